@@ -81,4 +81,8 @@ def report(graph, encoder, tmp_path_factory):
 def test_the_comparison_report(page, report):
     page.goto(report.as_uri())
     expect(page.locator("table tr")).to_have_count(5)
-    expect(page.locator("svg polyline")).to_have_count(4)
+    expect(page.locator("svg").last.locator("circle")).to_have_count(8)  # four arms at two sizes
+    for label in page.locator("svg text").all():
+        box = label.bounding_box()
+        assert box["height"] >= 12
+        assert 0 <= box["x"] <= page.viewport_size["width"] - box["width"]
