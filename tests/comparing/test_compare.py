@@ -23,7 +23,7 @@ def compare(graph, encoder, tmp_path):
     return lambda data, **options: knowgraft.compare(data, **usual | options)
 
 
-def test_when_the_answer_is_in_the_graph_the_facts_help(compare, tmp_path, monkeypatch):
+def test_when_the_answer_is_in_the_graph_the_facts_help(compare, tmp_path, monkeypatch, caplog):
     summary = compare(TRAIN, test=TEST, methods="kelm", sizes=[40])
     found = summary["arms"]
     assert list(found) == ["plain", "kelm", "kelm:shuffled", "kelm:unlinked"]
@@ -42,7 +42,9 @@ def test_when_the_answer_is_in_the_graph_the_facts_help(compare, tmp_path, monke
     assert (out / "report.html").read_text().count("<svg") == 3
 
     monkeypatch.delattr(runs, "_train_and_test")  # a repeated comparison trains nothing
-    assert compare(TRAIN, test=TEST, methods="kelm", sizes=[40]) == summary
+    assert "learning curve" not in caplog.text
+    assert compare(TRAIN, test=TEST, methods="kelm", sizes=[40, 500]) == summary
+    assert "The learning curve ends at 200" in caplog.text
     with pytest.raises(NameError, match="_train_and_test"):
         compare(TRAIN, test=TEST, methods="kelm", force=True)
 

@@ -90,7 +90,10 @@ def compare(
         return {"size": trained, "folds": len(folds), **summary}, results, tested
 
     summary, results, tested = at_size(None)
-    smaller = [at_size(size)[0] for size in sorted({*map(int, sizes)}) if size < summary["size"]]
+    asked, most = sorted({*map(int, sizes)}), summary["size"]
+    if asked and asked[-1] > most:
+        log.warning(f"The learning curve ends at {most:,}: that is all there is to train on.")
+    smaller = [at_size(size)[0] for size in asked if size < most]
     curve = [
         {key: point[key] for key in ("size", "arms", "verdicts")} for point in (*smaller, summary)
     ]
