@@ -144,13 +144,14 @@ def main():
     options = parser(__doc__, parts=EXPERIMENTS)
     options.add_argument("--full", action="store_true", help="the paper's recipes and whole files")
     options.add_argument("--arms", nargs="+", help="in place of the task's own, as METHOD-GRAPHS")
+    options.add_argument("--seeds", nargs="+", type=int, help="in place of the task's own")
     args = options.parse_args()
     out = args.out / ("kelm_full" if args.full else "kelm_paper")
     for task in args.only:
         experiment = EXPERIMENTS[task]
         if args.full and task in WHOLE:
             experiment = experiment._replace(options={"dev_fraction": 0.02}, **WHOLE[task])
-        for seed in range(experiment.seeds):
+        for seed in args.seeds or range(experiment.seeds):
             for arm in args.arms or experiment.arms:
                 remembered(
                     out,
