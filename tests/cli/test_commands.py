@@ -1,6 +1,9 @@
 import json
 
 import pytest
+import typer
+
+from knowgraft.cli import app
 
 import toy
 from helpers import jsonl, python
@@ -117,6 +120,19 @@ def test_markup_and_terminal_codes_in_a_label_show_as_text(cli, write):
     shown = cli("graph", "show", graph, "x").out
     assert "[bold]cat[/]" in shown
     assert "\x1b" not in shown
+
+
+def test_help_shows_every_flag_and_summary_whole_at_80_columns(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    pending = [((), typer.main.get_command(app))]
+    for words, command in pending:
+        shown = cli(*words, "--help").out
+        flags = {flag for p in command.params for flag in (*p.opts, *p.secondary_opts)}
+        assert {flag for flag in flags if flag.startswith("--")} <= set(shown.split())
+        for name, child in getattr(command, "commands", {}).items():
+            assert child.help.partition(". ")[0] in shown
+            pending.append(((*words, name), child))
+    assert len(pending) > 10
 
 
 def test_help_and_the_numpy_layers_do_not_import_torch():

@@ -10,7 +10,12 @@ from knowgraft.cli import compare, data, deploy, graph, models
 from knowgraft.errors import KnowgraftError
 from knowgraft.version import __version__
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # rich's tables cut long flags short at 80 columns
+)
 app.command()(models.demo)
 app.command()(models.train)
 app.command()(models.evaluate)
@@ -32,7 +37,9 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _about(
-    version: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True),
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Show the version."
+    ),
 ) -> None:
     """Graft knowledge graphs onto pretrained encoders at fine-tuning time."""
 

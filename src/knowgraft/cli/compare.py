@@ -33,7 +33,7 @@ def compare(
     plugin: Plugins = None,
     **options: Any,
 ) -> None:
-    """Train plain, each method and its controls over several seeds, and say what helps."""
+    """Train each method and its controls, and say what helps."""
     for arm in arms or ():
         if "=" not in arm:
             raise KnowgraftError(f"Expected --arm NAME=RECIPE, not {arm!r}.")

@@ -22,5 +22,5 @@ def info(
     plugin: Plugins = None,
     **options: Any,
 ) -> None:
-    """Show a data set's task, size and labels, and how well graphs cover it."""
+    """Show a data set's task, size and labels, and how much links."""
     print_record(knowgraft.data_info(data, graphs or (), language=language, **options), json)

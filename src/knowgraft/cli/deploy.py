@@ -23,7 +23,7 @@ def explain(
     json: Json = False,
     plugin: Plugins = None,
 ) -> None:
-    """Show the facts behind a prediction, and measure what each link changed."""
+    """Show the facts behind a prediction, and what each link changed."""
     if html:
         check_output(html, force)
     explanation = knowgraft.load(model, graphs=graphs or (), device=device).explain(tuple(texts))
@@ -43,7 +43,7 @@ def export(
     json: Json = False,
     plugin: Plugins = None,
 ) -> None:
-    """Write an ONNX model, with its tokenizer and graphs, that runs without torch."""
+    """Write a model, graphs included, as ONNX that runs without torch."""
     exported = knowgraft.export(model, out, int8=int8, force=force)
     print_record({"model": str(out), "precision": exported.processor.about["export"]}, json)
 
@@ -56,5 +56,5 @@ def serve(
     plugin: Plugins = None,
     **options: Any,
 ) -> None:
-    """Answer /predict, /explain and /link over HTTP, with a page to try them at /."""
+    """Serve /predict, /explain and /link, and a page to try them at /."""
     knowgraft.serve(knowgraft.load(model, graphs=graphs or (), device=device), **options)

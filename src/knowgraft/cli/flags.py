@@ -45,9 +45,7 @@ def with_options(*groups: type) -> Callable[[Callable[..., None]], Callable[...,
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
-        added = [
-            _parameter(group, field) for group in groups for field in dataclasses.fields(group)
-        ]
+        added = [_parameter(field) for group in groups for field in dataclasses.fields(group)]
 
         @functools.wraps(command)
         def run(**values: Any) -> None:
@@ -61,7 +59,7 @@ def with_options(*groups: type) -> Callable[[Callable[..., None]], Callable[...,
     return decorate
 
 
-def _parameter(group: type, field: dataclasses.Field[Any]) -> inspect.Parameter:
+def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
     kind: Any = field.type
     if typing.get_origin(kind) in (types.UnionType, typing.Union):
         kind = typing.get_args(kind)[0]
@@ -77,7 +75,6 @@ def _parameter(group: type, field: dataclasses.Field[Any]) -> inspect.Parameter:
         help=field.metadata["help"],
         metavar=metavar,
         show_default=str(field.default) if shown else False,
-        rich_help_panel=group.__name__.replace("Options", " options"),
     )
     annotation = Annotated[kind | None, about]
     return inspect.Parameter(

@@ -37,7 +37,7 @@ def demo(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Train with and without a product catalogue, and compare on unseen products."""
+    """Train with and without a catalogue, and score on new products."""
     result = knowgraft.demo(out, encoder=encoder, force=force)
     if json:
         print_json(result)
