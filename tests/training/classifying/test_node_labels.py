@@ -102,6 +102,29 @@ def test_by_default_answers_stay_as_the_data_spells_them(train, notes):
     assert "--labels all" in notes.text
 
 
+@pytest.mark.parametrize(
+    ("classes", "column", "are_nodes"),
+    [
+        ("0 1", "name", False),
+        ("-1 0 1", "name", False),
+        ("1 2 3", "name", False),
+        ("1 2 3", "id", True),
+        ("404 500", "name", True),
+    ],
+)
+def test_classes_that_only_count_name_no_node(train, notes, classes, column, are_nodes):
+    classes = classes.split()
+    nodes = [
+        {"id": f"N{at}", "name": f"fault {at}", "parent": "top", column: name}
+        for at, name in enumerate(classes)
+    ]
+    graph = [{"id": "top", "name": "anything", "parent": ""}, *nodes]
+    rows = [row | {"label": classes[at % len(classes)]} for at, row in enumerate(TICKETS)]
+    model = train(rows, graphs=graph, labels="seen", task="classification", fast=True)
+    assert ("hierarchical_f1" in model.evaluate(rows)) == are_nodes
+    assert ("The labels are nodes" in notes.text) == are_nodes
+
+
 def test_examples_add_slang_and_nodes_without_any_stay_in_reach(blend):
     model = knowgraft.load(blend)
     assert model.processor.about["answers"] == "blend"

@@ -69,13 +69,22 @@ def _of_classes(source: Any, graphs: list[Any], settings: Settings) -> Posed:
     if type(task) not in CLASSIFYING or not graphs or settings.model.method == "plain":
         return Posed(data, task, graphs)
     opened = _opened(graphs, settings)
-    scheme = Scheme.of_classes(_likeliest(opened, task.labels), task.labels)
+    graph = _likeliest(opened, task.labels)
+    if _only_count(task.labels) and (graph.indices(task.labels) < 0).any():
+        return Posed(data, task, opened)
+    scheme = Scheme.of_classes(graph, task.labels)
     if scheme.is_mostly_nodes:
         log.info(
             f"The labels are nodes of {scheme.graph.name}. With --labels all, a node that has no "
             "example can be answered too."
         )
     return Posed(data, task, opened, scheme if (scheme.nodes >= 0).any() else None)
+
+
+def _only_count(classes: Sequence[str]) -> bool:
+    """As 0 and 1, or one to five stars, do. They may be ids, but name no node about a number."""
+    runs = (range(first, first + len(classes)) for first in (-1, 0, 1))
+    return any(set(classes) == set(map(str, run)) for run in runs)
 
 
 def _going_on(source: Any, graphs: list[Any], settings: Settings, items: list[str]) -> Posed:
