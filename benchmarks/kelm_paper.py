@@ -20,7 +20,7 @@ from multirc_studies import MULTIRC, studies, study
 
 import knowgraft
 from knowgraft._support.devices import fast_precision, pick_device
-from knowgraft.inference.predicting.running import predict_rows
+from knowgraft.network.inference.runner import predict_rows
 
 from common import parser, remembered
 

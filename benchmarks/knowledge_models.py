@@ -20,8 +20,9 @@ import knowgraft
 from knowgraft.comparing.arms import CONTROLS, apply_control
 from knowgraft.data.options import DataOptions
 from knowgraft.data.splitting import hold_out, sample
-from knowgraft.training import courses, lessons, recipes, run, splits
-from knowgraft.training.schedule import batches, plan_stage
+from knowgraft.models import dispatch
+from knowgraft.network.training import auxiliary_stages, recipes, run, splits
+from knowgraft.network.training.schedule import batches, plan_stage
 
 from common import parser, remembered
 
@@ -60,7 +61,7 @@ def measure(study, method, control, seed):
     started = time.process_time()
     options = options | {"method": method, "seed": seed, "eval_steps": ONLY_AT_THE_END}
     adjust = partial(apply_control, control=control, examples=split.data.examples, seed=seed)
-    model = courses.fit(
+    model = dispatch.fit(
         split, [graph], recipes.resolve(None, options), only="network", adjust=adjust
     )
     about = model.processor.about
@@ -81,7 +82,7 @@ def speed(study, methods):
             settings = recipes.resolve(None, {"method": method})
             loop = stack.enter_context(run.open_loop(split, [graph], settings))
             sizes = loop.options, len(loop.features), loop.network.encoder.config.hidden_size
-            for own in lessons.own_lessons(loop.network, loop.processor, split):
+            for own in auxiliary_stages.own_lessons(loop.network, loop.processor, split):
                 updaters[f"{method} objective"] = partial(loop.updater, plan_stage(*sizes, own))
             updaters[method] = partial(loop.updater, plan_stage(*sizes, knowgraft.Lesson()))
         order = batches(loop.features.index.lengths, 16, [0])

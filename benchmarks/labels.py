@@ -17,9 +17,9 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 import knowgraft
-from knowgraft.graph.vectors.sentences import SentenceEncoder
-from knowgraft.graph.vectors.text_cache import cached_vectors
-from knowgraft.training.options import DEFAULT_ENCODER
+from knowgraft.network.training.options import DEFAULT_ENCODER
+from knowgraft.scoring.encoder import SentenceEncoder
+from knowgraft.scoring.vector_cache import cached_vectors
 
 from common import parser, remembered
 

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import knowgraft
 from knowgraft.linking.approximate.linker import LIKELY
-from knowgraft.linking.confidence import Examiner
+from knowgraft.linking.confidence import FeatureExtractor
 
 from common import arguments, remembered
 
@@ -53,7 +53,7 @@ def scores(corpus, found):
 
 
 def exact(corpus):
-    linker, examiner, found = knowgraft.Linker(corpus.graph), Examiner(corpus.graph), []
+    linker, examiner, found = knowgraft.Linker(corpus.graph), FeatureExtractor(corpus.graph), []
     for document in corpus.documents:
         mentions = linker(document.text)
         found.append(zip(mentions, examiner.confidences(document.text, mentions), strict=True))

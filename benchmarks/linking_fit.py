@@ -12,8 +12,8 @@ from sklearn.linear_model import LogisticRegression
 
 import knowgraft
 from knowgraft.linking import confidence
-from knowgraft.linking.approximate import ApproximateLinker, choosing
-from knowgraft.linking.confidence import Examiner, Judges, Logistic
+from knowgraft.linking.approximate import ApproximateLinker, selection
+from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor, Logistic
 
 from common import parser
 
@@ -23,7 +23,7 @@ WEIGHTS = {"ncbi/dev": 1, "gscplus/dev": 4}
 
 
 def exact_rows(corpus, _):
-    linker, examiner = knowgraft.Linker(corpus.graph), Examiner(corpus.graph)
+    linker, examiner = knowgraft.Linker(corpus.graph), FeatureExtractor(corpus.graph)
     for document in corpus.documents:
         mentions = linker(document.text)
         clues = examiner.of_mentions(document.text, mentions)
@@ -48,10 +48,10 @@ def nested_rows(corpus, linker):
     for document in corpus.documents if corpus.nests else ():
         matches, settings = linker.evidence(document.text)
         chances = [linker.judges.outermost.probability(clues) for clues in settings]
-        covering = choosing.outermost(matches, chances, linker.min_confidence)
+        covering = selection.outermost(matches, chances, linker.min_confidence)
         for match in matches:
-            if outer := choosing.around(match, covering):
-                yield choosing.nesting(match, outer), document.is_right(match)
+            if outer := selection.around(match, covering):
+                yield selection.nesting(match, outer), document.is_right(match)
 
 
 ROWS = {
@@ -74,7 +74,7 @@ def regression(rows):
 
 def fit(corpora):
     """Judges from pairs of a corpus and its weight."""
-    judges = Judges(*[Logistic(0, {})] * len(Judges._fields))
+    judges = ConfidenceModels(*[Logistic(0, {})] * len(ConfidenceModels._fields))
     linkers = {
         corpus.graph.name: ApproximateLinker(corpus.graph, judges=judges) for corpus, _ in corpora
     }

@@ -30,8 +30,8 @@ from lookup_data import (
 )
 
 import knowgraft
-from knowgraft.linking.lookup.index import TermIndex
-from knowgraft.linking.lookup.lexicon import graph_names
+from knowgraft.mapping.index import TermIndex
+from knowgraft.mapping.name_index import graph_names
 
 from common import parser, remembered
 from timing import SMALL

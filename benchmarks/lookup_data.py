@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 import knowgraft
 from knowgraft.data.terms import read_terms
 from knowgraft.graph import ids
-from knowgraft.linking.lookup.context import spelt_out, surroundings
+from knowgraft.mapping.context import spelt_out, surroundings
 
 GRAPHS = {
     "ncbi": "medic/CTD_diseases.2017-06-06.tsv.gz",

@@ -24,10 +24,10 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
 from knowgraft._support import ragged
-from knowgraft.linking.lookup.index import TermIndex
-from knowgraft.linking.lookup.lexicon import ALIAS, Lexicon, NodeNames, graph_names
-from knowgraft.linking.lookup.ranking import Ranker
-from knowgraft.linking.lookup.teaching import lessons_of, taught_table, word_pieces
+from knowgraft.mapping.embedding_training import lessons_of, taught_table, word_pieces
+from knowgraft.mapping.index import TermIndex
+from knowgraft.mapping.name_index import ALIAS, Lexicon, NodeNames, graph_names
+from knowgraft.mapping.ranking import Ranker
 
 from common import arguments
 from timing import SMALL
@@ -229,7 +229,7 @@ def main():
     for corpus in ANNOTATED:
         others = [exam for exam in exams if corpus not in exam.name]
         report([exam for exam in exams if exam.name == corpus], ranker_of(others, []))
-    path = resources.files("knowgraft.linking.lookup") / "ranker.json"
+    path = resources.files("knowgraft.mapping") / "ranker.json"
     path.write_text(json.dumps(ranker._asdict(), indent=1) + "\n")
 
 

@@ -15,10 +15,10 @@ import knowgraft
 from knowgraft._support.pretrained import load_tokenizer
 from knowgraft.data import splitting
 from knowgraft.data.options import DataOptions
-from knowgraft.features.evidence import evidence_row
-from knowgraft.features.tokens import TokenOptions, Tokens
-from knowgraft.linking.stop_words import stop_words
-from knowgraft.training.splits import read_task
+from knowgraft.network.training.splits import read_task
+from knowgraft.tasks.encoding.evidence import evidence_row
+from knowgraft.tasks.encoding.rows import RowEncoder, TokenOptions
+from knowgraft.text.stop_words import stop_words
 
 from common import remembered
 
@@ -36,7 +36,7 @@ def evidence(data, length):
     Choosing by the question alone shows that the choice does more than find the answer's words.
     """
     tokenizer = load_tokenizer(ENCODER).backend_tokenizer
-    tokens, skipped = Tokens(tokenizer, TokenOptions(length), 0), stop_words("en")
+    tokens, skipped = RowEncoder(tokenizer, TokenOptions(length), 0), stop_words("en")
 
     def words(text):
         return set(re.findall(r"\w+", text.lower())) - skipped

@@ -24,7 +24,7 @@ import knowgraft
 from knowgraft._support.files.atomic import new_folder
 from knowgraft._support.files.cache import digest
 from knowgraft._support.ragged import distinct_rows
-from knowgraft.cli.showcase import shop
+from knowgraft.cli.demo import shop
 from knowgraft.graph import store
 from knowgraft.graph.indexing import index_edges
 

@@ -11,7 +11,7 @@ import random
 from statistics import fmean
 
 import knowgraft
-from knowgraft.inference.predicting.classifying.reading import FrozenReader
+from knowgraft.classification.embedding import FrozenReader
 
 from common import parser, remembered
 

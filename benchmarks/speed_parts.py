@@ -15,8 +15,8 @@ import torch
 
 import knowgraft
 from knowgraft.graph.vectors.distmult import train_distmult
-from knowgraft.graph.vectors.ranking import filtered_ranking
-from knowgraft.model.methods.inputs import Knowledge
+from knowgraft.graph.vectors.link_prediction import filtered_ranking
+from knowgraft.network.methods.inputs import Knowledge
 
 from common import arguments, remembered
 from timing import SMALL, examples, side_by_side, two_graphs

@@ -19,7 +19,7 @@ from functools import partial
 import transformers
 
 import knowgraft
-from knowgraft.inference.predicting.products import onednn_speed
+from knowgraft.network.inference.matmul import onednn_speed
 
 from common import parser, remembered
 from timing import BASE, SMALL, examples, ratios, side_by_side, two_graphs

@@ -17,8 +17,8 @@ import transformers
 
 import knowgraft
 from knowgraft._support.devices import fast_precision, pick_device
-from knowgraft.training import recipes, run, splits
-from knowgraft.training.schedule import batches, plan_stages
+from knowgraft.network.training import recipes, run, splits
+from knowgraft.network.training.schedule import batches, plan_stages
 
 from common import arguments, remembered
 from timing import BASE, SMALL, examples, passages, ratios, side_by_side, two_graphs

@@ -14,8 +14,8 @@ from sklearn.metrics import roc_auc_score
 import knowgraft
 from knowgraft.data import splitting
 from knowgraft.data.options import DataOptions
-from knowgraft.training.recipes import read_recipe
-from knowgraft.training.splits import read_task
+from knowgraft.network.training.recipes import read_recipe
+from knowgraft.network.training.splits import read_task
 
 from common import parser, remembered
 

@@ -13,7 +13,7 @@ import uvicorn
 from fastapi.testclient import TestClient
 
 import knowgraft
-from knowgraft.cli.showcase import shop
+from knowgraft.cli.demo import shop
 from knowgraft.graph.vectors import embed
 
 import garden

@@ -5,9 +5,7 @@ The names in __init__.pyi are imported when first used, so the package itself im
 
 import lazy_loader
 
-from knowgraft import _moves
-from knowgraft.model import autoload
+from knowgraft.network import autoload
 
-_public, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__getattr__ = _moves.install(_public)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 autoload.install()

@@ -140,7 +140,7 @@ def test_long_help_has_headings_and_begins_with_the_main_flags(cli, command, mai
 
 def test_help_and_the_numpy_layers_do_not_import_torch():
     code = (
-        "import sys, knowgraft.inference.model, knowgraft.tasks.inspection\n"
+        "import sys, knowgraft.models.model, knowgraft.tasks.inspection\n"
         "from knowgraft.cli import app\n"
         "for words in (['--help'], ['train', '--help']): app(words, standalone_mode=False)\n"
         "print('torch' in sys.modules)"

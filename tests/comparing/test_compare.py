@@ -11,8 +11,8 @@ from knowgraft._support import report
 from knowgraft.comparing import arms, forecast, runs, statistics
 from knowgraft.comparing.statistics import Gain
 from knowgraft.comparing.summary import summarise
-from knowgraft.training import recipes
-from knowgraft.training.splits import Split, read_task
+from knowgraft.network.training import recipes
+from knowgraft.network.training.splits import Split, read_task
 
 import toy
 from helpers import QUICK, jsonl

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import knowgraft
-from knowgraft.training.updater import Updater
+from knowgraft.network.training.updater import Updater
 
 import toy
 

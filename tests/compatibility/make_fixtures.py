@@ -14,7 +14,7 @@ import transformers
 
 import knowgraft
 from knowgraft.graph.vectors.embed import obtain
-from knowgraft.training.updater import Updater
+from knowgraft.network.training.updater import Updater
 
 import toy
 

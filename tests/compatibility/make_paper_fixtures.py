@@ -14,7 +14,7 @@ import torch
 import transformers
 
 import knowgraft
-from knowgraft.training.updater import Updater
+from knowgraft.network.training.updater import Updater
 
 import toy
 

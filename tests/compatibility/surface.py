@@ -14,13 +14,13 @@ import typer
 import knowgraft
 from knowgraft.cli import app
 from knowgraft.comparing.options import CompareOptions
-from knowgraft.features.requests import ChannelSpec
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.vectors.options import EmbedOptions
-from knowgraft.model.methods.inputs import EncoderShape, Inputs, Knowledge
+from knowgraft.network.features.requests import ChannelSpec
+from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge
+from knowgraft.network.training import recipes
+from knowgraft.network.training.options import GROUPS
 from knowgraft.serving.options import ServeOptions
-from knowgraft.training import recipes
-from knowgraft.training.options import GROUPS
 
 PINNED = Path(__file__).with_name("surface.txt")
 MODEL = Path(__file__).with_name("format-1") / "model"

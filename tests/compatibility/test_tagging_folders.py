@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import knowgraft
-from knowgraft.training.updater import Updater
+from knowgraft.network.training.updater import Updater
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("tagging-*")), ids=lambda path: path.name)

@@ -8,7 +8,7 @@ import pytest
 
 import knowgraft
 from knowgraft import Example, KnowgraftError
-from knowgraft.data import marking
+from knowgraft.data import target_spans
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import open_data, read_data
 
@@ -24,11 +24,13 @@ def read(data, task="relation", **options):
 
 
 def shown(data):
-    return [(marking.tagged(example), example.label) for example in data.examples]
+    return [(target_spans.tagged(example), example.label) for example in data.examples]
 
 
 def to_predict(data, task="relation"):
-    return [*map(marking.tagged, open_data(data, DataOptions(task=task), labelled=False).examples)]
+    return [
+        *map(target_spans.tagged, open_data(data, DataOptions(task=task), labelled=False).examples)
+    ]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from knowgraft import Example
 from knowgraft.data import splitting
-from knowgraft.training import recipes, splits
+from knowgraft.network.training import recipes, splits
 
 import toy
 

@@ -8,7 +8,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import knowgraft
-from knowgraft.graph import columns, indexing, names, tries
+from knowgraft._support import text_columns
+from knowgraft.graph import indexing, tries
+from knowgraft.text import names
 
 from helpers import entity, facts
 
@@ -20,7 +22,7 @@ NAMES = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
 @pytest.fixture(scope="module", autouse=True)
 def small_chunks():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(columns, "CHUNK", 4)
+        patch.setattr(text_columns, "CHUNK", 4)
         patch.setattr(tries, "CHUNK", 4)
         yield
 
@@ -95,8 +97,8 @@ def test_a_long_table_gives_what_its_rows_say(write, tmp_path):
 
 
 def test_a_text_column_reads_as_the_list_that_filled_it():
-    texts = [f"name {number}" for number in range(columns.CHUNK + 3)]
-    column = columns.TextColumn("shop")
+    texts = [f"name {number}" for number in range(text_columns.CHUNK + 3)]
+    column = text_columns.TextColumn("shop")
     for text in texts:
         column.append(text)
     assert (len(column), list(column)) == (len(texts), texts)

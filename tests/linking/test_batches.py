@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import knowgraft
-from knowgraft.linking import dictionary, stored
+from knowgraft._support.files import cached_bytes
 from knowgraft.linking.approximate import ApproximateLinker
+from knowgraft.text import lemmas
 
 TEXTS = ["a dog", "a heart attack (HA), HA", "no heart"]
 
@@ -54,18 +55,18 @@ def test_batches_keep_to_a_subclass_s_own_linking(graph, kind):
 )
 def test_a_damaged_table_is_made_again(tmp_path, monkeypatch, damage):
     monkeypatch.setenv("KNOWGRAFT_CACHE", str(tmp_path))
-    stored.stored("table", lambda: b"first")
-    assert stored.stored("table", lambda: b"unused") == b"first"
-    path = stored.table_path("table")
+    cached_bytes.stored("table", lambda: b"first")
+    assert cached_bytes.stored("table", lambda: b"unused") == b"first"
+    path = cached_bytes.table_path("table")
     path.write_bytes(damage(path.read_bytes()))
-    assert stored.stored("table", lambda: b"second") == b"second"
-    assert stored.stored("table", lambda: b"unused") == b"second"
+    assert cached_bytes.stored("table", lambda: b"second") == b"second"
+    assert cached_bytes.stored("table", lambda: b"unused") == b"second"
 
 
 def test_a_language_with_no_dictionary_is_sought_once(monkeypatch):
-    assert dictionary.lemmatized("first", "zz") is None
-    monkeypatch.setattr(dictionary, "stored", lambda *_: pytest.fail("sought again"))
-    assert dictionary.lemmatized("second", "zz") is None
+    assert lemmas.lemmatized("first", "zz") is None
+    monkeypatch.setattr(lemmas, "stored", lambda *_: pytest.fail("sought again"))
+    assert lemmas.lemmatized("second", "zz") is None
 
 
 @pytest.mark.parametrize(

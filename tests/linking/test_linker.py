@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import knowgraft
-from knowgraft.graph import names
+from knowgraft.text import names
 
 
 def linked(labels, text, **options):

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import knowgraft
-from knowgraft.graph import names
 from knowgraft.graph.store import LOOSE
-from knowgraft.linking import matcher, remembering, sieve
-from knowgraft.linking.dictionary import is_dictionary_word, lemmatized
+from knowgraft.linking import bloom, matcher, memo
 from knowgraft.linking.morphology import forms
+from knowgraft.text import names
+from knowgraft.text.lemmas import is_dictionary_word, lemmatized
 
 NOUNS = "net nets nail mouse mice tumor tumour city cities ice cream icecream mail email HN".split()
 STOP_WORDS = ["the", "of", "e"]
@@ -115,7 +115,7 @@ def test_a_batch_is_linked_as_its_texts_are_one_by_one():
 def test_threads_share_a_linker_that_keeps_forgetting(monkeypatch):
     graph, texts = random_graph(4), random_texts(4, 100)
     expected = knowgraft.Linker(graph).link_many(texts).by_text()
-    monkeypatch.setattr(remembering, "_MOST_REMEMBERED", 300)
+    monkeypatch.setattr(memo, "_MOST_REMEMBERED", 300)
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(knowgraft.Linker(graph), texts)) == expected
 
@@ -124,7 +124,7 @@ def test_threads_share_a_linker_that_keeps_forgetting(monkeypatch):
 def test_the_sieve_is_kept_in_the_cache_if_that_can_be_written(can_write, tmp_path, monkeypatch):
     graph, texts = random_graph(5), random_texts(5, 50)
     expected = knowgraft.Linker(graph).link_many(texts).by_text()
-    monkeypatch.setattr(sieve, "_FEWEST_STORED", 1)
+    monkeypatch.setattr(bloom, "_FEWEST_STORED", 1)
     (tmp_path / "file").touch()
     monkeypatch.setenv("KNOWGRAFT_CACHE", str(tmp_path / ("cache" if can_write else "file/cache")))
     for _ in range(2):

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import knowgraft
 from knowgraft import Example, Prediction
-from knowgraft.features.tokens import TokenOptions, Tokens
+from knowgraft.tasks.encoding.rows import RowEncoder, TokenOptions
 from knowgraft.tasks.multiresponse import MultiResponse
 
 import toy
@@ -20,7 +20,7 @@ FILLER = "We saw one today."
 
 def read(question, passage, kind="wordpiece", **options):
     """The row, and the characters of the passage that it holds."""
-    tokens = Tokens(toy.make_tokenizer(kind).backend_tokenizer, TokenOptions(**options), 1)
+    tokens = RowEncoder(toy.make_tokenizer(kind).backend_tokenizer, TokenOptions(**options), 1)
     (row,) = TASK.rows(Example(0, (question, passage)), tokens)
     return row, "".join(passage[start:end] for start, end in row.offsets[row.words(2)])
 

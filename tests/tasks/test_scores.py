@@ -8,7 +8,7 @@ from sklearn import metrics as sklearn
 
 from knowgraft import TASKS, Example, Prediction, Span
 from knowgraft.data.spans import from_tags
-from knowgraft.features.tokens import TokenOptions, Tokens
+from knowgraft.tasks.encoding.rows import RowEncoder, TokenOptions
 
 import toy
 
@@ -101,7 +101,7 @@ def test_multirc_scores_on_a_worked_example():
 def test_the_answer_is_the_best_allowed_span(marked, longest, abstains, answer):
     tokenizer = toy.make_tokenizer("wordpiece").backend_tokenizer
     tokens, task = (
-        Tokens(tokenizer, TokenOptions(max_answer_length=longest), 1),
+        RowEncoder(tokenizer, TokenOptions(max_answer_length=longest), 1),
         TASKS["qa"]([], abstains),
     )
     example = Example(0, ("colour", "we saw one red bird"), marked=marked)

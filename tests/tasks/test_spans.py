@@ -12,10 +12,10 @@ from sklearn.metrics import f1_score
 import knowgraft
 from knowgraft import TASKS, Example, Prediction
 from knowgraft.data.options import DataOptions
-from knowgraft.features.markers import marked_row
-from knowgraft.features.tokens import TokenOptions, Tokens
-from knowgraft.model.heads import at_spans
-from knowgraft.training import splits
+from knowgraft.network.heads import at_spans
+from knowgraft.network.training import splits
+from knowgraft.tasks.encoding.markers import marked_row
+from knowgraft.tasks.encoding.rows import RowEncoder, TokenOptions
 
 import toy
 from helpers import BRISK, entity, facts
@@ -53,7 +53,7 @@ def test_typing_is_scored_by_label_and_by_mention():
 @pytest.mark.parametrize("kind", ["wordpiece", "bpe", "unigram"])
 def test_markers_enclose_each_span_in_a_text_of_any_length(kind):
     backend, draw = toy.make_tokenizer(kind).backend_tokenizer, random.Random(0)
-    tokens = Tokens(backend, TokenOptions(max_length=24), 1)
+    tokens = RowEncoder(backend, TokenOptions(max_length=24), 1)
     markers = [tokens.pieces(f" {marker}").ids[-1] for marker in "ab"]
     for _ in range(100):
         words = draw.choices(toy.FILLERS, k=draw.choice([3, 8, 200]))
@@ -69,7 +69,7 @@ def test_markers_enclose_each_span_in_a_text_of_any_length(kind):
 
 
 def test_a_span_longer_than_the_row_leaves_room_for_the_other():
-    tokens = Tokens(toy.make_tokenizer("wordpiece").backend_tokenizer, TokenOptions(12), 1)
+    tokens = RowEncoder(toy.make_tokenizer("wordpiece").backend_tokenizer, TokenOptions(12), 1)
     text = "we " * 50 + "bird"
     row = marked_row(tokens, text, [(0, 149), (150, 154)], "ab")
     assert row.spans.tolist() == [[2, 7], [9, 10]]

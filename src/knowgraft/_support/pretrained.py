@@ -14,8 +14,8 @@ from knowgraft._support.errors import KnowgraftError, require
 from knowgraft._support.files import checksums
 from knowgraft._support.files.atomic import reading
 from knowgraft._support.files.cache import digest
-from knowgraft._support.guest import shared
 from knowgraft._support.report import log
+from knowgraft._support.thread_state import shared
 
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from knowgraft._support import guest
+from knowgraft._support import thread_state
 
 _SECONDS_BETWEEN_LINES = 30
 _root = logging.getLogger("knowgraft")
@@ -23,8 +23,8 @@ class _StandardError(logging.Handler):
 
 
 def _is_wanted(record: logging.LogRecord) -> bool:
-    is_held_back = guest.is_off(log) and record.levelno < logging.WARNING
-    return record.levelno >= _root.level and not is_held_back and not guest.is_off(_root)
+    is_held_back = thread_state.is_off(log) and record.levelno < logging.WARNING
+    return record.levelno >= _root.level and not is_held_back and not thread_state.is_off(_root)
 
 
 _root.addHandler(_StandardError())
@@ -36,12 +36,12 @@ _progress_log.setLevel(_progress_log.level or logging.INFO)
 
 def without_notes() -> AbstractContextManager[None]:
     """Hold back this thread's notes. Warnings and progress still show."""
-    return guest.switched_off(log)
+    return thread_state.switched_off(log)
 
 
 def in_silence() -> AbstractContextManager[None]:
     """Hold back this thread's warnings too, for work that is about to be done again."""
-    return guest.switched_off(_root)
+    return thread_state.switched_off(_root)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from knowgraft.cli.flags import Graphs, Json, Plugins, with_options
 from knowgraft.cli.output import print_json, print_table, safe
 from knowgraft.comparing.options import CompareOptions
 from knowgraft.comparing.table import arm_table
-from knowgraft.training.options import GROUPS
+from knowgraft.network.training.options import GROUPS
 
 MAIN_FLAGS = ("--out", "--graph", "--test", "--methods", "--seeds")
 OwnArms = Annotated[

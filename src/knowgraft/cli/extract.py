@@ -11,7 +11,7 @@ from knowgraft.cli.flags import Force, Json, Plugins, check_source, with_options
 from knowgraft.cli.models import Device, ModelFolder
 from knowgraft.cli.output import print_json, print_table
 from knowgraft.data.options import DataOptions
-from knowgraft.inference.extracting.options import ExtractOptions
+from knowgraft.models.extracting.options import ExtractOptions
 
 _SHOWN = ("head_name", "relation", "tail_name", "confidence", "count", "evidence")
 

@@ -11,7 +11,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft.cli.flags import Force, Json, Language, Plugins, check_source, with_options
 from knowgraft.cli.output import print_json, safe
 from knowgraft.data.options import DataOptions
-from knowgraft.linking.facts.records import FactOptions
+from knowgraft.retrieval.records import FactOptions
 
 MAIN_FLAGS = ("--graph", "--text", "--count", "--approximate", "--out")
 

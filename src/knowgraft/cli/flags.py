@@ -20,7 +20,7 @@ from knowgraft._support.registry import load_plugin
 # A group's flags go under its name without "Options", unless that has a better form here.
 _GROUP_HEADINGS = {
     "Train": "Training",
-    "Token": "Tokens",
+    "Token": "RowEncoder",
     "Compare": "Comparison",
     "Mention": "Mentions",
 }

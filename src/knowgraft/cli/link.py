@@ -24,7 +24,7 @@ from knowgraft.cli.flags import (
 )
 from knowgraft.cli.output import print_json, print_table, safe
 from knowgraft.data.options import DataOptions
-from knowgraft.linking.mentions import Described, LinkedExample, LinkOptions, MentionOptions
+from knowgraft.linking.mentions import LinkedExample, LinkOptions, MentionOptions, MentionRecord
 
 MAIN_FLAGS = ("--graph", "--text", "--approximate", "--out", "--to")
 
@@ -70,7 +70,7 @@ def link(
         _print_mentions(knowgraft.link_data(data, graphs, **options))
 
 
-def _print_candidates(mentions: list[Described]) -> None:
+def _print_candidates(mentions: list[MentionRecord]) -> None:
     rows = []
     for mention in mentions:
         about = [mention["text"], _place(mention), mention["graph"], mention["confidence"]]
@@ -90,5 +90,5 @@ def _print_mentions(examples: Iterable[LinkedExample]) -> None:
             print("\t".join(map(safe, cells)))
 
 
-def _place(mention: Described) -> str:
+def _place(mention: MentionRecord) -> str:
     return f"{mention['start']}-{mention['end']}"

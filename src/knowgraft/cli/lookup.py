@@ -20,10 +20,10 @@ from knowgraft.cli.flags import (
 )
 from knowgraft.cli.output import print_json, print_table, safe
 from knowgraft.data.options import DataOptions
-from knowgraft.linking.lookup.options import LookupOptions
+from knowgraft.mapping.options import LookupOptions
 
 if TYPE_CHECKING:
-    from knowgraft.linking.lookup.answers import TermAnswer
+    from knowgraft.mapping.answers import TermAnswer
 
 
 @with_options(LookupOptions, DataOptions)
@@ -48,7 +48,7 @@ def lookup(
     """Find the id of a term, or of each term in a file."""
     from knowgraft._support.files.download import local_path
     from knowgraft.data.writing.records import json_pieces
-    from knowgraft.inference.lookup import LookupJob
+    from knowgraft.models.lookup import LookupJob
 
     check_source(data, text is not None)
     check_destination(out, to, keep)

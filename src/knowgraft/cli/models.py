@@ -16,7 +16,7 @@ from knowgraft.cli import corpus, flags
 from knowgraft.cli.flags import Force, Graphs, Json, Out, Plugins, To, with_options
 from knowgraft.cli.output import print_json, print_record, print_table, safe
 from knowgraft.data.options import DataOptions
-from knowgraft.training.options import DEFAULT_ENCODER, GROUPS
+from knowgraft.network.training.options import DEFAULT_ENCODER, GROUPS
 
 MAIN_FLAGS = ("--out", "--graph", "--task", "--method", "--encoder")
 ModelFolder = Annotated[Path, typer.Argument(help="A model folder.")]
@@ -150,7 +150,7 @@ def predict(
     """Predict for a file, or for one input given with --text."""
     from knowgraft._support.files.download import local_path
     from knowgraft.data.writing import WRITERS
-    from knowgraft.inference.predicting.predictions import json_chunks
+    from knowgraft.models.predictions import json_chunks
 
     if bool(data) == bool(texts):
         raise KnowgraftError("Give either a data file or --text.")

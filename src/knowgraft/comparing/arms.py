@@ -11,15 +11,15 @@ from knowgraft._support.errors import KnowgraftError, unknown
 from knowgraft._support.files.cache import digest
 from knowgraft.comparing.options import CompareOptions
 from knowgraft.data.examples import Example
-from knowgraft.features.channel import Channel, no_links
 from knowgraft.graph.opening import as_graph_list
-from knowgraft.inference.predicting.processor import Processor
 from knowgraft.linking.mentions import Mention
-from knowgraft.model.methods import graft_names, learns_from_raw_text
+from knowgraft.network.features.channel import Channel, no_links
+from knowgraft.network.methods import graft_names, learns_from_raw_text
+from knowgraft.network.processor import Processor
+from knowgraft.network.training import recipes
+from knowgraft.network.training.options import DEFAULT_METHOD, TAUGHT, Settings
+from knowgraft.tagging.training.train import named_voice
 from knowgraft.tasks.labels.scheme import Scheme
-from knowgraft.training import recipes
-from knowgraft.training.options import DEFAULT_METHOD, TAUGHT, Settings
-from knowgraft.training.tagging.fitting import named_voice
 
 CONTROLS = ("shuffled", "unlinked")
 SHUFFLED_LABELS = "shuffled-labels"

@@ -22,15 +22,15 @@ from knowgraft.comparing.summary import summarise
 from knowgraft.data.examples import Data, Example
 from knowgraft.graph.opening import as_graph_list, open_graph
 from knowgraft.graph.options import GraphOptions
-from knowgraft.inference.predicting.concepts import has_ids, with_own_ids
-from knowgraft.linking.marked import stated_pairs
-from knowgraft.model.methods import METHODS
+from knowgraft.linking.target_spans import stated_pairs
+from knowgraft.models import training_data
+from knowgraft.network.methods import METHODS
+from knowgraft.network.training import recipes, splits
+from knowgraft.network.training.options import RULES, TAUGHT
+from knowgraft.tagging.evaluation import has_ids, with_own_ids
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.base import Task
 from knowgraft.tasks.tagging import Tagging
-from knowgraft.training import recipes, splits
-from knowgraft.training.classifying import schemes
-from knowgraft.training.options import RULES, TAUGHT
 
 _RUNS = "runs"
 _FINISHED_RUNS = f"{_RUNS}/{'[0-9a-f]' * 24}.json"
@@ -68,7 +68,7 @@ def compare(
         raise KnowgraftError(
             "--fast and --from are for `train`. The floors show the linear models."
         )
-    found, task, _, scheme, _ = schemes.pose(
+    found, task, _, scheme, _ = training_data.pose(
         data, graphs, replace(given, model=replace(given.model, method=None))
     )
     task = splits.under_rules(splits.Split(found, task, []), RULES).task

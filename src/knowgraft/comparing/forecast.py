@@ -13,8 +13,8 @@ from knowgraft._support.pretrained import load_encoder, load_tokenizer
 from knowgraft._support.report import in_silence, log
 from knowgraft.comparing.runs import ArmRun, has_frozen_stage
 from knowgraft.data import splitting
-from knowgraft.training.assembly import make_tokens
-from knowgraft.training.schedule import plan_stages
+from knowgraft.network.training.assembly import make_tokens
+from knowgraft.network.training.schedule import plan_stages
 
 _SAMPLE = 100  # examples
 _TIMED_ON_CPU, _TIMED_ON_GPU = 512, 4096  # tokens

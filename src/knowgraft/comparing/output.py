@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from knowgraft._support.files import atomic
-from knowgraft._support.markup import document, fill
+from knowgraft._support.html import document, fill
 from knowgraft.comparing import runs
 from knowgraft.comparing.records import ComparisonSummary, CurvePoint
 from knowgraft.comparing.table import arm_table

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 
 from matplotlib.axes import Axes
 
-from knowgraft._support.markup import Html
-from knowgraft._support.markup.figures import inline_svg, new_axes
+from knowgraft._support.html import Html
+from knowgraft._support.html.figures import inline_svg, new_axes
 from knowgraft.comparing.records import ArmScores, CurvePoint
 
 _COLOURS = ("#5b6472", "#1769c2", "#c2571a", "#1f8a5b", "#8a4fc2", "#b3325c")

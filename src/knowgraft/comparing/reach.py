@@ -7,7 +7,7 @@ from knowgraft.comparing.runs import Fold
 from knowgraft.data import splitting
 from knowgraft.data.examples import Example
 from knowgraft.linking.mentions import LinkOptions
-from knowgraft.linking.protocol import Linking, in_batches
+from knowgraft.linking.protocol import LinkerProtocol, in_batches
 from knowgraft.linking.registry import LINKERS
 
 _SAMPLE = 500  # examples
@@ -33,7 +33,7 @@ def barely_linking(arms: Sequence[Arm], folds: Sequence[Fold]) -> Iterator[str]:
             )
 
 
-def _linked_share(linker: Linking, examples: Sequence[Example]) -> float:
+def _linked_share(linker: LinkerProtocol, examples: Sequence[Example]) -> float:
     sample = splitting.sample(examples, _SAMPLE, 0)
     texts = [(*e.texts, *e.choices) for e in sample if e.mentions is None]
     linked = sum(any(mentions for _, mentions in own) for own in in_batches(linker, texts))

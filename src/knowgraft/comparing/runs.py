@@ -10,24 +10,25 @@ from pathlib import Path
 from knowgraft._support.files.atomic import new_file
 from knowgraft._support.files.cache import digest
 from knowgraft._support.report import log, without_notes
+from knowgraft.classification.classifier import NETWORK
 from knowgraft.comparing.arms import SHUFFLED_LABELS, Arm, apply_control
 from knowgraft.data import splitting
 from knowgraft.data.examples import Data, Example
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.inference.model import Model
-from knowgraft.inference.predicting.classifying.classifier import NETWORK
-from knowgraft.inference.predicting.concepts import has_ids, spans_of
-from knowgraft.linking.correcting.controls import Shuffled, Unlinked
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.protocol import in_batches
-from knowgraft.model.methods import METHODS
+from knowgraft.models import dispatch
+from knowgraft.models.model import Model
+from knowgraft.network.methods import METHODS
+from knowgraft.network.training import run
+from knowgraft.network.training.feature_store import examples_digest
+from knowgraft.network.training.options import Settings
+from knowgraft.network.training.splits import Split, make_split
+from knowgraft.tagging.controls import Shuffled, Unlinked
+from knowgraft.tagging.evaluation import has_ids, spans_of
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.base import Prediction, Task
 from knowgraft.tasks.tagging import Tagging
-from knowgraft.training import courses, run
-from knowgraft.training.feature_store import examples_digest
-from knowgraft.training.options import Settings
-from knowgraft.training.splits import Split, make_split
 from knowgraft.version import __version__
 
 
@@ -152,9 +153,9 @@ def _train_and_test(arm: Arm, settings: Settings, fold: Fold, path: Path, frozen
         fit: Callable[..., Model] = run.fit
         if arm.is_taught or (type(split.task) is Tagging and arm.graphs and has_ids(fold.test)):
             controls = {"shuffled": Shuffled(settings.model.seed), "unlinked": Unlinked()}
-            fit = partial(courses.fit, control=controls.get(arm.control or ""))
+            fit = partial(dispatch.fit, control=controls.get(arm.control or ""))
         elif type(split.task) in CLASSIFYING:
-            fit = partial(courses.fit, only=arm.floor or NETWORK)
+            fit = partial(dispatch.fit, only=arm.floor or NETWORK)
             if split.scheme and arm.control == SHUFFLED_LABELS:
                 split = replace(split, scheme=split.scheme.shuffled(settings.model.seed))
         model = fit(split, arm.graphs, settings, adjust=control, frozen_stage=frozen)

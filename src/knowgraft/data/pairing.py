@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from knowgraft._support.files import limits
 from knowgraft.data.examples import Example, Span
-from knowgraft.data.marking import Extent
 from knowgraft.data.spans import trimmed
+from knowgraft.data.target_spans import Extent
 
 NO_RELATION = "no_relation"
 _UNNAMED = "related"

@@ -13,7 +13,7 @@ from knowgraft._support.files.parquet import parquet_files, parquet_folder_table
 from knowgraft._support.files.source import expand, single
 from knowgraft._support.files.tables import memory_table
 from knowgraft._support.report import log
-from knowgraft.data import Data, Example, Given, marking
+from knowgraft.data import Data, DataInput, Example, target_spans
 from knowgraft.data.examples import ColumnChoices
 from knowgraft.data.label_cells import merge_spellings
 from knowgraft.data.layouts import LAYOUTS, documents, folders, marked_rows
@@ -32,7 +32,7 @@ def read_data(data: Any, options: DataOptions, remembered: ColumnChoices | None 
                 f"{example.where or example.id}: the label is missing. Fill it in or remove the "
                 "row; unlabelled data is for `predict`."
             )
-    has_classes = found.task in ("classification", "multilabel", *marking.ROLES)
+    has_classes = found.task in ("classification", "multilabel", *target_spans.ROLES)
     if has_classes and found.layout not in ("", "examples"):
         merge_spellings(examples, _name(data))
     if blank := [e for e in examples if not all(text.strip() for text in e.texts)]:
@@ -68,19 +68,19 @@ def open_data(
     """Examples that are read as they are iterated over. With `keep`, each has its `row`."""
     if isinstance(data, Data):
         return data
-    if options.span_columns and options.task not in marking.ROLES:
+    if options.span_columns and options.task not in target_spans.ROLES:
         raise KnowgraftError("--span-column goes with --task typing or --task relation.")
     if isinstance(data, list | tuple) and data and isinstance(data[0], Example):
         if options.task is None:
             raise KnowgraftError("Name the task of these examples, as in task='classification'.")
-        if roles := marking.ROLES.get(options.task):
-            data = [marking.with_marks(example, len(roles)) for example in data]
+        if roles := target_spans.ROLES.get(options.task):
+            data = [target_spans.with_marks(example, len(roles)) for example in data]
         return Data(options.task, data, layout="examples")
     given = open_given(data, options, labelled, remembered or {})
     given.keeps = keep
     with _as_users_error(data, options.layout or "labelled", lambda: None):
         layout = options.layout or detect_layout(given)
-        is_derived = options.task in marking.ROLES and layout in documents.READERS
+        is_derived = options.task in target_spans.ROLES and layout in documents.READERS
         found = documents.read(given, layout) if is_derived else LAYOUTS[layout].read(given)
     if options.task not in (None, found.task):
         raise KnowgraftError(
@@ -93,37 +93,41 @@ def open_data(
             f"{_name(data)}: the rows mark spans, but are read as whole texts for {found.task}. "
             f"For labels that are the spans', pass --task {likely}."
         )
-    if roles := marking.ROLES.get(found.task):  # a layout of bare texts has left their tags in
-        found.examples = (marking.with_marks(example, len(roles)) for example in found.examples)
+    if roles := target_spans.ROLES.get(found.task):  # a layout of bare texts has left their tags in
+        found.examples = (
+            target_spans.with_marks(example, len(roles)) for example in found.examples
+        )
     examples = reported(found.examples, given, data, layout)
     return replace(found, examples=examples, layout=layout)
 
 
-def open_given(data: Any, options: DataOptions, labelled: bool, remembered: ColumnChoices) -> Given:
+def open_given(
+    data: Any, options: DataOptions, labelled: bool, remembered: ColumnChoices
+) -> DataInput:
     if not isinstance(data, str | Path):
-        return Given([], options, labelled, remembered, memory_table(data, "the data"))
+        return DataInput([], options, labelled, remembered, memory_table(data, "the data"))
     path = local_path(data)
     sources = expand(path, options.encoding)
     is_bare = all(source.suffix == ".parquet" or source.name[0] == "_" for source in sources)
     if is_bare and path.is_dir() and (parts := parquet_files(path)):
         if labelled:
             folders.check_one_split(path, parts)
-        return Given([], options, labelled, remembered, parquet_folder_table(path, parts))
+        return DataInput([], options, labelled, remembered, parquet_folder_table(path, parts))
     if by_class := folders.class_files(path, sources, options.encoding):
-        return Given(by_class, options, labelled, remembered)
+        return DataInput(by_class, options, labelled, remembered)
     suffixes = Counter(source.suffix for source in sources)
     are_texts = suffixes[".txt"] > len(sources) / 2 and options.layout in (None, "lines")
     if not suffixes[".ann"] and (labelled or not are_texts):
         sources = [single(path, options.encoding)]
-    return Given(sources, options, labelled, remembered)
+    return DataInput(sources, options, labelled, remembered)
 
 
-def detect_layout(given: Given) -> str:
+def detect_layout(given: DataInput) -> str:
     return next(name for name in LAYOUTS if LAYOUTS[name].detect(given))
 
 
 def reported(
-    examples: Iterable[Example], given: Given, data: Any, layout: str
+    examples: Iterable[Example], given: DataInput, data: Any, layout: str
 ) -> Iterator[Example]:
     """The examples. A malformed one is the user's error, and the notes are given at the end."""
     last, name = None, _name(data)

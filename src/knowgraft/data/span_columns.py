@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from knowgraft._support.errors import KnowgraftError, unknown
 from knowgraft._support.files.table import Table
-from knowgraft.data.given import Given
+from knowgraft.data.input import DataInput
 
 _NAMES = {
     "mention": "mention span entity term entitymention aspect e1",
@@ -30,7 +30,7 @@ class SpanColumns(NamedTuple):
         return [column for column in self if column is not None]
 
 
-def find(given: Given, roles: Sequence[str]) -> list[SpanColumns]:
+def find(given: DataInput, roles: Sequence[str]) -> list[SpanColumns]:
     """One for each role, or none where the table lacks any."""
     table, named = given.table, given.options.span_columns
     if named and len(named) != len(roles):

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from knowgraft._support.files.cells import as_list, as_number, as_text
-from knowgraft.data import Example, Given, Record, Span, spans
+from knowgraft.data import DataInput, Example, Record, Span, spans
 from knowgraft.data.columns import find_texts
 from knowgraft.data.layouts import LAYOUTS
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import detect_layout, open_given, reported
-from knowgraft.graph.names import inside_word
+from knowgraft.text.names import inside_word
 
 _TERMS = ("term", "mention", "phrase")
 _GOLD = ("labels", "label", "ids", "conceptids", "conceptid", "kbid", "cui")
@@ -68,14 +68,14 @@ def _whole(example: Example) -> Example:
     return replace(example, marked=((0, len(example.texts[0])),))
 
 
-def _annotated(documents: Iterable[Example], given: Given) -> Iterator[Example]:
+def _annotated(documents: Iterable[Example], given: DataInput) -> Iterator[Example]:
     for document in documents:
         given.notes["texts without a span left out"] += not document.label
         for span in document.label or ():
             yield replace(document, label=(span,), marked=(span[:2],), relations=())
 
 
-def _rows(given: Given) -> Iterator[Example]:
+def _rows(given: DataInput) -> Iterator[Example]:
     table, options = given.table, given.options
     has_offsets = _has_offsets(given)
     # In the table that `--to mentions` writes, `id` is the concept's and not the row's.
@@ -96,12 +96,12 @@ def _rows(given: Given) -> Iterator[Example]:
         yield example
 
 
-def _has_offsets(given: Given) -> bool:
+def _has_offsets(given: DataInput) -> bool:
     """Between `left` and `right`, a row's text is the term, and offsets count in its document."""
     return given.has("start", "end") and not given.has("left", "right")
 
 
-def _place(record: Record, text: str, term: int | None, given: Given) -> tuple[int, int]:
+def _place(record: Record, text: str, term: int | None, given: DataInput) -> tuple[int, int]:
     start, end = record.get("start"), record.get("end")
     if not _has_offsets(given) or (start is None and end is None):
         return 0, len(text)

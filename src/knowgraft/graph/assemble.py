@@ -15,13 +15,13 @@ import pyarrow.compute as pc
 from knowgraft._support import ragged
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cache import digest
-from knowgraft.graph import filters, indexing, junk, store
+from knowgraft._support.text_columns import chunks, release_memory, text_array
+from knowgraft.graph import filters, indexing, placeholder_names, store
 from knowgraft.graph.builder import GraphBuilder
-from knowgraft.graph.columns import chunks, release_memory, text_array
 from knowgraft.graph.indexing import Postings
-from knowgraft.graph.names import readable
-from knowgraft.graph.spellings import index_spellings
 from knowgraft.graph.tries import TriePlan
+from knowgraft.text.names import readable
+from knowgraft.text.spelling_variants import index_spellings
 
 _Names = tuple[pa.ChunkedArray, Postings]
 
@@ -34,7 +34,7 @@ def assemble(builder: GraphBuilder, folder: Path) -> None:
 
     arrays = store.read_arrays(folder, store.CAN_REPLACE_MAPPED)
     table = store.read_table(folder, store.CAN_REPLACE_MAPPED)
-    junk.warn_of_junk(builder, keys, arrays)
+    placeholder_names.warn_of_junk(builder, keys, arrays)
     about.left_out = {reason: count for reason, count in builder.left_out.items() if count}
     about.fingerprint = _fingerprint(about.relations, arrays, table, keys)
     store.write_about(folder, about)

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from knowgraft._support.report import log
-from knowgraft.graph.columns import TextColumn, chunks, distinct
+from knowgraft._support.text_columns import TextColumn, chunks, distinct
 from knowgraft.graph.options import GraphOptions
-from knowgraft.graph.store import LINK_RULES, About, base_language
+from knowgraft.graph.store import LINK_RULES, GraphMetadata, base_language
 
 ALIAS_WEIGHT = 0.5
 """An alias counts for half of a label when two entities share a name."""
@@ -25,7 +25,7 @@ class GraphBuilder:
 
     def __init__(self, name: str, options: GraphOptions) -> None:
         self.options = options
-        self.about = About(name, language=options.language, link_rules=LINK_RULES)
+        self.about = GraphMetadata(name, language=options.language, link_rules=LINK_RULES)
         self.numbers: dict[str, int] = {}
         self.labels: list[str | None] = []
         self.definitions: dict[int, str] = {}

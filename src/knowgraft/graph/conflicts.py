@@ -13,10 +13,10 @@ from typing import TypedDict
 
 import numpy as np
 
-from knowgraft.graph import names
 from knowgraft.graph.hierarchy import ancestors
 from knowgraft.graph.relations import direction
 from knowgraft.graph.store import LOOSE, KnowledgeGraph
+from knowgraft.text import names
 
 KIND, DEFINITION = "kind", "definition"
 _DEPTH, _MOST_SENSES, _MOST_VALUES = 6, 8, 8

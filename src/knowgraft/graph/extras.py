@@ -5,9 +5,9 @@ from knowgraft._support.files.cells import as_list, as_text
 from knowgraft._support.files.source import single
 from knowgraft._support.files.table import TableOptions, plain_name
 from knowgraft._support.files.tables import open_table
-from knowgraft.graph import names
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.options import GraphOptions
+from knowgraft.text import names
 
 _HEADERS = ("alias", "aliases", "synonym", "synonyms", "name")
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import marisa_trie
 import pyarrow.compute as pc
 
-from knowgraft.graph.columns import strings
+from knowgraft._support.text_columns import strings
 from knowgraft.graph.store import OTHER_IDS, XREFS, KnowledgeGraph
 
 _URI = re.compile(r"<?\w+://(?P<namespace>.*)[/#](?P<name>[^/#>]+)/?>?")

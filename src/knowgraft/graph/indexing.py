@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knowgraft._support import ragged
-from knowgraft.graph.columns import chunks, strings
-from knowgraft.graph.names import SIMPLE, name_keys
+from knowgraft._support.text_columns import chunks, strings
 from knowgraft.graph.store import LOOSE, OWN_LABEL
 from knowgraft.graph.tries import TriePlan
+from knowgraft.text.names import SIMPLE, name_keys
 
 _MIRROR_SHARE = 0.9
 _MIRROR_SAMPLE = 100_000

@@ -8,7 +8,7 @@ import numpy as np
 from knowgraft.graph.conflicts import shared_names
 from knowgraft.graph.opening import as_graph_list, open_graph
 from knowgraft.graph.store import OTHER_IDS, XREFS, KnowledgeGraph
-from knowgraft.graph.vectors import shelf
+from knowgraft.graph.vectors import storage
 
 
 def graph_info(graph: Any, others: Any = ()) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def _figures(graph: KnowledgeGraph) -> dict[str, Any]:
         "xrefs": _items(graph, XREFS),
         "language": about.language,
         "licences": about.licences,
-        "vectors": list(shelf.stored_sets(graph)),
+        "vectors": list(storage.stored_sets(graph)),
         "left_out": about.left_out,
         "warnings": about.warnings,
         "triples_by_relation": dict(counts.most_common()),

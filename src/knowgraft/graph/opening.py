@@ -23,9 +23,9 @@ def open_graph(graph: Any, options: GraphOptions | None = None, **building: Any)
         recover(Path(graph))
         if (Path(graph) / MANIFEST).is_file() and (Path(graph) / "entities.arrow").exists():
             return KnowledgeGraph(graph)
-    from knowgraft.graph import gathering  # the readers are slow to import
+    from knowgraft.graph import sources as source_files
 
-    return gathering.built_in_cache(graph, options)
+    return source_files.built_in_cache(graph, options)
 
 
 def build_graph(
@@ -39,9 +39,9 @@ def build_graph(
 def merge_sources(
     sources: Sequence[Any], out: Path, options: GraphOptions, force: bool = False
 ) -> KnowledgeGraph:
-    from knowgraft.graph import gathering
+    from knowgraft.graph import sources as source_files
 
-    return gathering.built_in(out, sources, options, force)
+    return source_files.built_in(out, sources, options, force)
 
 
 def as_graph_list(graphs: Any) -> list[Any]:

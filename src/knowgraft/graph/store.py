@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from knowgraft._support import ragged
 from knowgraft._support.files.atomic import read_manifest, reading, write_manifest
-from knowgraft.graph import names
 from knowgraft.graph.relations import INVERSE, direction, in_words
+from knowgraft.text import names
 
 MANIFEST = "graph.json"
 FORMAT_VERSION = 2
@@ -44,7 +44,7 @@ OWN_LABEL, LOOSE = 1, 2
 
 
 @dataclass
-class About:
+class GraphMetadata:
     """What a graph records about itself."""
 
     name: str
@@ -117,7 +117,7 @@ class KnowledgeGraph:
         self.path, self._mapped = Path(path).absolute(), mapped
         manifest = read_manifest(self.path / MANIFEST, FORMAT_VERSION, "graph")
         with reading(self.path, "graph"):
-            self.about = About(**manifest)
+            self.about = GraphMetadata(**manifest)
             self.arrays, self.table = read_arrays(self.path, mapped), read_table(self.path, mapped)
             self._ids, self.keys = self._trie(IDS), self._trie(KEYS)
             has_spellings = (self.path / SPELLINGS).exists()
@@ -324,7 +324,7 @@ def read_table(folder: Path, mapped: bool) -> pa.Table:
 
 def write_graph(
     folder: Path,
-    about: About,
+    about: GraphMetadata,
     arrays: Arrays,
     table: pa.Table,
     ids: marisa_trie.Trie,
@@ -351,5 +351,5 @@ def write_trie(path: Path, trie: marisa_trie.Trie) -> None:
     path.write_bytes(trie.tobytes())
 
 
-def write_about(folder: Path, about: About) -> None:
+def write_about(folder: Path, about: GraphMetadata) -> None:
     write_manifest(folder / MANIFEST, FORMAT_VERSION, {k: getattr(about, k) for k in _STORED_KEYS})

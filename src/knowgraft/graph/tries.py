@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from rapidfuzz.distance import Prefix
 from rapidfuzz.process import cpdist
 
-from knowgraft.graph.columns import CHUNK, chunks, release_memory
+from knowgraft._support.text_columns import CHUNK, chunks, release_memory
 
 _WITNESSES = 100
 

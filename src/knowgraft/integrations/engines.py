@@ -13,14 +13,14 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.table import Table
 from knowgraft.data.columns import find_texts
 from knowgraft.data.examples import ColumnChoices
-from knowgraft.data.given import Given
+from knowgraft.data.input import DataInput
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import open_data
-from knowgraft.inference.loading import load
-from knowgraft.inference.predicting.processor import Processor
 from knowgraft.integrations.options import PredictOptions
 from knowgraft.linking.link import MENTIONS_TYPE, LinkJob, in_one_list
 from knowgraft.linking.mentions import LinkOptions, MentionOptions
+from knowgraft.models.load import load
+from knowgraft.network.processor import Processor
 from knowgraft.tasks.multilabel import MultiLabel
 from knowgraft.tasks.regression import Regression
 from knowgraft.tasks.tagging import Tagging
@@ -120,7 +120,7 @@ def _answer_types(processor: Processor) -> dict[str, pa.DataType]:
 def _text_columns(
     outline: Table, reading: DataOptions, remembered: ColumnChoices
 ) -> list[list[str]]:
-    chosen = Given([], reading, False, remembered, outline).chosen
+    chosen = DataInput([], reading, False, remembered, outline).chosen
     return [[outline.columns[at] for at in places] for places in find_texts(outline, chosen)]
 
 

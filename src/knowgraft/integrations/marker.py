@@ -13,12 +13,12 @@ from knowgraft.data.examples import Example
 from knowgraft.data.writing import MarkedText, TextLabel
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.graph.store import MANIFEST
-from knowgraft.inference.loading import load
-from knowgraft.inference.model import Model
-from knowgraft.inference.predicting.marking import concepts_graph, label_form, marked_text
 from knowgraft.integrations.options import PredictOptions
 from knowgraft.linking.corpus import as_mark
 from knowgraft.linking.link import LinkJob
+from knowgraft.models.annotations import concepts_graph, label_form, marked_text
+from knowgraft.models.load import load
+from knowgraft.models.model import Model
 
 _TASKS = ("tagging", "classification", "multilabel")
 

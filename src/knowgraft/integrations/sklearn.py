@@ -14,8 +14,8 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import is_empty
 from knowgraft._support.report import without_notes
 from knowgraft.data.examples import Example
+from knowgraft.models.train import train
 from knowgraft.tasks.base import Prediction
-from knowgraft.training.train import train
 
 _PASSED_ON = ("method", "encoder", "labels", "epochs", "learning_rate", "batch_size", "max_length")
 

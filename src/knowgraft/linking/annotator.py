@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.approximate import ApproximateLinker
-from knowgraft.linking.confidence import Examiner
+from knowgraft.linking.confidence import FeatureExtractor
 from knowgraft.linking.linker import Linker
-from knowgraft.linking.mentions import Described, LinkOptions, Mention, describe
+from knowgraft.linking.mentions import LinkOptions, Mention, MentionRecord, describe
 from knowgraft.linking.registry import LINKERS
 
 _MOST_REMEMBERED = 50_000
@@ -51,10 +51,10 @@ class Annotator:
             from knowgraft.linking.senses.scorer import SenseScorer
 
             self._senses = SenseScorer.open(graph)
-        self._examiner = Examiner(graph)
+        self._examiner = FeatureExtractor(graph)
         self._entity = lru_cache(_MOST_REMEMBERED)(graph.entity)
 
-    def __call__(self, texts: Sequence[str]) -> list[list[Described]]:
+    def __call__(self, texts: Sequence[str]) -> list[list[MentionRecord]]:
         judged = self._judged(texts)
         if self._capped:
             shown = self._capped.link_many(texts).by_text()
@@ -87,7 +87,7 @@ class Annotator:
 
     def _describe(
         self, text: str, judged: list[_Judged], capped: list[Mention] | None = None
-    ) -> list[Described]:
+    ) -> list[MentionRecord]:
         mentions, most = [one.mention for one in judged], self._options.max_candidates
         if self._senses:
             reranked = self._senses.rank_text(text, mentions, None)

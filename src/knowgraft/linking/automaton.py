@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from knowgraft._support import ragged
-from knowgraft.graph import names
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking import respelling
+from knowgraft.linking.bloom import UNKNOWN, BloomFilter, checksums
 from knowgraft.linking.candidates import CandidateTable, Hits
+from knowgraft.linking.memo import GrowingTable
 from knowgraft.linking.mentions import LinkOptions
-from knowgraft.linking.remembering import GrowingTable
-from knowgraft.linking.sieve import UNKNOWN, Sieve, checksums
 from knowgraft.linking.words import WordReader
+from knowgraft.text import names
 
 DEAD, START = 0, 1
 """The states of words that neither are a name nor begin one, and of no words."""
@@ -71,7 +71,7 @@ class Automaton:
         self._candidates = CandidateTable(graph, options.max_candidates)
         self._never_link = frozenset(name + " " for name in graph.about.never_link)
         self._own_only = options.own_synsets and graph.about.kind == "wordnet"
-        self._sieve = Sieve(graph.keys, graph.about.fingerprint)
+        self._sieve = BloomFilter(graph.keys, graph.about.fingerprint)
         self._first_steps = array("q")
         self._taken, self._reached = np.zeros((2, _STEP_SLOTS), np.int64)
         """Later steps, and where they led. One that loses its slot is merely taken again."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from knowgraft._support import ragged
 from knowgraft.graph.store import LOOSE, OWN_LABEL, KnowledgeGraph
-from knowgraft.linking.remembering import GrowingTable
+from knowgraft.linking.memo import GrowingTable
 
 
 class Hits(NamedTuple):

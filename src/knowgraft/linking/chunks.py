@@ -8,9 +8,9 @@ from typing import cast
 import numpy as np
 
 from knowgraft._support import ragged
-from knowgraft.graph import names
-from knowgraft.linking.remembering import GrowingTable, Numbering
+from knowgraft.linking.memo import GrowingTable, Numbering
 from knowgraft.linking.words import Word
+from knowgraft.text import names
 
 # A space that no rule of `names.words` looks across, as it does in "John 's" and between lines.
 _CUT = re.compile(r" (?<![\s'’] )(?![\s'’])")

@@ -15,15 +15,15 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from knowgraft.graph import names
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking import abbreviations
-from knowgraft.linking.dictionary import is_dictionary_word, lemmatized
 from knowgraft.linking.mentions import Mention
 from knowgraft.linking.morphology import american
-from knowgraft.linking.stop_words import stop_words
+from knowgraft.text import names
+from knowgraft.text.lemmas import is_dictionary_word, lemmatized
+from knowgraft.text.stop_words import stop_words
 
-Clues = dict[str, float]
+Features = dict[str, float]
 """Named measurements. One that is absent is 0."""
 
 _MOST_REMEMBERED = 50_000
@@ -41,15 +41,15 @@ class Logistic(NamedTuple):
     bias: float
     weights: Mapping[str, float]
 
-    def log_odds(self, clues: Clues) -> float:
+    def log_odds(self, clues: Features) -> float:
         weights = map(self.weights.get, clues, _ZEROS)
         return self.bias + sum(map(operator.mul, weights, clues.values()))
 
-    def probability(self, clues: Clues) -> float:
+    def probability(self, clues: Features) -> float:
         return sigmoid(self.log_odds(clues))
 
 
-class Judges(NamedTuple):
+class ConfidenceModels(NamedTuple):
     """One function for each question that linking asks."""
 
     exact: Logistic
@@ -62,7 +62,7 @@ class Judges(NamedTuple):
     """Is this match, which lies inside a mention, a mention as well?"""
 
     @classmethod
-    def from_record(cls, stored: Mapping[str, Any]) -> "Judges":
+    def from_record(cls, stored: Mapping[str, Any]) -> "ConfidenceModels":
         return cls(**{name: Logistic(**judge) for name, judge in stored.items()})
 
     def record(self) -> dict[str, Any]:
@@ -70,9 +70,9 @@ class Judges(NamedTuple):
 
 
 @cache
-def fitted_judges() -> Judges:
+def fitted_judges() -> ConfidenceModels:
     stored = json.loads(files(__package__).joinpath("confidence.json").read_text("utf-8"))
-    return Judges.from_record(stored)
+    return ConfidenceModels.from_record(stored)
 
 
 def sigmoid(log_odds: float) -> float:
@@ -86,7 +86,7 @@ def looks_like_code(text: str) -> bool:
     return any(character.isupper() or character.isdigit() for character in text[1:])
 
 
-class Examiner:
+class FeatureExtractor:
     """Gathers the clues that need nothing but the graph and the text."""
 
     def __init__(self, graph: KnowledgeGraph) -> None:
@@ -111,7 +111,7 @@ class Examiner:
         judge = fitted_judges().exact
         return [judge.probability(clues) for clues in self.of_mentions(text, mentions)]
 
-    def of_mentions(self, text: str, mentions: Sequence[Mention]) -> list[Clues]:
+    def of_mentions(self, text: str, mentions: Sequence[Mention]) -> list[Features]:
         defined = abbreviations.definitions(text) if mentions else {}
         long_forms = set(defined.values())
         ending_at = {mention.end: mention for mention in mentions}
@@ -134,9 +134,9 @@ class Examiner:
             found.append(clues)
         return found
 
-    def of_context(self, text: str, start: int, end: int) -> Clues:
+    def of_context(self, text: str, start: int, end: int) -> Features:
         """A name with words hard against it may be only a part of what the text means."""
-        clues: Clues = {}
+        clues: Features = {}
         before = _WORD_BEFORE.search(text, max(0, start - _REACH), start)
         if before and before[1].lower() not in self._stop_words:
             clues["hyphen_before" if before[2] == "-" else "word_before"] = 1
@@ -147,10 +147,10 @@ class Examiner:
             clues["after_is_rare"] = not self.is_common(after[2].lower())
         return clues
 
-    def _of_name(self, name: str, entity: int) -> Clues:
+    def _of_name(self, name: str, entity: int) -> Features:
         key = names.key(name)
         is_label = key == self._label_key(entity)
-        doubts: Clues
+        doubts: Features
         # Acronyms are keyed in their own case, so "FEVER" is only a word in capitals.
         if looks_like_code(name) and not (key.isalpha() and key in self.graph.keys):
             doubts = {} if is_label else {"code": 1, "code_with_digit": any(map(str.isdigit, name))}
@@ -164,7 +164,7 @@ class Examiner:
     def _key_of_label(self, entity: int) -> str:
         return names.key(self._labels[entity].as_py())
 
-    def _of_word(self, written: str, is_label: bool) -> Clues:
+    def _of_word(self, written: str, is_label: bool) -> Features:
         word = american(lemmatized(written, self.language) or written)
         longer_names = itertools.islice(self.graph.keys.iterkeys(word + " "), _MOST_COUNTED)
         return {

@@ -20,10 +20,10 @@ from knowgraft.data.writing.kept import beside, other_cells, whole_row
 from knowgraft.data.writing.records import check_suffix, write_records
 from knowgraft.linking.link import MENTIONS_TYPE, LinkJob, in_one_list
 from knowgraft.linking.mentions import (
-    Described,
     LinkedExample,
     LinkOptions,
     MentionOptions,
+    MentionRecord,
 )
 
 _CHARACTERS_AT_ONCE = 50_000
@@ -85,10 +85,10 @@ class LinkedCorpus:
             return ()
         return open_data(self._data, self._reading, labelled=False, keep=self._keep).examples
 
-    def _linked(self) -> Iterator[tuple[Example, list[list[Described]]]]:
+    def _linked(self) -> Iterator[tuple[Example, list[list[MentionRecord]]]]:
         examples, ahead = itertools.tee(self._examples())
         texts = ([*map(_texts, batch)] for batch in _batches(ahead))
-        with progress("Linking", self._id_types.total()) as advance:
+        with progress("LinkerProtocol", self._id_types.total()) as advance:
             for found in in_workers(self._job.by_segment, texts, self._workers):
                 yield from zip(itertools.islice(examples, len(found)), found, strict=True)
                 advance(len(found))
@@ -110,6 +110,6 @@ def _texts(example: Example) -> tuple[str, ...]:
     return example.texts + example.choices
 
 
-def as_mark(mention: Described) -> Mark:
+def as_mark(mention: MentionRecord) -> Mark:
     span = mention["start"], mention["end"]
     return Mark(*span, mention["graph"], mention["id"], mention["confidence"], mention["name"])

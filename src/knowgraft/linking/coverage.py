@@ -7,7 +7,7 @@ from typing import Any
 
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.protocol import in_batches
-from knowgraft.linking.stop_words import stop_words
+from knowgraft.text.stop_words import stop_words
 
 _TERMS_LISTED = 20
 

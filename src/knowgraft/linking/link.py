@@ -14,11 +14,11 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft.graph.opening import as_graph_list, open_graph
 from knowgraft.linking.annotator import Annotator
 from knowgraft.linking.mentions import (
-    Described,
-    DescribedMentions,
     LinkedExample,
     LinkOptions,
     MentionOptions,
+    MentionRecord,
+    MentionRecords,
 )
 
 _CANDIDATE = dict.fromkeys(["id", "label", "definition"], pa.string()) | {"score": pa.float64()}
@@ -34,14 +34,14 @@ MENTIONS_TYPE = pa.list_(pa.struct(_MENTION))
 
 def link(
     text: str, graphs: Any, *, language: str = "en", disambiguate: bool = False, **linking: Any
-) -> list[Described]:
+) -> list[MentionRecord]:
     """The mentions in a text, each with an id, a name, a confidence and all its candidates.
 
     Candidates are ranked by their priors or, with `disambiguate`, by how they fit the context.
     `linking` takes the fields of `MentionOptions`, such as `approximate`, and of `LinkOptions`.
     """
     settings = {"language": language, "disambiguate": disambiguate} | linking
-    return DescribedMentions(LinkJob(graphs, settings).mentions([text])[0], text)
+    return MentionRecords(LinkJob(graphs, settings).mentions([text])[0], text)
 
 
 def link_data(
@@ -110,20 +110,20 @@ class LinkJob:
             for graph in self.graphs
         ]
 
-    def mentions(self, texts: Sequence[str]) -> list[list[Described]]:
-        found: list[list[Described]] = [[] for _ in texts]
+    def mentions(self, texts: Sequence[str]) -> list[list[MentionRecord]]:
+        found: list[list[MentionRecord]] = [[] for _ in texts]
         for annotator in self.annotators:
             for own, more in zip(found, annotator(texts), strict=True):
                 own += [one for one in more if self._wanted.nested or not one.get("nested")]
         return [sorted(own, key=lambda mention: mention["start"]) for own in found]
 
-    def by_segment(self, examples: Sequence[Sequence[str]]) -> list[list[list[Described]]]:
+    def by_segment(self, examples: Sequence[Sequence[str]]) -> list[list[list[MentionRecord]]]:
         """For each example, the mentions in each of its texts."""
         found = iter(self.mentions([text for texts in examples for text in texts]))
         return [[next(found) for _ in texts] for texts in examples]
 
 
-def in_one_list(found: list[list[Described]]) -> list[Described]:
+def in_one_list(found: list[list[MentionRecord]]) -> list[MentionRecord]:
     """An example's mentions. If it has several texts, each says which it is in."""
     for segment, mentions in enumerate(found) if len(found) > 1 else ():
         for mention in mentions:

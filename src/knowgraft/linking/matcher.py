@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from knowgraft.graph import names
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.automaton import Automaton
 from knowgraft.linking.chunks import END, Chunks
+from knowgraft.linking.memo import Pool, in_blocks
 from knowgraft.linking.mentions import LinkOptions, Mention
 from knowgraft.linking.protocol import Linked
-from knowgraft.linking.remembering import Lender, in_blocks
-from knowgraft.linking.stop_words import stop_words
+from knowgraft.text import names
+from knowgraft.text.stop_words import stop_words
 
 _CHARACTERS_AT_ONCE = 400_000
 
@@ -21,7 +21,7 @@ class Matcher:
     def __init__(self, graph: KnowledgeGraph, options: LinkOptions) -> None:
         self.graph, self.options = graph, options
         self._stop_words = stop_words(graph.about.language)
-        self._scanners = Lender(partial(_Scanner, graph, options))
+        self._scanners = Pool(partial(_Scanner, graph, options))
 
     def find(self, texts: Sequence[str], overlapping: bool = False) -> Linked:
         """Read each text left to right, taking the longest name at each place and going on after

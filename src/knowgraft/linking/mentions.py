@@ -122,14 +122,14 @@ class MentionOptions:
     language: str = option("en", "The language of graphs built from their sources.")
 
 
-class DescribedCandidate(TypedDict):
+class CandidateRecord(TypedDict):
     id: str
     label: str
     score: float
     definition: str
 
 
-class Described(TypedDict):
+class MentionRecord(TypedDict):
     """A mention as `knowgraft link --json` prints it."""
 
     start: int
@@ -141,7 +141,7 @@ class Described(TypedDict):
     """Those of the first candidate."""
     confidence: float
     """The probability that the span and the id are right."""
-    candidates: list[DescribedCandidate]
+    candidates: list[CandidateRecord]
     match: NotRequired[str]
     """From approximate linking: how the words differ from a name."""
     nested: NotRequired[bool]
@@ -150,10 +150,10 @@ class Described(TypedDict):
     """Which of an example's texts it is in."""
 
 
-class DescribedMentions(list[Described]):
+class MentionRecords(list[MentionRecord]):
     """What `link` finds in one text. A notebook shows the text, with these marked."""
 
-    def __init__(self, mentions: Iterable[Described] = (), text: str = "") -> None:
+    def __init__(self, mentions: Iterable[MentionRecord] = (), text: str = "") -> None:
         super().__init__(mentions)
         self.text = text
 
@@ -166,7 +166,7 @@ class DescribedMentions(list[Described]):
 
 class LinkedExample(TypedDict):
     id: str | int
-    mentions: list[Described]
+    mentions: list[MentionRecord]
 
 
 def describe(
@@ -175,7 +175,7 @@ def describe(
     graph: KnowledgeGraph,
     confidence: float | None = None,
     look_up: Callable[[int], Entity] | None = None,
-) -> Described:
+) -> MentionRecord:
     """`look_up` stands in for `graph.entity`, for a caller who remembers its answers."""
     entities = list(map(look_up or graph.entity, mention.entities))
     return {

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from knowgraft.graph import names
-from knowgraft.graph.store import About
-from knowgraft.linking.dictionary import lemmatized
+from knowgraft.graph.store import GraphMetadata
+from knowgraft.text import names
+from knowgraft.text.lemmas import lemmatized
 
 # WordNet's detachment rules: for each part of speech, an ending and what replaces it.
 _RULES = {
@@ -33,7 +33,7 @@ class Form(NamedTuple):
     """A guess that counts only where nothing else matches."""
 
 
-def forms(word: str, about: About, is_stop_word: bool) -> list[Form]:
+def forms(word: str, about: GraphMetadata, is_stop_word: bool) -> list[Form]:
     """The word's own form, without case, comes first."""
     folded, cased = names.fold(word), names.normal(word)
     found = [Form(folded)]
@@ -54,7 +54,7 @@ def forms(word: str, about: About, is_stop_word: bool) -> list[Form]:
     return list(dict.fromkeys(found)) if len(found) > 2 else found
 
 
-def _wordnet_lemmas(word: str, about: About) -> list[Form]:
+def _wordnet_lemmas(word: str, about: GraphMetadata) -> list[Form]:
     found = []
     for pos, irregular in about.exceptions.items():
         if word in irregular:
@@ -70,7 +70,7 @@ def american(word: str) -> str:
     return _BRITISH.sub(lambda found: _AMERICAN[found[0]], word)
 
 
-def _lemmas(cased: str, folded: str, about: About) -> list[Form]:
+def _lemmas(cased: str, folded: str, about: GraphMetadata) -> list[Form]:
     language = about.language.partition("-")[0].lower()
     if (lemma := lemmatized(cased, language)) is None:
         return []

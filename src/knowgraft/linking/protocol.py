@@ -105,7 +105,7 @@ class Linked(NamedTuple):
         return [mentions[first:last] for first, last in texts]
 
 
-class Linking(Protocol):
+class LinkerProtocol(Protocol):
     """A linker. It is made from a graph and `LinkOptions`."""
 
     def link_many(self, texts: Sequence[str], marked: Sequence[Sequence[Offsets]] = ()) -> Linked:
@@ -113,7 +113,7 @@ class Linking(Protocol):
 
 
 def in_batches(
-    linker: Linking, examples: Iterable[Sequence[str]]
+    linker: LinkerProtocol, examples: Iterable[Sequence[str]]
 ) -> Iterator[list[tuple[str, list[Mention]]]]:
     """For each example, its texts with their mentions. Many are linked in one call."""
     examples = iter(examples)

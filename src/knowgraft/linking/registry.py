@@ -7,8 +7,8 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.approximate import ApproximateLinker
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.mentions import LinkOptions
-from knowgraft.linking.protocol import Linking
+from knowgraft.linking.protocol import LinkerProtocol
 
-LINKERS: Registry[Callable[[KnowledgeGraph, LinkOptions], Linking]] = Registry(
+LINKERS: Registry[Callable[[KnowledgeGraph, LinkOptions], LinkerProtocol]] = Registry(
     "linker", {"exact": Linker, "approximate": ApproximateLinker}
 )

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from knowgraft.graph import spellings
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.morphology import Form
+from knowgraft.text import spelling_variants
 
 _UNITS = ["", *"i ii iii iv v vi vii viii ix".split()]
 _ROMAN = {str(number): "x" * (number // 10) + _UNITS[number % 10] for number in range(1, 40)}
@@ -30,7 +30,7 @@ def respelled(word: str, known: list[Form], graph: KnowledgeGraph) -> list[Form]
     for form in _own_respellings(word, known, graph.about.base_language):
         found.setdefault(form.text, form)
     for form in list(found.values()) if graph.spellings else ():
-        for text in spellings.spelled_as(graph.spellings, form.text):
+        for text in spelling_variants.spelled_as(graph.spellings, form.text):
             found.setdefault(text, form._replace(text=text, loose=True))
     return [form for form in found.values() if form not in known]
 
@@ -41,10 +41,10 @@ def is_numeral_after(before: str, folded: str) -> bool:
 
 def _own_respellings(word: str, known: list[Form], language: str) -> Iterator[Form]:
     for form in known:
-        for text in spellings.in_plain_letters(form.text, language):
+        for text in spelling_variants.in_plain_letters(form.text, language):
             yield form._replace(text=text, loose=True)
-    if letter := spellings.GREEK_LETTERS.get(known[0].text):
+    if letter := spelling_variants.GREEK_LETTERS.get(known[0].text):
         yield Form(letter, loose=True)
     if language != "en" and (word.isupper() or language == "de"):
-        for lemma in spellings.lemmas(known[0].text, language):
+        for lemma in spelling_variants.lemmas(known[0].text, language):
             yield Form(lemma, _LEMMA_WEIGHT, loose=True)

@@ -5,10 +5,11 @@ from typing import Any
 import pyarrow.compute as pc
 
 from knowgraft._support.errors import KnowgraftError, listing
-from knowgraft.graph import ids, names
+from knowgraft.graph import ids
 from knowgraft.graph.opening import open_graph
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.mentions import LinkOptions
+from knowgraft.text import names
 
 _FACTS_SHOWN = 25
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from knowgraft._support import ragged
-from knowgraft.graph import names
-from knowgraft.graph.spellings import GREEK_LETTERS
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking import respelling
+from knowgraft.linking.bloom import UNKNOWN, BloomFilter, checksums
+from knowgraft.linking.memo import GrowingTable, Numbering
 from knowgraft.linking.morphology import Form, forms
-from knowgraft.linking.remembering import GrowingTable, Numbering
-from knowgraft.linking.sieve import UNKNOWN, Sieve, checksums
-from knowgraft.linking.stop_words import stop_words
+from knowgraft.text import names
+from knowgraft.text.spelling_variants import GREEK_LETTERS
+from knowgraft.text.stop_words import stop_words
 
 Word = tuple[str, bool, bool]
 """As it is written; whether a hyphen ties it to the next word; and whether it makes a code with
@@ -51,7 +51,7 @@ class WordReader:
         self.words, self.forms = KnownWords(), FormTable()
         self._graph, self._respells = graph, graph.about.link_rules >= 2
         self._stop_words = stop_words(graph.about.language)
-        self._spellings = Sieve(graph.spellings, "") if graph.spellings else None
+        self._spellings = BloomFilter(graph.spellings, "") if graph.spellings else None
 
     def read(self) -> np.ndarray:
         """Returns the numbers of the words that were new."""

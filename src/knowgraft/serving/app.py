@@ -11,10 +11,10 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft.features.channel import no_links
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.inference.model import Model
-from knowgraft.linking.mentions import Described
+from knowgraft.linking.mentions import MentionRecord
+from knowgraft.models.model import Model
+from knowgraft.network.features.channel import no_links
 from knowgraft.serving import inputs, pages, working
 from knowgraft.serving.guard import AsciiJson, Guard, require_token
 from knowgraft.serving.options import ServeOptions
@@ -133,7 +133,7 @@ def _model_routes(service: Service) -> APIRouter:
     async def link(body: Body) -> AsciiJson:
         """The mentions in each input. `segment` says in which of its texts."""
 
-        def work() -> list[list[Described]]:
+        def work() -> list[list[MentionRecord]]:
             examples = inputs.examples(service, body.inputs, options.max_text_length, any_text=True)
             return [service.mentions((*one.texts, *one.choices)) for one in examples]
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypedDict
 
 from knowgraft._support.errors import LimitError
-from knowgraft.features.tokens import Row
-from knowgraft.inference.explaining import wording
-from knowgraft.inference.predicting.running import predict_rows
+from knowgraft.models.explaining import wording
+from knowgraft.network.inference.runner import predict_rows
 from knowgraft.serving import inputs, nodes
 from knowgraft.serving.nodes import NodeSummary
 from knowgraft.serving.service import Service
 from knowgraft.tasks.base import Prediction
+from knowgraft.tasks.encoding.rows import Row
 
 _OPTIONS = 5
 _NOTHING_FOUND = "No concept was found in this text. Mark any that were missed."

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from rapidfuzz import fuzz, process
 
 from knowgraft.data.examples import Example
-from knowgraft.graph import ids, names
+from knowgraft.graph import ids
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.linking.lookup.answers import answers
-from knowgraft.linking.lookup.index import TermIndex
+from knowgraft.mapping.answers import answers
+from knowgraft.mapping.index import TermIndex
 from knowgraft.tasks.labels.naming import value_nodes
+from knowgraft.text import names
 
 NAMESAKE = 0.95
 """The score of a node that has the very name, where others have it too."""

@@ -7,9 +7,9 @@ from typing import Any
 
 from knowgraft._support.errors import KnowgraftError, LimitError
 from knowgraft.data.examples import Example
-from knowgraft.data.marking import ROLES
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import open_data
+from knowgraft.data.target_spans import ROLES
 from knowgraft.serving.service import Service
 
 Input = str | dict[str, Any]

@@ -4,11 +4,12 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from knowgraft.graph import hierarchy, names
+from knowgraft.graph import hierarchy
 from knowgraft.graph.relations import INVERSE, direction
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.inference.explaining.wording import in_brief
+from knowgraft.models.explaining.wording import in_brief
 from knowgraft.serving.finding import Hit
+from knowgraft.text import names
 
 CHILDREN_AT_ONCE = 50
 _FACTS_OF_A_KIND, _FACTS = 10, 40

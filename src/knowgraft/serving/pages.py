@@ -9,7 +9,7 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
-from knowgraft._support.markup import document, fill
+from knowgraft._support.html import document, fill
 from knowgraft.serving import inputs
 from knowgraft.serving.service import Service
 

@@ -9,8 +9,8 @@ from typing import Any, NotRequired, TypedDict
 
 from pydantic import ConfigDict, create_model
 
-from knowgraft.inference.explaining.records import Findings
-from knowgraft.linking.mentions import Described
+from knowgraft.linking.mentions import MentionRecord
+from knowgraft.models.explaining.records import ExplanationRecord
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.tagging import FoundSpan
 
@@ -29,7 +29,7 @@ class Refusal(TypedDict):
     detail: str
 
 
-class ServedExplanation(Findings):
+class ServedExplanation(ExplanationRecord):
     html: NotRequired[str]
 
 
@@ -42,7 +42,7 @@ class ExplainOutputs(TypedDict):
 
 
 class LinkOutputs(TypedDict):
-    outputs: list[list[Described]]
+    outputs: list[list[MentionRecord]]
 
 
 _EXACT_TYPES = {

@@ -10,8 +10,8 @@ from knowgraft._support.report import log
 from knowgraft.graph import store
 from knowgraft.graph.opening import as_graph_list, open_graph
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.inference.loading import load
-from knowgraft.inference.model import Model
+from knowgraft.models.load import load
+from knowgraft.models.model import Model
 from knowgraft.serving.options import ServeOptions
 
 Served = Model | KnowledgeGraph | str | Path | None

@@ -12,10 +12,10 @@ from knowgraft._support.errors import KnowgraftError, LimitError
 from knowgraft._support.report import log
 from knowgraft.data.spans import UNTYPED
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.inference.model import Model
 from knowgraft.linking.annotator import Annotator
-from knowgraft.linking.lookup.index import TermIndex
-from knowgraft.linking.mentions import Described, LinkOptions
+from knowgraft.linking.mentions import LinkOptions, MentionRecord
+from knowgraft.mapping.index import TermIndex
+from knowgraft.models.model import Model
 from knowgraft.serving.finding import NodeFinder
 from knowgraft.serving.nodes import top_nodes
 from knowgraft.serving.options import ServeOptions
@@ -64,7 +64,7 @@ class Service:
             log.error(f"A request failed with {type(error).__name__}.")
             raise HTTPException(500, "The model failed on this request.") from None
 
-    def mentions(self, texts: Sequence[str]) -> list[Described]:
+    def mentions(self, texts: Sequence[str]) -> list[MentionRecord]:
         return [
             mention | {"segment": segment}
             for segment, text in enumerate(texts)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from knowgraft.data.examples import Example
-from knowgraft.features.tokens import Row
-from knowgraft.inference.model import Model
-from knowgraft.inference.predicting.processor import Processor
-from knowgraft.inference.predicting.running import run_rows
+from knowgraft.models.model import Model
+from knowgraft.network.inference.runner import run_rows
+from knowgraft.network.processor import Processor
+from knowgraft.tasks.encoding.rows import Row
 
 _ROWS_AT_ONCE = 128
 

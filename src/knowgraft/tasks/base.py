@@ -10,7 +10,7 @@ import numpy as np
 from knowgraft._support.errors import KnowgraftError, listing, unknown
 from knowgraft._support.report import log
 from knowgraft.data.examples import Example
-from knowgraft.features.tokens import Row, Tokens
+from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
 _MOST_UNKNOWN = 0.1
 
@@ -176,7 +176,7 @@ class Task(ABC):
         """An example that was made up of mere text, as an input of this task."""
         return example
 
-    def rows(self, example: Example, tokens: Tokens) -> list[Row]:
+    def rows(self, example: Example, tokens: RowEncoder) -> list[Row]:
         return [tokens.row(*example.texts)]
 
     @abstractmethod
@@ -185,7 +185,7 @@ class Task(ABC):
 
     @abstractmethod
     def decode(
-        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: Tokens
+        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
         """The prediction, from each row's logits."""
 

@@ -9,8 +9,8 @@ import numpy as np
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.numeric import log_softmax
 from knowgraft.data.examples import Example
-from knowgraft.features.tokens import Row, Tokens
 from knowgraft.tasks.base import Prediction, Scores, Task
+from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
 
 class Choice(Task):
@@ -32,7 +32,7 @@ class Choice(Task):
         commonest = Counter(example.label for example in examples).most_common(1)[0][0]
         return [Prediction(example.id, "", index=commonest) for example in examples]
 
-    def rows(self, example: Example, tokens: Tokens) -> list[Row]:
+    def rows(self, example: Example, tokens: RowEncoder) -> list[Row]:
         if len(example.choices) < 2 or not all(isinstance(c, str) for c in example.choices):
             raise KnowgraftError(f"{example.where}: expected a prompt and two or more choices.")
         return [tokens.row(choice, example.texts[0]) for choice in example.choices]
@@ -41,7 +41,7 @@ class Choice(Task):
         return [[index, example.label] for index in range(len(rows))]
 
     def decode(
-        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: Tokens
+        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
         shares = np.exp(log_softmax(np.concatenate(logits)))
         by_text: dict[str, float] = {}

@@ -12,10 +12,10 @@ from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.numeric import log_softmax
 from knowgraft._support.report import log
 from knowgraft.data.examples import Example
-from knowgraft.features.tokens import Row, Tokens
 from knowgraft.tasks.base import Prediction, Scores
-from knowgraft.tasks.counts import set_scores
+from knowgraft.tasks.encoding.rows import Row, RowEncoder
 from knowgraft.tasks.labelling import Labelling, pool_windows
+from knowgraft.tasks.metrics import set_scores
 
 _POSITIVE = ("1", "true", "yes", "positive", "pos")
 
@@ -58,7 +58,7 @@ class Classification(Labelling):
         return [self.places[example.label]] * len(rows)
 
     def decode(
-        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: Tokens
+        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
         pooled = pool_windows(np.array(logits))
         shares = dict(zip(self.labels, np.exp(log_softmax(pooled)).tolist(), strict=True))

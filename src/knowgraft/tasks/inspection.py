@@ -15,7 +15,7 @@ from knowgraft.graph.opening import as_graph_list, open_graph
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.coverage import coverage
 from knowgraft.linking.linker import Linker
-from knowgraft.linking.marked import are_joined, marked_nodes
+from knowgraft.linking.target_spans import are_joined, marked_nodes
 from knowgraft.tasks import TASKS
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from knowgraft._support.numeric import log_sum_exp
 from knowgraft.data.examples import Example
-from knowgraft.features.tokens import Row, Tokens
 from knowgraft.tasks.base import Task
+from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
 MOST_TRAINED_WINDOWS = 32
 """A text's windows are learnt from together, so they must fit in memory together."""
@@ -38,7 +38,7 @@ class Labelling(Task):
         """What is read of an example without the network: by linear models, and against labels."""
         return example.texts
 
-    def rows(self, example: Example, tokens: Tokens) -> list[Row]:
+    def rows(self, example: Example, tokens: RowEncoder) -> list[Row]:
         return tokens.cover(*example.texts) if self.windows else super().rows(example, tokens)
 
 

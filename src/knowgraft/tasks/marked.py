@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from knowgraft.data import marking
+from knowgraft.data import target_spans
 from knowgraft.data.examples import Example
-from knowgraft.features.markers import marked_row
-from knowgraft.features.tokens import Row, Tokens
+from knowgraft.tasks.encoding.markers import marked_row
+from knowgraft.tasks.encoding.rows import Row, RowEncoder
 from knowgraft.tasks.labelling import Labelling
 
 
@@ -18,10 +18,10 @@ class AboutSpans(Labelling):
     """For each span. They are punctuation that the encoder knows, so it needs no new weights."""
 
     def check(self, example: Example) -> None:
-        marking.check(example, self.spans)
+        target_spans.check(example, self.spans)
         super().check(example)
 
-    def rows(self, example: Example, tokens: Tokens) -> list[Row]:
+    def rows(self, example: Example, tokens: RowEncoder) -> list[Row]:
         if example.marked:
             return [marked_row(tokens, example.texts[0], example.marked, self.markers)]
         row = tokens.row(*example.texts)  # raw text, for a method's own lesson

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from knowgraft.data.examples import Example
-from knowgraft.features.tokens import Row, Tokens
 from knowgraft.tasks.base import Prediction, Scores
-from knowgraft.tasks.counts import set_scores
+from knowgraft.tasks.encoding.rows import Row, RowEncoder
 from knowgraft.tasks.labelling import Labelling, pool_windows
+from knowgraft.tasks.metrics import set_scores
 
 _MANY = 100
 
@@ -43,7 +43,7 @@ class MultiLabel(Labelling):
         return [target] * len(rows)
 
     def decode(
-        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: Tokens
+        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
         pooled = pool_windows(np.array(logits))
         shares = dict(zip(self.labels, ((1 + np.tanh(pooled / 2)) / 2).tolist(), strict=True))

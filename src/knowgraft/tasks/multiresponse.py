@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from knowgraft.data.examples import Example
-from knowgraft.features.evidence import evidence_row
-from knowgraft.features.tokens import Row, Tokens
 from knowgraft.tasks.base import Prediction, Scores
 from knowgraft.tasks.classification import Classification
+from knowgraft.tasks.encoding.evidence import evidence_row
+from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
 _FEWEST_TO_TUNE = 50
 _THRESHOLDS = 100
@@ -45,7 +45,7 @@ class MultiResponse(Classification):
         wrong, right = super().class_weights(examples)
         return [right / wrong]
 
-    def rows(self, example: Example, tokens: Tokens) -> list[Row]:
+    def rows(self, example: Example, tokens: RowEncoder) -> list[Row]:
         if self.chooses and not tokens.options.cut_passages and len(example.texts) == 2:
             return [evidence_row(tokens, *example.texts)]
         return super().rows(example, tokens)
@@ -54,7 +54,7 @@ class MultiResponse(Classification):
         return [[float(example.label)]]
 
     def decode(
-        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: Tokens
+        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
         return self._judged(super().decode(example, rows, [np.append(0.0, logits[0])], tokens))
 

@@ -12,8 +12,8 @@ import numpy as np
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.numeric import log_softmax
 from knowgraft.data.examples import Example
-from knowgraft.features.tokens import Row, Tokens
 from knowgraft.tasks.base import Prediction, Scores, Task
+from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
 _BEST = 5
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -38,7 +38,7 @@ class QuestionAnswering(Task):
     def outputs(self) -> int:
         return 2
 
-    def rows(self, example: Example, tokens: Tokens) -> list[Row]:
+    def rows(self, example: Example, tokens: RowEncoder) -> list[Row]:
         if len(example.texts) != 2:
             raise KnowgraftError(f"{example.where}: expected a question and its passage.")
         return tokens.windows(*example.texts)
@@ -49,7 +49,7 @@ class QuestionAnswering(Task):
         return [next(filter(None, spans), (0, 0)) for spans in found]
 
     def decode(
-        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: Tokens
+        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
         """The best start and end. Where entities are marked, the best of those."""
         scored: Scored = {}

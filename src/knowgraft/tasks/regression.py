@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from knowgraft.data.examples import Example
-from knowgraft.features.tokens import Row, Tokens
 from knowgraft.tasks.base import Prediction, Scores, Task
+from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Regression(Task):
         return [[(example.label - self.mean) / self.deviation]]
 
     def decode(
-        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: Tokens
+        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
         return Prediction(example.id, float(logits[0][0]) * self.deviation + self.mean)
 

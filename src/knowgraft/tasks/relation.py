@@ -9,11 +9,11 @@ from knowgraft._support.errors import listing
 from knowgraft._support.files.table import plain_name
 from knowgraft._support.report import log
 from knowgraft.data.examples import Example
-from knowgraft.data.marking import undirected
+from knowgraft.data.target_spans import undirected
 from knowgraft.tasks.base import Prediction, Scores
 from knowgraft.tasks.classification import Classification
-from knowgraft.tasks.counts import f_scores, set_scores
 from knowgraft.tasks.marked import AboutSpans
+from knowgraft.tasks.metrics import f_scores, set_scores
 
 _UNRELATED = "norelation norel other none na nota unrelated negative false no".split()
 _ANY_HEAD, _ANY_TAIL = "it", "that"

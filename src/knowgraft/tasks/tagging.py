@@ -13,12 +13,12 @@ from knowgraft._support.numeric import log_softmax
 from knowgraft._support.report import log
 from knowgraft.data.examples import Example, Span
 from knowgraft.data.spans import flatten
-from knowgraft.features.batch import IGNORED
-from knowgraft.features.tokens import Row, Tokens
-from knowgraft.graph.names import inside_word
+from knowgraft.network.features.batch import IGNORED
 from knowgraft.tasks import tags
 from knowgraft.tasks.base import Prediction, Scores, Task
-from knowgraft.tasks.counts import id_scores, set_scores
+from knowgraft.tasks.encoding.rows import Row, RowEncoder
+from knowgraft.tasks.metrics import id_scores, set_scores
+from knowgraft.text.names import inside_word
 
 _MOST_LAYERS = 4
 _PASSAGE_TOKENS = 128
@@ -126,7 +126,7 @@ class Tagging(Task):
             prediction, answer=[s for s in prediction.answer if s["confidence"] >= confidence]
         )
 
-    def rows(self, example: Example, tokens: Tokens) -> list[Row]:
+    def rows(self, example: Example, tokens: RowEncoder) -> list[Row]:
         return (tokens.passages if self.passages else tokens.windows)(example.texts[0])
 
     def targets(self, example: Example, rows: list[Row]) -> list[Any]:
@@ -148,7 +148,7 @@ class Tagging(Task):
         return found
 
     def word_tags(
-        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: Tokens
+        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> tags.WordTags:
         text = example.texts[0]
         offsets = tokens.pieces(text).offsets
@@ -171,7 +171,7 @@ class Tagging(Task):
         return tags.WordTags(words, log_softmax(by_layer).swapaxes(0, 1))
 
     def decode(
-        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: Tokens
+        self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
         text, runs = example.texts[0], self.word_tags(example, rows, logits, tokens).runs()
         spans = [found_span(text, r.start, r.end, self.labels[r.label], r.score) for r in runs]

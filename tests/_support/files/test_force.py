@@ -7,7 +7,7 @@ import pytest
 import knowgraft
 from knowgraft import KnowgraftError
 from knowgraft._support.files import ownership
-from knowgraft.training.updater import Updater
+from knowgraft.network.training.updater import Updater
 
 import toy
 from helpers import QUICK, ROOT, facts, jsonl

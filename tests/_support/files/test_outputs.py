@@ -17,8 +17,8 @@ from knowgraft._support.files import atomic, checksums
 from knowgraft._support.files.cache import build_once, cache_folder
 from knowgraft._support.files.download import local_path
 from knowgraft.data.writing.records import write_records
-from knowgraft.graph.vectors.sentences import SentenceEncoder, open_encoder
-from knowgraft.graph.vectors.text_cache import cached_vectors
+from knowgraft.scoring.encoder import SentenceEncoder, open_encoder
+from knowgraft.scoring.vector_cache import cached_vectors
 
 from helpers import QUICK
 

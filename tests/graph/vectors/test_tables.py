@@ -3,16 +3,16 @@ import pickle
 import numpy as np
 import pytest
 
-from knowgraft.graph.vectors import remembered, shelf, text
-from knowgraft.graph.vectors.sentences import SentenceEncoder
+from knowgraft.graph.vectors import lazy, storage, text
 from knowgraft.graph.vectors.text import TextVectors
+from knowgraft.scoring.encoder import SentenceEncoder
 
 import toy
 
 
 def test_rows_are_made_once_and_stay_right_when_the_room_runs_out(monkeypatch):
-    monkeypatch.setattr(remembered, "MOST_BYTES", 8 * 2 * 4)
-    rows, draw, made = remembered.Remembered(30, 2), np.random.default_rng(0), []
+    monkeypatch.setattr(lazy, "MOST_BYTES", 8 * 2 * 4)
+    rows, draw, made = lazy.Remembered(30, 2), np.random.default_rng(0), []
 
     def make(entities):
         made.extend(entities)
@@ -37,7 +37,7 @@ def saved(graph, encoder, tmp_path):
         prepare(vectors)
         vectors.write(tmp_path)
         table = np.load(tmp_path / "entities.npy").tolist()
-        return table, shelf.open_set(tmp_path, graph), vectors
+        return table, storage.open_set(tmp_path, graph), vectors
 
     return save
 
@@ -63,7 +63,7 @@ def test_tabulating_fills_the_room_with_the_entities_that_have_most_edges(
 ):
     monkeypatch.setattr(text, "_SOON_EMBEDDED", 0)
     width = 2 * SentenceEncoder(str(encoder)).width
-    monkeypatch.setattr(remembered, "MOST_BYTES", 4 * width * (2 + len(toy.KINDS)))
+    monkeypatch.setattr(lazy, "MOST_BYTES", 4 * width * (2 + len(toy.KINDS)))
     table, _, _ = saved(TextVectors.tabulate)
     assert set(table) >= {4, 9, *graph.indices(toy.KINDS)}
     assert len(table) == 2 + len(toy.KINDS)

@@ -5,12 +5,12 @@ import torch
 import knowgraft
 from knowgraft import KnowgraftError
 from knowgraft._support.files.source import single
-from knowgraft.graph.vectors import distmult, embed, shelf
-from knowgraft.graph.vectors.fitted import PENALTY
+from knowgraft.graph.vectors import distmult, embed, storage
+from knowgraft.graph.vectors.distmult_vectors import PENALTY
 from knowgraft.graph.vectors.importing import word_graph
+from knowgraft.graph.vectors.link_prediction import filtered_ranking
 from knowgraft.graph.vectors.published import read_vectors
-from knowgraft.graph.vectors.ranking import filtered_ranking
-from knowgraft.graph.vectors.sentences import SentenceEncoder
+from knowgraft.scoring.encoder import SentenceEncoder
 
 import toy
 from helpers import BRISK, forked, public_data
@@ -176,5 +176,5 @@ def test_on_a_huge_graph_only_the_datas_neighbourhood_is_trained(encoder, tmp_pa
     options = {"method": "ktnet", "encoder": encoder, "epochs": 3, **BRISK}
     model = knowgraft.train(toy.kind_rows(toy.SEEN, 2), graphs=graph, **options)
     assert len(model.processor.channels[0].vectors.entities) < len(toy.NAMES)
-    assert shelf.stored_sets(graph) == {}
+    assert storage.stored_sets(graph) == {}
     assert model.evaluate(toy.kind_rows(toy.UNSEEN, 1))["score"] > 90

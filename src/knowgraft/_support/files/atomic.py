@@ -14,7 +14,7 @@ from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import checksums, ownership
-from knowgraft._support.files.claims import claim
+from knowgraft._support.files.locks import claim
 from knowgraft.version import __version__
 
 

@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from knowgraft._support.registry import Registry
-from knowgraft.data import Data, Given
+from knowgraft.data import Data, DataInput
 from knowgraft.data.layouts import labelled
 
 
 class Layout(Protocol):
-    def detect(self, given: Given) -> bool:
+    def detect(self, given: DataInput) -> bool:
         """Whether the input is in this layout."""
 
-    def read(self, given: Given) -> Data:
+    def read(self, given: DataInput) -> Data:
         """The input's task and its examples."""
 
 

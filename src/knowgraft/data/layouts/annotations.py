@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from knowgraft._support.files.cells import as_key, as_structure, as_text
-from knowgraft.data import Data, Example, Given, Record, Span, spans
+from knowgraft.data import Data, DataInput, Example, Record, Span, spans
 from knowgraft.data.columns import find_texts
 from knowgraft.data.layouts import label_studio
 from knowgraft.data.records import is_gold
@@ -14,17 +14,17 @@ _Item = Mapping[str, Any]
 _SPANS = ("spans", "entities", "label", "labels", "annotations")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     if given.options.task is not None:
         return given.options.task == "tagging"
     return has_spans(given)
 
 
-def has_spans(given: Given) -> bool:
+def has_spans(given: DataInput) -> bool:
     return label_studio.detect(given) or _span_column(given) is not None
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     if label_studio.detect(given):
         return label_studio.read(given)
     table, column = given.table, _span_column(given)
@@ -35,7 +35,7 @@ def read(given: Given) -> Data:
     return Data("tagging", _rows(given, texts, column), columns=chosen)
 
 
-def _span_column(given: Given) -> int | None:
+def _span_column(given: DataInput) -> int | None:
     for name in given.chosen.label_columns or _SPANS:
         column = given.table.find(name)
         for cell in [] if column is None else map(as_structure, given.table.values(column)):
@@ -47,7 +47,7 @@ def _span_column(given: Given) -> int | None:
     return given.table.find("mentions") if has_gold else None
 
 
-def _rows(given: Given, texts: list[int], column: int | None) -> Iterator[Example]:
+def _rows(given: DataInput, texts: list[int], column: int | None) -> Iterator[Example]:
     in_mentions = column == given.table.find("mentions") and any(map(is_gold, given.mentions))
     for record in given.records():
         text = record.text(texts, has_offsets=True)

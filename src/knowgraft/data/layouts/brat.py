@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import Source
-from knowgraft.data import Data, Example, Given, Span, spans
+from knowgraft.data import Data, DataInput, Example, Span, spans
 
 QUOTED_ID = "knowgraft:"
 """Stands before a percent-encoded id that brat would not take as it is."""
@@ -18,15 +18,15 @@ _REFERENCE = re.compile(r"N\w+\t\S+ (T\w+) (\S+)")
 _RELATION = re.compile(r"R\w+\t(\S+) \S+:(\w+) \S+:(\w+)")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     return any(source.suffix == ".ann" for source in given.sources)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("tagging", _documents(given))
 
 
-def _documents(given: Given) -> Iterator[Example]:
+def _documents(given: DataInput) -> Iterator[Example]:
     nearby = given.sources if len(given.sources) > 1 else given.sources[0].neighbours()
     texts = {source.stem: source for source in nearby if source.suffix == ".txt"}
     for source in given.sources:

@@ -8,7 +8,7 @@ from typing import Any
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.cells import as_list, as_structure, as_text
 from knowgraft._support.files.table import Table, plain_name
-from knowgraft.data import Data, Example, Given, Record
+from knowgraft.data import Data, DataInput, Example, Record
 from knowgraft.data.columns import TEXT_NAMES
 
 _PROMPTS = ("question", "prompt", "stem", "premise", *TEXT_NAMES, "1")
@@ -17,7 +17,7 @@ _ANSWERS = ("answerkey", "label", "answer", "correct", "correctanswer", "gold")
 _CHOICE_COLUMN = re.compile(r"(choice|option|ending|answer|opt?)(\d|[a-h])|[a-h]")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     if given.options.task is not None:
         return given.options.task == "choice"
     if given.options.label_columns and not given.options.choice_columns:
@@ -25,11 +25,11 @@ def detect(given: Given) -> bool:
     return isinstance(given.first("question"), dict) or bool(_choice_columns(given))
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("choice", _questions(given), columns=given.named_columns())
 
 
-def _choice_columns(given: Given) -> list[int]:
+def _choice_columns(given: DataInput) -> list[int]:
     table = given.table
     if given.chosen.choice_columns:
         return _in_order([table.column(name) for name in given.chosen.choice_columns], table)
@@ -50,7 +50,7 @@ def _in_order(columns: list[int], table: Table) -> list[int]:
     return sorted(columns, key=lambda column: names[column][-1]) if are_keyed else columns
 
 
-def _questions(given: Given) -> Iterator[Example]:
+def _questions(given: DataInput) -> Iterator[Example]:
     table, columns = given.table, _choice_columns(given)
     prompts = [table.column(name) for name in given.chosen.text_columns]
     answers = given.chosen.label_columns or (_ANSWERS if table.named else table.columns[-1:])
@@ -89,7 +89,7 @@ def _keyed(listed: Any) -> tuple[list[str], list[str]]:
     return [], list(map(as_text, listed)) if isinstance(listed, list) else as_list(listed)
 
 
-def _first_number(given: Given, answers: Any, columns: list[int]) -> int | None:
+def _first_number(given: DataInput, answers: Any, columns: list[int]) -> int | None:
     """Whether numbered answers count from 0 or from 1. None if neither, or if that is unclear."""
     numbers, all_are_texts = set(), bool(columns)
     for record in given.records():

@@ -9,7 +9,7 @@ from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.table import plain_name
 from knowgraft._support.report import log
-from knowgraft.data import Data, Example, Given, spans, tags
+from knowgraft.data import Data, DataInput, Example, spans, tags
 from knowgraft.data.layouts.token_rows import SENTENCES, TAGS
 
 _SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".bio", ".bmes")
@@ -26,7 +26,7 @@ class _Columns(NamedTuple):
     width: int
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     lines = given.head.splitlines()[:200]
     if (
         lines
@@ -48,7 +48,7 @@ def detect(given: Given) -> bool:
     return False
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("tagging", _sentences(given.sources[0], given))
 
 
@@ -83,7 +83,7 @@ def _tag_columns(rows: list[list[str]]) -> list[int]:
     return [column for column, cells in columns if tags.share_of_tags(list(cells)) > 0.8]
 
 
-def _find_columns(rows: list[list[str]], given: Given) -> _Columns:
+def _find_columns(rows: list[list[str]], given: DataInput) -> _Columns:
     width = len(rows[0]) if rows else 2
 
     def chosen(names: tuple[str, ...]) -> int | None:
@@ -111,7 +111,7 @@ def _counts(cells: list[str]) -> bool:
     return all(re.fullmatch(r"\d+([-.]\d+)?", cell) for cell in cells)
 
 
-def _tag_reader(rows: list[list[str]], column: int, given: Given) -> Callable[[list[str]], str]:
+def _tag_reader(rows: list[list[str]], column: int, given: DataInput) -> Callable[[list[str]], str]:
     is_in_misc = _is_conllu(rows) and column == -1
 
     def written(fields: list[str]) -> str:
@@ -131,7 +131,7 @@ def _tag_reader(rows: list[list[str]], column: int, given: Given) -> Callable[[l
     return lambda fields: spell(written(fields))
 
 
-def _sentences(source: Source, given: Given) -> Iterator[Example]:
+def _sentences(source: Source, given: DataInput) -> Iterator[Example]:
     sample = _sample(itertools.islice(source.lines(), _SAMPLE_LINES))
     columns, is_conllu = _find_columns(sample, given), _is_conllu(sample)
     tag_of = _tag_reader(sample, columns.tag, given)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.xml_files import xml_elements, xml_root
-from knowgraft.data import Data, Example, Given
+from knowgraft.data import Data, DataInput, Example
 
 _QUESTIONS = {"cause": "What was the cause of this?", "effect": "What happened as a result?"}
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     if given.sources and (root := xml_root(given.sources[0])) and given.sources[0].suffix == ".xml":
         if root != "copa-corpus":
             raise KnowgraftError(f"{given.sources[0]}: the only XML read as data is COPA's.")
@@ -18,12 +18,12 @@ def detect(given: Given) -> bool:
     return given.has("premise", "choice1", "choice2", "question")
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     is_xml = given.sources and xml_root(given.sources[0])
     return Data("choice", _items(given.sources[0]) if is_xml else _records(given))
 
 
-def _records(given: Given) -> Iterator[Example]:
+def _records(given: DataInput) -> Iterator[Example]:
     for record in given.records():
         label = record.get("label") if given.labelled else None
         yield record.example(

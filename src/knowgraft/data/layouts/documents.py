@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from knowgraft._support.errors import KnowgraftError, listing
-from knowgraft.data import Data, Example, Given, pairing, span_columns
+from knowgraft.data import Data, DataInput, Example, pairing, span_columns
 from knowgraft.data.layouts import annotations, brat, conll, pubtator, spacy, tokens
-from knowgraft.data.marking import ROLES
+from knowgraft.data.target_spans import ROLES
 
 READERS = {
     "brat": brat.read,
@@ -18,12 +18,12 @@ READERS = {
 }
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     roles = ROLES.get(given.options.task or "")
     return bool(roles and _table_layout(given) and not span_columns.find(given, roles))
 
 
-def read(given: Given, layout: str | None = None) -> Data:
+def read(given: DataInput, layout: str | None = None) -> Data:
     """The spans are the input here, so they are read for prediction too."""
     task, layout = given.options.task or "", layout or _table_layout(given)
     if task not in ROLES or layout is None:
@@ -37,14 +37,14 @@ def read(given: Given, layout: str | None = None) -> Data:
     return Data(task, _examples(found.examples, given, reach), columns=found.columns)
 
 
-def _as_whole(given: Given) -> Given:
+def _as_whole(given: DataInput) -> DataInput:
     """As an input, a predicted span is as good as any."""
     unreviewed = given.options.use_predictions or not given.labelled
     options = replace(given.options, task="tagging", use_predictions=unreviewed)
     return replace(given, options=options, labelled=True)
 
 
-def _table_layout(given: Given) -> str | None:
+def _table_layout(given: DataInput) -> str | None:
     if spacy.detect(given):
         return "spacy"
     if tokens.are_tagged(given) and not given.has("spans"):
@@ -52,7 +52,7 @@ def _table_layout(given: Given) -> str | None:
     return "annotations" if annotations.has_spans(given) else None
 
 
-def _examples(documents: Iterable[Example], given: Given, reach: int) -> Iterator[Example]:
+def _examples(documents: Iterable[Example], given: DataInput, reach: int) -> Iterator[Example]:
     for document in documents:
         document.label = document.label or ()
         if given.options.task == "typing":

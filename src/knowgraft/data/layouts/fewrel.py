@@ -4,13 +4,13 @@ import re
 
 from knowgraft._support.files.json_files import is_json_lines, parse_json
 from knowgraft._support.files.tables import memory_table
-from knowgraft.data import Data, Given
+from knowgraft.data import Data, DataInput
 from knowgraft.data.layouts import marked_rows, tokens
 
 _ENDS = ("head", "h"), ("tail", "t")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     if given.options.task not in (None, "relation"):
         return False
     if _is_by_relation(given):
@@ -22,7 +22,7 @@ def detect(given: Given) -> bool:
     return all(isinstance(given.first(*names), dict | list) for names in _ENDS)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     if _is_by_relation(given):
         source = given.sources[0]
         content = parse_json(source.text(), source)
@@ -33,7 +33,7 @@ def read(given: Given) -> Data:
     return marked_rows.read(given, "relation")
 
 
-def _is_by_relation(given: Given) -> bool:
+def _is_by_relation(given: DataInput) -> bool:
     head = given.head
     has_shape = re.match(r'\{\s*"[^"]+"\s*:\s*\[\s*\{', head) and re.search(r'"h"\s*:\s*\[', head)
     has_labels = re.search(r'"(relation|labels?)"\s*:', head)

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.source import Source, expand
-from knowgraft.data import Data, Example, Given
+from knowgraft.data import Data, DataInput, Example
 
 _SPLITS = ("train", "test", "dev", "val", "valid", "validation")
 _SPLIT_OF_WORD = {
@@ -45,11 +45,11 @@ def check_one_split(folder: Path, parts: list[Path]) -> None:
         )
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     return _are_in_classes(given.sources)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data(
         "classification" if given.labelled else given.options.task or "classification",
         _texts(given),
@@ -70,7 +70,7 @@ def _are_in_classes(sources: list[Source]) -> bool:
     return len({_class(source) for source in sources if _is_text(source)}) > 1
 
 
-def _texts(given: Given) -> Iterator[Example]:
+def _texts(given: DataInput) -> Iterator[Example]:
     for source in given.sources:
         if given.labelled and _class(source).lower() in _SPLITS:
             raise KnowgraftError(

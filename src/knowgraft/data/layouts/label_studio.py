@@ -6,7 +6,7 @@ from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_key
-from knowgraft.data import Data, Example, Given, Relation, Span, spans
+from knowgraft.data import Data, DataInput, Example, Relation, Span, spans
 from knowgraft.data.columns import TEXT_NAMES
 from knowgraft.data.examples import SourceRow
 
@@ -16,16 +16,16 @@ control that takes several classes."""
 _Result = Mapping[str, Any]
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     has_results = given.has("annotations") or given.has("predictions")
     return has_results and isinstance(given.first("data"), dict)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("tagging", _tasks(given))
 
 
-def results_field(given: Given) -> str:
+def results_field(given: DataInput) -> str:
     """An export always has annotations. A file that is yet to be imported has only predictions."""
     if given.has("annotations"):
         return "annotations"
@@ -38,7 +38,7 @@ def results_field(given: Given) -> str:
     return "predictions"
 
 
-def _tasks(given: Given) -> Iterator[Example]:
+def _tasks(given: DataInput) -> Iterator[Example]:
     field, column = results_field(given), given.table.column("data")
     rows = given.table if given.keeps else ()
     fields = dict.fromkeys(name for _, cells in rows for name in cells[column] if name != SUMMARY)

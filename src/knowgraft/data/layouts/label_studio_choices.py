@@ -5,18 +5,18 @@ from typing import Any
 
 from knowgraft._support.errors import unknown
 from knowgraft._support.files.table import Table
-from knowgraft.data import Data, Given, marking
+from knowgraft.data import Data, DataInput, target_spans
 from knowgraft.data.layouts import label_studio, labelled, mention_rows
 from knowgraft.data.layouts.label_studio import SEVERAL, SUMMARY
 
 _KINDS = ("choices", "taxonomy", "rating", "number")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     if given.options.task == "tagging" or not label_studio.detect(given):
         return False
-    if given.options.task in marking.ROLES:  # only tags in the text say which spans are meant
-        return marking.has_tags(str(given.first("data").get("text")))
+    if given.options.task in target_spans.ROLES:  # only tags in the text say which spans are meant
+        return target_spans.has_tags(str(given.first("data").get("text")))
     values = [
         result.get("value", {})
         for cells in given.table.sample
@@ -27,7 +27,7 @@ def detect(given: Given) -> bool:
     return not has_spans and (is_about_texts or given.options.task is not None)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     table, data = given.table, given.table.column("data")
     if label_studio.results_field(given) == "predictions" and given.labelled:
         given.notes["texts whose labels are a model's predictions"] += sum(1 for _ in table)
@@ -66,7 +66,7 @@ def read(given: Given) -> Data:
     columns = [*fields, question, *([] if id is None else ["id"])]
     flat = Table(table.name, columns, rows.__iter__, table.unit)
     flattened = given.with_table(flat, label_columns=(question,))
-    is_tagged = is_ours or given.options.task in marking.ROLES
+    is_tagged = is_ours or given.options.task in target_spans.ROLES
     return mention_rows.read_classes(flattened) if is_tagged else labelled.read(flattened)
 
 
@@ -74,7 +74,7 @@ def _with_own_id(cells: Sequence[Any], data: int) -> list[Any]:
     return [*cells[:data], cells[data] | {"id": cells[data].get("document")}, *cells[data + 1 :]]
 
 
-def _results(given: Given, cells: Sequence[Any]) -> list[Mapping[str, Any]] | None:
+def _results(given: DataInput, cells: Sequence[Any]) -> list[Mapping[str, Any]] | None:
     """Those of the first annotation that was not cancelled."""
     column = given.table.find("annotations", "predictions")
     listed = [] if column is None else cells[column] or []
@@ -97,7 +97,7 @@ def _answers(results: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
     return answers
 
 
-def _question(names: list[str], given: Given) -> str:
+def _question(names: list[str], given: DataInput) -> str:
     wanted = [
         *given.options.label_columns,
         *(n for n in given.remembered.get("label_columns", ()) if n in names),

@@ -9,7 +9,7 @@ from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.cells import as_key, as_list, as_number, as_structure, as_text
 from knowgraft._support.files.table import plain_name
 from knowgraft._support.report import log
-from knowgraft.data import Data, Example, Given, Record, columns
+from knowgraft.data import Data, DataInput, Example, Record, columns
 from knowgraft.data.columns import FLAGS, ID_NAMES, SCORE_NAMES
 from knowgraft.data.label_cells import with_plain_labels
 
@@ -19,11 +19,11 @@ _URI = re.compile(r"<\w+:[^<>]+>|https?://[^|;,]+")
 _TOTALS = ("total", "sum", "average", "mean")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     return True
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     table, options = given.table, given.chosen
     labels: list[int] = []
     if given.labelled:
@@ -58,7 +58,7 @@ def read(given: Given) -> Data:
     return Data(task, _rows(given, texts, parse), "accuracy_f1" if is_paraphrase else None, chosen)
 
 
-def _check_texts(given: Given, texts: list[list[int]], labels: list[int]) -> None:
+def _check_texts(given: DataInput, texts: list[list[int]], labels: list[int]) -> None:
     """A guess must not pass over another column of text, or replace a model's own, in silence."""
     table, used = given.table, [column for own in texts for column in own]
     trained = [*given.remembered.get("text_columns", ()), *given.remembered.get("pair_columns", ())]
@@ -80,7 +80,7 @@ def _check_texts(given: Given, texts: list[list[int]], labels: list[int]) -> Non
         )
 
 
-def _warn_of_clashes(given: Given, texts: list[list[int]], label: int) -> None:
+def _warn_of_clashes(given: DataInput, texts: list[list[int]], label: int) -> None:
     """Where equal texts often have different labels, the other columns must be what decides."""
     table, used = given.table, [column for own in texts for column in own]
     first: dict[tuple[str, ...], Sequence[Any]] = {}
@@ -98,7 +98,7 @@ def _warn_of_clashes(given: Given, texts: list[list[int]], label: int) -> None:
         )
 
 
-def _rows(given: Given, texts: list[list[int]], parse: _Parser) -> Iterator[Example]:
+def _rows(given: DataInput, texts: list[list[int]], parse: _Parser) -> Iterator[Example]:
     is_nli = given.has("goldlabel")
     for record in given.records():
         label = parse(record)
@@ -113,7 +113,7 @@ def _rows(given: Given, texts: list[list[int]], parse: _Parser) -> Iterator[Exam
             yield record.example(*map(record.text, texts), label=label)
 
 
-def _label_separator(given: Given, labels: list[int]) -> str | None:
+def _label_separator(given: DataInput, labels: list[int]) -> str | None:
     """A mark divides labels if what it divides also turns up apart: "a|b" beside "a" or "a|c"."""
     cells = {c for c in (given.table.values(labels[0]) if labels else ()) if isinstance(c, str)}
     words = [cell.split() for cell in cells]
@@ -139,7 +139,7 @@ def _label_separator(given: Given, labels: list[int]) -> str | None:
     return None
 
 
-def _task(given: Given, labels: list[int], separator: str | None) -> str:
+def _task(given: DataInput, labels: list[int], separator: str | None) -> str:
     if not labels:
         return "classification"
     cells = given.table.values(labels[0])
@@ -159,7 +159,7 @@ def _task(given: Given, labels: list[int], separator: str | None) -> str:
     return "regression" if distinct > most_classes else "classification"
 
 
-def label_parser(given: Given, several: bool, labels: list[int]) -> _Parser:
+def label_parser(given: DataInput, several: bool, labels: list[int]) -> _Parser:
     """For another layout, whose rows have a class or several."""
     task = "multilabel" if several else "classification"
     forced = given.with_table(given.table, task=task)
@@ -167,7 +167,7 @@ def label_parser(given: Given, several: bool, labels: list[int]) -> _Parser:
     return _parser(given, task, labels, separator)
 
 
-def _parser(given: Given, task: str, labels: list[int], separator: str | None) -> _Parser:
+def _parser(given: DataInput, task: str, labels: list[int], separator: str | None) -> _Parser:
     table, column = given.table, labels[0]
     classes = table.classes.get(table.columns[column])
 
@@ -208,7 +208,7 @@ def _parser(given: Given, task: str, labels: list[int], separator: str | None) -
     return _number_parser(given, column) if task == "regression" else one
 
 
-def _number_parser(given: Given, column: int) -> _Parser:
+def _number_parser(given: DataInput, column: int) -> _Parser:
     commas = [cell for cell in given.table.values(column) if isinstance(cell, str) and "," in cell]
     decimal = given.chosen.decimal_comma
     if decimal is None and commas and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", c) for c in commas):

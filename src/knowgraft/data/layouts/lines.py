@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from knowgraft._support.files.source import Source
-from knowgraft.data import Data, Example, Given
+from knowgraft.data import Data, DataInput, Example
 from knowgraft.data.layouts import conll, pubtator
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     if len(given.sources) > 1:
         return not given.labelled
     is_text = len(given.sources) == 1 and given.sources[0].suffix == ".txt"
@@ -15,7 +15,7 @@ def detect(given: Given) -> bool:
     return is_text and not (given.labelled or is_table or given.options.text_columns)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     examples = _files(given) if len(given.sources) > 1 else _lines(given.sources[0])
     return Data(given.options.task or "classification", examples)
 
@@ -25,9 +25,9 @@ def _lines(source: Source) -> Iterator[Example]:
         yield Example(index, (line,), where=source.at(number))
 
 
-def _files(given: Given) -> Iterator[Example]:
+def _files(given: DataInput) -> Iterator[Example]:
     for source in given.sources:
-        alone = Given([source], given.options, labelled=False)
+        alone = DataInput([source], given.options, labelled=False)
         if source.suffix != ".txt":
             given.notes["files that are not .txt left out"] += source.suffix != ".ann"
         elif pubtator.detect(alone):

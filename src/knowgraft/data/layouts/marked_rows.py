@@ -10,10 +10,19 @@ from typing import Any, NamedTuple
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_list, as_structure, as_text, is_empty
-from knowgraft.data import Data, Example, Given, Record, columns, marking, span_columns, spans
+from knowgraft.data import (
+    Data,
+    DataInput,
+    Example,
+    Record,
+    columns,
+    span_columns,
+    spans,
+    target_spans,
+)
 from knowgraft.data.layouts import labelled
-from knowgraft.data.marking import ROLES, Extent
 from knowgraft.data.span_columns import SpanColumns
+from knowgraft.data.target_spans import ROLES, Extent
 
 TOKENS = ("tokens", "token", "words")
 _LABELS = {
@@ -33,14 +42,14 @@ class _Said(NamedTuple):
     """False for an entity's name, which its text may spell another way."""
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     return given.options.task in ROLES
 
 
-def likely_task(given: Given) -> str | None:
+def likely_task(given: DataInput) -> str | None:
     """For a table that is read as whole texts, although it marks spans."""
     texts = [cell for row in given.table.sample[:5] for cell in row if isinstance(cell, str)]
-    if tagged := [text.lower() for text in texts if marking.has_tags(text)]:
+    if tagged := [text.lower() for text in texts if target_spans.has_tags(text)]:
         return "relation" if "/e2" in tagged[0] else "typing"
     longest = max(map(len, texts), default=0)
     for task, roles in reversed(ROLES.items()):
@@ -53,7 +62,7 @@ def likely_task(given: Given) -> str | None:
 
 
 def read(
-    given: Given,
+    given: DataInput,
     task: str | None = None,
     inclusive: bool = False,
     escapes: Mapping[str, str] | None = None,
@@ -83,11 +92,11 @@ def read(
         chosen |= {"label_columns": [table.columns[column] for column in labels]}
     names = [name for column in labels for cell in table.values(column) for name in as_list(cell)]
     names += [name for column in labels for name in table.classes.get(table.columns[column], ())]
-    is_semeval = task == "relation" and any(marking.undirected(name) != name for name in names)
+    is_semeval = task == "relation" and any(target_spans.undirected(name) != name for name in names)
     return Data(task, rows.examples(parse), "macro_f1" if is_semeval else None, chosen)
 
 
-def _label_columns(given: Given, task: str, taken: Sequence[int]) -> list[int]:
+def _label_columns(given: DataInput, task: str, taken: Sequence[int]) -> list[int]:
     table, options = given.table, given.chosen
     if not given.labelled:
         return []
@@ -101,7 +110,7 @@ def _label_columns(given: Given, task: str, taken: Sequence[int]) -> list[int]:
 
 @dataclass
 class _Rows:
-    given: Given
+    given: DataInput
     roles: Sequence[str]
     texts: list[int]
     sides: list[SpanColumns]
@@ -114,7 +123,7 @@ class _Rows:
             words = self._tokens(record) if self.has_tokens else None
             text = " ".join(words) if words else record.text(self.texts, has_offsets=True)
             said = [_said(record, side) for side in self.sides]
-            if not said or marking.has_closing_tag(text):
+            if not said or target_spans.has_closing_tag(text):
                 text, marked = self._by_tags(text, record.where)
             else:
                 each = zip(self.roles, said, strict=True)
@@ -133,8 +142,8 @@ class _Rows:
         ]
 
     def _by_tags(self, text: str, where: str) -> tuple[str, tuple[Extent, ...]]:
-        if marking.has_tags(text):
-            return marking.untagged(text, len(self.roles), where)
+        if target_spans.has_tags(text):
+            return target_spans.untagged(text, len(self.roles), where)
         tags = " and ".join(f"<e{n}>...</e{n}>" for n in range(1, len(self.roles) + 1))
         raise KnowgraftError(
             f"{where}: nothing says which words the {' and the '.join(self.roles)} "
@@ -148,12 +157,14 @@ class _Rows:
         if is_empty(said.start) and is_empty(said.end):
             if not said.words:
                 raise KnowgraftError(f"{where}: the {role} is empty. Give its words or offsets.")
-            return marking.by_words(text, said.words, role, where)
+            return target_spans.by_words(text, said.words, role, where)
         quote, notes = said.words if said.is_quote else "", self.given.notes
         if not words:
-            return marking.by_characters(text, said.start, said.end, quote, where, notes)
+            return target_spans.by_characters(text, said.start, said.end, quote, where, notes)
         quote = " ".join(self.escapes.get(word, word) for word in quote.split())
-        return marking.by_tokens(words, said.start, said.end, self.inclusive, quote, where, notes)
+        return target_spans.by_tokens(
+            words, said.start, said.end, self.inclusive, quote, where, notes
+        )
 
 
 def _said(record: Record, side: SpanColumns) -> _Said:

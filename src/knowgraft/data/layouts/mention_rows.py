@@ -7,7 +7,7 @@ from dataclasses import replace
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_key, as_number, as_text, unguarded
 from knowgraft._support.files.table import NumberedCells, Table
-from knowgraft.data import Data, Example, Given, Record, Span, marking, spans
+from knowgraft.data import Data, DataInput, Example, Record, Span, spans, target_spans
 from knowgraft.data.layouts import labelled, marked_rows
 
 WHOLE_TEXT = "document_text"
@@ -16,17 +16,17 @@ CONTEXT = 60
 _OF_A_SPAN = ("start", "end", "left", "right")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     if not given.has("document", "text", "name", "confidence") or given.options.text_columns:
         return False
     if not given.has(*_OF_A_SPAN):
         return given.table.find("label", "labels") is not None
     if given.labelled:
         return given.options.task in (None, "tagging")
-    return given.has(WHOLE_TEXT) and given.options.task not in marking.ROLES
+    return given.has(WHOLE_TEXT) and given.options.task not in target_spans.ROLES
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     table = _as_written(given)
     if not given.has(*_OF_A_SPAN):
         return read_classes(given.with_table(table, **_columns_of_classes(given)))
@@ -38,15 +38,15 @@ def read(given: Given) -> Data:
     return Data("tagging" if given.labelled else given.options.task or "tagging", documents)
 
 
-def read_classes(given: Given) -> Data:
+def read_classes(given: DataInput) -> Data:
     """Of a table that we wrote. For typing and relation, its texts have their spans in tags."""
     task = given.options.task
-    if task is None and marking.has_tags(as_text(given.first("text"))):
+    if task is None and target_spans.has_tags(as_text(given.first("text"))):
         task = marked_rows.likely_task(given)
-    return marked_rows.read(given, task) if task in marking.ROLES else labelled.read(given)
+    return marked_rows.read(given, task) if task in target_spans.ROLES else labelled.read(given)
 
 
-def _as_written(given: Given) -> Table:
+def _as_written(given: DataInput) -> Table:
     """Only in CSV and TSV does an apostrophe stand before what would be a formula."""
     table = given.table
     if not any(source.suffix in (".csv", ".tsv") for source in given.sources):
@@ -58,7 +58,7 @@ def _as_written(given: Given) -> Table:
     return replace(table, read=read)
 
 
-def _columns_of_classes(given: Given) -> dict[str, object]:
+def _columns_of_classes(given: DataInput) -> dict[str, object]:
     options, has_several = given.options, given.has("labels")
     return {
         "id_column": options.id_column or "document",
@@ -69,7 +69,7 @@ def _columns_of_classes(given: Given) -> dict[str, object]:
     }
 
 
-def _documents(given: Given) -> Iterator[Example]:
+def _documents(given: DataInput) -> Iterator[Example]:
     """Rows may have been sorted, and one that was added needs only its document and its words."""
     documents: dict[tuple[str, str], tuple[Example, list[Span]]] = {}
     for row, document, text in _with_texts(given):
@@ -87,7 +87,7 @@ def _documents(given: Given) -> Iterator[Example]:
         )
 
 
-def _with_texts(given: Given) -> Iterator[tuple[Record, str, str]]:
+def _with_texts(given: DataInput) -> Iterator[tuple[Record, str, str]]:
     """Each row with its document's id and text, which may stand in another row."""
     column = given.table.column(WHOLE_TEXT)
     rows = [

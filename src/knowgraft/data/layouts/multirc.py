@@ -6,13 +6,13 @@ from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_text
-from knowgraft.data import Data, Example, Given, Record
+from knowgraft.data import Data, DataInput, Example, Record
 from knowgraft.data.columns import FLAGS
 
 _PASSAGES = ("paragraph", "passage", "context", "1")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     passage = given.first("passage")
     if isinstance(passage, dict):
         return "questions" in passage
@@ -20,12 +20,12 @@ def detect(given: Given) -> bool:
     return given.options.task == "multiresponse" or (is_flat and given.options.task is None)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     answers = _nested if isinstance(given.first("passage"), dict) else _flat
     return Data("multiresponse", answers(given), columns=given.named_columns())
 
 
-def _nested(given: Given) -> Iterator[Example]:
+def _nested(given: DataInput) -> Iterator[Example]:
     for record in given.records():
         passage = re.sub(r"<b>Sent \d+: </b>|<br>", " ", record.get("passage")["text"])
         for asked, question in enumerate(record.get("passage")["questions"]):
@@ -37,7 +37,7 @@ def _nested(given: Given) -> Iterator[Example]:
                 yield record.example(text, passage, id=id, label=label, question=key, group=passage)
 
 
-def _flat(given: Given) -> Iterator[Example]:
+def _flat(given: DataInput) -> Iterator[Example]:
     options = given.chosen
     names = (
         options.text_columns[:1] or ("question", "1"),
@@ -56,7 +56,7 @@ def _flat(given: Given) -> Iterator[Example]:
         yield record.example(text, passage, label=label, question=key, group=passage)
 
 
-def _judgement(cell: Any, record: Record, given: Given) -> str | None:
+def _judgement(cell: Any, record: Record, given: DataInput) -> str | None:
     if cell is None or not given.labelled:
         return None
     if as_text(cell).lower() not in FLAGS:

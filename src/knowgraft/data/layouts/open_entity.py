@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_list, as_structure, as_text
 from knowgraft._support.report import log
-from knowgraft.data import Data, Example, Given
+from knowgraft.data import Data, DataInput, Example
 
 _GENERAL = "person group organization location entity time object event place".split()
 """The types on which models are compared."""
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     options = given.options
     is_wanted = options.task == "typing" or not (options.task or options.text_columns)
     return is_wanted and given.has("leftcontexttoken", "mentionspan", "rightcontexttoken")
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     chosen = given.chosen.label_columns
     column = given.table.pick(next(iter(chosen), None), "ystr") if given.labelled else None
     if column is not None and not chosen:
@@ -25,7 +25,7 @@ def read(given: Given) -> Data:
     return Data("typing", _mentions(given, column, bool(chosen)), columns=given.named_columns())
 
 
-def _mentions(given: Given, column: int | None, takes_all: bool) -> Iterator[Example]:
+def _mentions(given: DataInput, column: int | None, takes_all: bool) -> Iterator[Example]:
     for record in given.records():
         left, right = (
             as_structure(record.get(f"{side}contexttoken")) or [] for side in ("left", "right")

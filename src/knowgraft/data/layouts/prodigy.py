@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from knowgraft._support.files.cells import as_key, as_list, as_text
 from knowgraft._support.files.table import NumberedCells, Table
-from knowgraft.data import Data, Given
+from knowgraft.data import Data, DataInput
 from knowgraft.data.layouts import labelled
 
 _VERDICTS = {"accept", "reject", "ignore"}
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     table, options = given.table, given.options
     if options.task not in (None, "classification", "multilabel") or options.label_columns:
         return False
@@ -21,7 +21,7 @@ def detect(given: Given) -> bool:
     return has_verdicts and (given.has("accept") or isinstance(given.first("label"), str))
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     if not given.labelled:
         return labelled.read(given)
     table = given.table
@@ -40,7 +40,7 @@ def _kept_columns(table: Table) -> list[int]:
     return [column for column in range(len(table.columns)) if column not in used]
 
 
-def _chosen(given: Given) -> Iterator[NumberedCells]:
+def _chosen(given: DataInput) -> Iterator[NumberedCells]:
     table, kept = given.table, _kept_columns(given.table)
     for number, cells in table:
         if as_text(cells[table.column("answer")]) == "accept":
@@ -49,7 +49,7 @@ def _chosen(given: Given) -> Iterator[NumberedCells]:
             given.notes["rejected or ignored texts left out"] += 1
 
 
-def _judged(given: Given) -> Iterator[NumberedCells]:
+def _judged(given: DataInput) -> Iterator[NumberedCells]:
     """A rejection is a negative example, where the text was judged for every label."""
     table, kept = given.table, _kept_columns(given.table)
     text, label, answer = map(table.column, ("text", "label", "answer"))

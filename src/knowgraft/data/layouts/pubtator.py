@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import Source
-from knowgraft.data import Data, Example, Given, Relation, Span, spans
+from knowgraft.data import Data, DataInput, Example, Relation, Span, spans
 
 _TEXT = re.compile(r"([^|\s]+)\|([ta])\|(.*)")
 
@@ -20,11 +20,11 @@ class Document(NamedTuple):
     """Each annotation's place in the file, and its fields after the document's id."""
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     return re.match(r"[^|\s]+\|t\|", given.head) is not None
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("tagging", (_example(document, given) for document in documents(given.sources[0])))
 
 
@@ -51,7 +51,7 @@ def _quotes(text: str, fields: list[str]) -> bool:
     return len(fields) > 2 and fields[0].isdecimal() and text.startswith(fields[2], int(fields[0]))
 
 
-def _example(document: Document, given: Given) -> Example:
+def _example(document: Document, given: DataInput) -> Example:
     if not given.labelled:
         return Example(document.id, (document.text,), where=document.where)
     found, relations = [], []

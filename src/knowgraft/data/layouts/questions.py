@@ -5,7 +5,7 @@ from typing import Any
 
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.cells import as_structure, as_text
-from knowgraft.data import Data, Example, Given, Record
+from knowgraft.data import Data, DataInput, Example, Record
 from knowgraft.data.columns import FLAGS
 from knowgraft.data.spans import locate_answer
 
@@ -14,7 +14,7 @@ _PASSAGES = ("context", "passage", "paragraph", "document", "text", "2")
 _ANSWERS = ("answers", "answer", "answertext", "3")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     if given.options.task is not None:
         return given.options.task == "qa"
     columns = [given.table.find(*names[:-1]) for names in (_QUESTIONS, _PASSAGES, _ANSWERS)]
@@ -23,7 +23,7 @@ def detect(given: Given) -> bool:
     return any(as_text(cell).lower() not in FLAGS for cell in given.table.values(columns[2]))
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     table, options = given.table, given.chosen
     texts = []
     for chosen, usual in ((options.text_columns, _QUESTIONS), (options.pair_columns, _PASSAGES)):
@@ -37,7 +37,7 @@ def read(given: Given) -> Data:
     return Data("qa", _questions(given, texts), columns=given.named_columns())
 
 
-def _questions(given: Given, texts: list[list[int]]) -> Iterator[Example]:
+def _questions(given: DataInput, texts: list[list[int]]) -> Iterator[Example]:
     for record in given.records():
         question, passage = map(record.text, texts)
         cell = record.get(*given.chosen.label_columns or _ANSWERS) if given.labelled else None

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from knowgraft.data import Data, Example, Given
+from knowgraft.data import Data, DataInput, Example
 from knowgraft.data.spans import locate_answer
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     return given.has("qas") and isinstance(given.first("passage"), dict)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("qa", _queries(given))
 
 
-def _queries(given: Given) -> Iterator[Example]:
+def _queries(given: DataInput) -> Iterator[Example]:
     for record in given.records():
         passage, entities = record.get("passage")["text"], record.get("passage")["entities"]
         marked = tuple(sorted({(entity["start"], entity["end"] + 1) for entity in entities}))

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from knowgraft._support.files.cells import as_key, as_number, as_text
-from knowgraft.data import Data, Example, Given, Span, spans
+from knowgraft.data import Data, DataInput, Example, Span, spans
 from knowgraft.data.columns import TEXT_NAMES
-from knowgraft.graph.names import inside_word
+from knowgraft.text.names import inside_word
 
 _STARTS = ("start", "startoffset", "startchar", "spanstart", "begin")
 _ENDS = ("end", "endoffset", "endchar", "spanend")
@@ -16,7 +16,7 @@ _QUOTES = ("span", "spantext", "mention", "entitytext")
 _IDS = ("conceptid", "kbid", "entityid", "cui")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     columns = _columns(given)
     if columns is None or not given.labelled or given.options.task not in (None, "tagging"):
         return False
@@ -31,11 +31,11 @@ def detect(given: Given) -> bool:
     return given.options.task == "tagging" or fitting > 0.7 * len(rows)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("tagging", _texts(given), columns=given.named_columns())
 
 
-def _columns(given: Given) -> list[int] | None:
+def _columns(given: DataInput) -> list[int] | None:
     options = given.chosen
     usual = options.text_columns or TEXT_NAMES, _STARTS, _ENDS, options.label_columns or _LABELS
     found = [column for names in usual if (column := given.table.find(*names)) is not None]
@@ -48,7 +48,7 @@ def _fits(text: str, start: float | None, end: float | None) -> bool:
     return not inside_word(text, int(start)) and not inside_word(text, int(end))
 
 
-def _texts(given: Given) -> Iterator[Example]:
+def _texts(given: DataInput) -> Iterator[Example]:
     column, start, end, label = _columns(given) or [0] * 4
     texts: dict[str, tuple[Example, list[Span]]] = {}
     for record in given.records():

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from knowgraft.data import Data, Example, Given
+from knowgraft.data import Data, DataInput, Example
 from knowgraft.data.spans import locate_answer
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     return isinstance(given.first("paragraphs"), list)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("qa", _questions(given))
 
 
-def _questions(given: Given) -> Iterator[Example]:
+def _questions(given: DataInput) -> Iterator[Example]:
     for record in given.records():
         for place, paragraph in enumerate(record.get("paragraphs")):
             passage = paragraph["context"]

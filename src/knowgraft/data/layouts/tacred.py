@@ -2,7 +2,7 @@
 
 from knowgraft._support.files.cells import as_number
 from knowgraft._support.report import log
-from knowgraft.data import Data, Given
+from knowgraft.data import Data, DataInput
 from knowgraft.data.layouts import marked_rows
 
 _EDGES = ("subjstart", "subjend"), ("objstart", "objend")
@@ -10,7 +10,7 @@ _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{
 _ENOUGH_TO_TELL = 50  # spans
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     options = given.options
     has_columns_named = options.text_columns or options.label_columns or options.span_columns
     if options.task != "relation" and (options.task or has_columns_named):
@@ -21,14 +21,14 @@ def detect(given: Given) -> bool:
     return has_edges and isinstance(given.first(*names), list)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     inclusive = _has_last_tokens(given)
     found = marked_rows.read(given, "relation", inclusive, _BRACKETS)
     found.columns["inclusive_ends"] = inclusive
     return found
 
 
-def _has_last_tokens(given: Given) -> bool:
+def _has_last_tokens(given: DataInput) -> bool:
     """Some copies give the token after the last. In those, no span ends where it starts."""
     table = given.table
     spans = [

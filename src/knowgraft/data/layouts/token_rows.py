@@ -4,14 +4,14 @@ import itertools
 from collections.abc import Iterator
 
 from knowgraft._support.files.cells import as_text
-from knowgraft.data import Data, Example, Given, Record, spans, tags
+from knowgraft.data import Data, DataInput, Example, Record, spans, tags
 
 SENTENCES = "sentenceid sentid sentence sent sentenceidx sentenceno sentencenumber docid".split()
 TAGS = "tag tags ner nertag nertags label labels iob bio entity".split()
 _WORDS = ("word", "token", "words", "tokens", "form")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     word, tag = _columns(given)
     if given.options.task not in (None, "tagging") or word is None:
         return False
@@ -24,16 +24,16 @@ def detect(given: Given) -> bool:
     return tags.share_of_tags(cells) > 0.8 and any(cell in tags.OUTSIDE for cell in cells)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("tagging", _sentences(given), columns=given.named_columns())
 
 
-def _columns(given: Given) -> tuple[int | None, int | None]:
+def _columns(given: DataInput) -> tuple[int | None, int | None]:
     options, table = given.options, given.table
     return table.find(*options.text_columns or _WORDS), table.find(*options.label_columns or TAGS)
 
 
-def _sentences(given: Given) -> Iterator[Example]:
+def _sentences(given: DataInput) -> Iterator[Example]:
     word, tag = _columns(given)
     spell = tags.speller([] if tag is None else {*map(as_text, given.table.values(tag))})
     for index, (_, group) in enumerate(itertools.groupby(_numbered(given), lambda pair: pair[0])):
@@ -47,7 +47,7 @@ def _sentences(given: Given) -> Iterator[Example]:
             yield Example(index, (text,), label, where=where)
 
 
-def _numbered(given: Given) -> Iterator[tuple[object, Record]]:
+def _numbered(given: DataInput) -> Iterator[tuple[object, Record]]:
     """Each row with its sentence's key, which a file may give in the first row only."""
     column = given.table.find(*SENTENCES)
     key: object = None

@@ -6,19 +6,19 @@ from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_key, as_structure
-from knowgraft.data import Data, Example, Given, Record, Span, spans, tags
+from knowgraft.data import Data, DataInput, Example, Record, Span, spans, tags
 
 _TOKENS = ("tokens", "words", "tokenizedtext")
 _TAGS = ("nertags", "tags", "labels", "ner")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     tokens = given.first(*given.chosen.text_columns, *_TOKENS)
     is_list = isinstance(tokens, list) and all(isinstance(token, str) for token in tokens)
     return is_list and not given.has("spans") and given.options.task in (None, "tagging")
 
 
-def are_tagged(given: Given) -> bool:
+def are_tagged(given: DataInput) -> bool:
     """Whether the first row's tokens have a tag each, or spans over them."""
     words = given.first(*given.chosen.text_columns, *_TOKENS)
     listed = given.first(*given.chosen.label_columns, *_TAGS)
@@ -27,11 +27,11 @@ def are_tagged(given: Given) -> bool:
     return len(listed) == len(words) or all(isinstance(item, list) for item in listed)
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("tagging", _sentences(given), columns=given.named_columns())
 
 
-def _sentences(given: Given) -> Iterator[Example]:
+def _sentences(given: DataInput) -> Iterator[Example]:
     names = given.chosen.label_columns or _TAGS
     column = given.table.find(*names)
     classes = given.table.classes.get("" if column is None else given.table.columns[column])

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import Source
-from knowgraft.data import Data, Example, Given
+from knowgraft.data import Data, DataInput, Example
 
 _CLASSES = ("ABBR:", "DESC:", "ENTY:", "HUM:", "LOC:", "NUM:")
 _LINE = re.compile(r"\s*([A-Z]+:[a-z]+)[ \xa0]+(\S.*)")
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     lines = [line for line in given.head.splitlines()[:5] if line.strip()]
     # A log's lines look like these too, so text to predict on must be in TREC's own classes.
     is_trec = given.labelled or given.head.startswith(_CLASSES)
     return bool(lines) and is_trec and all(map(_LINE.fullmatch, lines))
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("classification", _questions(given.sources[0]))
 
 

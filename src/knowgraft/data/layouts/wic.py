@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from knowgraft._support.files.cells import as_text
-from knowgraft.data import Data, Example, Given
+from knowgraft.data import Data, DataInput, Example
 
 
-def detect(given: Given) -> bool:
+def detect(given: DataInput) -> bool:
     return given.has("word", "sentence1", "sentence2", "start1", "end1", "start2", "end2")
 
 
-def read(given: Given) -> Data:
+def read(given: DataInput) -> Data:
     return Data("classification", _pairs(given))
 
 
-def _pairs(given: Given) -> Iterator[Example]:
+def _pairs(given: DataInput) -> Iterator[Example]:
     for record in given.records():
         texts = []
         for side in "12":

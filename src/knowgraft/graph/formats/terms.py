@@ -9,7 +9,7 @@ from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.cells import as_key, as_list, as_lists, as_number
 from knowgraft._support.files.table import RowBatch, Table
 from knowgraft._support.report import log
-from knowgraft.graph import junk
+from knowgraft.graph import placeholder_names
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.formats import numbering, term_columns
 from knowgraft.graph.formats.term_columns import TermColumns
@@ -66,7 +66,7 @@ class _Rows:
         self.replacement = table.find(*term_columns.REPLACEMENTS)
         self.alternatives = term_columns.other_ids(table)
         self.synonyms = {
-            column: junk.placeholders(map(as_key, table.values(column)))
+            column: placeholder_names.placeholders(map(as_key, table.values(column)))
             for column in term_columns.synonyms(table, columns)
         }
         self.strangers: dict[str, None] = {}
@@ -106,7 +106,7 @@ class _Rows:
         ]
 
     def _names(self, batch: RowBatch) -> list[str]:
-        return junk.without_bullets(batch.keys(self.columns.name))
+        return placeholder_names.without_bullets(batch.keys(self.columns.name))
 
     def _items(self, batch: RowBatch, column: int | None) -> tuple[list[int], list[str]]:
         """The items of a column's lists, and their rows."""
@@ -137,7 +137,7 @@ class _Rows:
                 is_name = [item.casefold() not in placeholders for item in items]
                 self.builder.left_out[_PLACEHOLDERS] += is_name.count(False)
                 rows, items = [*compress(rows, is_name)], [*compress(items, is_name)]
-            self.builder.alias_all(numbers[rows], junk.without_bullets(items))
+            self.builder.alias_all(numbers[rows], placeholder_names.without_bullets(items))
 
     def _add_details(self, batch: RowBatch, numbers: list[int]) -> None:
         builder, columns = self.builder, self.columns
@@ -167,7 +167,7 @@ class _Rows:
         for spelling in (item, item.removesuffix(".0"), item.strip("<>")):
             if spelling and (id := numbering.prefixed(spelling, self.kind)) in self.ids:
                 return id
-        return self.by_name.get(junk.without_bullets([item])[0].casefold())
+        return self.by_name.get(placeholder_names.without_bullets([item])[0].casefold())
 
     def _parents(self, item: str) -> list[str]:
         """An item that is no row may list several rows, whatever divides the column's others."""

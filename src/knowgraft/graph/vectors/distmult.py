@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from knowgraft._support.report import progress
-from knowgraft.graph.vectors.fitted import PENALTY
+from knowgraft.graph.vectors.distmult_vectors import PENALTY
 
 _BATCH = 1024
 _NEGATIVES = 512

@@ -18,15 +18,15 @@ from knowgraft._support.report import log
 from knowgraft.graph.hierarchy import neighbourhood
 from knowgraft.graph.opening import open_graph
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.graph.vectors import shelf
-from knowgraft.graph.vectors.fitted import DistMultVectors
+from knowgraft.graph.vectors import storage
+from knowgraft.graph.vectors.distmult_vectors import DistMultVectors
 from knowgraft.graph.vectors.held_out import other_splits, read_triples
 from knowgraft.graph.vectors.importing import import_vectors
+from knowgraft.graph.vectors.link_prediction import filtered_ranking
 from knowgraft.graph.vectors.options import DEFAULT_SENTENCE_ENCODER, EmbedOptions
-from knowgraft.graph.vectors.ranking import filtered_ranking
-from knowgraft.graph.vectors.sentences import SentenceEncoder
 from knowgraft.graph.vectors.sets import MANIFEST, StoredVectors, VectorSet
 from knowgraft.graph.vectors.text import TextVectors
+from knowgraft.scoring.encoder import SentenceEncoder
 
 HUGE_TRIPLES = 1_000_000
 """Above this, training embeds only the neighbourhood of the entities that its data mentions."""
@@ -47,8 +47,8 @@ def embed(graph: KnowledgeGraph, options: EmbedOptions, force: bool = False) -> 
         raise KnowgraftError("--test ranks triples with DistMult, so it goes with no other method.")
     usual_name = re.sub(r"\W+", "-", source.stem).strip("-") if source else options.method
     name = options.name or usual_name
-    with reserved(shelf.set_folder(graph, name)):
-        check_output(shelf.set_folder(graph, name), force, MANIFEST)
+    with reserved(storage.set_folder(graph, name)):
+        check_output(storage.set_folder(graph, name), force, MANIFEST)
         return _embed(graph, name, source, options, force)
 
 
@@ -70,14 +70,14 @@ def _embed(
             log.info("The graph is large, so each entity is embedded when it is first needed.")
     else:
         vectors, scores = _train_and_test(graph, options)
-    shelf.store(graph, name, vectors, force, default=True)
+    storage.store(graph, name, vectors, force, default=True)
     count = len(vectors.entities) if isinstance(vectors, StoredVectors) else len(graph)
     return dict(scores, name=name, method=vectors.kind, dimensions=vectors.width, entities=count)
 
 
 def resolve_name(graph: KnowledgeGraph, wanted: str) -> str:
     """The set that `auto` stands for: the graph's default, else DistMult, else text."""
-    stored = list(shelf.stored_sets(graph))
+    stored = list(storage.stored_sets(graph))
     if wanted == "auto":
         return stored[0] if stored else "distmult" if graph.about.triples else "text"
     if wanted not in (known := list(dict.fromkeys([*stored, "distmult", "text"]))):
@@ -87,7 +87,7 @@ def resolve_name(graph: KnowledgeGraph, wanted: str) -> str:
 
 def obtain(graph: KnowledgeGraph, name: str, needed: np.ndarray | None = None) -> VectorSet:
     """Open a set, making it first if need be. `needed` are the entities that the data mentions."""
-    if name not in shelf.stored_sets(graph):
+    if name not in storage.stored_sets(graph):
         if name == "text":
             return TextVectors(graph, SentenceEncoder(DEFAULT_SENTENCE_ENCODER))
         if graph.about.triples > HUGE_TRIPLES and needed is not None:
@@ -98,10 +98,10 @@ def obtain(graph: KnowledgeGraph, name: str, needed: np.ndarray | None = None) -
         def train_once() -> None:
             log.info(f"{graph.name} has no DistMult vectors yet. Training them, once.")
             vectors = _train(graph, graph.triples(), EmbedOptions())
-            shelf.store(graph, name, vectors, force=False, default=False)
+            storage.store(graph, name, vectors, force=False, default=False)
 
-        build_once(shelf.set_folder(graph, name), train_once)
-    return shelf.open_set(shelf.stored_sets(graph)[name], graph)
+        build_once(storage.set_folder(graph, name), train_once)
+    return storage.open_set(storage.stored_sets(graph)[name], graph)
 
 
 def _train(graph: KnowledgeGraph, facts: np.ndarray, options: EmbedOptions) -> DistMultVectors:

@@ -11,15 +11,16 @@ from knowgraft._support.files.cache import build_once, cache_folder, digest, fil
 from knowgraft._support.files.download import local_path
 from knowgraft._support.files.source import Source, single
 from knowgraft._support.report import log
-from knowgraft.graph import names, store
+from knowgraft._support.text_columns import strings
+from knowgraft.graph import store
 from knowgraft.graph.assemble import assemble
 from knowgraft.graph.builder import GraphBuilder
-from knowgraft.graph.columns import strings
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.store import OWN_LABEL, KnowledgeGraph
-from knowgraft.graph.vectors import shelf
+from knowgraft.graph.vectors import storage
 from knowgraft.graph.vectors.published import read_vectors
 from knowgraft.graph.vectors.sets import StoredVectors
+from knowgraft.text import names
 from knowgraft.version import __version__
 
 _CONCEPT_URI = re.compile(r"/c/([^/]+)/([^/]+)")
@@ -75,7 +76,7 @@ def word_graph(location: str | Path, language: str = "en") -> KnowledgeGraph:
             graph = KnowledgeGraph(draft, mapped=False)
             values = np.stack([vectors.pop(id) for id in strings(graph.table["id"])])
             stored = StoredVectors(np.arange(len(graph)), values)
-            shelf.store(graph, "imported", stored, force=False, default=True)
+            storage.store(graph, "imported", stored, force=False, default=True)
 
     build_once(folder, build)
     return KnowledgeGraph(folder)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from knowgraft._support.options import option
-
-DEFAULT_SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+from knowgraft.scoring.encoder_config import DEFAULT_SENTENCE_ENCODER
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import numpy as np
 
 from knowgraft._support.files.atomic import write_manifest
 from knowgraft._support.numeric import unit
+from knowgraft.graph.descriptions import descriptions
 from knowgraft.graph.hierarchy import ancestors
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.graph.vectors.remembered import Remembered
-from knowgraft.graph.vectors.sentences import SentenceEncoder
+from knowgraft.graph.vectors.lazy import Remembered
 from knowgraft.graph.vectors.sets import (
     FORMAT_VERSION,
     MANIFEST,
@@ -17,8 +17,8 @@ from knowgraft.graph.vectors.sets import (
     VectorSet,
     write_table,
 )
-from knowgraft.graph.vectors.text_cache import cached_vectors
-from knowgraft.graph.wording import descriptions
+from knowgraft.scoring.encoder import SentenceEncoder
+from knowgraft.scoring.vector_cache import cached_vectors
 
 ENCODER_FOLDER = "encoder"
 _DEPTH = 4

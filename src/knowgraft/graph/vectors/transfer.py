@@ -5,10 +5,10 @@ import numpy as np
 from knowgraft._support import ragged
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.report import log
-from knowgraft.graph.columns import strings
+from knowgraft._support.text_columns import strings
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.graph.vectors import shelf
-from knowgraft.graph.vectors.fitted import DistMultVectors
+from knowgraft.graph.vectors import storage
+from knowgraft.graph.vectors.distmult_vectors import DistMultVectors
 from knowgraft.graph.vectors.sets import StoredVectors, VectorSet
 from knowgraft.graph.vectors.text import TextVectors
 
@@ -32,7 +32,7 @@ def transfer(name: str, vectors: VectorSet, old: KnowledgeGraph, new: KnowledgeG
         table = StoredVectors(entities[kept], vectors.values[kept])
         return _imported(name, table, new, added=len(new) - int((moved >= 0).sum()))
 
-    if name in shelf.stored_sets(new):
+    if name in storage.stored_sets(new):
         log.info(
             f"The DistMult vectors stored with {new.name} are from another training run, and so "
             "from another space. The model's own are used."
@@ -72,14 +72,14 @@ def _changed(old: KnowledgeGraph, new: KnowledgeGraph, moved: np.ndarray) -> np.
 
 
 def _imported(name: str, carried: StoredVectors, new: KnowledgeGraph, added: int) -> VectorSet:
-    if name not in (stored := shelf.stored_sets(new)):
+    if name not in (stored := storage.stored_sets(new)):
         if added:
             log.warning(
                 f"The model's vectors were imported, so {added:,} new entities have none. Import "
                 f"the same file into the edited graph: graph embed GRAPH --from FILE --name {name}"
             )
         return carried
-    theirs = shelf.open_set(stored[name], new)
+    theirs = storage.open_set(stored[name], new)
     sample = carried.entities[:: max(1, len(carried.entities) // 1000)]
     if theirs.width == carried.width:
         agreeing = np.isclose(theirs.raw(sample), carried.raw(sample), atol=1e-3).all(1)

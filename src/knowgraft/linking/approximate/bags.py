@@ -12,10 +12,10 @@ import numpy as np
 
 from knowgraft._support import ragged
 from knowgraft._support.report import progress
-from knowgraft.graph import names
-from knowgraft.graph.columns import strings
+from knowgraft._support.text_columns import strings
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.approximate.grammar import Grammar, Role
+from knowgraft.text import names
 
 MOST_WORDS = 10
 """A longer name is found only as it is spelled."""

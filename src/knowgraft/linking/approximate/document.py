@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
 
-from knowgraft.graph import names
 from knowgraft.linking import abbreviations
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.tokens import Lexeme, WordToken
-from knowgraft.linking.confidence import Clues, Examiner, Logistic
-from knowgraft.linking.dictionary import lemmatized
+from knowgraft.linking.confidence import FeatureExtractor, Features, Logistic
 from knowgraft.linking.mentions import Offsets
+from knowgraft.text import names
+from knowgraft.text.lemmas import lemmatized
 
 _HOPELESS = -5
 """Below these log odds, a match that is not exact is not even proposed."""
@@ -24,7 +24,7 @@ def strongest(matches: Iterable[Match]) -> Match | None:
 
 class MatchedDocument:
     def __init__(
-        self, text: str, tokens: list[WordToken], examiner: Examiner, judge: Logistic
+        self, text: str, tokens: list[WordToken], examiner: FeatureExtractor, judge: Logistic
     ) -> None:
         self.text, self.tokens, self._examiner, self._judge = text, tokens, examiner, judge
         self.definitions = abbreviations.definitions(text)
@@ -89,14 +89,14 @@ class MatchedDocument:
             clues["long_form"] = 1
         match.log_odds = self._judge.log_odds(clues)
 
-    def surroundings(self, match: Match) -> Clues:
+    def surroundings(self, match: Match) -> Features:
         """Signs that the match is only a part of the phrase that it stands in."""
         clues = self._examiner.of_context(self.text, match.start, match.end)
         if "word_before" in clues and (place := bisect_left(self._starts, match.start)):
             clues["before_uses"] = math.log1p(self.tokens[place - 1].word.usage.entities)
         return clues
 
-    def _of_words(self, tokens: list[WordToken]) -> Clues:
+    def _of_words(self, tokens: list[WordToken]) -> Features:
         """How the graph's names use the match's words."""
         last = tokens[-1].word.usage
         # Names end with nouns, so a word that many use but few end with is only a modifier.

@@ -3,11 +3,11 @@
 import re
 from enum import Enum
 
-from knowgraft.graph import names
 from knowgraft.linking.chunks import is_inside_word
-from knowgraft.linking.dictionary import is_dictionary_word, lemmatized
 from knowgraft.linking.morphology import american
-from knowgraft.linking.stop_words import stop_words
+from knowgraft.text import names
+from knowgraft.text.lemmas import is_dictionary_word, lemmatized
+from knowgraft.text.stop_words import stop_words
 
 
 class Role(Enum):

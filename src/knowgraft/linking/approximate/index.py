@@ -14,9 +14,9 @@ from knowgraft._support import ragged
 from knowgraft._support.files.atomic import new_folder, read_manifest, reading, write_manifest
 from knowgraft._support.files.cache import build_once, cache_folder, digest
 from knowgraft.graph.store import KnowledgeGraph, load_array
-from knowgraft.linking.approximate import spelling
 from knowgraft.linking.approximate.bags import ACRONYM, INVERTED, LABEL, MOST_WORDS, Bags, read_bags
-from knowgraft.linking.approximate.habits import Habits
+from knowgraft.linking.approximate.synonym_rules import SynonymRules
+from knowgraft.text import spelling
 
 MANIFEST = "words.json"
 _VERSION = 3
@@ -154,7 +154,7 @@ def _write(graph: KnowledgeGraph, folder: Path) -> None:
 
 
 def _arrays(graph: KnowledgeGraph, bags: Bags) -> _Arrays:
-    habits, size = Habits(bags), len(bags.vocabulary)
+    habits, size = SynonymRules(bags), len(bags.vocabulary)
     swaps, (drops, narrowings) = habits.swaps(), habits.drops()
     priors = np.zeros(len(graph), np.float32)
     np.maximum.at(priors, graph.arrays.posting_entities, graph.arrays.posting_weights)

@@ -5,22 +5,22 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft.graph import names
 from knowgraft.graph.opening import open_graph
 from knowgraft.linking import coordination
-from knowgraft.linking.approximate import choosing, widening
+from knowgraft.linking.approximate import modifiers, selection
 from knowgraft.linking.approximate.document import MatchedDocument, strongest
 from knowgraft.linking.approximate.index import WordIndex
 from knowgraft.linking.approximate.proposals import Match, Proposal
 from knowgraft.linking.approximate.search import Search
 from knowgraft.linking.approximate.short_forms import ShortForms, in_longer_names
 from knowgraft.linking.approximate.tokens import Vocabulary
-from knowgraft.linking.confidence import Clues, Examiner, Judges, fitted_judges
+from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor, Features, fitted_judges
 from knowgraft.linking.linker import is_shouted
 from knowgraft.linking.matcher import Matcher
+from knowgraft.linking.memo import Pool, in_blocks
 from knowgraft.linking.mentions import LinkOptions, Mention, Offsets, TextMentions, ranked
 from knowgraft.linking.protocol import Linked
-from knowgraft.linking.remembering import Lender, in_blocks
+from knowgraft.text import names
 
 _LETTERS = re.compile(r"\b[^\W\d_]+\b")
 _CHARACTERS_AT_ONCE = 100_000
@@ -41,7 +41,7 @@ class ApproximateLinker:
         options: LinkOptions | None = None,
         *,
         min_confidence: float = LIKELY,
-        judges: Judges | None = None,
+        judges: ConfidenceModels | None = None,
     ) -> None:
         graph = open_graph(graph)
         self.graph, self.options = graph, options or LinkOptions()
@@ -50,9 +50,9 @@ class ApproximateLinker:
                 "Approximate linking does not go with --categories, --own-synsets or --no-phrases."
             )
         self.min_confidence, self.judges = min_confidence, judges or fitted_judges()
-        self._matcher, self._examiner = Matcher(graph, self.options), Examiner(graph)
+        self._matcher, self._examiner = Matcher(graph, self.options), FeatureExtractor(graph)
         index, most = WordIndex(graph), self.options.max_candidates
-        self._searches = Lender(lambda: Search(Vocabulary(index, graph.about.language), most))
+        self._searches = Pool(lambda: Search(Vocabulary(index, graph.about.language), most))
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = {"min_confidence": self.min_confidence, "judges": self.judges}
@@ -77,10 +77,12 @@ class ApproximateLinker:
         for block in in_blocks(texts, _CHARACTERS_AT_ONCE):
             for matches, settings in map(_evidence, self._documents(block)):
                 chances = [self.judges.outermost.probability(clues) for clues in settings]
-                found.append([*choosing.choose(matches, chances, self.judges, self.min_confidence)])
+                found.append(
+                    [*selection.choose(matches, chances, self.judges, self.min_confidence)]
+                )
         return found
 
-    def evidence(self, text: str) -> tuple[list[Match], list[Clues]]:
+    def evidence(self, text: str) -> tuple[list[Match], list[Features]]:
         """The matches with their own clues, and for each the clues in what surrounds it."""
         return _evidence(*self._documents([text]))
 
@@ -103,7 +105,7 @@ class ApproximateLinker:
             document.add(match for match in found if match.kind != "coordinated")
             document.add([self._with_others(m, document) for m in found if m.kind == "coordinated"])
             ShortForms(document, longer[number], self.graph).settle()
-            document.add(list(widening.narrower(document)))
+            document.add(list(modifiers.narrower(document)))
             yield document
 
     def _unshouted(self, word: re.Match[str]) -> str:
@@ -128,14 +130,14 @@ def _as_items(lists: coordination.Lists) -> Iterator[Match]:
     for last, joined in lists.items():
         own = [entity for entity in joined.entities if entity not in last.entities]
         first = own[0] if own else joined.entities[0]
-        clues: Clues = {"shared_ending": 1}
+        clues: Features = {"shared_ending": 1}
         yield Match(*joined[:2], (first,), (1.0,), "coordinated", clues, others=[last[:2]])
 
 
-def _evidence(document: MatchedDocument) -> tuple[list[Match], list[Clues]]:
+def _evidence(document: MatchedDocument) -> tuple[list[Match], list[Features]]:
     matches = sorted(document.matches(), key=lambda m: (m.start, -m.end, -m.strength))
-    settings = choosing.rivalries(matches)
-    for match, clues, echo in zip(matches, settings, choosing.echoes(matches), strict=True):
+    settings = selection.rivalries(matches)
+    for match, clues, echo in zip(matches, settings, selection.echoes(matches), strict=True):
         clues |= document.surroundings(match)
         clues["echo_of_part" if match.kind == "partial" else "echo"] = echo
     return matches, settings

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-from knowgraft.linking.confidence import Clues
+from knowgraft.linking.confidence import Features
 from knowgraft.linking.mentions import Mention, Offsets
 
 Kind = Literal[
@@ -55,7 +55,7 @@ class Match:
     entities: tuple[int, ...]
     priors: tuple[float, ...]
     kind: Kind
-    clues: Clues
+    clues: Features
     log_odds: float = 0.0
     """Of its being right, judged without the matches that overlap it."""
     others: Sequence[Offsets] = ()

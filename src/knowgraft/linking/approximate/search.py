@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from knowgraft.linking.approximate import spelling
 from knowgraft.linking.approximate.bags import GLUED, INVERTED
 from knowgraft.linking.approximate.grammar import Role
 from knowgraft.linking.approximate.index import Name
@@ -14,8 +13,9 @@ from knowgraft.linking.approximate.steps import Skip
 from knowgraft.linking.approximate.tokens import Lexeme, Reading, Vocabulary, WordToken
 from knowgraft.linking.approximate.walks import Walk, walks
 from knowgraft.linking.chunks import is_inside_word
-from knowgraft.linking.confidence import Clues
+from knowgraft.linking.confidence import Features
 from knowgraft.linking.mentions import ranked
+from knowgraft.text import spelling
 
 _CONTEXT = 3
 """How many tokens on each side of a rewritten word are searched with it."""
@@ -27,7 +27,7 @@ class Meaning(NamedTuple):
     entities: tuple[int, ...]
     priors: tuple[float, ...]
     kind: Kind
-    clues: Clues
+    clues: Features
 
 
 class Rewriting(NamedTuple):
@@ -127,7 +127,7 @@ class Search:
 
     def _meaning(self, rows: tuple[int, ...], has_glue: bool) -> Meaning | None:
         readings = tuple(self.vocabulary.readings[row] for row in rows)
-        best: dict[int, tuple[float, Clues]] = {}
+        best: dict[int, tuple[float, Features]] = {}
         for name in self._index.names(sum(self._index.codes[own.stem] for own in readings)):
             if (changes := self._changes(name, readings, has_glue)) is not None:
                 weight = name.weight * _COST_OF_A_CHANGE ** len(changes)
@@ -140,9 +140,11 @@ class Search:
         clues = best[entities[0]][1] | _liberties(readings)
         return Meaning(entities, priors, _kind(clues), clues)
 
-    def _changes(self, name: Name, readings: tuple[Reading, ...], has_glue: bool) -> Clues | None:
+    def _changes(
+        self, name: Name, readings: tuple[Reading, ...], has_glue: bool
+    ) -> Features | None:
         """How the words differ from a name with the same stems. None if they cannot mean it."""
-        changes: Clues = {}
+        changes: Features = {}
         stems, own = [reading.stem for reading in readings], list(name.stems)
         if name.dropped >= 0:
             own.remove(name.dropped)
@@ -192,8 +194,8 @@ def _dangles(word: Lexeme) -> bool:
     return word.role is not Role.CONTENT and len(word.text) > 1
 
 
-def _liberties(readings: tuple[Reading, ...]) -> Clues:
-    clues: Clues = {}
+def _liberties(readings: tuple[Reading, ...]) -> Features:
+    clues: Features = {}
     if slips := sum(reading.slips for reading in readings):
         clues["slips"] = slips
     if swaps := [reading.swap for reading in readings if reading.swap < 1]:
@@ -202,7 +204,7 @@ def _liberties(readings: tuple[Reading, ...]) -> Clues:
     return clues
 
 
-def _kind(clues: Clues) -> Kind:
+def _kind(clues: Features) -> Kind:
     """Named after the boldest change."""
     if "drop" in clues:
         return "partial"

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
-from knowgraft.graph import names
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking import abbreviations
-from knowgraft.linking.approximate import widening
+from knowgraft.linking.approximate import modifiers
 from knowgraft.linking.approximate.document import MatchedDocument, strongest
 from knowgraft.linking.approximate.grammar import Role
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.search import Rewriting, Search
 from knowgraft.linking.approximate.tokens import WordToken
-from knowgraft.linking.confidence import Clues, looks_like_code
+from knowgraft.linking.confidence import Features, looks_like_code
 from knowgraft.linking.mentions import Offsets, ranked
+from knowgraft.text import names
 
 _PREFIX = 5
 """Words that begin with the same five letters count as one when a long form is checked."""
@@ -87,7 +87,7 @@ class ShortForms:
         meaning = self._meaning(long_form)
         is_whole = meaning is not None and meaning.start <= long_form[0]
         if meaning and not is_whole:
-            document.add([widening.around(meaning, *long_form, {"widened_to_long_form": 1})])
+            document.add([modifiers.around(meaning, *long_form, {"widened_to_long_form": 1})])
         for use in uses:
             document.add(self._longer.get((short, use), ()))
             for match in document.at(use):
@@ -148,7 +148,7 @@ class ShortForms:
                 self._document.weigh(match)
 
 
-def _copies(meaning: Match, uses: list[Offsets], clues: Clues) -> Iterator[Match]:
+def _copies(meaning: Match, uses: list[Offsets], clues: Features) -> Iterator[Match]:
     clues = clues | {"long_form_log_odds": meaning.log_odds}
     for start, end in uses:
         yield Match(start, end, meaning.entities, meaning.priors, "abbreviation", dict(clues))

@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knowgraft.graph import names
-from knowgraft.linking.approximate import spelling
 from knowgraft.linking.approximate.bags import checksum
 from knowgraft.linking.approximate.grammar import Grammar, Role, is_acronym
 from knowgraft.linking.approximate.index import Usage, WordIndex
 from knowgraft.linking.chunks import END, Chunks
-from knowgraft.linking.remembering import GrowingTable
+from knowgraft.linking.memo import GrowingTable
 from knowgraft.linking.words import Word
+from knowgraft.text import names, spelling
 
 _UNUSED = Usage(0, 0, 0.0, 0)
 

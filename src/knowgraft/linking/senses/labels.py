@@ -6,11 +6,11 @@ from typing import Any
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import check_output
 from knowgraft.graph.opening import open_graph
-from knowgraft.graph.vectors import shelf
-from knowgraft.graph.vectors.sentences import SentenceEncoder
+from knowgraft.graph.vectors import storage
 from knowgraft.linking.senses.scorer import MANIFEST, SenseScorer
 from knowgraft.linking.senses.semcor import read_labels
 from knowgraft.linking.senses.training import score_senses, train_scorer
+from knowgraft.scoring.encoder import SentenceEncoder
 
 
 def graph_senses(
@@ -27,7 +27,7 @@ def graph_senses(
     opened = open_graph(graph)
     scorer = SenseScorer.open(opened)
     if train:
-        check_output(shelf.set_folder(opened, "senses"), force, MANIFEST)
+        check_output(storage.set_folder(opened, "senses"), force, MANIFEST)
     if train or encoder:
         scorer = SenseScorer(opened, SentenceEncoder(encoder) if encoder else scorer.encoder)
     labels, tested = (read_labels(path, opened) if path else None for path in (train, test))

@@ -11,15 +11,14 @@ import numpy as np
 
 from knowgraft._support.files.atomic import new_folder, read_manifest, reading, write_manifest
 from knowgraft._support.numeric import log_softmax, unit
+from knowgraft.graph.descriptions import GLOSS, description
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.graph.vectors import shelf
-from knowgraft.graph.vectors.conventions import Conventions
-from knowgraft.graph.vectors.options import DEFAULT_SENTENCE_ENCODER
-from knowgraft.graph.vectors.sentences import SentenceEncoder
+from knowgraft.graph.vectors import storage
 from knowgraft.graph.vectors.sets import StoredVectors, read_table
-from knowgraft.graph.vectors.text_cache import cached_vectors
-from knowgraft.graph.wording import GLOSS, description
 from knowgraft.linking.mentions import Mention, ranked
+from knowgraft.scoring.encoder import SentenceEncoder
+from knowgraft.scoring.encoder_config import DEFAULT_SENTENCE_ENCODER, EncoderConfig
+from knowgraft.scoring.vector_cache import cached_vectors
 
 MANIFEST = "senses.json"
 FORMAT_VERSION = 1
@@ -55,19 +54,19 @@ class SenseScorer:
     @classmethod
     def open(cls, graph: KnowledgeGraph) -> "SenseScorer":
         """The scorer trained for this graph, or else the untrained one."""
-        folder = shelf.set_folder(graph, "senses")
+        folder = storage.set_folder(graph, "senses")
         if not (folder / MANIFEST).exists():
             return cls(graph, SentenceEncoder(DEFAULT_SENTENCE_ENCODER))
         about = read_manifest(folder / MANIFEST, FORMAT_VERSION, "senses")
         with reading(folder, "senses"):
             examples = StoredVectors(*read_table(folder, mapped=True))
-            conventions = Conventions(**about.get("conventions", {}))
+            conventions = EncoderConfig(**about.get("conventions", {}))
             encoder = SentenceEncoder(about["encoder"], conventions=conventions)
             return cls(graph, encoder, about["weights"], examples)
 
     def store(self, force: bool) -> None:
         assert self.examples is not None
-        with new_folder(shelf.set_folder(self.graph, "senses"), MANIFEST, force) as draft:
+        with new_folder(storage.set_folder(self.graph, "senses"), MANIFEST, force) as draft:
             np.save(draft / "entities.npy", self.examples.entities)
             np.save(draft / "values.npy", self.examples.values)
             about: dict[str, Any] = {"encoder": self.encoder.source, "weights": list(self.weights)}

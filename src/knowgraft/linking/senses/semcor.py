@@ -8,11 +8,11 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import single
 from knowgraft._support.files.xml_files import xml_elements
 from knowgraft._support.report import log
-from knowgraft.graph import names
 from knowgraft.graph.formats import wndb
 from knowgraft.graph.store import LOOSE, KnowledgeGraph
 from knowgraft.linking.mentions import Mention, ranked
 from knowgraft.linking.senses.scorer import Passage
+from knowgraft.text import names
 
 _PARTS = {"NOUN": "n", "VERB": "v", "ADJ": "a", "ADV": "r"}
 

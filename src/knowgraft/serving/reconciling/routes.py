@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from fastapi.responses import HTMLResponse
 from pydantic import TypeAdapter, ValidationError
 
-from knowgraft._support.markup import document, fill
+from knowgraft._support.html import document, fill
 from knowgraft.serving import nodes
 from knowgraft.serving.guard import AsciiJson, is_authorised, require_token
 from knowgraft.serving.pages import html_response

@@ -12,7 +12,7 @@ from knowgraft._support.report import log
 from knowgraft.data.examples import Example
 from knowgraft.graph.hierarchy import ancestors
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.tasks.labels import choosing
+from knowgraft.tasks.labels import selection
 from knowgraft.tasks.labels.naming import misses_in_words, nodes_named
 
 if TYPE_CHECKING:
@@ -61,8 +61,8 @@ class Scheme:
 
         `also` are the labels of a scheme that this one carries on.
         """
-        rules = tuple(filter(choosing.is_rule, items))
-        listed, picked = choosing.listed_names(items), choosing.by_rules(graph, rules)
+        rules = tuple(filter(selection.is_rule, items))
+        listed, picked = selection.listed_names(items), selection.by_rules(graph, rules)
         named = list(also)
         picked.update(graph.indices(also).tolist())
         for what, names in (("--labels", listed), ("the data", used)):
@@ -86,7 +86,7 @@ class Scheme:
     @classmethod
     def by_ids(cls, graph: KnowledgeGraph, rules: Sequence[str], named: Iterable[str]) -> "Scheme":
         named = sorted(set(named))
-        picked = graph.column("id", sorted(choosing.by_rules(graph, rules)))
+        picked = graph.column("id", sorted(selection.by_rules(graph, rules)))
         labels = sorted({*picked, *named})
         if len(labels) < 2:
             raise KnowgraftError(f"--labels picks fewer than two nodes of {graph.name}.")

@@ -1,0 +1,66 @@
+"""Texts as the frozen encoder reads them: whole, a window at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from knowgraft._support import ragged
+from knowgraft._support.numeric import unit
+from knowgraft.scoring.encoder import OnnxSentenceEncoder, SentenceEncoder
+from knowgraft.scoring.encoder_config import TextRole
+from knowgraft.scoring.vector_cache import cached_vectors
+from knowgraft.tasks.encoding.rows import RowEncoder
+
+
+class FrozenReading(NamedTuple):
+    texts: list[str]
+    """A pair is joined."""
+    windows: np.ndarray
+    """The vector of each window of each text."""
+    starts: np.ndarray
+    """Each text's first window."""
+    features: np.ndarray
+    """One row for each text, for a linear model."""
+
+    def take(self, rows: np.ndarray) -> "FrozenReading":
+        sizes = np.diff(self.starts, append=len(self.windows))[rows]
+        owners, places = ragged.spread(sizes)
+        windows = self.windows[self.starts[rows][owners] + places]
+        texts = [self.texts[row] for row in rows]
+        return FrozenReading(texts, windows, np.cumsum(sizes) - sizes, self.features[rows])
+
+
+@dataclass(frozen=True)
+class FrozenReader:
+    encoder: SentenceEncoder
+    tokens: RowEncoder
+
+    def vectors(
+        self, texts: Sequence[str], cached: bool = False, role: TextRole = "document"
+    ) -> np.ndarray:
+        """Of texts that fit one window. `cached` keeps them on disk, for later runs."""
+        distinct = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+        most = self.tokens.max_length
+        # An exported encoder may be quantised, and its vectors must not pass for the original's.
+        if cached and not isinstance(self.encoder, OnnxSentenceEncoder):
+            vectors = cached_vectors(self.encoder, list(distinct), most, role)
+        else:
+            vectors = self.encoder(list(distinct), most, role)
+        return vectors[[distinct[text] for text in texts]]
+
+    def read(self, inputs: Sequence[tuple[str, ...]], cached: bool = False) -> FrozenReading:
+        windows = [self._windows(text) for texts in inputs for text in texts]
+        starts = np.cumsum([0, *map(len, windows[:-1])])
+        vectors = self.vectors([window for own in windows for window in own], cached, "query")
+        features, sides = unit(np.add.reduceat(vectors, starts)), len(inputs[0])
+        if sides == 2:
+            one, other = features[::2], features[1::2]
+            features = unit(np.hstack([one, other, abs(one - other), unit(one * other)]))
+        return FrozenReading([*map("\n".join, inputs)], vectors, starts[::sides], features)
+
+    def _windows(self, text: str) -> list[str]:
+        rows = self.tokens.cover(text)
+        extents = [row.offsets[row.segments > 0] for row in rows]
+        return [text] if len(rows) == 1 else [text[own[0, 0] : own[-1, 1]] for own in extents]

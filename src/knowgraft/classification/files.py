@@ -1,0 +1,94 @@
+"""A classifier's part of a model folder."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+from scipy.sparse import csr_array
+
+from knowgraft._support.files import atomic
+from knowgraft.classification.classifier import Classifier, Voices
+from knowgraft.classification.embedding import FrozenReader
+from knowgraft.classification.linear import LinearModel
+from knowgraft.classification.zero_shot import LabelMatcher
+from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.scoring.encoder import open_encoder
+from knowgraft.tasks.encoding.rows import RowEncoder
+from knowgraft.tasks.labelling import Labelling
+from knowgraft.tasks.labels.scheme import Scheme
+
+FOLDER, MANIFEST, ENCODER = "classifier", "classifier.json", "encoder"
+FORMAT_VERSION = 1
+_AS_THEY_ARE = "taught popularity weights anchors threshold thresholds never_empty".split()
+_SPARSE = ("data", "indices", "indptr", "shape")
+
+
+def write(folder: Path, classifier: Classifier, graphs: list[KnowledgeGraph]) -> None:
+    content: dict[str, Any] = {name: getattr(classifier, name) for name in _AS_THEY_ARE}
+    content |= {"voices": classifier.voices._asdict(), "linear": list(classifier.linear)}
+    content |= {"matcher": classifier.matcher is not None}
+    if scheme := classifier.scheme:
+        content["scheme"] = {
+            "graph": next(n for n, graph in enumerate(graphs) if graph is scheme.graph),
+            "nodes": scheme.nodes.tolist(),
+            "by_id": scheme.by_id,
+            "rules": scheme.rules,
+            "named": scheme.named,
+        }
+    if reader := classifier.reader:
+        content["encoder"] = reader.encoder.identity
+        content["conventions"] = reader.encoder.conventions._asdict()
+        reader.encoder.write(folder / ENCODER)
+    for name, part in {"matcher": classifier.matcher, **classifier.linear}.items():
+        if part is not None:
+            save_file(_arrays(part), folder / f"{name}.safetensors")
+    atomic.write_manifest(folder / MANIFEST, FORMAT_VERSION, content)
+
+
+def read(
+    folder: Path, task: Labelling, tokens: RowEncoder, graphs: list[KnowledgeGraph]
+) -> Classifier:
+    content = atomic.read_manifest(folder / MANIFEST, FORMAT_VERSION, "classifier")
+    scheme = reader = None
+    if kept := content.get("scheme"):
+        choice = kept["by_id"], tuple(kept["rules"]), tuple(kept["named"])
+        scheme = Scheme(graphs[kept["graph"]], task.labels, np.array(kept["nodes"]), *choice)
+    if identity := content.get("encoder"):
+        place, conventions = str(folder.absolute() / ENCODER), content.get("conventions")
+        reader = FrozenReader(open_encoder(place, identity, conventions=conventions), tokens)
+
+    def part(name: str) -> dict[str, Any]:
+        return _fields(load_file(folder / f"{name}.safetensors"))
+
+    return Classifier(
+        task,
+        scheme,
+        reader,
+        LabelMatcher(**part("matcher")) if content["matcher"] else None,
+        linear={name: LinearModel(**part(name)) for name in content["linear"]},
+        voices=Voices(**content["voices"]),
+        **{name: content[name] for name in _AS_THEY_ARE},
+    )
+
+
+def _arrays(record: Any) -> dict[str, np.ndarray]:
+    arrays: dict[str, np.ndarray] = {}
+    for name in (field.name for field in fields(record)):
+        value = getattr(record, name)
+        if isinstance(value, csr_array):
+            arrays |= {f"{name}.{part}": getattr(value, part) for part in _SPARSE}
+        elif value is not None:
+            arrays[name] = value
+    return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+
+
+def _fields(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    found: dict[str, Any] = {name: array for name, array in arrays.items() if "." not in name}
+    for name in {name.partition(".")[0] for name in arrays if "." in name}:
+        *parts, shape = (arrays[f"{name}.{part}"] for part in _SPARSE)
+        found[name] = csr_array(tuple(parts), tuple(shape.tolist()))
+        found[name].check_format()  # scipy would follow a damaged index out of its array
+    return found

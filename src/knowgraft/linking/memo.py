@@ -1,0 +1,100 @@
+"""What a linker remembers from call to call: tables that grow, lent to one call at a time."""
+
+import itertools
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+_MOST_REMEMBERED = 1_000_000
+_MOST_THREADS = 4
+
+
+class Remembers(Protocol):
+    @property
+    def size(self) -> int:
+        """Roughly how many hundreds of bytes it holds."""
+
+
+K = TypeVar("K")
+M = TypeVar("M", bound=Remembers)
+
+
+class Pool(Generic[M]):
+    """No other thread, and no call after one that failed, ever sees a memory half written."""
+
+    def __init__(self, make: Callable[[], M]) -> None:
+        self._make = make
+        self._idle: deque[M] = deque(maxlen=_MOST_THREADS)
+
+    @contextmanager
+    def borrowed(self) -> Iterator[M]:
+        """A memory that has grown too large is not taken back."""
+        try:
+            memory = self._idle.pop()
+        except IndexError:
+            memory = self._make()
+        yield memory
+        if memory.size < _MOST_REMEMBERED:
+            self._idle.append(memory)
+
+
+def in_blocks(texts: Sequence[str], most_characters: int) -> Iterator[list[str]]:
+    """At least one block, so that the work in hand and the memory's growth stay bounded."""
+    block: list[str] = []
+    characters = 0
+    for text in texts:
+        if characters >= most_characters:
+            yield block
+            block, characters = [], 0
+        block.append(text)
+        characters += len(text) + 1
+    yield block
+
+
+class Numbering(defaultdict[K, int]):
+    """Looking a key up numbers it, in compiled code. The new keys are then dealt with together."""
+
+    def __init__(self) -> None:
+        super().__init__(itertools.count().__next__)
+
+    def since(self, first: int) -> list[K]:
+        """The keys from this number on."""
+        return list(itertools.islice(reversed(self), len(self) - first))[::-1]
+
+
+class GrowingTable:
+    """A subclass annotates its columns, and `DTYPES` gives their types in the same order.
+
+    A column is an array that may be longer than the table. Only index it by row numbers.
+    """
+
+    DTYPES: tuple[type, ...]
+
+    def __init__(self) -> None:
+        self._names, self._size, self._room = list(type(self).__annotations__), 0, 0
+        for name, dtype in zip(self._names, self.DTYPES, strict=True):
+            setattr(self, name, np.empty(0, dtype))
+
+    def __len__(self) -> int:
+        return self._size
+
+    def extend(self, columns: Iterable[Any]) -> None:
+        """Add rows, which are given column by column."""
+        columns = list(columns)
+        if not columns:
+            return
+        first, self._size = self._size, self._size + len(columns[0])
+        if self._size > self._room:
+            self._grow(first)
+        for name, new in zip(self._names, columns, strict=True):
+            getattr(self, name)[first : self._size] = new
+
+    def _grow(self, filled: int) -> None:
+        self._room = 2 * self._size
+        for name, dtype in zip(self._names, self.DTYPES, strict=True):
+            column: np.ndarray = np.empty(self._room, dtype)
+            column[:filled] = getattr(self, name)[:filled]
+            setattr(self, name, column)

@@ -1,0 +1,62 @@
+"""What the text around a term adds: the long forms of its abbreviations, and its other words."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from knowgraft._support import ragged
+from knowgraft.linking.abbreviations import definitions
+from knowgraft.linking.mentions import Offsets
+from knowgraft.mapping.hashing import HashTable, mix
+from knowgraft.mapping.phrases import Phrases
+
+_REACH = 2000
+
+
+def spelt_out(text: str, spans: Sequence[Offsets]) -> list[str]:
+    """The spans' texts, with each abbreviation that the text defines replaced by its long form."""
+    places = definitions(text)
+    if not places:
+        return [text[start:end] for start, end in spans]
+    long_forms = {short: text[start:end] for short, (start, end) in places.items()}
+    for short, long in list(long_forms.items()):
+        long_forms.setdefault(short.removesuffix("s"), long)
+    shorts = "|".join(map(re.escape, sorted(long_forms, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<![^\W_])({shorts})s?(?![^\W_])")
+
+    def expanded(term: str) -> str:
+        def long_form(use: re.Match[str]) -> str:
+            long = long_forms[use[1]]
+            return "" if long.casefold() in term.casefold() else long  # "Wilson disease (WD)"
+
+        return pattern.sub(long_form, term).replace("()", "").strip() or term
+
+    # A long form may hold another abbreviation, as "attenuated FAP (AFAP)" does.
+    return [expanded(expanded(text[start:end])) for start, end in spans]
+
+
+def surroundings(text: str, spans: Sequence[Offsets]) -> list[str]:
+    """The part of the text that counts as each span's context. Near spans share one string."""
+    blocks = [start // _REACH for start, _ in spans]
+    parts = {block: text[max(block - 1, 0) * _REACH : (block + 2) * _REACH] for block in {*blocks}}
+    return [
+        "" if (start, end) == (0, len(text)) else parts[block]
+        for (start, end), block in zip(spans, blocks, strict=True)
+    ]
+
+
+class Contexts:
+    """Which stems stand in the text around each term."""
+
+    def __init__(self, texts: Sequence[str], language: str) -> None:
+        numbers: dict[str, int] = {}
+        self._numbers = np.array([numbers.setdefault(text, len(numbers)) for text in texts])
+        phrases = Phrases.of(numbers, language)
+        owners, _ = ragged.spread(np.diff(phrases.offsets))
+        self._pairs = HashTable.of(np.unique(mix(owners) + phrases.stem_hashes[phrases.words]))
+
+    def hold(self, terms: np.ndarray, stems: np.ndarray) -> np.ndarray:
+        if not len(self._pairs.keys):
+            return np.zeros(len(terms), bool)
+        return self._pairs.counts(mix(self._numbers[terms]) + stems) > 0

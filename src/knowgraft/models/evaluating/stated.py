@@ -1,0 +1,32 @@
+"""A relation model's score, apart for the pairs that its graphs already join."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from knowgraft._support.report import log
+from knowgraft.data.examples import Example
+from knowgraft.linking.target_spans import stated_pairs
+from knowgraft.network.processor import Processor
+from knowgraft.tasks.base import Prediction, Scores
+
+
+def stated_scores(
+    processor: Processor, examples: Sequence[Example], predictions: Sequence[Prediction]
+) -> Scores:
+    linker = processor.channels[0].spec.request.link.linker if processor.channels else "exact"
+    stated, metric = stated_pairs(processor.graphs, examples, linker), processor.metric
+    scores: Scores = {"stated_examples": int(stated.sum())}
+    if not stated.any():
+        return scores
+    for name, chosen in (("stated", stated), ("unstated", ~stated)):
+        if places := np.flatnonzero(chosen).tolist():
+            own = [examples[at] for at in places], [predictions[at] for at in places]
+            scores[f"{name}_score"] = processor.task.score(*own)[metric]
+    others = scores.get("unstated_score")
+    log.warning(
+        f"The graph already joins {stated.sum():,} of the {len(examples):,} pairs, whose answers "
+        "the model may have read there. "
+        + ("No pair is new." if others is None else f"On the others, {metric} is {others:.1f}.")
+    )
+    return scores

@@ -1,0 +1,155 @@
+"""Reading the training data together with its labels' graph, and any model to go on from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from knowgraft._support.errors import KnowgraftError, listing
+from knowgraft._support.report import log
+from knowgraft.data.examples import Data
+from knowgraft.data.reading import read_data
+from knowgraft.graph.opening import open_graph
+from knowgraft.graph.options import GraphOptions
+from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.models.load import load
+from knowgraft.models.model import Model
+from knowgraft.network.training import splits
+from knowgraft.network.training.options import Settings
+from knowgraft.tasks import CLASSIFYING, TASKS
+from knowgraft.tasks.base import Task
+from knowgraft.tasks.labels.naming import nodes_named
+from knowgraft.tasks.labels.scheme import Scheme
+from knowgraft.tasks.labels.selection import SEEN, listed_names
+from knowgraft.tasks.relation import RelationClassification
+
+_TASK_NAMES = ("classification", "multilabel", "typing", "relation")
+
+
+class Posed(NamedTuple):
+    data: Data
+    task: Task
+    graphs: list[Any]
+    """Opened, where they were needed to settle the labels."""
+    scheme: Scheme | None = None
+    earlier: Model | None = None
+
+
+def pose(source: Any, graphs: list[Any], settings: Settings) -> Posed:
+    """Every mistake in the labels shows here, before any slow work."""
+    posed = _posed(source, graphs, settings)
+    if isinstance(posed.task, RelationClassification):
+        posed.task.announce_unrelated()
+    return posed
+
+
+def _posed(source: Any, graphs: list[Any], settings: Settings) -> Posed:
+    chosen, options = settings.model, settings.data
+    items = [item for item in chosen.labels if item != SEEN]
+    if chosen.fast and (chosen.method or "recipe" in settings.given):
+        raise KnowgraftError("--fast trains no network, so it goes with no --method or --recipe.")
+    if chosen.from_model:
+        return _going_on(source, graphs, settings, items)
+    if source is None and options.task in _TASK_NAMES and not chosen.labels:
+        log.info("With no DATA, the labels are all the graph's nodes. See --labels.")
+        items = ["all"]
+    if not items:
+        return _of_classes(source, graphs, settings)
+    if not graphs:
+        raise KnowgraftError(f"--labels {items[0]} picks nodes of a graph. Give one with --graph.")
+    data, opened = _read(source, settings), _opened(graphs, settings)
+    classes = _classes(data)
+    graph = _likeliest(opened, [*classes, *listed_names(items)])
+    return _with_scheme(data, opened, Scheme.of_nodes(graph, items, classes))
+
+
+def _of_classes(source: Any, graphs: list[Any], settings: Settings) -> Posed:
+    data, task = splits.read_task(source, settings.data)
+    if settings.model.fast:
+        _check_task(data.task, "--fast")
+    if type(task) not in CLASSIFYING or not graphs or settings.model.method == "plain":
+        return Posed(data, task, graphs)
+    opened = _opened(graphs, settings)
+    graph = _likeliest(opened, task.labels)
+    if _only_count(task.labels) and (graph.indices(task.labels) < 0).any():
+        return Posed(data, task, opened)
+    scheme = Scheme.of_classes(graph, task.labels)
+    if scheme.is_mostly_nodes:
+        log.info(
+            f"The labels are nodes of {scheme.graph.name}. With --labels all, a node that has no "
+            "example can be answered too."
+        )
+    return Posed(data, task, opened, scheme if (scheme.nodes >= 0).any() else None)
+
+
+def _only_count(classes: Sequence[str]) -> bool:
+    """As 0 and 1, or one to five stars, do. They may be ids, but name no node about a number."""
+    runs = (range(first, first + len(classes)) for first in (-1, 0, 1))
+    return any(set(classes) == set(map(str, run)) for run in runs)
+
+
+def _going_on(source: Any, graphs: list[Any], settings: Settings, items: list[str]) -> Posed:
+    if source is None:
+        raise KnowgraftError("--from needs DATA. To change only the graph, use predict --graph.")
+    earlier = load(settings.model.from_model or "", graphs=graphs, device="cpu")
+    processor = earlier.processor
+    _check_task(earlier.task, "--from")
+    if "export" in processor.about:
+        raise KnowgraftError("An exported model cannot train. Give the one that it came from.")
+    if settings.data.task not in (None, earlier.task):
+        raise KnowgraftError(f"The model's task is {earlier.task}, not {settings.data.task}.")
+    data = read_data(source, replace(settings.data, task=earlier.task), processor.columns)
+    splits.announce(data)
+    old, classes = processor.classifier and processor.classifier.scheme, _classes(data)
+    if settings.model.labels and bool(items) != bool(old and old.by_id):
+        raise KnowgraftError(
+            "--from cannot change between --labels seen and a graph's nodes. Train a new model."
+        )
+    if old and old.by_id:
+        new = Scheme.of_nodes(old.graph, [*(items or old.rules)], classes, also=old.named)
+        return _with_scheme(data, processor.graphs, new)._replace(earlier=earlier)
+    labels = list(dict.fromkeys([*earlier.labels, *classes]))
+    scheme = Scheme.of_classes(old.graph, labels) if old else None
+    return Posed(data, replace(processor.task, labels=labels), processor.graphs, scheme, earlier)
+
+
+def _with_scheme(data: Data, graphs: list[KnowledgeGraph], scheme: Scheme) -> Posed:
+    log.info(f"Labels: {len(scheme.labels):,}, from {scheme.graph.name}.")
+    data = replace(data, examples=scheme.with_own_labels(list(data.examples)))
+    return Posed(data, TASKS[data.task](scheme.labels), graphs, scheme)
+
+
+def _read(source: Any, settings: Settings) -> Data:
+    options = settings.data
+    if source is None:
+        if options.task is None:
+            raise KnowgraftError(
+                "With no DATA, give --task classification, multilabel, typing or relation."
+            )
+        _check_task(options.task, "--labels")
+        return Data(options.task, [])
+    data = read_data(source, options)
+    if data.task == "regression" and options.task is None:  # ids can look like measurements
+        data = read_data(source, replace(options, task="classification"))
+    _check_task(data.task, "--labels")
+    splits.announce(data)
+    return data
+
+
+def _check_task(name: str, flag: str) -> None:
+    if TASKS[name] not in CLASSIFYING:
+        raise KnowgraftError(f"{flag} is for {listing(_TASK_NAMES)}, not for {name}.")
+
+
+def _classes(data: Data) -> list[str]:
+    return sorted({name for example in data.examples for name in TASKS[data.task].classes(example)})
+
+
+def _opened(graphs: Sequence[Any], settings: Settings) -> list[KnowledgeGraph]:
+    return [open_graph(graph, GraphOptions(language=settings.model.language)) for graph in graphs]
+
+
+def _likeliest(graphs: Sequence[KnowledgeGraph], names: Sequence[str]) -> KnowledgeGraph:
+    """The one in which most of the labels name a node, or else the first."""
+    if len(graphs) == 1:
+        return graphs[0]
+    return max(graphs, key=lambda g: sum(len(own) == 1 for own in nodes_named(g, names).values()))

@@ -1,0 +1,154 @@
+"""Grafts with an objective of their own, and what they are given to practise it on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.options import option
+from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.linking.mentions import LinkOptions
+from knowgraft.network.features.added_facts import ADDED
+from knowgraft.network.features.batch import collate
+from knowgraft.network.features.channel import linked_entities
+from knowgraft.network.layers.contrastive import Guess
+from knowgraft.network.methods.base import Graft
+from knowgraft.network.methods.inputs import Inputs, Knowledge
+from knowgraft.network.objectives import Lesson, Material
+from knowgraft.tasks.encoding.rows import Row
+
+MASKED = 0.15
+"""The share of words or of entities that an objective hides, as in BERT."""
+ONE_ENTITY = LinkOptions(max_candidates=1)
+_STEP_LIMITS = 60, 1000
+_MASK_TOKENS = ("[MASK]", "<mask>", "[UNK]", "<unk>")
+# At the full rate, so short a stage costs the encoder more than it teaches.
+_ENCODER_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class PracticeOptions:
+    steps: int | None = option(
+        None, "Updates of the method's own objective. By default one pass, from 60 to 1000.", low=0
+    )
+
+
+@dataclass(frozen=True)
+class EntityOptions(PracticeOptions):
+    vectors: str = option("text", "The set of entity vectors.")
+    width: int = option(128, "Of an entity's state.", low=1)
+
+
+class PractisingGraft(Graft):
+    """Its `objective` runs as a short stage on raw text, before the task's."""
+
+    reads_unlabelled, starts_frozen = True, False
+    practises: ClassVar[str]
+    """The objective's name."""
+    practice_trains: ClassVar[tuple[str, ...]] = ("encoder", "grafts")
+
+    def objective(self, practice: "Practice") -> Tensor:
+        raise NotImplementedError
+
+    def lessons(self, material: Material) -> list[Lesson]:
+        if (steps := self.options.steps) == 0:
+            return []
+        lesson = Lesson(
+            self.practises.capitalize(),
+            self.practises,
+            material.unlabelled or None,
+            self.practice_trains,
+            step_limits=_STEP_LIMITS if steps is None else (steps, steps),
+            encoder_share=_ENCODER_SHARE,
+            is_raw=True,
+            loss=partial(self._practise, material),
+        )
+        return [lesson]
+
+    def _practise(
+        self, material: Material, network: Any, batch: Mapping[str, Any], rows: Sequence[Row]
+    ) -> Tensor:
+        return self.objective(Practice(self, material, network, batch, rows))
+
+
+def require_facts(method: str, graph: KnowledgeGraph) -> None:
+    if not graph.about.triples:
+        raise KnowgraftError(
+            f"The method {method} learns from a graph's facts, and {graph.name} has none. "
+            "ernie, knowbert, luke and graft need only names."
+        )
+
+
+class Encoded(NamedTuple):
+    states: Tensor
+    """(B, L, hidden) from the encoder's last layer."""
+    inputs: Inputs
+
+
+@dataclass
+class Practice:
+    """One batch of a lesson. The graft has the encoder to itself: no other graft acts."""
+
+    graft: Graft
+    material: Material
+    network: Any
+    batch: Mapping[str, Any]
+    rows: Sequence[Row]
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        """Seeded by torch, which each step seeds, so that a resumed run draws the same."""
+        return np.random.default_rng(int(torch.randint(2**62, ())))
+
+    @cached_property
+    def graphs(self) -> list[Knowledge]:
+        return self.network.inputs_of(self.graft, self.batch).graphs
+
+    def entities(self, channel: int) -> np.ndarray:
+        """Those that the rows link to, in one of `material.channels`."""
+        return linked_entities(self.rows, channel)
+
+    def on(self, rows: Sequence[Row]) -> "Practice":
+        """The same, with other rows and no links."""
+        arrays = collate(rows, [], self.material.tokens.pad_id)
+        batch = {name: self.tensor(a) for name, a in arrays.items() if isinstance(a, np.ndarray)}
+        return replace(self, batch=batch, rows=rows)
+
+    def tensor(self, array: Any) -> Tensor:
+        return torch.as_tensor(array, device=self.network.device)
+
+    def draw(self, among: Tensor, share: float = MASKED) -> Tensor:
+        """Flags on about this share of the places that `among` flags."""
+        return among & (torch.rand(among.shape, device=among.device) < share)
+
+    def draw_words(self, share: float = MASKED) -> Tensor:
+        return self.draw(self.batch["segments"] > 0, share)
+
+    def read(
+        self, hidden_words: Tensor | None = None, graphs: Sequence[Knowledge] | None = None
+    ) -> Encoded:
+        """Encode the batch, with these words masked and these graphs in place of its own."""
+        ids, segments = self.batch["input_ids"], self.batch["segments"]
+        ids = ids if hidden_words is None else ids.masked_fill(hidden_words, self._mask_id)
+        # The words that the method `facts` adds would spell out the answers.
+        mask = self.batch["attention_mask"] * (segments != ADDED)
+        batch = {**self.batch, "input_ids": ids, "attention_mask": mask}
+        inputs = self.network.inputs_of(self.graft, batch)
+        inputs.graphs = inputs.graphs if graphs is None else list(graphs)
+        return Encoded(self.network.encoder_states(batch, [(self.graft, inputs)]), inputs)
+
+    def word_loss(self, guess: Guess, states: Tensor, hidden_words: Tensor) -> Tensor:
+        """Each masked word is to be told from the batch's other words."""
+        ids, right = self.batch["input_ids"].unique(return_inverse=True)
+        options = self.network.get_input_embeddings()(ids)
+        return guess(states[hidden_words], options, right[hidden_words])
+
+    @property
+    def _mask_id(self) -> int:
+        ids = map(self.material.tokens.tokenizer.token_to_id, _MASK_TOKENS)
+        return next((id for id in ids if id is not None), 0)

@@ -1,0 +1,91 @@
+"""CokeBERT (Su et al. 2021): the text picks an entity's facts, and ERNIE's layers fuse them."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from knowgraft._support.options import option
+from knowgraft.graph.relations import INVERSE
+from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.network.features.requests import ChannelSpec, Request
+from knowgraft.network.layers.entities import EntityProjection
+from knowgraft.network.layers.masking import masked_mean, masked_softmax
+from knowgraft.network.methods.auxiliary import ONE_ENTITY, EntityOptions, require_facts
+from knowgraft.network.methods.ernie import Ernie
+from knowgraft.network.methods.inputs import Knowledge
+
+
+@dataclass(frozen=True)
+class CokeBertOptions(EntityOptions):
+    hops: int = option(2, "How far from an entity its facts reach.", low=1, high=3)
+    neighbours: int = option(3, "Of each entity.", low=1)
+    spacing: int = option(4, "Take one mention for this many tokens; 0 for all.", low=0)
+
+
+class Hop(nn.Module):
+    """e' = sum over neighbours n of softmax(Wk r . tanh(Wq text)) W [n + r; n's last state]."""
+
+    def __init__(self, hidden: int, width: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(hidden, width)
+        self.key = nn.Linear(width, width, bias=False)
+        self.message = nn.Linear(2 * width, width, bias=False)
+
+    def forward(
+        self, text: Tensor, others: Tensor, relations: Tensor, states: Tensor, real: Tensor
+    ) -> Tensor:
+        """(B, K, width) from (B, hidden), three of (B, K, neighbours, width), and their flags."""
+        query = self.query(text).tanh()[:, None, None]
+        scores = (self.key(relations) * query).sum(-1) * query.shape[-1] ** -0.5
+        weights = masked_softmax(scores, real) * real
+        messages = self.message(torch.cat([others + relations, states], -1))
+        return (weights[..., None] * messages).sum(2)
+
+
+class ChosenFacts(nn.Module):
+    """An entity starts as its vector beside what its neighbourhood says, given the text."""
+
+    def __init__(self, options: CokeBertOptions, hidden: int, channel: ChannelSpec) -> None:
+        super().__init__()
+        width, names = options.width, [name.removeprefix(INVERSE) for name in channel.edge_types]
+        self.project = EntityProjection(channel.width, width)
+        self.join = EntityProjection(2 * width, width)
+        self.hops = nn.ModuleList(Hop(hidden, width) for _ in range(options.hops))
+        self.relations = nn.Parameter(torch.randn(len(names), width) / 2)
+        # As in TransE, e + r = n: so a neighbour says n - r, or n + r if its edge leads here.
+        self.rows = [names.index(name) for name in names]
+        self.signs = [1.0 if name.startswith(INVERSE) else -1.0 for name in channel.edge_types]
+
+    def forward(self, graph: Knowledge, words: Tensor, mask: Tensor) -> Tensor:
+        nodes, text = self.project(graph.vectors), masked_mean(words, mask)
+        signed = self.relations[self.rows] * self.relations.new_tensor(self.signs)[:, None]
+
+        def state(entities: Tensor, hops: int) -> Tensor:
+            if not hops:
+                return F.embedding(entities, nodes)
+            others = graph.neighbours[entities]
+            earlier = state(others.flatten(1), hops - 1).view(*others.shape, -1)
+            relations = F.embedding(graph.relations[entities], signed)
+            hop = self.hops[hops - 1]
+            return hop(text, F.embedding(others, nodes), relations, earlier, others > 0)
+
+        both = state(graph.entities, 0), state(graph.entities, len(self.hops))
+        return self.join(torch.cat(both, -1))
+
+
+class CokeBert(Ernie):
+    Options = CokeBertOptions
+    Start = ChosenFacts
+
+    @classmethod
+    def request(cls, options: CokeBertOptions, graph: KnowledgeGraph) -> Request:  # type: ignore[override]
+        require_facts("cokebert", graph)
+        return Request(
+            ONE_ENTITY,
+            options.vectors,
+            options.hops,
+            neighbours=options.neighbours,
+            spacing=options.spacing,
+        )

@@ -1,0 +1,136 @@
+"""TDLR, reimplemented from its paper: vectors at the input, and concept masks in self-attention."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.options import option
+from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.linking.mentions import LinkOptions
+from knowgraft.network.features.pairs import DERIVED
+from knowgraft.network.features.requests import ChannelSpec, Request
+from knowgraft.network.layers.attention import AttentionEdit, as_bias, combine, concept_mask
+from knowgraft.network.layers.norm_limit import bounded
+from knowgraft.network.methods.base import Graft, zero_linear
+from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge
+
+Mask = Literal["normalised", "unnormalised", "soft", "none"]
+# Adam moves every weight by about the learning rate, so a projection's output grows with the
+# width of its input. Dividing by that width gives one pace for any number of vectors.
+_PACE = 50.0
+
+
+@dataclass(frozen=True)
+class TdlrOptions:
+    """The defaults start as the pretrained encoder. The paper's form is a recipe: tdlr-literal."""
+
+    mask: Mask = option(
+        "soft", "How the mask meets the attention probabilities.", former="normalised"
+    )
+    layers: tuple[int, ...] | None = option(
+        None, "Each graph's masked layer: 0 is the first, -1 the last. One graph takes them all."
+    )
+    neighbours: bool = option(False, "Also let a concept see its neighbours in the graph.")
+    vectors: str = option("auto", "The graphs' set of vectors at the input, or none.")
+    place: Literal["first", "last"] = option(
+        "last", "Without `layers`, the end of the encoder that is masked.", former="first"
+    )
+    special: bool = option(True, "Let a concept see the special tokens too.", former=False)
+    strength: float = option(0.0, "What a soft mask first subtracts from a logit.", former=1.0)
+    gain: float = option(20.0, "Multiplies the rate at which that is learned.", low=1, former=1.0)
+    bound: float = option(
+        0.5,
+        "The most that vectors add, as a share of the word piece's length; 0 for no limit.",
+        low=0,
+        former=0.0,
+    )
+
+
+def _pair_layers(graphs: list[int], options: TdlrOptions, depth: int) -> list[tuple[int, int]]:
+    """The layer and the graph of each mask. A lone graph masks all the layers that are given."""
+    start = 0 if options.place == "first" else -len(graphs)
+    layers = options.layers or [(start + place) % depth for place in range(len(graphs))]
+    if len(graphs) == 1:
+        graphs = [graphs[0] for _ in layers]
+    if graphs and (len(layers) != len(graphs) or not all(-depth <= n < depth for n in layers)):
+        raise KnowgraftError(
+            f"tdlr.layers must give each graph a layer from 0 to {depth - 1}, or from "
+            f"{-depth} to -1, not {list(layers)}."
+        )
+    return [(layer % depth, graph) for layer, graph in zip(layers, graphs, strict=False)]
+
+
+class Tdlr(Graft):
+    Options = TdlrOptions
+    reads_word_vectors = True
+
+    def __init__(
+        self, options: TdlrOptions, encoder: EncoderShape, channels: list[ChannelSpec], width: int
+    ) -> None:
+        super().__init__(options, encoder, channels, width)
+        self.embedded = [index for index, channel in enumerate(channels) if channel.width]
+        total = sum(channel.width for channel in channels)
+        self.project = zero_linear(total, encoder.embedding) if total else None
+        self.scale = _PACE / max(total, 1) if options.bound else max(total, 1) ** -0.5
+
+        # Word vectors link stop words too, and give no mask.
+        masked = [i for i, channel in enumerate(channels) if not channel.request.link.stop_words]
+        masked = masked if options.mask != "none" else []
+        self.masks = _pair_layers(masked, options, encoder.layers)
+        strengths = torch.full(
+            (len(self.masks), encoder.heads, 1, 1), options.strength / options.gain
+        )
+        self.strengths = nn.Parameter(strengths) if options.mask == "soft" else None
+
+    @classmethod
+    def request(cls, options: TdlrOptions, graph: KnowledgeGraph) -> Request:
+        if graph.about.kind == "words":
+            return Request(LinkOptions(max_candidates=1, stop_words=True), "auto")
+        vectors = None if options.vectors == "none" else options.vectors
+        return Request(vectors=vectors, pairs=options.neighbours)
+
+    @classmethod
+    def hooks(cls, options: TdlrOptions) -> set[str]:
+        return {"embeddings"} if options.mask == "none" else {"embeddings", "attention"}
+
+    def embeddings(self, inputs: Inputs) -> Tensor | None:
+        if self.project is None:
+            return None
+        graphs = [inputs.graphs[index] for index in self.embedded]
+        joined = torch.cat([graph.expected(graph.vectors) for graph in graphs], dim=-1)
+        addition = self.project(joined * self.scale)
+        if not self.options.bound:
+            return addition
+        assert inputs.pieces is not None
+        return bounded(addition, inputs.pieces, self.options.bound)
+
+    def attention(self, layer: int, inputs: Inputs) -> AttentionEdit | None:
+        return combine(
+            self._edit(self._mask(inputs.graphs[graph], inputs.segments), place)
+            for place, (masked_layer, graph) in enumerate(self.masks)
+            if masked_layer == layer
+        )
+
+    def _mask(self, graph: Knowledge, segments: Tensor) -> Tensor:
+        mask = concept_mask(graph.mention)
+        if self.options.special:  # many heads rest on them
+            mask = mask | (segments == 0)[:, None]
+        if self.options.neighbours:
+            (row, token, other, kind), weights = graph.pairs
+            near = weights * ((kind == DERIVED.index("synonym")) | (kind >= len(DERIVED)))
+            length = mask.shape[1]
+            places = (row * length + token) * length + other
+            nearness = torch.zeros_like(mask, dtype=near.dtype).flatten().index_add(0, places, near)
+            mask = mask | (nearness > 0).view_as(mask)
+        return mask[:, None]
+
+    def _edit(self, mask: Tensor, place: int) -> AttentionEdit:
+        """Eq. 1, A* = (A * K) / Z, is the same as adding log K to the logits."""
+        if self.strengths is not None:
+            return AttentionEdit(bias=-self.options.gain * self.strengths[place] * ~mask)
+        if self.options.mask == "unnormalised":
+            return AttentionEdit(factor=mask.float())
+        return AttentionEdit(bias=as_bias(mask))

@@ -1,0 +1,235 @@
+"""Putting an encoder, its grafts and their graphs together. Every check precedes the slow work."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from knowgraft._support import options
+from knowgraft._support.errors import KnowgraftError, listing, unknown
+from knowgraft._support.pretrained import load_encoder, load_tokenizer
+from knowgraft._support.report import log
+from knowgraft.data.examples import Data, Example
+from knowgraft.graph.opening import open_graph
+from knowgraft.graph.options import GraphOptions
+from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.graph.vectors import embed
+from knowgraft.graph.vectors.importing import word_graph
+from knowgraft.graph.vectors.sets import VectorSet
+from knowgraft.graph.vectors.text import TextVectors
+from knowgraft.network.config import KnowgraftConfig
+from knowgraft.network.features.channel import Channel
+from knowgraft.network.features.requests import LOWER_LAYERS, AddedFactOptions, ChannelSpec, Request
+from knowgraft.network.methods import METHODS, graft_names
+from knowgraft.network.model import KnowgraftModel
+from knowgraft.network.probe import check_pairing
+from knowgraft.network.processor import Processor
+from knowgraft.network.training.options import DEFAULT_METHOD, Settings
+from knowgraft.scoring.truncated_encoder import lower_layers
+from knowgraft.tasks.base import Task
+from knowgraft.tasks.encoding.causal import with_boundaries
+from knowgraft.tasks.encoding.rows import RowEncoder
+
+_FEWEST_TOKENS = 8
+
+
+class Assembly:
+    """Make one, link the data with its `processor`, and then `finish` it to get the network."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        graphs: Sequence[Any],
+        data: Data,
+        task: Task,
+        encoder: Any = None,
+        tokenizer: Any = None,
+    ) -> None:
+        self.settings, chosen = settings, settings.model
+        self.method = chosen.method or (DEFAULT_METHOD if graphs else "plain")
+        self.has_choices = task.head == "choice"
+        self.grafts = self._graft_options(bool(graphs))
+        metric = chosen.metric or data.metric or task.metrics[0]
+        if metric not in task.metrics:
+            raise unknown("metric", metric, task.metrics)
+        examples = list(data.examples)
+        self.class_weights = task.class_weights(examples) if chosen.class_weights else None
+        if chosen.class_weights and not self.class_weights:
+            raise KnowgraftError(f"Class weights do not apply to the task {data.task}.")
+        opened = self._open_graphs(graphs)
+
+        torch.manual_seed(chosen.seed)
+        self.tokenizer = tokenizer = tokenizer or load_tokenizer(chosen.encoder)
+        self.encoder = encoder or load_encoder(chosen.encoder)
+        self.abilities = check_pairing(
+            self.encoder, chosen.encoder, self.method, self.grafts, keeps_causal=settings.rules >= 3
+        )
+        added = sum(own.tokens for own in self.grafts.values() if isinstance(own, AddedFactOptions))
+        causal = self.abilities.causal
+        tokens = make_tokens(tokenizer, self.encoder, settings, task, examples, added, causal)
+        self.processor = Processor(
+            data.task,
+            task,
+            tokens,
+            opened,
+            self._channels(opened, tokens),
+            metric,
+            texts=len(examples[0].texts) if examples else None,
+            columns=data.columns,
+            about={"method": self.method, "encoder": chosen.encoder},
+        )
+
+    def finish(self, linked: Sequence[np.ndarray] = (), *, head: bool = True) -> KnowgraftModel:
+        """Make the vectors and the network. `linked` has each channel's entities in the data."""
+        processor = self.processor
+        needed: dict[int, list[np.ndarray]] = {}
+        for channel, own in zip(processor.channels, linked, strict=False):
+            needed.setdefault(channel.spec.graph, []).append(own)
+        entities = {graph: np.unique(np.concatenate(parts)) for graph, parts in needed.items()}
+        for graph, own in entities.items() if processor.edit is None else ():
+            _check_links(processor.graphs[graph], own)
+        sets: dict[tuple[int, str], VectorSet] = {}
+        for channel in processor.channels:
+            graph, name = channel.spec.graph, channel.spec.request.vectors
+            if name:
+                if (graph, name) not in sets:
+                    sets[graph, name] = self._vectors(channel.graph, name, entities.get(graph))
+                channel.vectors = sets[graph, name]
+                channel.spec = replace(channel.spec, width=channel.vectors.width)
+        processor.use_device(self.settings.training.device)
+        processor.prefetch(linked)
+
+        torch.manual_seed(self.settings.model.seed)
+        config = KnowgraftConfig(
+            encoder_config=self.encoder.config.to_dict(),
+            grafts=[{"name": name, "options": asdict(own)} for name, own in self.grafts.items()],
+            channels=[asdict(channel.spec) for channel in processor.channels],
+            head=processor.task.head if head else None,
+            outputs=processor.outputs,
+            spans=processor.task.spans,
+            node_head=bool(processor.classifier and processor.classifier.anchors),
+            pooling=self._pooling(),
+            class_weights=self.class_weights,
+            first_position=self.abilities.first_position,
+            route=self.abilities.route,
+            causal=self.abilities.causal,
+        )
+        network = KnowgraftModel(config, self.encoder)
+        torch.manual_seed(self.settings.model.seed)
+        network.start_head_as_plain()
+        return network.to(self.encoder.device)
+
+    def _vectors(self, graph: KnowledgeGraph, name: str, needed: np.ndarray | None) -> VectorSet:
+        if name == LOWER_LAYERS:
+            return TextVectors(graph, lower_layers(self.encoder, self.tokenizer))
+        return embed.obtain(graph, name, needed)
+
+    def _pooling(self) -> str:
+        """A head whose labels are nodes starts as the sentence encoder, and so pools as it does."""
+        classifier = self.processor.classifier
+        if chosen := self.settings.model.pooling:
+            return chosen
+        if classifier and classifier.anchors and classifier.reader:
+            return classifier.reader.encoder.conventions.pooling
+        return "last" if self.abilities.causal else "mean"
+
+    def _graft_options(self, has_graphs: bool) -> dict[str, Any]:
+        built = {name: self._own_options(name) for name in self.settings.grafts}
+        names = graft_names(self.method)
+        has_words = bool(self.settings.model.word_vectors)
+        for name in names:
+            if not has_graphs and not (has_words and METHODS[name].reads_word_vectors):
+                raise KnowgraftError(f"The method {name} needs a graph. Give one with --graph.")
+        if has_words and not any(METHODS[name].reads_word_vectors for name in names):
+            log.warning(f"The method {self.method} does not use the word vectors.")
+        return {name: built.get(name) or self._own_options(name) for name in names}
+
+    def _own_options(self, method: str) -> Any:
+        group = METHODS[method].Options
+        defaults = options.former(group) if self.settings.rules < 3 else {}
+        defaults |= METHODS[method].among_choices if self.has_choices else {}
+        return options.build(group, defaults | self.settings.grafts.get(method, {}), method)
+
+    def _open_graphs(self, graphs: Sequence[Any]) -> list[KnowledgeGraph]:
+        chosen = self.settings.model
+        if not self.grafts:
+            return []
+        opened = [open_graph(graph, GraphOptions(language=chosen.language)) for graph in graphs]
+        if any(METHODS[name].reads_word_vectors for name in self.grafts):
+            opened += [word_graph(path, chosen.language) for path in chosen.word_vectors]
+        return (
+            [graph.under_first_rules() for graph in opened] if self.settings.rules == 1 else opened
+        )
+
+    def _channels(self, graphs: list[KnowledgeGraph], tokens: RowEncoder) -> list[Channel]:
+        channels = []
+        for graft, (name, own) in enumerate(self.grafts.items()):
+            for index, graph in enumerate(graphs):
+                offered = graph.about.kind != "words" or METHODS[name].reads_word_vectors
+                if offered and (request := METHODS[name].request(own, graph)):
+                    request = self._settled(request, graph)
+                    spec = ChannelSpec(graft, index, request, _edge_types(graph, request))
+                    channels.append(Channel(spec, graph, tokens, None))
+        # Those that the trained model drops come last, so that the others keep their numbers.
+        return sorted(channels, key=lambda channel: channel.spec.request.lessons_only)
+
+    def _settled(self, request: Request, graph: KnowledgeGraph) -> Request:
+        """A request with its vectors named, and with the run's linker unless it has its own."""
+        if request.vectors and request.vectors != LOWER_LAYERS:
+            request = replace(request, vectors=embed.resolve_name(graph, request.vectors))
+        if request.words:
+            request = replace(request, words_first=self.abilities.causal)
+        linker = self.settings.model.linker
+        if linker and request.link.linker == "exact" and graph.about.kind != "words":
+            request = replace(request, link=replace(request.link, linker=linker))
+        return request
+
+
+def make_tokens(
+    tokenizer: Any,
+    encoder: Any,
+    settings: Settings,
+    task: Task,
+    examples: Sequence[Example],
+    added: int = 0,
+    causal: bool = False,
+) -> RowEncoder:
+    """`added` is how many of the encoder's positions to keep free for facts."""
+    name, chosen = settings.model.encoder, settings.tokens
+    # RoBERTa's family keeps its first two positions for padding.
+    positions = getattr(encoder.config, "max_position_embeddings", 0)
+    reserved = getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
+    limit = min(positions - reserved if positions > 0 else 10**6, tokenizer.model_max_length)
+    if (needed := chosen.max_length or _FEWEST_TOKENS) + added > limit:
+        facts = f" and {added} of facts (see --set facts.tokens)" if added else ""
+        raise KnowgraftError(f"{name} takes at most {limit} tokens, not {needed}{facts}.")
+    chosen = replace(chosen, max_length=chosen.max_length or min(task.usual_length, limit - added))
+    backend = with_boundaries(tokenizer) if causal else tokenizer.backend_tokenizer
+    tokens = RowEncoder(backend, chosen, tokenizer.pad_token_id or 0)
+    texts = [text for example in examples[:200] for text in example.texts]
+    tokens.check_vocabulary(texts or ["a plain test"], tokenizer.unk_token_id, name)
+    return tokens
+
+
+def _edge_types(graph: KnowledgeGraph, request: Request) -> tuple[str, ...]:
+    if not (request.hops or request.pairs or request.lessons_only):
+        return ()
+    types = graph.both_ways(request.relations)
+    if graph.about.relations and request.relations and not types:
+        raise KnowgraftError(
+            f"{graph.name} has none of the relations {listing(request.relations)}. "
+            f"It has: {listing(graph.about.relations)}."
+        )
+    return tuple(types)
+
+
+def _check_links(graph: KnowledgeGraph, entities: np.ndarray) -> None:
+    if not len(entities):
+        names = graph.column("label", range(0, len(graph), max(1, len(graph) // 4)))
+        raise KnowgraftError(
+            f"The graph {graph.name} links nothing in the training data. Its names look like: "
+            f"{listing(names, 4)}. Check it with `knowgraft data info DATA --graph GRAPH`; "
+            "`graph build --aliases` adds names."
+        )

@@ -1,0 +1,54 @@
+"""The stages that methods bring, before the task's own."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import cast
+
+from knowgraft.data.examples import Example
+from knowgraft.network.methods.base import Graft
+from knowgraft.network.model import KnowgraftModel
+from knowgraft.network.objectives import Lesson, Material
+from knowgraft.network.processor import Feature, Processor
+from knowgraft.network.training.splits import Split
+
+_ENDS = 10
+"""A loss is reported as its mean over the first, and the last, one in this many updates."""
+
+
+class RawTexts(Processor):
+    """Reads lone texts in passages, whatever the task takes."""
+
+    def features(self, example: Example) -> list[Feature]:
+        rows = self.tokens.passages(example.texts[0])
+        for row in rows:
+            row.links = [channel.links(example, row, self.edit) for channel in self.channels]
+        return [Feature([row]) for row in rows]
+
+
+def own_lessons(network: KnowgraftModel, processor: Processor, split: Split) -> Iterator[Lesson]:
+    """A model that goes on training has had them."""
+    grafts = cast(Sequence[Graft], [] if split.earlier else network.grafts)
+    for graft, numbers in zip(grafts, network.channel_numbers, strict=False):
+        channels = {number: processor.channels[number] for number in numbers}
+        examples = list(split.data.examples)
+        yield from graft.lessons(Material(channels, processor.tokens, examples, split.unlabelled))
+
+
+def first_and_last(losses: Sequence[float]) -> tuple[float, float]:
+    count = max(1, len(losses) // _ENDS)
+    return fmean(losses[:count]), fmean(losses[-count:])
+
+
+def forget_teachers(processor: Processor) -> None:
+    """Drop the channels that served only lessons, which come last, and the graphs with them.
+
+    A relation model keeps its graphs, so that `evaluate` can tell which pairs it was taught.
+    """
+    taught = [channel for channel in processor.channels if channel.spec.request.lessons_only]
+    if not taught:
+        return
+    processor.channels = processor.channels[: -len(taught)]
+    processor.about["taught_by"] = {c.graph.name: c.graph.about.licences for c in taught}
+    if not processor.channels and processor.task.spans != 2:
+        scheme = processor.classifier and processor.classifier.scheme
+        processor.graphs = [owner.graph for owner in (processor.tagger, scheme) if owner]

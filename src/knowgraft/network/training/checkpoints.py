@@ -1,0 +1,92 @@
+"""Checkpoints, from which a run continues to the same weights as if it had never stopped."""
+
+import itertools
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TypedDict
+
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.files import atomic, ownership
+from knowgraft.network.training.options import RULES
+
+MANIFEST = "checkpoint.json"
+FORMAT_VERSION = 2
+
+Tensors = dict[str, Tensor]
+
+
+class Scoring(TypedDict):
+    frozen: bool
+    step: int
+    dev: float
+
+
+@dataclass
+class Progress:
+    stage: int = 0
+    step: int = 0
+    """Updates done in this stage."""
+    best: float | None = None
+    """The best dev score of this stage."""
+    misses: int = 0
+    history: list[Scoring] = field(default_factory=list)
+    losses: dict[str, list[float]] = field(default_factory=dict)
+    """Of each update, in the stages whose objective is not the task's."""
+
+
+def checkpoint_folder(out: Path) -> Path:
+    """OUT.checkpoint or, where something of the user's has that name, OUT.checkpoint-2 and on."""
+    endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    folders = (Path(f"{out.resolve()}.checkpoint{ending}") for ending in endings)
+    return next(f for f in folders if not f.exists() or ownership.is_marked(f, MANIFEST))
+
+
+def stored_rules(out: Path) -> int:
+    """The format whose rules an unfinished run began under, and so goes on under."""
+    if not (folder := checkpoint_folder(out)).exists():
+        return RULES
+    return atomic.read_manifest(folder / MANIFEST, FORMAT_VERSION, "checkpoint").get("rules", 1)
+
+
+class Checkpoints:
+    def __init__(self, out: Path, run: str, seconds: float, rules: int = RULES) -> None:
+        """`run` is a digest of the data and settings, which a resumed run must share."""
+        self.folder, self.run, self.seconds = checkpoint_folder(out), run, seconds
+        self.rules, self._last = rules, time.monotonic()
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() - self._last >= self.seconds
+
+    def save(self, progress: Progress, **groups: Tensors) -> None:
+        with atomic.new_folder(self.folder, MANIFEST, force=True) as draft:
+            for name, tensors in groups.items():
+                save_file(
+                    {k: v.contiguous() for k, v in tensors.items()}, draft / f"{name}.safetensors"
+                )
+            content = {"run": self.run, "progress": asdict(progress), "groups": list(groups)}
+            atomic.write_manifest(draft / MANIFEST, FORMAT_VERSION, content | {"rules": self.rules})
+        self._last = time.monotonic()
+
+    def load(self) -> tuple[Progress, dict[str, Tensors]] | None:
+        atomic.recover(self.folder)
+        if not self.folder.exists():
+            return None
+        content = atomic.read_manifest(self.folder / MANIFEST, FORMAT_VERSION, "checkpoint")
+        if content["run"] != self.run:
+            raise KnowgraftError(
+                f"{self.folder} is from a run with other data, graphs or options. Repeat that "
+                "run's command with --resume, or start again with --force."
+            )
+        with atomic.reading(self.folder, "checkpoint"):
+            groups = {
+                name: load_file(self.folder / f"{name}.safetensors") for name in content["groups"]
+            }
+            return Progress(**content["progress"]), groups
+
+    def remove(self) -> None:
+        atomic.remove_folder(self.folder, MANIFEST)

@@ -1,0 +1,93 @@
+"""The options of `train`."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from knowgraft._support.options import option
+from knowgraft.data.options import DataOptions
+from knowgraft.tasks.encoding.rows import TokenOptions
+
+DEFAULT_METHOD = "graft"
+TAUGHT = "taught"
+"""The default for tagging with a graph: the linker, corrected by the labels and by a network."""
+RULES = 3
+"""The revision of the defaults and rules that a new run takes."""
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    method: str | None = option(
+        None,
+        "plain, graft, facts, kelm, tdlr, ktnet, skg, kbert, ernie, knowbert, cokebert, luke, "
+        "kadapter, kepler, colake, wklm or jaket, or several joined by +. For tagging also "
+        "taught, lexicon or linker.",
+    )
+    encoder: str = option(DEFAULT_ENCODER, "A model's name on Hugging Face, or a folder.")
+    word_vectors: tuple[str, ...] = option((), "A word2vec, GloVe or Numberbatch file, for tdlr.")
+    language: str = option("en", "The language of graphs that are built from their sources.")
+    pooling: Literal["mean", "cls", "last"] | None = option(
+        None,
+        "What a head reads of a whole row. By default the mean, or a causal model's last token.",
+        former="mean",
+    )
+    metric: str | None = option(None, "The score that picks the best step, and that `score` is.")
+    class_weights: bool = option(False, "Weigh the classes equally in the loss.")
+    seed: int = option(0, "The seed of the weights, the order of examples and the split.", low=0)
+    linker: str | None = option(None, "By default exact for grafts, and approximate for a tagger.")
+    labels: tuple[str, ...] = option(
+        (),
+        "What may be answered: seen (DATA's classes; the default), all, leaves, under:ID, or "
+        "a file of ids. Repeats.",
+    )
+    fast: bool = option(False, "Stop at the linear models, which take seconds.")
+    from_model: str | None = option(None, "A model to go on training.", flag="--from")
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    max_examples: int | None = option(None, "Training examples to use, the dev set apart.", low=1)
+    dev_fraction: float = option(
+        0.1, "The share held out without --dev; 0 for none.", low=0, high=0.5
+    )
+    epochs: int | None = option(None, "The most passes over the data in each stage.", low=1)
+    main_epochs: int | None = option(None, "Passes of the main stage.", low=1)
+    frozen_epochs: int | None = option(None, "Passes with the encoder frozen; 0 for none.", low=0)
+    steps: int | None = option(None, "The most updates of the main stage.", low=1)
+    frozen_steps: int | None = option(None, "The most updates of the frozen stage.", low=1)
+    batch_size: int | None = option(None, "Examples in an update.", low=1)
+    accumulation: int = option(1, "Split each update into this many passes, to save memory.", low=1)
+    learning_rate: float | None = option(None, "The encoder's. By default, one to suit it.", low=0)
+    new_learning_rate: float = option(1e-3, "The grafts' and the head's, in the main stage.", low=0)
+    frozen_learning_rate: float = option(1e-3, "Theirs while the encoder is frozen.", low=0)
+    warmup: float = option(0.1, "The share of a stage over which the rate rises.", low=0, high=1)
+    weight_decay: float = option(0.01, "AdamW's weight decay.", low=0)
+    eval_steps: int | None = option(
+        None, "Updates between scorings of dev. Else each epoch.", low=1
+    )
+    patience: int | None = option(None, "Scorings below the best that end a stage.", low=1)
+    lora: bool = option(False, "Train LoRA adapters in place of the encoder.")
+    lora_rank: int = option(16, "The adapters' rank.", low=1)
+    precision: Literal["auto", "fp32", "bf16"] = option("auto", "bf16 where it is fast, if auto.")
+    device: str = option("auto", "auto, cpu, cuda or mps.")
+    activation_checkpointing: bool = option(False, "Recompute activations, to save memory.")
+    checkpoint_seconds: float = option(120.0, "Time between checkpoints for --resume.", low=0)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All the options of one run."""
+
+    model: ModelOptions
+    training: TrainOptions
+    tokens: TokenOptions
+    data: DataOptions
+    grafts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each method's own options."""
+    given: tuple[str, ...] = ()
+    """The options that the user or a recipe set, and "recipe" if there is one."""
+    rules: int = RULES
+    """The revision whose defaults apply. A run that is resumed keeps its own."""
+
+
+GROUPS = (ModelOptions, TrainOptions, TokenOptions, DataOptions)

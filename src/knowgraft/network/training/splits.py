@@ -1,0 +1,145 @@
+"""Reading the training data, and settling its task and its dev set."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from knowgraft._support.errors import KnowgraftError, listing
+from knowgraft._support.report import log
+from knowgraft.data import splitting, target_spans
+from knowgraft.data.examples import Data, Example
+from knowgraft.data.options import DataOptions
+from knowgraft.data.reading import read_data, read_texts
+from knowgraft.data.spans import UNTYPED, flatten
+from knowgraft.models.model import Model
+from knowgraft.network.training.options import Settings
+from knowgraft.tasks import TASKS
+from knowgraft.tasks.base import Task
+from knowgraft.tasks.labels.scheme import Scheme
+from knowgraft.tasks.multiresponse import MultiResponse
+from knowgraft.tasks.tagging import Tagging
+
+_MOST_DEV = 1000
+_ENOUGH_DEV = 200
+
+
+@dataclass
+class Split:
+    data: Data
+    """With the examples to train on."""
+    task: Task
+    dev: list[Example]
+    is_dev_ours: bool = False
+    """Whether dev was held out from the data, and could as well be trained on."""
+    unlabelled: Sequence[Example] = ()
+    scheme: Scheme | None = None
+    """Where a classifier's labels are nodes of a graph."""
+    earlier: Model | None = None
+    """A model to go on training."""
+    is_dev_default: bool = False
+    """Whether the user gave neither a dev set nor its share."""
+
+    def cut(self, size: int | None, seed: int) -> "Split":
+        """The same split with at most `size` examples to train on."""
+        examples = splitting.sample(list(self.data.examples), size, seed)
+        is_whole = len(examples) == len(list(self.data.examples))
+        data = replace(self.data, examples=examples)
+        return replace(self, data=data, is_dev_ours=self.is_dev_ours and is_whole)
+
+    def edited(self, edit: Callable[[list[Example]], list[Example]]) -> "Split":
+        data = replace(self.data, examples=edit(list(self.data.examples)))
+        return replace(self, data=data, dev=edit(self.dev))
+
+
+def read_task(source: Any, options: DataOptions) -> tuple[Data, Task]:
+    if options.task:
+        TASKS[options.task]  # an unknown name is refused before the file is read
+    if source is None:
+        return _without_labels(options)
+    data = read_data(source, options)
+    examples = list(data.examples)
+    task = TASKS[data.task].fit(examples)
+    for example in examples:
+        task.check(example)
+    announce(data)
+    return data, task
+
+
+def announce(data: Data) -> None:
+    examples = list(data.examples)
+    named = [(k, v) for k, v in data.columns.items() if isinstance(v, list | tuple) and v]
+    columns = [f"{option.split('_')[0]}: {listing(names)}" for option, names in named]
+    details = f" ({'; '.join(columns)})" if columns else ""
+    log.info(f"Data: {len(examples):,} examples, task {data.task}, layout {data.layout}{details}.")
+
+
+def _without_labels(options: DataOptions) -> tuple[Data, Task]:
+    if options.task != "tagging":
+        raise KnowgraftError(
+            "With no DATA, say what the graph is to teach: --task tagging, or --task "
+            "classification or multilabel with --labels all."
+        )
+    return Data("tagging", []), Tagging([UNTYPED], layers=1, typed=False)
+
+
+def with_unlabelled(
+    split: Split, source: Any, options: DataOptions, test: Sequence[Example] = ()
+) -> Split:
+    """Texts that are also among the labelled ones count as those."""
+    known = {
+        text for example in (*split.data.examples, *split.dev, *test) for text in example.texts
+    }
+    texts = read_texts(source, DataOptions(encoding=options.encoding))
+    if split.task.spans:  # the labelled texts have lost their tags
+        known = {text.strip() for text in known} | {""}
+        texts = list(dict.fromkeys(target_spans.without_tags(text).strip() for text in texts))
+    texts = [text for text in texts if text not in known]
+    log.info(f"Unlabelled: {len(texts):,} further texts.")
+    return replace(split, unlabelled=[Example(n, (text,)) for n, text in enumerate(texts)])
+
+
+def under_rules(split: Split, rules: int) -> Split:
+    """Spans nest since rules 2. Sentences and thresholds are chosen since rules 3."""
+    task, examples = split.task, list(split.data.examples)
+    if isinstance(task, MultiResponse) and rules < 3:
+        return replace(split, task=replace(task, chooses=False, tunes=False))
+    if not isinstance(task, Tagging) or not examples:
+        return split
+    if rules > 1 and type(task) is Tagging:
+        task = task.layered([*examples, *split.dev] if split.is_dev_ours else examples)
+    task.warn_of_lost_spans(examples)
+    if not task.layers:
+        split = split.edited(lambda part: [_flat(example) for example in part])
+    return replace(split, task=task)
+
+
+def _flat(example: Example) -> Example:
+    flat = flatten(example.label)
+    return example if len(flat) == len(example.label) else replace(example, label=flat)
+
+
+def read_more(
+    source: Any, like: Data, task: Task, options: DataOptions, scheme: Scheme | None = None
+) -> list[Example]:
+    """A dev or test set, read as the training data was."""
+    examples = list(
+        read_data(
+            source, replace(options, task=like.task, group_column=None), like.columns
+        ).examples
+    )
+    examples = scheme.with_own_labels(examples) if scheme else examples
+    task.check_test_set(examples)
+    return examples
+
+
+def make_split(data: Data, task: Task, dev: Sequence[Example] | None, settings: Settings) -> Split:
+    options, seed = settings.training, settings.model.seed
+    examples = list(data.examples)
+    if is_ours := dev is None and bool(examples):
+        size = min(_MOST_DEV, round(options.dev_fraction * len(examples)))
+        if options.max_examples:
+            size = min(size, max(_ENOUGH_DEV, options.max_examples // 4))
+        examples, dev = splitting.hold_out(examples, size, task.stratum, seed)
+    split = Split(replace(data, examples=examples), task, list(dev or ()), is_ours)
+    split.is_dev_default = is_ours and "dev_fraction" not in settings.given
+    return split.cut(options.max_examples, seed)

@@ -1,0 +1,82 @@
+"""What the retrieval of facts takes and gives."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypedDict
+
+from knowgraft._support.options import option
+from knowgraft.linking.mentions import Mention, Offsets
+
+FactKind = Literal["tie", "edge", "definition"]
+
+
+@dataclass(frozen=True)
+class FactOptions:
+    count: int = option(4, "The most facts for an input.", low=1)
+    background: bool = option(True, "Give facts about one mention, and not only ties between two.")
+    definitions: bool = option(True, "Count a definition's first sentence among those.")
+    min_score: float = option(0.0, "Leave out the facts that score less.", low=0)
+
+
+class MentionedNode(NamedTuple):
+    """One of an input's texts, with one graph's mentions in it."""
+
+    text: str
+    mentions: Sequence[Mention]
+    offset: int = 0
+    """Where `text` begins, if it is a window of the text that the mentions' offsets count in."""
+    marked: Collection[Offsets] = ()
+    """The mentions that the task asks about."""
+
+    def words(self, mention: Mention) -> str:
+        return self.text[mention.start - self.offset : mention.end - self.offset]
+
+
+class Anchor(NamedTuple):
+    """One candidate of a mention."""
+
+    segment: int
+    start: int
+    end: int
+    words: str
+    """The mention, in lower case."""
+    entity: int
+    weight: float
+    """How much it is worth telling about, from 0 to 1."""
+
+
+class Fact(NamedTuple):
+    subject: str
+    predicate: str
+    """The rest of the sentence."""
+    kind: FactKind
+    score: float
+    anchors: tuple[Anchor, ...]
+    """The two ends of a tie, or else the subject."""
+    ends: frozenset[int]
+    """The entities that it joins, or the one that it defines."""
+    graph: int = 0
+    """Which of the graphs that were asked it is from."""
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.subject}{':' * (self.kind == 'definition')} {self.predicate}."
+
+
+class FactMention(TypedDict):
+    segment: int
+    start: int
+    end: int
+    text: str
+    id: str
+
+
+class StatedFact(TypedDict):
+    """A fact as `knowgraft facts --json` prints it."""
+
+    text: str
+    kind: FactKind
+    score: float
+    """It ranks the facts of one input, and is no probability."""
+    graph: str
+    mentions: list[FactMention]

@@ -1,0 +1,1 @@
+"""Choosing what a person should check next."""

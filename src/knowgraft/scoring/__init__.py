@@ -1,0 +1,1 @@
+"""The frozen sentence encoder, and linear models over named features."""

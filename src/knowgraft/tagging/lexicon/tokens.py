@@ -1,0 +1,94 @@
+"""Prose: a text cut into the words that spans begin and end with."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from knowgraft.linking import abbreviations
+from knowgraft.linking.confidence import looks_like_code
+from knowgraft.linking.mentions import Offsets
+from knowgraft.text import names
+from knowgraft.text.lemmas import lemmatized
+from knowgraft.text.stop_words import stop_words
+
+LONGEST_NAME = 16
+"""In words. A longer labelled span is learnt from, but not kept as a name."""
+_SHORT_PHRASE, _LONGEST_PHRASE = 4, 7
+_NOTHING = next(names.words("."))
+"""Stands in for the words of a text that has none, so that every span touches a word."""
+
+
+class Prose:
+    def __init__(self, text: str, language: str) -> None:
+        found = [match for match in names.words(text) if match[1]] or [_NOTHING]
+        self.text, stops = text, stop_words(language)
+        self.starts = np.array([match.start(1) for match in found], np.int64)
+        self.ends = np.array([match.end(1) for match in found], np.int64)
+        self.keys = [_key(match[1], language) for match in found]
+        self.is_sign = [not match[1][0].isalnum() for match in found]
+        self.is_small = [
+            sign or (key in stops) for key, sign in zip(self.keys, self.is_sign, strict=True)
+        ]
+        """Signs and stop words, which seldom begin or end a name."""
+
+    @cached_property
+    def long_forms(self) -> dict[Offsets, Offsets]:
+        """For each use of a short form that the text defines, where its long form stands."""
+        defined = abbreviations.definitions(self.text)
+        uses = abbreviations.uses(self.text, defined)
+        return {use: defined[short] for short, places in uses.items() for use in places}
+
+    def words(self, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first word that each span touches, and the last."""
+        first = np.searchsorted(self.ends, spans[:, 0], "right").clip(max=len(self.keys) - 1)
+        return first, np.maximum(np.searchsorted(self.starts, spans[:, 1]) - 1, first)
+
+    def name(self, first: int, last: int) -> str:
+        """Words as the lexicon knows them: without case or inflection, but for codes."""
+        return " ".join(self.keys[first : last + 1])
+
+    def term(self, span: Offsets) -> str:
+        """A span's text or, for a short form, that of its long form."""
+        start, end = self.long_forms.get(span, span)
+        return self.text[start:end]
+
+    def phrases(self, anchors: Collection[int]) -> Iterator[Offsets]:
+        """The runs of words that could be a name: no sign within, and no small word at an end.
+
+        A long one must start or end at one of the `anchors`.
+        """
+        for first, start in enumerate(self.starts.tolist()):
+            if self.is_small[first] or names.inside_word(self.text, start):
+                continue
+            for last in range(first, min(first + _LONGEST_PHRASE, len(self.keys))):
+                if self.is_sign[last]:
+                    break
+                end = int(self.ends[last])
+                is_plausible = last - first < _SHORT_PHRASE or start in anchors or end in anchors
+                if (
+                    is_plausible
+                    and not self.is_small[last]
+                    and not names.inside_word(self.text, end)
+                ):
+                    yield start, end
+
+    def places(self, wanted: Collection[str], openings: Collection[str]) -> Iterator[Offsets]:
+        """Where these names stand. `openings` are their first words."""
+        for first, key in enumerate(self.keys):
+            if key not in openings or names.inside_word(self.text, int(self.starts[first])):
+                continue
+            for last in range(first, min(first + LONGEST_NAME, len(self.keys))):
+                end = int(self.ends[last])
+                if self.name(first, last) in wanted and not names.inside_word(self.text, end):
+                    yield int(self.starts[first]), end
+
+
+@lru_cache(100_000)
+def _key(word: str, language: str) -> str:
+    if word.isspace():
+        return "¶"
+    if looks_like_code(word) or (len(word) == 1 and word.isupper()):
+        return names.normal(word)
+    folded = names.fold(word)
+    return lemmatized(folded, language.partition("-")[0].lower()) or folded

@@ -1,0 +1,174 @@
+"""The stages of a tagger's network: the linker's marks, the labels, and then its own answers."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+
+from knowgraft._support.report import log, progress
+from knowgraft.data.examples import Example, Span
+from knowgraft.network.inference.runner import run_rows
+from knowgraft.network.objectives import Lesson
+from knowgraft.network.training.checkpoints import Tensors
+from knowgraft.network.training.loop import Loop
+from knowgraft.network.training.options import TrainOptions
+from knowgraft.network.training.schedule import Stage, plan_stage, plan_stages
+from knowgraft.tagging.tagger import Tagger, Voice
+from knowgraft.tagging.training.validation import Exam, Outcome, examine
+from knowgraft.tasks.tags import WordTags
+
+_TEXTS_AT_ONCE = 64
+_ENOUGH_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 60, 4, 20
+_SMALL_BATCH, _FEW_PASSAGES = 8, 1000
+_MOST_HELD_BACK, _LEAST_AGREEMENT = 100, 60
+_CAUTIOUS_BLEND = {"own": 0.8, "network_own": 0.2, "bias": 0.3}
+"""In it, a network that no label has judged cannot overrule a linker that is sure."""
+_LABELLED_SHARE = 0.2
+"""Labelled texts are repeated among the relabelled ones until they are about this much of all."""
+
+
+@dataclass
+class Teaching:
+    tagger: Tagger
+    """With its lexicon corrected by all the labels."""
+    named: Voice | None
+    metric: str
+    labelled: Sequence[Example]
+    marked: Sequence[Example] = ()
+    """The unlabelled texts, with the linker's marks."""
+    folds: Sequence[tuple[list[Example], Exam]] = ()
+    dev: Exam | None = None
+    outcome: Outcome | None = None
+
+    def stages(self, loop: Loop, usual: list[Stage]) -> Iterator[Stage]:
+        """It stops early once the network is found to add nothing."""
+        self.tagger = replace(self.tagger, voice=self.named or "blend")
+        if self.marked and not (self.labelled or self.dev or self.named):
+            yield from self._imitate(loop)
+        elif self.marked:
+            yield self._one_pass(loop, "The linker's marks", self.marked)
+        if self.folds:
+            yield from self._cross_validate(loop)
+        if self.labelled and self.tagger.needs_network:
+            yield from usual if self.named else self._on_labels(loop, "Training", self.labelled)
+        if self.dev:
+            self._sit(loop, self.dev, "dev")
+            self._settle([self.dev])
+        if self.marked and self.tagger.needs_network:
+            repeats = math.ceil(_LABELLED_SHARE * len(self.marked) / max(len(self.labelled), 1))
+            examples = [*self._relabelled(loop), *list(self.labelled) * repeats]
+            yield self._one_pass(loop, "The model's own answers", examples)
+            if self.dev:
+                self._sit(loop, self.dev, "last")
+                self._settle([self.dev])
+
+    def do_without_network(self) -> None:
+        if exams := [self.dev] if self.dev else [exam for _, exam in self.folds]:
+            self._settle(exams)
+        if self.named == "linker":
+            self.tagger = self.tagger.floors()["linker"]
+
+    def _imitate(self, loop: Loop) -> Iterator[Stage]:
+        """With no labels to judge it by, the network must at least follow the linker."""
+        self.tagger = replace(self.tagger, blend=_CAUTIOUS_BLEND)
+        count = min(len(self.marked) // 10, _MOST_HELD_BACK)
+        exam = Exam(self.marked[:count], replace(self.tagger, voice="network"))
+        if count:
+            yield self._one_pass(loop, "The linker's marks", self.marked[count:])
+            self._sit(loop, exam, "marks")
+        agreement = self.tagger.task.score(exam.examples, exam.tagger(exam.examples, exam.heard))[
+            "f1"
+        ]
+        log.info(
+            f"On {count:,} texts held back, the network's F1 against the linker is {agreement:.1f}."
+        )
+        if agreement < _LEAST_AGREEMENT:
+            log.warning(
+                "The network learnt too little from these texts, so the model is the linker alone."
+            )
+            self.tagger = replace(self.tagger, voice="linker")
+
+    def _cross_validate(self, loop: Loop) -> Iterator[Stage]:
+        start = loop.keep("start", loop.weights)
+        for number, (examples, exam) in enumerate(self.folds, 1):
+            yield from self._on_labels(loop, f"Fold {number} of {len(self.folds)}", examples)
+            self._sit(loop, exam, f"fold{number}")
+            loop.set_weights(start)
+        self._settle([exam for _, exam in self.folds])
+
+    def _settle(self, exams: Sequence[Exam]) -> None:
+        self.outcome = examine(exams, self.metric, self.named)
+        self.tagger = self.outcome.applied_to(self.tagger)
+
+    def _options(self, loop: Loop, passages: int) -> TrainOptions:
+        batch_size = loop.options.batch_size or _SMALL_BATCH * (
+            1 if passages < _FEW_PASSAGES else 2
+        )
+        return replace(loop.options, batch_size=batch_size)
+
+    def _on_labels(self, loop: Loop, name: str, examples: Sequence[Example]) -> list[Stage]:
+        lesson = Lesson(name, examples=None if examples is self.labelled else examples)
+        options = self._options(loop, len(loop.features))
+        if not (options.epochs or options.main_epochs or options.steps):
+            enough = math.ceil(_ENOUGH_STEPS * (options.batch_size or 1) / len(loop.features))
+            options = replace(options, main_epochs=min(max(enough, _FEWEST_EPOCHS), _MOST_EPOCHS))
+        *frozen, main = plan_stages(options, len(loop.features_of(lesson)), _width(loop), False)
+        frozen = [replace(s, lesson=replace(s.lesson, examples=lesson.examples)) for s in frozen]
+        return [*frozen, replace(main, lesson=lesson)]
+
+    def _one_pass(self, loop: Loop, name: str, examples: Sequence[Example]) -> Stage:
+        lesson = Lesson(name, examples=examples)
+        passages = len(loop.features_of(lesson))
+        options = self._options(loop, passages)
+        whole = math.ceil(passages / (options.batch_size or 1))
+        return plan_stage(
+            options, passages, _width(loop), lesson, min(whole, options.steps or whole)
+        )
+
+    def _sit(self, loop: Loop, exam: Exam, name: str) -> None:
+        def listen() -> Tensors:
+            return {
+                f"{number}.{part}": torch.tensor(array)
+                for number, words in enumerate(self._hear(loop, exam.examples))
+                for part, array in words._asdict().items()
+            }
+
+        kept = loop.keep(name, listen)
+        exam.heard = [
+            WordTags(*(kept[f"{number}.{part}"].numpy() for part in WordTags._fields))
+            for number in range(len(exam.examples))
+        ]
+
+    def _hear(self, loop: Loop, examples: Sequence[Example]) -> list[WordTags]:
+        processor, task = loop.processor, self.tagger.task
+        rows = processor.rows_of(examples)
+        each = zip(examples, rows, run_rows(loop.runner, processor, rows), strict=True)
+        return [task.word_tags(*own, processor.tokens) for own in each]
+
+    def _relabelled(self, loop: Loop) -> list[Example]:
+        labels, tagger = self.tagger.task.labels, self.tagger
+        if self.dev:  # what the network is told must not come from its exam
+            tagger = replace(self.dev.tagger, voice=tagger.voice, blend=tagger.blend)
+
+        def answer() -> Tensors:
+            found: list[tuple[int, int, int, int]] = []
+            with progress("Relabelling", len(self.marked)) as advance:
+                for first in range(0, len(self.marked), _TEXTS_AT_ONCE):
+                    part = self.marked[first : first + _TEXTS_AT_ONCE]
+                    for number, said in enumerate(tagger(part, self._hear(loop, part)), first):
+                        found += [
+                            (number, s["start"], s["end"], labels.index(s["label"]))
+                            for s in said.answer
+                        ]
+                    advance(len(part))
+            return {"spans": torch.tensor(found, dtype=torch.long)}
+
+        spans: list[list[Span]] = [[] for _ in self.marked]
+        for number, start, end, label in loop.keep("answers", answer)["spans"].tolist():
+            spans[number].append(Span(start, end, labels[label]))
+        return [replace(e, label=tuple(own)) for e, own in zip(self.marked, spans, strict=True)]
+
+
+def _width(loop: Loop) -> int:
+    return loop.network.encoder.config.hidden_size

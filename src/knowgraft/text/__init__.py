@@ -1,0 +1,1 @@
+"""Text analysis for every job: tokens, normalising, stems, spelling and abbreviations."""

@@ -1,0 +1,102 @@
+"""Lemmas, from simplemma. Its dictionaries are slow to unpack, so the cache keeps them as tries."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import marisa_trie
+
+from knowgraft._support.files.cached_bytes import stored
+from knowgraft._support.unicode import normalized
+from knowgraft.text import names
+
+if TYPE_CHECKING:
+    from simplemma import Lemmatizer
+    from simplemma.strategies import DictionaryLookupStrategy
+
+_MOST_REMEMBERED = 50_000
+_SEPARATOR = "\t"
+
+
+@lru_cache(_MOST_REMEMBERED)
+def lemmatized(word: str, language: str) -> str | None:
+    """The lemma without case, or None in a language that simplemma does not know."""
+    try:
+        return names.fold(_listed(word, language) or _tools()[0].lemmatize(word, language))
+    except ValueError:
+        return None
+
+
+@lru_cache(_MOST_REMEMBERED)
+def is_dictionary_word(word: str, language: str) -> bool:
+    try:
+        if word.isascii() and word.isalpha():
+            return _listed(word, language) is not None
+        return _tools()[1].get_lemma(normalized("NFC", word), language) is not None
+    except ValueError:
+        return False
+
+
+def _listed(word: str, language: str) -> str | None:
+    """simplemma's own first step for a plain word, which spares most words its import and rules."""
+    if not (word.isascii() and word.isalpha()):
+        return None
+    lemmas = _Dictionaries.get_dictionary(language)
+    return lemmas.get(word) or lemmas.get(word.lower() if word[0].isupper() else word.capitalize())
+
+
+@cache
+def _tools() -> tuple["Lemmatizer", "DictionaryLookupStrategy"]:
+    from simplemma import Lemmatizer
+    from simplemma.strategies import DefaultStrategy, DictionaryLookupStrategy
+
+    strategy = DefaultStrategy(dictionary_factory=_Dictionaries())
+    return Lemmatizer(lemmatization_strategy=strategy), DictionaryLookupStrategy(_Dictionaries())
+
+
+class _Dictionaries:
+    @staticmethod
+    def get_dictionary(lang: str) -> Mapping[str, str]:
+        if (lemmas := _lemmas(lang)) is None:
+            raise ValueError(f"Unsupported language: {lang}")
+        return lemmas
+
+
+@cache
+def _lemmas(language: str) -> "_Lemmas | None":
+    def entries() -> bytes:
+        from simplemma.strategies import DEFAULT_DICTIONARY_FACTORY
+
+        pairs = DEFAULT_DICTIONARY_FACTORY.get_dictionary(language).items()
+        return marisa_trie.Trie(map(_SEPARATOR.join, pairs), num_tries=1).tobytes()
+
+    if not language.isalpha():
+        return None
+    try:
+        return _Lemmas(stored(f"lemmas-{version('simplemma')}-{language}", entries))
+    except ValueError:
+        return None
+
+
+class _Lemmas(Mapping[str, str]):
+    """A trie of entries, each of which is a word, a separator and the word's lemma."""
+
+    def __init__(self, content: Any) -> None:
+        self._content = content  # the trie only borrows it
+        self._trie = marisa_trie.Trie().map(content)
+
+    def get(self, word: str, default: Any = None) -> Any:
+        found = self._trie.keys(word + _SEPARATOR)
+        return found[0][len(word) + 1 :] if found else default
+
+    def __getitem__(self, word: str) -> str:
+        if (lemma := self.get(word)) is None:
+            raise KeyError(word)
+        return lemma
+
+    def __iter__(self) -> Iterator[str]:
+        return (entry.partition(_SEPARATOR)[0] for entry in self._trie.iterkeys())
+
+    def __len__(self) -> int:
+        return len(self._trie)

@@ -1,0 +1,153 @@
+"""Linear floors, calibration, thresholds and long texts."""
+
+import csv
+import random
+
+import httpx
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression, Ridge
+
+import knowgraft
+from knowgraft.classification.classifier import Classifier
+from knowgraft.classification.training import calibration, ridge
+from knowgraft.data.examples import Example
+from knowgraft.tasks import TASKS
+
+import helpdesk
+from helpers import BRISK, jsonl
+
+TICKETS = helpdesk.tickets(15)
+
+
+def test_a_network_that_has_learnt_nothing_does_not_sink_the_model(encoder, cli, write, tmp_path):
+    data, test = write("d.jsonl", jsonl(TICKETS)), helpdesk.tickets(seed=1)
+    words = "train", data, "--task", "classification", "--encoder", encoder, "--steps", 1, "--json"
+    by_default = cli(*words, "--out", tmp_path / "a").json
+    named = cli(*words, "--out", tmp_path / "b", "--method", "plain").json
+    assert by_default["held_out"]["tfidf"] == named["held_out"]["tfidf"]
+    assert named["held_out"]["tfidf"]["cross_validated"] > 90 and named["answers"] == "network"
+    scores = [knowgraft.load(tmp_path / name).evaluate(test)["score"] for name in "ab"]
+    assert scores[0] > 90 and scores[1] < 60
+
+
+def test_fast_trains_no_network_and_keeps_no_word_of_the_data(encoder, tmp_path):
+    rows = helpdesk.tagged_tickets()
+    trained = knowgraft.train(rows, encoder=encoder, fast=True, out=tmp_path / "m")
+    model, test = knowgraft.load(tmp_path / "m"), helpdesk.tagged_tickets(seed=1)
+    assert model.evaluate(test)["f1"] > 90 and not (tmp_path / "m/model.safetensors").exists()
+    assert model.predict(test) == trained.predict(test)
+    assert not any(b"zorp" in path.read_bytes() for path in (tmp_path / "m").rglob("*.*"))
+    assert "zorp" in model.explain("hello zorp")["telling_words"][:1]
+
+
+@pytest.mark.parametrize("few", [100, 0], ids=["kernel", "iterative"])
+def test_the_linear_models_are_ridge_regression(few, monkeypatch):
+    monkeypatch.setattr(ridge, "FEW", few)
+    texts = [row["text"] for row in TICKETS]
+    features, vocabulary, _ = ridge.tfidf(texts, len(texts), 2, None)
+    targets = np.random.default_rng(0).integers(2, size=(len(texts), 2)).astype(np.float32)
+    regression, rows, held = (
+        ridge.RidgeFit(features, targets, None, 0),
+        np.arange(40),
+        np.arange(40, 60),
+    )
+    dense = features.toarray()
+    wanted = Ridge(0.5, fit_intercept=False).fit(dense[rows], targets[rows]).predict(dense[held])
+    model = regression.model(rows, vocabulary)
+    np.testing.assert_allclose(regression.scores(rows, held), wanted, atol=1e-4 if few else 0.02)
+    np.testing.assert_allclose(
+        model.tfidf(texts[40:]) @ model.weights, wanted, atol=1e-4 if few else 0.02
+    )
+
+
+def test_calibration_finds_the_temperature_from_a_sample_of_many_labels():
+    draw = np.random.default_rng(0)
+    logits = 6 * draw.normal(size=(600, 1000))
+    gold = draw.multinomial(1, softmax(logits / 2, 1)).astype(bool)
+    sampled = calibration.Sampled.of(logits, gold)
+    beliefs, terms = {"a": calibration.Belief(1, 1)}, {"a": sampled.take(logits)}
+    found = calibration.fit_logits(
+        terms, beliefs, sampled.take(gold), sampled.counts, np.ones(600), True
+    )
+    assert found["a"] == pytest.approx(0.5, abs=0.03)
+
+
+def test_calibration_of_several_labels_is_logistic_regression():
+    draw = np.random.default_rng(0)
+    logits = draw.normal(size=(200, 3))
+    gold = logits + draw.normal(size=logits.shape) > 1
+    terms = {"slope": logits, "constant": np.ones_like(logits)}
+    beliefs = dict.fromkeys(terms, calibration.Belief(0, 100, None))
+    found = calibration.fit_logits(terms, beliefs, gold, np.ones(3), np.ones(200), False)
+    wanted = LogisticRegression(C=1e4).fit(logits.reshape(-1, 1), gold.ravel())
+    assert [*found.values()] == pytest.approx(
+        [wanted.coef_.item(), wanted.intercept_.item()], abs=0.01
+    )
+
+
+@pytest.mark.parametrize("task", ["classification", "multilabel"])
+def test_a_rare_class_gets_a_lower_threshold(task):
+    is_rare = np.arange(400) % 10 == 0
+    shares = np.where(is_rare, 0.3, 0.05)
+    logits = np.log(np.stack([1 - shares, shares], 1))
+    labels = np.where(is_rare, "yes", "no").tolist()
+    if task == "multilabel":
+        logits, labels = logits - logits[:, ::-1], [("no", "yes")[: 1 + rare] for rare in is_rare]
+    examples = [Example(number, ("a",), label) for number, label in enumerate(labels)]
+    classifier = Classifier(TASKS[task](["no", "yes"]))
+    tuned = calibration.with_thresholds(classifier, examples, logits, "f1")
+    assert 0.05 < tuned.cuts[1] < 0.3
+    assert calibration.score_of(tuned, examples, calibration.chances(tuned, logits), "f1") == 100
+
+
+def long_tickets(count, seed):
+    draw, filler = random.Random(seed), "we saw one today there again " * 6
+    colours = [draw.choice(["red", "blue"]) for _ in range(count)]
+    return [{"text": f"{filler}{c} {'we ' * draw.randint(0, 9)}", "label": c} for c in colours]
+
+
+@pytest.mark.parametrize("options", [{"method": "plain"}, {"fast": True}], ids=str)
+def test_a_clue_past_the_first_window_decides(encoder, options, notes):
+    options |= {"encoder": encoder, "max_length": 24, "steps": 40, **BRISK}
+    model = knowgraft.train(long_tickets(24, 0), **options)
+    assert model.evaluate(long_tickets(20, 1))["accuracy"] == 100
+    assert (
+        not any(p.truncated for p in model.predict(long_tickets(3, 1))) and "cut" not in notes.text
+    )
+
+
+def test_the_loss_of_a_long_text_is_that_of_its_prediction(encoder):
+    rows = [*long_tickets(2, 0), {"text": "red", "label": "red"}, {"text": "we", "label": "blue"}]
+    model = knowgraft.train(rows, method="plain", encoder=encoder, max_length=24, steps=1, **BRISK)
+    batch = model.processor.collate(model.processor.dataset(rows))
+    shares = [
+        p.probabilities[row["label"]] for p, row in zip(model.predict(rows), rows, strict=True)
+    ]
+    assert len(batch["input_ids"]) > len(rows)
+    assert model.runner.network(**batch).loss.item() == pytest.approx(
+        -np.log(shares).mean(), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("lengths", [(22,), (23,), (100,), (3, 90), (90, 3), (60, 50)], ids=str)
+def test_windows_hold_every_token_of_the_longer_text(encoder, lengths):
+    _, processor = knowgraft.wrap(encoder, max_length=24)
+    texts = ["we " * length for length in lengths]
+    rows, longer = processor.tokens.cover(*texts), int(np.argmax(lengths))
+    starts = {start for row in rows for start in row.offsets[row.segments == longer + 1, 0]}
+    assert len(starts) == max(lengths) and max(len(row.ids) for row in rows) <= 24
+    assert {row.truncated for row in rows} == {lengths == (60, 50)}
+
+
+def test_a_prediction_says_that_its_text_was_cut(encoder, serve, tmp_path):
+    rows = [{"text": text, "score": score} for text, score in [("red", 0.5), ("blue", 1.5)]]
+    model = knowgraft.train(rows, encoder=encoder, max_length=8, steps=1, dev_fraction=0)
+    texts = ["red", "we " * 20]
+    assert [p.truncated for p in model.predict(texts)] == [False, True]
+    said = httpx.post(f"{serve(model)}/predict", json={"inputs": texts}).json()["outputs"]
+    assert [one.get("truncated") for one in said] == [None, True]
+    model.predict_to(tmp_path / "p.csv", texts)
+    written = csv.DictReader((tmp_path / "p.csv").read_text().splitlines())
+    assert [row["truncated"] for row in written] == ["False", "True"]
