@@ -11,8 +11,9 @@ import knowgraft
 from knowgraft.graph.store import LOOSE
 from knowgraft.linking import bloom, matcher, memo
 from knowgraft.linking.morphology import forms
-from knowgraft.text import names
 from knowgraft.text.lemmas import is_dictionary_word, lemmatized
+from knowgraft.text.normalising import fold
+from knowgraft.text.tokens import tokenize
 
 NOUNS = "net nets nail mouse mice tumor tumour city cities ice cream icecream mail email HN".split()
 STOP_WORDS = ["the", "of", "e"]
@@ -56,7 +57,7 @@ def goes_on(words, graph):
 
 
 def plain_matches(text, graph, most):
-    words = [match for match in names.words(text) if match[1]]
+    words = [match for match in tokenize(text) if match[1]]
     for first in range(len(words)):
         for last in range(first, min(first + MOST_WORDS, len(words))):
             span, found = words[first : last + 1], ({}, {})
@@ -136,6 +137,6 @@ def test_the_stored_dictionary_answers_as_simplemma_does():
     import simplemma
 
     for word in [*NOUNS, "Leaves", "xyzzies", "don't", "cafe\u0301s", "42", "a\tb"]:
-        assert lemmatized(word, "en") == names.fold(simplemma.lemmatize(word, "en"))
+        assert lemmatized(word, "en") == fold(simplemma.lemmatize(word, "en"))
         assert is_dictionary_word(word, "en") == simplemma.is_known(word, "en")
     assert lemmatized("word", "xx") is lemmatized("word", "../en") is None

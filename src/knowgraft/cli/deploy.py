@@ -48,7 +48,7 @@ def export(
 ) -> None:
     """Write a model, graphs included, as ONNX that runs without torch."""
     exported = knowgraft.export(model, out, int8=int8, tabulate=tabulate, force=force)
-    print_record({"model": str(out), "precision": exported.processor.about["export"]}, json)
+    print_record({"model": str(out), "precision": exported.about["export"]}, json)
 
 
 @with_options(ServeOptions)

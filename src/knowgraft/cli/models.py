@@ -88,9 +88,9 @@ def train(
     options |= flags.method_options(settings)
     options |= {"dev": dev, "unlabelled": unlabelled, "graphs": graphs or (), "recipe": recipe}
     model = knowgraft.train(data, out=out, force=force, resume=resume, **options)
-    about = model.processor.about
+    about = model.about
     summary = {"model": str(out), "task": model.task, "method": about["method"]}
-    scores: dict[str, object] = {"metric": model.processor.metric, "dev": about["dev"]}
+    scores: dict[str, object] = {"metric": model.metric, "dev": about["dev"]}
     scores |= {name: about.get(name) for name in ("answers", "held_out") if name in about}
     if not processes.rank():
         print_record(summary | scores, json)

@@ -15,7 +15,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_structure, as_text
 from knowgraft._support.unicode import normalized
 from knowgraft.data.examples import Relation, Span
-from knowgraft.text.names import inside_word
+from knowgraft.text.tokens import inside_word
 
 UNTYPED = "entity"
 """The label of a span whose file gives it no type."""

@@ -12,7 +12,7 @@ from knowgraft._support.files.cells import as_number
 from knowgraft._support.unicode import normalized
 from knowgraft.data import spans
 from knowgraft.data.examples import Example
-from knowgraft.text.names import inside_word
+from knowgraft.text.tokens import inside_word
 
 Extent = tuple[int, int]
 ROLES = {"typing": ("mention",), "relation": ("head", "tail")}

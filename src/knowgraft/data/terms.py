@@ -11,7 +11,7 @@ from knowgraft.data.columns import find_texts
 from knowgraft.data.layouts import LAYOUTS
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import detect_layout, open_given, reported
-from knowgraft.text.names import inside_word
+from knowgraft.text.tokens import inside_word
 
 _TERMS = ("term", "mention", "phrase")
 _GOLD = ("labels", "label", "ids", "conceptids", "conceptid", "kbid", "cui")

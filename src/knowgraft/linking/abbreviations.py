@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.linking.mentions import Mention, Offsets
+from knowgraft.linking.mentions import Mention
+from knowgraft.text.tokens import Offsets
 
 _SHORT = r"[^\W_](?:[^\W_]| ?[-/] ?){1,9}"
 _IN_BRACKETS = re.compile(rf"\(\s?({_SHORT})\s?[);,]")

@@ -9,9 +9,10 @@ import regex
 from knowgraft.graph.formats.nell import CATEGORY_RELATION
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.matcher import Matcher
-from knowgraft.linking.mentions import LinkOptions, Mention, Offsets, ranked, without_overlaps
+from knowgraft.linking.mentions import LinkOptions, Mention, ranked, without_overlaps
 from knowgraft.linking.protocol import Linked
 from knowgraft.text import names
+from knowgraft.text.tokens import Offsets
 
 _CAPITALISED = r"\p{Lu}[\w'’&.-]*(?<![.'’-])"
 _CAPITALISED_SPAN = regex.compile(rf"\b{_CAPITALISED}(?:(?: (?:of|the|de|and))* {_CAPITALISED})*")

@@ -10,9 +10,9 @@ import numpy as np
 from knowgraft._support import ragged
 from knowgraft.linking.memo import GrowingTable, Numbering
 from knowgraft.linking.words import Word
-from knowgraft.text import names
+from knowgraft.text.tokens import inside_word, tokenize
 
-# A space that no rule of `names.words` looks across, as it does in "John 's" and between lines.
+# A space that no rule of `tokenize` looks across, as it does in "John 's" and between lines.
 _CUT = re.compile(r" (?<![\s'’] )(?![\s'’])")
 _HYPHEN_AND_DIGIT = re.compile(r"[-\u2010-\u2013]\d")
 _CLOSING_SIGNS = frozenset(',.;:)"?!')
@@ -80,7 +80,7 @@ class Chunks:
                 fields += numbers[chunk[-1], False, False], end, end + 1, True, True
             return fields
         fields = []
-        for match in names.words(chunk):
+        for match in tokenize(chunk):
             if word := match[1]:
                 start, end = match.span(1)
                 may_end = not is_inside_word(chunk, end)
@@ -99,11 +99,11 @@ def _chunks(text: str) -> list[str]:
 
 
 def is_inside_word(text: str, position: int) -> bool:
-    """As `names.inside_word`, and quicker where the text is ASCII."""
+    """As `inside_word`, and quicker where the text is ASCII."""
     if not 0 < position < len(text):
         return False
     around = text[position - 1 : position + 1]
-    return around.isalnum() if around.isascii() else names.inside_word(text, position)
+    return around.isalnum() if around.isascii() else inside_word(text, position)
 
 
 def _begins_code(word: re.Match[str]) -> bool:

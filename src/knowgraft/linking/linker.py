@@ -12,15 +12,9 @@ from knowgraft._support.files.cells import as_number
 from knowgraft.graph.opening import open_graph
 from knowgraft.linking import abbreviations, coordination
 from knowgraft.linking.matcher import Matcher, leftmost_longest
-from knowgraft.linking.mentions import (
-    LinkOptions,
-    Mention,
-    Offsets,
-    TextMentions,
-    ranked,
-    without_overlaps,
-)
+from knowgraft.linking.mentions import LinkOptions, Mention, TextMentions, ranked, without_overlaps
 from knowgraft.linking.protocol import Linked
+from knowgraft.text.tokens import Offsets
 
 
 class Linker:

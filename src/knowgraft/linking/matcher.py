@@ -11,7 +11,7 @@ from knowgraft.linking.chunks import END, Chunks
 from knowgraft.linking.memo import Pool, in_blocks
 from knowgraft.linking.mentions import LinkOptions, Mention
 from knowgraft.linking.protocol import Linked
-from knowgraft.text import names
+from knowgraft.text.normalising import fold
 from knowgraft.text.stop_words import stop_words
 
 _CHARACTERS_AT_ONCE = 400_000
@@ -36,7 +36,7 @@ class Matcher:
         return self.find([text], overlapping).by_text()[0]
 
     def is_stop_word(self, word: str) -> bool:
-        return names.fold(word) in self._stop_words or (len(word) == 1 and word.isascii())
+        return fold(word) in self._stop_words or (len(word) == 1 and word.isascii())
 
 
 def leftmost_longest(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 from knowgraft._support.options import option
 from knowgraft.graph.store import Entity, KnowledgeGraph
 
-Offsets = tuple[int, int]
 Candidates = tuple[tuple[int, ...], tuple[float, ...]]
 """Entities, likeliest first, and their priors."""
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from knowgraft.graph.store import GraphMetadata
 from knowgraft.text import names
 from knowgraft.text.lemmas import lemmatized
+from knowgraft.text.normalising import fold, normal, unaccented
 
 # WordNet's detachment rules: for each part of speech, an ending and what replaces it.
 _RULES = {
@@ -35,7 +36,7 @@ class Form(NamedTuple):
 
 def forms(word: str, about: GraphMetadata, is_stop_word: bool) -> list[Form]:
     """The word's own form, without case, comes first."""
-    folded, cased = names.fold(word), names.normal(word)
+    folded, cased = fold(word), normal(word)
     found = [Form(folded)]
     if cased != folded:  # acronyms are keyed in their own case
         found.append(Form(cased))
@@ -46,7 +47,7 @@ def forms(word: str, about: GraphMetadata, is_stop_word: bool) -> list[Form]:
     if not folded.isalpha() or is_stop_word:
         return found
     if not folded.isascii():
-        found.append(Form(names.unaccented(folded), loose=True))
+        found.append(Form(unaccented(folded), loose=True))
     if about.exceptions:
         found += _wordnet_lemmas(folded, about)
     elif len(folded) > 2:

@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from knowgraft._support import ragged
-from knowgraft.linking.mentions import Mention, Offsets
+from knowgraft.linking.mentions import Mention
+from knowgraft.text.tokens import Offsets
 
 _EXAMPLES_AT_ONCE = 256
 

@@ -11,7 +11,7 @@ from knowgraft.linking import respelling
 from knowgraft.linking.bloom import UNKNOWN, BloomFilter, checksums
 from knowgraft.linking.memo import GrowingTable, Numbering
 from knowgraft.linking.morphology import Form, forms
-from knowgraft.text import names
+from knowgraft.text.normalising import fold
 from knowgraft.text.spelling_variants import GREEK_LETTERS
 from knowgraft.text.stop_words import stop_words
 
@@ -59,7 +59,7 @@ class WordReader:
         if not len(new):
             return new
         texts, hyphenated, begins_code = zip(*self.numbers.since(len(self.words)), strict=True)
-        folded = list(map(names.fold, texts))
+        folded = list(map(fold, texts))
         is_stop_word = list(map(self._is_stop_word, texts, folded))
         spelled = list(map(forms, texts, itertools.repeat(self._graph.about), is_stop_word))
         numerals = np.zeros(len(new), np.int64)

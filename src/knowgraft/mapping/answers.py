@@ -8,10 +8,10 @@ import numpy as np
 
 from knowgraft.data.examples import Example
 from knowgraft.graph import ids
-from knowgraft.linking.mentions import Offsets
 from knowgraft.mapping.context import spelt_out, surroundings
 from knowgraft.mapping.index import TermIndex
 from knowgraft.mapping.ranking import REASONS, Matches
+from knowgraft.text.tokens import Offsets
 
 _LIKE_AN_ID = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{4,}")
 _PLACEHOLDERS = frozenset(

@@ -7,9 +7,9 @@ import numpy as np
 
 from knowgraft._support import ragged
 from knowgraft.linking.abbreviations import definitions
-from knowgraft.linking.mentions import Offsets
 from knowgraft.mapping.hashing import HashTable, mix
 from knowgraft.mapping.phrases import Phrases
+from knowgraft.text.tokens import Offsets
 
 _REACH = 2000
 

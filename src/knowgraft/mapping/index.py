@@ -18,7 +18,6 @@ from knowgraft._support.files.atomic import new_folder, read_manifest, reading, 
 from knowgraft._support.files.cache import build_once, cache_folder, digest
 from knowgraft._support.report import log, progress
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.linking.mentions import Offsets
 from knowgraft.mapping.candidates import shortlist
 from knowgraft.mapping.context import Contexts, spelt_out, surroundings
 from knowgraft.mapping.embedding_training import lessons_of, taught_table, word_pieces
@@ -31,6 +30,7 @@ from knowgraft.mapping.terms import Terms
 from knowgraft.mapping.word_embeddings import Packed, StemCounts, WordTable
 from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.scoring.encoder_config import DEFAULT_SENTENCE_ENCODER
+from knowgraft.text.tokens import Offsets
 
 MANIFEST = "lookup.json"
 FORMAT_VERSION = 1

@@ -19,6 +19,7 @@ from knowgraft.mapping.phrases import Advance, Phrases, has_words, unwatched
 from knowgraft.mapping.spelling import spelling_table
 from knowgraft.mapping.word_embeddings import Packed, WordTable
 from knowgraft.text import names
+from knowgraft.text.normalising import fold
 
 LABEL, ALIAS, SHORTENED, LEARNT = range(4)
 """Kinds of name. "Java" is shortened from "Java (island)"."""
@@ -81,7 +82,7 @@ class Spellings:
         parts = []
         for start in range(0, max(len(texts), 1), _AT_ONCE):
             spaced = [" ".join(text.split()) for text in texts[start : start + _AT_ONCE]]
-            folded = [names.fold(text) for text in spaced]
+            folded = [fold(text) for text in spaced]
             joined = phrases.joined(start, start + len(spaced))
             parts.append(np.stack([text_hashes(forms) for forms in (spaced, folded, joined)]))
         cased_hashes, folded_hashes, joined_hashes = np.concatenate(parts, axis=1)

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 
 from knowgraft.mapping.hashing import Characters, mix, running_sums, text_hashes
 from knowgraft.text import names
+from knowgraft.text.normalising import fold, unaccented
 
 _STEP = 4096
 _KEPT_SIGNS = frozenset("+#")  # C++ and C# are not C
@@ -66,16 +67,16 @@ def _lemma(word: str, language: str) -> str:
 
     with contextlib.suppress(ValueError):  # a language that simplemma does not know
         # Twice, as case is lost: German's "häuser" is "Haus", but "haus" is the verb "hausen".
-        word = names.fold(simplemma.lemmatize(word.capitalize(), lang=language))
-        word = names.fold(simplemma.lemmatize(word, lang=language))
-    return names.unaccented(word)
+        word = fold(simplemma.lemmatize(word.capitalize(), lang=language))
+        word = fold(simplemma.lemmatize(word, lang=language))
+    return unaccented(word)
 
 
 def _plain(word: str, language: str) -> str:
     """A lone Greek letter is spelt out. Only English loses its accents: lemmas depend on them."""
     if len(word) == 1 and "α" <= word <= "ω":
         return unicodedata.name(word).split()[-1].lower()
-    return names.unaccented(word) if language == "en" and not word.isascii() else word
+    return unaccented(word) if language == "en" and not word.isascii() else word
 
 
 def has_words(text: str) -> bool:

@@ -23,7 +23,7 @@ from knowgraft.mapping.answers import TermAnswer, answers
 from knowgraft.mapping.index import TermIndex
 from knowgraft.mapping.options import LookupOptions
 from knowgraft.mapping.writing import marked_terms, write_answers, write_sssom
-from knowgraft.network.processor import Processor
+from knowgraft.models.load import load
 
 _TERMS_AT_ONCE = 10_000
 
@@ -149,11 +149,11 @@ def _index(graph: Any, model: Any, chosen: LookupOptions) -> TermIndex:
         return graph
     graphs = as_graph_list(graph)
     if model is not None:
-        is_path = isinstance(model, str | Path)
-        processor = Processor.from_pretrained(model) if is_path else model.processor
-        if processor.ids:
-            return processor.ids.index
-        graphs = processor.graphs
+        if isinstance(model, str | Path):
+            model = load(model, lazy=True)
+        if model.term_index:
+            return model.term_index
+        graphs = model.graphs
     if len(graphs) != 1:
         owner = "The model has" if graph is None else "There are"
         raise KnowgraftError(f"{owner} {len(graphs)} graphs. Name one to look in, with --graph.")

@@ -24,8 +24,11 @@ from knowgraft.data.writing import WRITERS, check_form, format_for
 from knowgraft.data.writing.kept import whole_row
 from knowgraft.data.writing.records import check_suffix
 from knowgraft.graph.opening import as_graph_list
+from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.mapping.index import TermIndex
 from knowgraft.models import folder, graph_update
 from knowgraft.models.annotations import label_form, marked_texts
+from knowgraft.models.card import Provenance
 from knowgraft.models.evaluating.page import write_page
 from knowgraft.models.evaluating.stated import stated_scores
 from knowgraft.models.explaining.explanation import Explanation
@@ -82,6 +85,22 @@ class Model:
     def labels(self) -> list[str]:
         """The classes or types that it answers with."""
         return self.processor.task.labels
+
+    @property
+    def about(self) -> Provenance:
+        return self.processor.about
+
+    @property
+    def metric(self) -> str:
+        return self.processor.metric
+
+    @property
+    def graphs(self) -> list[KnowledgeGraph]:
+        return self.processor.graphs
+
+    @property
+    def term_index(self) -> TermIndex | None:
+        return self.processor.ids.index if self.processor.ids else None
 
     def predict(
         self,

@@ -27,7 +27,7 @@ from knowgraft.tagging.id_assignment import Namer
 from knowgraft.tagging.tagger import Tagger
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.base import Prediction, Task
-from knowgraft.tasks.encoding.rows import Row, RowEncoder
+from knowgraft.tasks.encoding.rows import IGNORED, Row, RowEncoder
 from knowgraft.tasks.labelling import MOST_TRAINED_WINDOWS, Labelling
 from knowgraft.tasks.tagging import Tagging
 
@@ -255,7 +255,7 @@ class Processor:
         arrays = batch.collate(rows, self.channels, self.tokens.pad_id)
         if (targets := [row.target for row in rows])[0] is not None:
             per_token = self.task.has_token_targets
-            labels = batch.pad(targets, batch.IGNORED) if per_token else np.array(targets)
+            labels = batch.pad(targets, IGNORED) if per_token else np.array(targets)
             arrays["labels"] = labels.astype(np.float32 if labels.dtype.kind == "f" else np.int64)
             if self.pools_windows and any(row.first for row in rows):
                 starts = np.flatnonzero([row.first == 0 for row in rows])

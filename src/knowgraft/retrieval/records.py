@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypedDict
 
 from knowgraft._support.options import option
-from knowgraft.linking.mentions import Mention, Offsets
+from knowgraft.linking.mentions import Mention
+from knowgraft.text.tokens import Offsets
 
 FactKind = Literal["tie", "edge", "definition"]
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from knowgraft._support.files.cache import digest
-from knowgraft.linking.mentions import Offsets
 from knowgraft.tagging.lexicon.span_features import Shortlist
+from knowgraft.text.tokens import Offsets
 
 Control = Callable[[Shortlist], Shortlist]
 

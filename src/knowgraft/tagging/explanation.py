@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from knowgraft.data.examples import Example
-from knowgraft.linking.mentions import Offsets
 from knowgraft.models.explaining.candidates import weighed_candidates
 from knowgraft.models.explaining.records import ExplainedMention
 from knowgraft.network.inference.runner import Runner, run_rows
@@ -16,6 +15,7 @@ from knowgraft.network.processor import Processor
 from knowgraft.tagging.controls import Unlinked
 from knowgraft.tagging.tagger import Tagger
 from knowgraft.tasks.base import Prediction
+from knowgraft.text.tokens import Offsets
 
 _STRETCH = 2000
 """Characters. A link's effect is measured in its own stretch, so one run serves every stretch."""

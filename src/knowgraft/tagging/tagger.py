@@ -9,7 +9,6 @@ from scipy.special import expit
 
 from knowgraft.data.examples import Example
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.linking.mentions import Offsets
 from knowgraft.scoring.logistic import Weights, weighted_sum
 from knowgraft.tagging.controls import Control, Shuffled
 from knowgraft.tagging.id_assignment import Named, Namer, Picked
@@ -21,6 +20,7 @@ from knowgraft.tagging.lexicon.span_model import HOPELESS, Correction
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.tagging import Tagging, found_span
 from knowgraft.tasks.tags import WordTags
+from knowgraft.text.tokens import Offsets
 
 Voice = Literal["linker", "lexicon", "blend", "network"]
 """Who finds the spans: the linker, its corrected lexicon, that with the network, or the network."""

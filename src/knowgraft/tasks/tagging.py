@@ -13,12 +13,11 @@ from knowgraft._support.numeric import log_softmax
 from knowgraft._support.report import log
 from knowgraft.data.examples import Example, Span
 from knowgraft.data.spans import flatten
-from knowgraft.network.features.batch import IGNORED
 from knowgraft.tasks import tags
 from knowgraft.tasks.base import Prediction, Scores, Task
-from knowgraft.tasks.encoding.rows import Row, RowEncoder
+from knowgraft.tasks.encoding.rows import IGNORED, Row, RowEncoder
 from knowgraft.tasks.metrics import id_scores, set_scores
-from knowgraft.text.names import inside_word
+from knowgraft.text.tokens import inside_word
 
 _MOST_LAYERS = 4
 _PASSAGE_TOKENS = 128

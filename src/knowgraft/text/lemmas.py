@@ -9,7 +9,7 @@ import marisa_trie
 
 from knowgraft._support.files.cached_bytes import stored
 from knowgraft._support.unicode import normalized
-from knowgraft.text import names
+from knowgraft.text.normalising import fold
 
 if TYPE_CHECKING:
     from simplemma import Lemmatizer
@@ -23,7 +23,7 @@ _SEPARATOR = "\t"
 def lemmatized(word: str, language: str) -> str | None:
     """The lemma without case, or None in a language that simplemma does not know."""
     try:
-        return names.fold(_listed(word, language) or _tools()[0].lemmatize(word, language))
+        return fold(_listed(word, language) or _tools()[0].lemmatize(word, language))
     except ValueError:
         return None
 

@@ -11,7 +11,7 @@ import marisa_trie
 import pyarrow as pa
 
 from knowgraft._support.text_columns import strings
-from knowgraft.text import names
+from knowgraft.text.normalising import fold, unaccented
 
 _STROKED = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ŧ": "t", "ı": "i"}
 _WITHOUT_STROKES = str.maketrans(_STROKED | {"æ": "ae", "œ": "oe", "þ": "th"})
@@ -30,7 +30,7 @@ def in_plain_letters(word: str, language: str) -> list[str]:
     """ "łódź" is "lodz", and "tnfα" is "tnfalpha" or "tnf alpha"."""
     if word.isascii() or len(word) > _LONGEST_WORD:
         return []
-    found = [names.unaccented(word.translate(_WITHOUT_STROKES)), word.translate(_AS_TWO_LETTERS)]
+    found = [unaccented(word.translate(_WITHOUT_STROKES)), word.translate(_AS_TWO_LETTERS)]
     if language != "el":
         spaced = _SYMBOL.sub(lambda letter: f" {_GREEK[letter[0]]} ", word).split()
         found += ["".join(spaced), " ".join(spaced)]
@@ -47,7 +47,7 @@ def lemmas(word: str, language: str) -> list[str]:
         found = [simplemma.lemmatize(own, lang=language) for own in (word, word.capitalize())]
     except ValueError:  # a language that simplemma does not know
         return []
-    return [lemma for lemma in dict.fromkeys(map(names.fold, found)) if lemma != word]
+    return [lemma for lemma in dict.fromkeys(map(fold, found)) if lemma != word]
 
 
 def index_spellings(keys: pa.Array, language: str) -> marisa_trie.Trie:

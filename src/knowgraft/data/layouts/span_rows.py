@@ -7,7 +7,7 @@ from functools import partial
 from knowgraft._support.files.cells import as_key, as_number, as_text
 from knowgraft.data import Data, DataInput, Example, Span, spans
 from knowgraft.data.columns import TEXT_NAMES
-from knowgraft.text.names import inside_word
+from knowgraft.text.tokens import inside_word
 
 _STARTS = ("start", "startoffset", "startchar", "spanstart", "begin")
 _ENDS = ("end", "endoffset", "endchar", "spanend")

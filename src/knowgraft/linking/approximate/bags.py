@@ -16,6 +16,8 @@ from knowgraft._support.text_columns import strings
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.approximate.grammar import Grammar, Role
 from knowgraft.text import names
+from knowgraft.text.normalising import fold
+from knowgraft.text.tokens import tokenize
 
 MOST_WORDS = 10
 """A longer name is found only as it is spelled."""
@@ -97,7 +99,7 @@ def read_bags(graph: KnowledgeGraph) -> Bags:
     each = np.array(words, np.int32)
     return Bags(
         vocabulary,
-        sorted({names.fold(word) for word in numbers}),
+        sorted({fold(word) for word in numbers}),
         np.array(entities, np.int32),
         np.array(flags, np.uint8),
         np.array(starts, np.int64),
@@ -112,7 +114,7 @@ def _bag(name: str, role: Callable[[str], Role]) -> _Bag | None:
         name = name.lower()
     is_code = " " not in name and len(name) <= _LONGEST_CODE and any(map(str.isupper, name[1:]))
     kept, flags = [], ACRONYM * is_code
-    for word in filter(None, (match[1] for match in names.words(name))):
+    for word in filter(None, (match[1] for match in tokenize(name))):
         if role(word) is Role.GLUE:
             flags |= GLUED
         elif role(word) is not Role.SIGN:

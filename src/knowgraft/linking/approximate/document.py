@@ -10,9 +10,9 @@ from knowgraft.linking import abbreviations
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.tokens import Lexeme, WordToken
 from knowgraft.linking.confidence import FeatureExtractor, Features, Logistic
-from knowgraft.linking.mentions import Offsets
 from knowgraft.text import names
 from knowgraft.text.lemmas import lemmatized
+from knowgraft.text.tokens import Offsets
 
 _HOPELESS = -5
 """Below these log odds, a match that is not exact is not even proposed."""

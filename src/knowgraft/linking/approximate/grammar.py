@@ -7,6 +7,7 @@ from knowgraft.linking.chunks import is_inside_word
 from knowgraft.linking.morphology import american
 from knowgraft.text import names
 from knowgraft.text.lemmas import is_dictionary_word, lemmatized
+from knowgraft.text.normalising import fold, unaccented
 from knowgraft.text.stop_words import stop_words
 
 
@@ -76,7 +77,7 @@ class Grammar:
         self._glue = set(_ENGLISH_GLUE.split()) if is_english else self._stop_words - particles
 
     def role(self, word: str) -> Role:
-        folded = names.fold(word)
+        folded = fold(word)
         if not is_inside_word(word + word, len(word)):  # two of these would not run together
             return Role.SIGN
         if word.isupper():  # "vitamin A", "AS"
@@ -89,7 +90,7 @@ class Grammar:
 
     def lemma(self, word: str) -> str:
         """The word without case, accents, inflection or British spelling."""
-        folded = names.fold(word)
+        folded = fold(word)
         if folded in _NUMERALS:
             return _NUMERALS[folded]
         if len(word) > 1 and self.role(word) is not Role.CONTENT:
@@ -97,7 +98,7 @@ class Grammar:
         if len(word) <= 3 or not folded.isalpha() or is_acronym(word):
             return folded
         lemma = lemmatized(folded, self.language) or folded
-        lemma = lemma if lemma.isascii() else names.unaccented(lemma)
+        lemma = lemma if lemma.isascii() else unaccented(lemma)
         if self.language != "en":
             return lemma
         if folded.endswith(("ed", "ing")):  # a participle is no form of the noun: "affected"

@@ -18,9 +18,10 @@ from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor, Fea
 from knowgraft.linking.linker import is_shouted
 from knowgraft.linking.matcher import Matcher
 from knowgraft.linking.memo import Pool, in_blocks
-from knowgraft.linking.mentions import LinkOptions, Mention, Offsets, TextMentions, ranked
+from knowgraft.linking.mentions import LinkOptions, Mention, TextMentions, ranked
 from knowgraft.linking.protocol import Linked
 from knowgraft.text import names
+from knowgraft.text.tokens import Offsets
 
 _LETTERS = re.compile(r"\b[^\W\d_]+\b")
 _CHARACTERS_AT_ONCE = 100_000

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from knowgraft.linking.confidence import Features
-from knowgraft.linking.mentions import Mention, Offsets
+from knowgraft.linking.mentions import Mention
+from knowgraft.text.tokens import Offsets
 
 Kind = Literal[
     "exact",  # what `Linker` matches

@@ -12,8 +12,9 @@ from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.search import Rewriting, Search
 from knowgraft.linking.approximate.tokens import WordToken
 from knowgraft.linking.confidence import Features, looks_like_code
-from knowgraft.linking.mentions import Offsets, ranked
+from knowgraft.linking.mentions import ranked
 from knowgraft.text import names
+from knowgraft.text.tokens import Offsets
 
 _PREFIX = 5
 """Words that begin with the same five letters count as one when a long form is checked."""

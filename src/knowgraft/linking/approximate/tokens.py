@@ -16,7 +16,8 @@ from knowgraft.linking.approximate.index import Usage, WordIndex
 from knowgraft.linking.chunks import END, Chunks
 from knowgraft.linking.memo import GrowingTable
 from knowgraft.linking.words import Word
-from knowgraft.text import names, spelling
+from knowgraft.text import spelling
+from knowgraft.text.normalising import fold
 
 _UNUSED = Usage(0, 0, 0.0, 0)
 
@@ -120,7 +121,7 @@ class Vocabulary:
 
     def word(self, text: str) -> Lexeme:
         if (word := self._by_text.get(text)) is None:
-            word = Lexeme(len(self._words), text, names.fold(text), self.grammar.role(text))
+            word = Lexeme(len(self._words), text, fold(text), self.grammar.role(text))
             if word.role not in (Role.SIGN, Role.GLUE):
                 self._read(word)
             self._words.append(word)

@@ -8,7 +8,6 @@ import numpy as np
 from knowgraft.network.features.channel import Channel
 from knowgraft.tasks.encoding.rows import Row
 
-IGNORED = -100
 """The target of a token that has none."""
 
 

@@ -11,7 +11,7 @@ from knowgraft.data.examples import Example
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.graph.vectors.sets import VectorSet
 from knowgraft.linking.linker import Linker
-from knowgraft.linking.mentions import Mention, Offsets
+from knowgraft.linking.mentions import Mention
 from knowgraft.linking.protocol import Linked
 from knowgraft.linking.registry import LINKERS
 from knowgraft.linking.target_spans import with_given_ids
@@ -24,6 +24,7 @@ from knowgraft.network.features.requests import ChannelSpec
 from knowgraft.network.features.subgraph import subgraph
 from knowgraft.retrieval.neighbourhood import Neighbourhood
 from knowgraft.tasks.encoding.rows import Row, RowEncoder
+from knowgraft.text.tokens import Offsets
 
 Edit = Callable[["Channel", Example, str, list[Mention]], list[Mention]]
 """Changes the mentions of one of an example's texts: for controls, and for explanations."""

@@ -8,9 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from knowgraft._support import ragged
-from knowgraft.linking.mentions import Mention, Offsets
+from knowgraft.linking.mentions import Mention
 from knowgraft.linking.protocol import Linked
 from knowgraft.tasks.encoding.rows import Row
+from knowgraft.text.tokens import Offsets
 
 _FEWEST_KEPT = 3
 _APART = np.int64(2**32)

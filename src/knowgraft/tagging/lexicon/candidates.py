@@ -8,12 +8,13 @@ from knowgraft.data.examples import Example
 from knowgraft.linking.approximate import ApproximateLinker, Proposal
 from knowgraft.linking.confidence import ConfidenceModels, fitted_judges
 from knowgraft.linking.linker import Linker
-from knowgraft.linking.mentions import LinkOptions, Mention, Offsets
+from knowgraft.linking.mentions import LinkOptions, Mention
 from knowgraft.linking.protocol import LinkerProtocol
 from knowgraft.linking.registry import LINKERS
 from knowgraft.mapping.index import TermIndex
 from knowgraft.tagging.lexicon.span_features import Likeness, Shortlist, shortlist
 from knowgraft.tagging.lexicon.tokens import Prose
+from knowgraft.text.tokens import Offsets
 
 _TEXTS_REMEMBERED, _TERMS_REMEMBERED = 1024, 300_000
 

@@ -9,8 +9,8 @@ from scipy.special import logit
 
 from knowgraft.linking.approximate import KINDS, Proposal
 from knowgraft.linking.confidence import looks_like_code
-from knowgraft.linking.mentions import Offsets
 from knowgraft.tagging.lexicon.tokens import Prose
+from knowgraft.text.tokens import Offsets
 
 Columns = dict[str, np.ndarray]
 """Named measurements, with a value for each span."""

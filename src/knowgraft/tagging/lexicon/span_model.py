@@ -10,7 +10,6 @@ import numpy as np
 
 from knowgraft._support.report import progress
 from knowgraft.data.examples import Example
-from knowgraft.linking.mentions import Offsets
 from knowgraft.scoring.logistic import Weights, fit_weights, stacked, weighted_sum
 from knowgraft.tagging.controls import Control
 from knowgraft.tagging.lexicon import label_counts as experience
@@ -19,6 +18,7 @@ from knowgraft.tagging.lexicon.label_counts import Experience, Keys
 from knowgraft.tagging.lexicon.overlaps import in_company
 from knowgraft.tagging.lexicon.span_features import Columns, Shortlist
 from knowgraft.tagging.lexicon.tokens import LONGEST_NAME, Prose
+from knowgraft.text.tokens import Offsets
 
 HOPELESS = -5.0
 """Log-odds below which a span is not weighed against its rivals."""

@@ -7,21 +7,21 @@ import numpy as np
 
 from knowgraft.linking import abbreviations
 from knowgraft.linking.confidence import looks_like_code
-from knowgraft.linking.mentions import Offsets
-from knowgraft.text import names
 from knowgraft.text.lemmas import lemmatized
+from knowgraft.text.normalising import fold, normal
 from knowgraft.text.stop_words import stop_words
+from knowgraft.text.tokens import Offsets, inside_word, tokenize
 
 LONGEST_NAME = 16
 """In words. A longer labelled span is learnt from, but not kept as a name."""
 _SHORT_PHRASE, _LONGEST_PHRASE = 4, 7
-_NOTHING = next(names.words("."))
+_NOTHING = next(tokenize("."))
 """Stands in for the words of a text that has none, so that every span touches a word."""
 
 
 class Prose:
     def __init__(self, text: str, language: str) -> None:
-        found = [match for match in names.words(text) if match[1]] or [_NOTHING]
+        found = [match for match in tokenize(text) if match[1]] or [_NOTHING]
         self.text, stops = text, stop_words(language)
         self.starts = np.array([match.start(1) for match in found], np.int64)
         self.ends = np.array([match.end(1) for match in found], np.int64)
@@ -59,28 +59,24 @@ class Prose:
         A long one must start or end at one of the `anchors`.
         """
         for first, start in enumerate(self.starts.tolist()):
-            if self.is_small[first] or names.inside_word(self.text, start):
+            if self.is_small[first] or inside_word(self.text, start):
                 continue
             for last in range(first, min(first + _LONGEST_PHRASE, len(self.keys))):
                 if self.is_sign[last]:
                     break
                 end = int(self.ends[last])
                 is_plausible = last - first < _SHORT_PHRASE or start in anchors or end in anchors
-                if (
-                    is_plausible
-                    and not self.is_small[last]
-                    and not names.inside_word(self.text, end)
-                ):
+                if is_plausible and not self.is_small[last] and not inside_word(self.text, end):
                     yield start, end
 
     def places(self, wanted: Collection[str], openings: Collection[str]) -> Iterator[Offsets]:
         """Where these names stand. `openings` are their first words."""
         for first, key in enumerate(self.keys):
-            if key not in openings or names.inside_word(self.text, int(self.starts[first])):
+            if key not in openings or inside_word(self.text, int(self.starts[first])):
                 continue
             for last in range(first, min(first + LONGEST_NAME, len(self.keys))):
                 end = int(self.ends[last])
-                if self.name(first, last) in wanted and not names.inside_word(self.text, end):
+                if self.name(first, last) in wanted and not inside_word(self.text, end):
                     yield int(self.starts[first]), end
 
 
@@ -89,6 +85,6 @@ def _key(word: str, language: str) -> str:
     if word.isspace():
         return "¶"
     if looks_like_code(word) or (len(word) == 1 and word.isupper()):
-        return names.normal(word)
-    folded = names.fold(word)
+        return normal(word)
+    folded = fold(word)
     return lemmatized(folded, language.partition("-")[0].lower()) or folded

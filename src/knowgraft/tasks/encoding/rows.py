@@ -13,6 +13,9 @@ from tokenizers import Tokenizer
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.options import option
 
+IGNORED = -100
+"""The target of a token that the loss passes over."""
+
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _OVERLAP = 32
 _BARE_SPACES = ("▁", "Ġ")
