@@ -28,7 +28,7 @@ def tag(element: str, *children: object, **attributes: object) -> Html:
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Html:
-    return fill("_support/markup/table.html", header=header, rows=rows)
+    return fill("_support/html/table.html", header=header, rows=rows)
 
 
 def fragment(*body: Html) -> Html:
@@ -38,5 +38,5 @@ def fragment(*body: Html) -> Html:
 
 def document(title: str, *body: Html) -> str:
     """A whole page that loads nothing."""
-    page = fill("_support/markup/document.html", title=title, body=fragment(*body))
+    page = fill("_support/html/document.html", title=title, body=fragment(*body))
     return page.encode("utf-8", "replace").decode()  # UTF-8 cannot hold a lone surrogate
