@@ -1,15 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# With bytecode, each process that a test starts need not compile the source again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 \
+	--dist loadfile --no-loadscope-reorder --ignore tests/integrations/test_ray.py
 
-.PHONY: demo test test-extras lint docs
+.PHONY: demo test test-slow test-extras lint docs
 
 demo: .venv/.base
 	$(BIN)/knowgraft demo
 
-# With bytecode, each process that a test starts need not compile the source again.
 test: .venv/.dev
-	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 \
-		--dist loadfile --no-loadscope-reorder --ignore tests/integrations/test_ray.py
+	$(PYTEST) -m "not slow"
+
+# The full matrix of methods, exports, the demo, the browser and runs in several processes.
+test-slow: .venv/.dev
+	$(PYTEST) -m slow
 
 # Ray's cluster takes over a minute, and the formats' own libraries bring some ninety packages.
 test-extras: .venv/.dev

@@ -1,14 +1,14 @@
-"""The public surface, a line for each thing that a program may rely on.
+"""What the manual promises to programs: a line for each name, signature, option, flag and route.
 
 Run this file to add what is new to surface.txt. A line that is there is never removed.
 """
 
-import ast
 import dataclasses
 import inspect
-import textwrap
+import re
 from pathlib import Path
 
+import griffe
 import typer
 
 import knowgraft
@@ -16,22 +16,25 @@ from knowgraft.cli import app
 from knowgraft.comparing.options import CompareOptions
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.vectors.options import EmbedOptions
-from knowgraft.network.features.requests import ChannelSpec
-from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge
 from knowgraft.network.training import recipes
 from knowgraft.network.training.options import GROUPS
 from knowgraft.serving.options import ServeOptions
 
 PINNED = Path(__file__).with_name("surface.txt")
 MODEL = Path(__file__).with_name("format-1") / "model"
+REFERENCE = Path(__file__).parents[2] / "docs" / "python.md"
+# Users call these classes themselves. The others come from functions such as `load`.
+MADE_BY_USERS = """
+    ApproximateLinker BatchMapper Example Graft Head Lesson Linked Linker LinkOptions Mention
+    Prediction Relation Request Span Task
+""".split()
 
 
 def surface():
     lines = {*_commands("knowgraft", typer.main.get_command(app)), *_routes()}
-    for name in knowgraft.__all__:
-        lines |= {f"name {name}", *_described(name, getattr(knowgraft, name))}
-    for given_to_hooks in (ChannelSpec, EncoderShape, Inputs, Knowledge):
-        lines |= {*_described(given_to_hooks.__name__, given_to_hooks)}
+    lines |= {f"name {name}" for name in knowgraft.__all__}
+    for name, members in _reference():
+        lines |= {*_described(name, members)}
     for registry in ("METHODS", "TASKS", "FORMATS", "LAYOUTS"):
         lines |= {f"{registry} {name}" for name in getattr(knowgraft, registry)}
     groups = [("train", group) for group in GROUPS]
@@ -46,40 +49,27 @@ def surface():
     return lines | {f"recipe {name}" for name in recipes.recipe_names()}
 
 
-def _described(name, thing):
-    if inspect.isfunction(thing):
+def _reference():
+    """Yield each name in the Python reference, with the members that its page shows."""
+    package = griffe.load("knowgraft", search_paths=[Path(knowgraft.__file__).parents[1]])
+    page = REFERENCE.read_text("utf-8")
+    for name, listed in re.findall(r"(?m)^::: knowgraft\.(\w+)$(?:\n +options: .*\[(.*)\])?", page):
+        members = package[name].final_target.members.values()
+        yield name, listed.split(", ") if listed else [m.name for m in members if _is_shown(m)]
+
+
+def _is_shown(member):
+    return not member.name.startswith("_") and member.docstring
+
+
+def _described(name, members):
+    thing = getattr(knowgraft, name)
+    if inspect.isfunction(thing) or name in MADE_BY_USERS:
         yield _call(name, thing)
-    elif inspect.isclass(thing):
-        if (
-            dataclasses.is_dataclass(thing)
-            or hasattr(thing, "_fields")
-            or "__init__" in vars(thing)
-        ):
-            yield _call(name, thing)
-        for member, value in _members(thing).items():
-            value = getattr(value, "__func__", value)
-            if not member.startswith("_"):
-                own = f"{name}.{member}"
-                yield _call(own, value) if inspect.isfunction(value) else f"name {own}"
-
-
-def _members(kind):
-    """With those that have no value on the class: bare annotations, and what `__init__` sets."""
-    members = dict.fromkeys(getattr(kind, "_fields", ()))
-    for base in reversed(kind.__mro__):
-        if base is kind or base.__module__.startswith("knowgraft"):
-            members |= dict.fromkeys([*inspect.get_annotations(base), *_set_by_init(base)])
-            members |= vars(base)
-    return members
-
-
-def _set_by_init(kind):
-    init = vars(kind).get("__init__")
-    if not inspect.isfunction(init) or not Path(init.__code__.co_filename).is_file():
-        return []  # a dataclass's is generated, and sets only what is annotated
-    nodes = ast.walk(ast.parse(textwrap.dedent(inspect.getsource(init))))
-    stored = [n for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)]
-    return [node.attr for node in stored if ast.unparse(node.value) == "self"]
+    for member in members:
+        value = getattr(thing, member, None)
+        value, path = getattr(value, "__func__", value), f"{name}.{member}"
+        yield _call(path, value) if inspect.isfunction(value) else f"name {path}"
 
 
 def _call(name, function):

@@ -1,7 +1,6 @@
 """A program written against an earlier release keeps working."""
 
 import runpy
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
@@ -24,7 +23,7 @@ def test_nothing_that_was_pinned_is_broken(today):
     assert [line for line in PINNED if not surface["still_works"](line, today)] == []
 
 
-def test_everything_public_is_pinned(today):
+def test_everything_in_the_manual_is_pinned(today):
     assert sorted(today.difference(PINNED)) == [], f"run python {SCRIPT}"
 
 
@@ -41,23 +40,3 @@ def test_everything_public_is_pinned(today):
 )
 def test_which_changes_break_a_call(now, works):
     assert surface["still_works"]("call f(a, b=, *k=)", {f"call f({now})"}) == works
-
-
-def test_members_that_have_no_value_on_the_class_are_listed():
-    @dataclass
-    class Record:
-        bare: int
-        made: list = field(default_factory=list)
-
-    class Plain:
-        declared: str
-
-        def __init__(self, other):
-            self.first, self._hidden, other.theirs = 1, 2, 3
-
-    assert {"name R.bare", "name R.made"} <= set(surface["_described"]("R", Record))
-    assert set(surface["_described"]("P", Plain)) == {
-        "call P(other)",
-        "name P.declared",
-        "name P.first",
-    }
