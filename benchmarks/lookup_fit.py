@@ -28,6 +28,7 @@ from knowgraft.mapping.embedding_training import lessons_of, taught_table, word_
 from knowgraft.mapping.index import TermIndex
 from knowgraft.mapping.name_index import ALIAS, Lexicon, NodeNames, graph_names
 from knowgraft.mapping.ranking import Ranker
+from knowgraft.text.analyzer import Analyzer
 
 from common import arguments
 from timing import SMALL
@@ -149,10 +150,10 @@ def held_out(graph, folder):
     if not folder.exists():
         texts = [text for text, kept in zip(names.texts, is_kept, strict=True) if kept]
         rest = NodeNames(texts, *(column[is_kept] for column in names[1:]))
-        table = taught_table(word_pieces(SMALL), lessons_of(graph, rest))
-        TermIndex(graph, table, Lexicon.of(rest, table, "en"), Ranker.default(), SMALL).write(
-            folder
-        )
+        analyzer = Analyzer("en")
+        table = taught_table(word_pieces(SMALL), lessons_of(graph, rest, analyzer))
+        lexicon = Lexicon.of(rest, table, analyzer)
+        TermIndex(graph, table, lexicon, Ranker.default(), SMALL, analyzer).write(folder)
     return (
         TermIndex.read(folder, graph),
         [Question(names.texts[row], frozenset([int(names.nodes[row])])) for row in synonyms],

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import knowgraft
-from knowgraft.linking import abbreviations
+from knowgraft.text.abbreviations import Abbreviations
 
 from helpers import ROOT, public_data, python
 
@@ -124,7 +124,8 @@ def test_a_short_form_is_read_inside_a_longer_name(linker):
 
 def test_definitions_come_in_either_order():
     text = "Wilson disease (WD); CF (cystic fibrosis); a rise (see below); weird dogs (WD)"
-    found = {short: text[slice(*span)] for short, span in abbreviations.definitions(text).items()}
+    definitions = Abbreviations(text).definitions.values()
+    found = {short: text[slice(*long_form)] for short, _, long_form in definitions}
     assert found == {"WD": "Wilson disease", "CF": "cystic fibrosis"}
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import knowgraft
-from knowgraft.text import names
+from knowgraft.text import names, tokens
 
 
 def linked(labels, text, **options):
@@ -212,7 +212,8 @@ def test_offsets_point_into_the_text_as_given(before, between, name):
 @given(st.text("aZs't1.,-_/ \n\t+\x1c", max_size=12))
 def test_the_fast_paths_for_ascii_agree_with_the_general_rules(text):
     fast, general = (
-        [(m.span(), m.groups()) for m in p.finditer(text)] for p in (names._ASCII_WORD, names._WORD)
+        [(m.span(), m.groups()) for m in p.finditer(text)]
+        for p in (tokens._ASCII_WORD, tokens._WORD)
     )
     assert [m for m in fast if m[1][0] != "\x1c"] == [m for m in general if m[1][0] != "\x1c"]
     if names.key(text) and not names.is_acronym(text):

@@ -12,10 +12,11 @@ import knowgraft
 from knowgraft._support.numeric import unit
 from knowgraft.mapping import embedding_training
 from knowgraft.mapping.clusters import Clusters
-from knowgraft.mapping.hashing import Characters, text_hashes
 from knowgraft.mapping.phrases import Phrases
 from knowgraft.mapping.spelling import corrections, spelling_table
 from knowgraft.mapping.word_embeddings import Packed
+from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.hashing import Characters, text_hashes
 
 
 def test_deletions_hash_as_the_shorter_strings_do():
@@ -30,7 +31,7 @@ def test_stored_hashes_keep_their_values():
 
 
 def test_bags_ignore_order_and_nothing_else():
-    bags = Phrases.of(["ab cd", "cd, ab", "ad cb", "ab cd cd", "abcd"], "en").bags().tolist()
+    bags = Phrases.of(["ab cd", "cd, ab", "ad cb", "ab cd cd", "abcd"], Analyzer()).bags().tolist()
     assert bags[0] == bags[1] and len(set(bags)) == 4
 
 

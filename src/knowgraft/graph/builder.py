@@ -10,7 +10,8 @@ import numpy as np
 from knowgraft._support.report import log
 from knowgraft._support.text_columns import TextColumn, chunks, distinct
 from knowgraft.graph.options import GraphOptions
-from knowgraft.graph.store import LINK_RULES, GraphMetadata, base_language
+from knowgraft.graph.store import LINK_RULES, GraphMetadata
+from knowgraft.text.language import base_language
 
 ALIAS_WEIGHT = 0.5
 """An alias counts for half of a label when two entities share a name."""

@@ -10,7 +10,7 @@ from knowgraft._support.report import log, without_notes
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.formats import FORMATS, detect_format, side_files, tabular
 from knowgraft.graph.options import GraphOptions
-from knowgraft.graph.store import base_language
+from knowgraft.text.language import base_language
 
 Part = Source | Table
 _FEW = 0.2

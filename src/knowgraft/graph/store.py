@@ -15,6 +15,7 @@ from knowgraft._support import ragged
 from knowgraft._support.files.atomic import read_manifest, reading, write_manifest
 from knowgraft.graph.relations import INVERSE, direction, in_words
 from knowgraft.text import names
+from knowgraft.text.language import base_language
 
 MANIFEST = "graph.json"
 FORMAT_VERSION = 2
@@ -300,11 +301,6 @@ class KnowledgeGraph:
         else:
             trie.frombytes((self.path / name).read_bytes())
         return trie
-
-
-def base_language(tag: str) -> str:
-    """ "pt" of "pt-BR", or of "pt_BR"."""
-    return tag.lower().replace("_", "-").partition("-")[0]
 
 
 def load_array(path: Path, mapped: bool) -> np.ndarray:

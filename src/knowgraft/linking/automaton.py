@@ -11,13 +11,13 @@ import numpy as np
 
 from knowgraft._support import ragged
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.linking import respelling
 from knowgraft.linking.bloom import UNKNOWN, BloomFilter, checksums
 from knowgraft.linking.candidates import CandidateTable, Hits
 from knowgraft.linking.memo import GrowingTable
 from knowgraft.linking.mentions import LinkOptions
 from knowgraft.linking.words import WordReader
 from knowgraft.text import names
+from knowgraft.text.numerals import is_numeral_after
 
 DEAD, START = 0, 1
 """The states of words that neither are a name nor begin one, and of no words."""
@@ -172,8 +172,8 @@ class Automaton:
         table = self.reader.words
         counts, numerals = table.form_counts[words], table.numeral_counts[words]
         for step in (numerals * (states != START)).nonzero()[0].tolist():
-            before = self._states.surfaces[states[step]][:-1]
-            if respelling.is_numeral_after(before, table.folded[words[step]]):
+            previous = self._states.surfaces[states[step]][:-1].rpartition(" ")[2]
+            if is_numeral_after(previous, table.folded[words[step]]):
                 counts[step] += numerals[step]
         return counts
 

@@ -83,8 +83,8 @@ class Chunks:
         for match in tokenize(chunk):
             if word := match[1]:
                 start, end = match.span(1)
-                may_end = not is_inside_word(chunk, end)
-                may_begin = not is_inside_word(chunk, start)
+                may_end = not inside_word(chunk, end)
+                may_begin = not inside_word(chunk, start)
                 number = numbers[word, bool(match[2]), not may_end or _begins_code(match)]
                 fields += number, start, end, may_begin, may_end
         return fields
@@ -96,14 +96,6 @@ def _chunks(text: str) -> list[str]:
         if apostrophe in text and (f" {apostrophe}" in text or f"{apostrophe} " in text):
             is_plain = False
     return text.split(" ") if is_plain else _CUT.split(text)
-
-
-def is_inside_word(text: str, position: int) -> bool:
-    """As `inside_word`, and quicker where the text is ASCII."""
-    if not 0 < position < len(text):
-        return False
-    around = text[position - 1 : position + 1]
-    return around.isalnum() if around.isascii() else inside_word(text, position)
 
 
 def _begins_code(word: re.Match[str]) -> bool:

@@ -16,19 +16,19 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.linking import abbreviations
 from knowgraft.linking.mentions import Mention
-from knowgraft.linking.morphology import american
 from knowgraft.text import names
-from knowgraft.text.lemmas import is_dictionary_word, lemmatized
-from knowgraft.text.stop_words import stop_words
+from knowgraft.text.abbreviations import Abbreviations
+from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.english import american
+from knowgraft.text.lemmas import lemmatized
+from knowgraft.text.names import looks_like_code
 
 Features = dict[str, float]
 """Named measurements. One that is absent is 0."""
 
 _MOST_REMEMBERED = 50_000
 _MOST_COUNTED = 100
-_LONGEST_CODE = 6
 _CROWDED = 2_000
 """From this many entities on, a graph's short names match a text by chance at the fitted rate."""
 _WORD_BEFORE = re.compile(r"(?<![^\W_])([^\W_]+)([ -])$")
@@ -79,13 +79,6 @@ def sigmoid(log_odds: float) -> float:
     return 1 / (1 + math.exp(-max(log_odds, -30)))
 
 
-def looks_like_code(text: str) -> bool:
-    """Whether it is one short word such as "WD", "vWD" or "Rb1"."""
-    if len(text) > _LONGEST_CODE or " " in text:
-        return False
-    return any(character.isupper() or character.isdigit() for character in text[1:])
-
-
 class FeatureExtractor:
     """Gathers the clues that need nothing but the graph and the text."""
 
@@ -95,14 +88,10 @@ class FeatureExtractor:
         """In a lexicon every word is a name, so that the only doubt is about its sense."""
         self.crowding = 0.0 if self.is_lexicon else min(1.0, len(graph) / _CROWDED)
         """Scales the doubts about single words, as few match a small graph by chance."""
-        self.language = graph.about.language.partition("-")[0].lower()
-        self._stop_words = stop_words(self.language)
+        self.analyzer = Analyzer(graph.about.language)
         self._labels = graph.table["label"]
         self._label_key = lru_cache(_MOST_REMEMBERED)(self._key_of_label)
         self.of_name = lru_cache(_MOST_REMEMBERED)(self._of_name)
-
-    def is_common(self, word: str) -> bool:
-        return is_dictionary_word(word, self.language)
 
     def confidences(self, text: str, mentions: Sequence[Mention]) -> list[float]:
         """For the mentions that the exact linker finds in a text."""
@@ -112,8 +101,8 @@ class FeatureExtractor:
         return [judge.probability(clues) for clues in self.of_mentions(text, mentions)]
 
     def of_mentions(self, text: str, mentions: Sequence[Mention]) -> list[Features]:
-        defined = abbreviations.definitions(text) if mentions else {}
-        long_forms = set(defined.values())
+        defined = Abbreviations(text).definitions if mentions else {}
+        long_forms = {definition.long_form for definition in defined.values()}
         ending_at = {mention.end: mention for mention in mentions}
         written = [text[mention.start : mention.end] for mention in mentions]
         pairs = list(zip(written, mentions, strict=True))
@@ -127,7 +116,8 @@ class FeatureExtractor:
             clues["long_form"] = (mention.start, mention.end) in long_forms
             clues["repeats"] = math.log(counts[entity])
             clues["code_spelled_out"] = "code" in clues and entity in spelled_out
-            if long_form := defined.get(name):
+            if definition := defined.get(name):
+                long_form = definition.long_form
                 meaning = ending_at.get(long_form[1])
                 is_whole = meaning is not None and meaning.start <= long_form[0]
                 clues["defined" if is_whole else "defined_in_part"] = 1
@@ -138,13 +128,13 @@ class FeatureExtractor:
         """A name with words hard against it may be only a part of what the text means."""
         clues: Features = {}
         before = _WORD_BEFORE.search(text, max(0, start - _REACH), start)
-        if before and before[1].lower() not in self._stop_words:
+        if before and before[1].lower() not in self.analyzer.stop_words:
             clues["hyphen_before" if before[2] == "-" else "word_before"] = 1
-            clues["before_is_rare"] = not self.is_common(before[1].lower())
+            clues["before_is_rare"] = not self.analyzer.is_dictionary_word(before[1].lower())
         after = _WORD_AFTER.match(text, end, end + _REACH)
-        if after and after[2].lower() not in self._stop_words:
+        if after and after[2].lower() not in self.analyzer.stop_words:
             clues["hyphen_after" if after[1] == "-" else "word_after"] = 1
-            clues["after_is_rare"] = not self.is_common(after[2].lower())
+            clues["after_is_rare"] = not self.analyzer.is_dictionary_word(after[2].lower())
         return clues
 
     def _of_name(self, name: str, entity: int) -> Features:
@@ -165,12 +155,12 @@ class FeatureExtractor:
         return names.key(self._labels[entity].as_py())
 
     def _of_word(self, written: str, is_label: bool) -> Features:
-        word = american(lemmatized(written, self.language) or written)
+        word = american(lemmatized(written, self.analyzer.language) or written)
         longer_names = itertools.islice(self.graph.keys.iterkeys(word + " "), _MOST_COUNTED)
         return {
             "one_word": 1,
             "word_is_label": is_label,
-            "word_in_dictionary": self.is_common(written),
+            "word_in_dictionary": self.analyzer.is_dictionary_word(written),
             "word_is_short": max(0, 10 - len(word)) / 5 * word.isascii(),
             "word_begins_names": math.log1p(len(list(longer_names))),
         }

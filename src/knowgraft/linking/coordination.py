@@ -49,11 +49,6 @@ def with_lists(mentions: list[Mention], lists: Mapping[Mention, Mention]) -> lis
     return widened
 
 
-def widen(text: str, mentions: list[Mention], matcher: Matcher) -> list[Mention]:
-    """Both steps, for one text."""
-    return with_lists(mentions, lists([text], Linked.of([mentions]), matcher).get(0, {}))
-
-
 def _phrases(texts: Sequence[str], found: Linked) -> Iterable[tuple[int, int, int, int]]:
     """The row, text and offsets of each mention that has a space in it."""
     joined = "".join(texts)

@@ -14,6 +14,7 @@ from knowgraft.linking import abbreviations, coordination
 from knowgraft.linking.matcher import Matcher, leftmost_longest
 from knowgraft.linking.mentions import LinkOptions, Mention, TextMentions, ranked, without_overlaps
 from knowgraft.linking.protocol import Linked
+from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.tokens import Offsets
 
 
@@ -31,6 +32,7 @@ class Linker:
             by_default if self.options.categories is None else self.options.categories
         )
         self._matcher = Matcher(self.graph, self.options)
+        self._analyzer = Analyzer(self.graph.about.language)
         if self.links_categories:
             from knowgraft.linking.categories import CategoryLinker
 
@@ -73,7 +75,7 @@ class Linker:
         for number, own in zip(special, found.of_texts(np.array(special)).by_text(), strict=True):
             text = texts[number]
             if is_shouted(text):
-                own = [m for m in own if not self._matcher.is_stop_word(text[m.start : m.end])]
+                own = [m for m in own if not self._analyzer.is_stop_word(text[m.start : m.end])]
             else:
                 own = coordination.with_lists(own, lists[number]) if number in lists else own
                 own = abbreviations.apply(defined[number], text, own, self.graph)

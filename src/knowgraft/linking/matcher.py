@@ -11,8 +11,6 @@ from knowgraft.linking.chunks import END, Chunks
 from knowgraft.linking.memo import Pool, in_blocks
 from knowgraft.linking.mentions import LinkOptions, Mention
 from knowgraft.linking.protocol import Linked
-from knowgraft.text.normalising import fold
-from knowgraft.text.stop_words import stop_words
 
 _CHARACTERS_AT_ONCE = 400_000
 
@@ -20,7 +18,6 @@ _CHARACTERS_AT_ONCE = 400_000
 class Matcher:
     def __init__(self, graph: KnowledgeGraph, options: LinkOptions) -> None:
         self.graph, self.options = graph, options
-        self._stop_words = stop_words(graph.about.language)
         self._scanners = Pool(partial(_Scanner, graph, options))
 
     def find(self, texts: Sequence[str], overlapping: bool = False) -> Linked:
@@ -34,9 +31,6 @@ class Matcher:
 
     def matches(self, text: str, overlapping: bool = False) -> list[Mention]:
         return self.find([text], overlapping).by_text()[0]
-
-    def is_stop_word(self, word: str) -> bool:
-        return fold(word) in self._stop_words or (len(word) == 1 and word.isascii())
 
 
 def leftmost_longest(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -7,13 +7,11 @@ import numpy as np
 
 from knowgraft._support import ragged
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.linking import respelling
 from knowgraft.linking.bloom import UNKNOWN, BloomFilter, checksums
 from knowgraft.linking.memo import GrowingTable, Numbering
-from knowgraft.linking.morphology import Form, forms
-from knowgraft.text.normalising import fold
-from knowgraft.text.spelling_variants import GREEK_LETTERS
-from knowgraft.text.stop_words import stop_words
+from knowgraft.linking.word_forms import NUMERAL_FORMS, Form, forms, respellings
+from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.normalising import GREEK_LETTERS, fold
 
 Word = tuple[str, bool, bool]
 """As it is written; whether a hyphen ties it to the next word; and whether it makes a code with
@@ -50,7 +48,7 @@ class WordReader:
         self.numbers = Numbering[Word]()
         self.words, self.forms = KnownWords(), FormTable()
         self._graph, self._respells = graph, graph.about.link_rules >= 2
-        self._stop_words = stop_words(graph.about.language)
+        self._analyzer = Analyzer(graph.about.language)
         self._spellings = BloomFilter(graph.spellings, "") if graph.spellings else None
 
     def read(self) -> np.ndarray:
@@ -60,16 +58,20 @@ class WordReader:
             return new
         texts, hyphenated, begins_code = zip(*self.numbers.since(len(self.words)), strict=True)
         folded = list(map(fold, texts))
-        is_stop_word = list(map(self._is_stop_word, texts, folded))
-        spelled = list(map(forms, texts, itertools.repeat(self._graph.about), is_stop_word))
+        is_stop_word = list(map(self._is_stop_word, texts))
+        about, language = self._graph.about, self._analyzer.language
+        spelled = [
+            forms(text, about, language, stop)
+            for text, stop in zip(texts, is_stop_word, strict=True)
+        ]
         numerals = np.zeros(len(new), np.int64)
         if self._respells:
             for word in self._to_respell(texts, folded, spelled):
                 if not is_stop_word[word]:
-                    spelled[word] += respelling.respelled(texts[word], spelled[word], self._graph)
-            for word in _places(map(respelling.NUMERALS.__contains__, folded)):
-                spelled[word] += respelling.NUMERALS[folded[word]]
-                numerals[word] = len(respelling.NUMERALS[folded[word]])
+                    spelled[word] += respellings(texts[word], spelled[word], self._graph, language)
+            for word in _places(map(NUMERAL_FORMS.__contains__, folded)):
+                spelled[word] += NUMERAL_FORMS[folded[word]]
+                numerals[word] = len(NUMERAL_FORMS[folded[word]])
 
         counts = np.fromiter(map(len, spelled), np.int64)
         firsts = len(self.forms) + ragged.starts(counts)[:-1]
@@ -81,9 +83,9 @@ class WordReader:
         )
         return new
 
-    def _is_stop_word(self, text: str, folded: str) -> bool:
-        """Signs are too, and so are single letters and digits."""
-        if folded in self._stop_words or (len(text) == 1 and text.isascii()):
+    def _is_stop_word(self, text: str) -> bool:
+        """Tell whether a token is a stop word or a sign."""
+        if self._analyzer.is_stop_word(text):
             return True
         return not (text.isalnum() or any(map(str.isalnum, text)))
 
@@ -91,7 +93,7 @@ class WordReader:
         self, texts: tuple[str, ...], folded: list[str], spelled: list[list[Form]]
     ) -> set[int]:
         """The words that may have further spellings, which most English ones do not."""
-        if self._graph.about.base_language != "en":
+        if self._analyzer.language != "en":
             return set(range(len(texts)))
         owners = np.arange(len(texts)).repeat(list(map(len, spelled)))
         written = [form[0] for own in spelled for form in own]

@@ -6,9 +6,9 @@ import numpy as np
 
 from knowgraft._support import ragged
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.mapping.hashing import HashTable, running_sums
 from knowgraft.mapping.name_index import Lexicon
 from knowgraft.mapping.terms import Terms
+from knowgraft.text.hashing import HashTable, running_sums
 
 _MOST_ALIKE = 64
 """Names with the term's very words."""

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from knowgraft._support import ragged
-from knowgraft.linking.abbreviations import definitions
-from knowgraft.mapping.hashing import HashTable, mix
 from knowgraft.mapping.phrases import Phrases
+from knowgraft.text.abbreviations import Abbreviations
+from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.hashing import HashTable, mix
 from knowgraft.text.tokens import Offsets
 
 _REACH = 2000
@@ -16,7 +17,7 @@ _REACH = 2000
 
 def spelt_out(text: str, spans: Sequence[Offsets]) -> list[str]:
     """The spans' texts, with each abbreviation that the text defines replaced by its long form."""
-    places = definitions(text)
+    places = {short: found.long_form for short, found in Abbreviations(text).definitions.items()}
     if not places:
         return [text[start:end] for start, end in spans]
     long_forms = {short: text[start:end] for short, (start, end) in places.items()}
@@ -49,10 +50,10 @@ def surroundings(text: str, spans: Sequence[Offsets]) -> list[str]:
 class Contexts:
     """Which stems stand in the text around each term."""
 
-    def __init__(self, texts: Sequence[str], language: str) -> None:
+    def __init__(self, texts: Sequence[str], analyzer: Analyzer) -> None:
         numbers: dict[str, int] = {}
         self._numbers = np.array([numbers.setdefault(text, len(numbers)) for text in texts])
-        phrases = Phrases.of(numbers, language)
+        phrases = Phrases.of(numbers, analyzer)
         owners, _ = ragged.spread(np.diff(phrases.offsets))
         self._pairs = HashTable.of(np.unique(mix(owners) + phrases.stem_hashes[phrases.words]))
 

@@ -13,7 +13,7 @@ from knowgraft._support.numeric import unit
 from knowgraft._support.pretrained import load_encoder, load_tokenizer
 from knowgraft._support.report import progress
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.mapping.name_index import NodeNames, language_of
+from knowgraft.mapping.name_index import NodeNames
 from knowgraft.mapping.phrases import Phrases
 from knowgraft.mapping.word_embeddings import (
     Packed,
@@ -22,6 +22,7 @@ from knowgraft.mapping.word_embeddings import (
     used_columns,
     word_parts,
 )
+from knowgraft.text.analyzer import Analyzer
 
 WIDTH = 256
 _MOST_BUCKETS = 1 << 16
@@ -51,7 +52,7 @@ class Lessons(NamedTuple):
     """For each phrase, its node's parent. Siblings are the hardest to tell apart."""
 
 
-def lessons_of(graph: KnowledgeGraph, names: NodeNames) -> Lessons:
+def lessons_of(graph: KnowledgeGraph, names: NodeNames, analyzer: Analyzer) -> Lessons:
     """The names of as many nodes as there is time for and, if few have synonyms, definitions."""
     nodes, sizes = np.unique(names.nodes, return_counts=True)
     nodes = nodes[np.random.default_rng(0).random(len(nodes)) < _MOST_NAMES / len(names.nodes)]
@@ -65,7 +66,7 @@ def lessons_of(graph: KnowledgeGraph, names: NodeNames) -> Lessons:
     families = owners.copy()
     children, _, parents = graph.edges(owners, graph.parent_types, cap=1)
     families[children] = parents
-    return Lessons(Phrases.of(texts, language_of(graph)), owners, families)
+    return Lessons(Phrases.of(texts, analyzer), owners, families)
 
 
 def word_pieces(encoder: str) -> WordPieces:

@@ -23,13 +23,14 @@ from knowgraft.mapping.context import Contexts, spelt_out, surroundings
 from knowgraft.mapping.embedding_training import lessons_of, taught_table, word_pieces
 from knowgraft.mapping.features import Evidence, NodeCounts, name_evidence, with_node_evidence
 from knowgraft.mapping.files import load_arrays, save_arrays
-from knowgraft.mapping.name_index import LEARNT, Lexicon, NodeNames, graph_names, language_of
+from knowgraft.mapping.name_index import LEARNT, Lexicon, NodeNames, graph_names
 from knowgraft.mapping.phrases import has_words
 from knowgraft.mapping.ranking import Matches, Ranker
 from knowgraft.mapping.terms import Terms
 from knowgraft.mapping.word_embeddings import Packed, StemCounts, WordTable
 from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.scoring.encoder_config import DEFAULT_SENTENCE_ENCODER
+from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.tokens import Offsets
 
 MANIFEST = "lookup.json"
@@ -51,6 +52,8 @@ class TermIndex:
     lexicon: Lexicon
     ranker: Ranker
     encoder: str
+    analyzer: Analyzer
+    """The table and the lexicons hold hashes of its stems, so it cannot be replaced."""
     learnt: Lexicon | None = None
     """Names from labelled mentions."""
 
@@ -73,11 +76,12 @@ class TermIndex:
 
     @classmethod
     def build(cls, graph: KnowledgeGraph, encoder: str) -> "TermIndex":
-        names = _names_of(graph)
+        names, analyzer = _names_of(graph), Analyzer(graph.about.language)
         pieces = word_pieces(encoder)
         log.info(f"Indexing {len(names.texts):,} names of {graph.name} for look-up. This is kept.")
-        table = taught_table(pieces, lessons_of(graph, names))
-        return cls(graph, table, _lexicon(graph, names, table), Ranker.default(), encoder)
+        table = taught_table(pieces, lessons_of(graph, names, analyzer))
+        lexicon = _lexicon(names, table, analyzer)
+        return cls(graph, table, lexicon, Ranker.default(), encoder, analyzer)
 
     def write(self, folder: Path) -> None:
         """Write all but the graph into a folder that is empty or not there yet."""
@@ -103,11 +107,13 @@ class TermIndex:
             rows = load_arrays(Packed, folder / "table.safetensors")
             counts = load_arrays(StemCounts, folder / "stems.safetensors")
             table = WordTable(tokenizer, rows, counts)
+            analyzer = Analyzer(graph.about.language)
             if about["graph"] == graph.about.fingerprint:
                 lexicon = load_arrays(Lexicon, folder / "names.safetensors")
             else:
-                lexicon = _lexicon(graph, _names_of(graph), table)
-            index = cls(graph, table, lexicon, Ranker(**about["ranker"]), about["encoder"])
+                lexicon = _lexicon(_names_of(graph), table, analyzer)
+            ranker = Ranker(**about["ranker"])
+            index = cls(graph, table, lexicon, ranker, about["encoder"], analyzer)
             return index._with_ids(about["learnt"])
 
     def with_names(self, names: LearntNames) -> "TermIndex":
@@ -122,14 +128,15 @@ class TermIndex:
         texts = [text.encode(errors="replace").decode() for text, _ in pairs]
         weights = np.array([counts[pair] for pair in pairs])
         given = NodeNames(texts, nodes, np.full(len(pairs), LEARNT), weights)
-        return replace(self, learnt=Lexicon.of(given, self.table, language_of(self.graph)))
+        return replace(self, learnt=Lexicon.of(given, self.table, self.analyzer))
 
     def for_graph(self, graph: KnowledgeGraph) -> "TermIndex":
         """The index of an updated graph, with this one's word vectors and learnt names."""
         if graph.about.fingerprint == self.graph.about.fingerprint:
             return replace(self, graph=graph)
-        lexicon = _lexicon(graph, _names_of(graph), self.table)
-        fresh = replace(self, graph=graph, lexicon=lexicon, learnt=None)
+        analyzer = Analyzer(graph.about.language, self.analyzer.stemmer)
+        lexicon = _lexicon(_names_of(graph), self.table, analyzer)
+        fresh = replace(self, graph=graph, lexicon=lexicon, analyzer=analyzer, learnt=None)
         return fresh._with_ids(self._learnt_by_id())
 
     @property
@@ -172,10 +179,9 @@ class TermIndex:
 
     def evidence(self, texts: Sequence[str], around: Sequence[str], k: int = 5) -> Evidence | None:
         """What the ranker weighs, or None if no term has a word."""
-        language = language_of(self.graph)
         lexicons = [self.lexicon, *([self.learnt] if self.learnt else [])]
-        terms = Terms.of(texts, self.table, lexicons, language)
-        contexts = Contexts(around, language)
+        terms = Terms.of(texts, self.table, lexicons, self.analyzer)
+        contexts = Contexts(around, self.analyzer)
         if not len(terms.phrasing.words):
             return None
         pairs = shortlist(terms, self.lexicon, max(_NEAREST, 2 * k), self.graph)
@@ -226,9 +232,9 @@ def _names_of(graph: KnowledgeGraph) -> NodeNames:
     return names
 
 
-def _lexicon(graph: KnowledgeGraph, names: NodeNames, table: WordTable) -> Lexicon:
+def _lexicon(names: NodeNames, table: WordTable, analyzer: Analyzer) -> Lexicon:
     with progress("Indexing names", 3 * len(names.texts)) as advance:
-        return Lexicon.of(names, table, language_of(graph), advance)
+        return Lexicon.of(names, table, analyzer, advance)
 
 
 def _can_hold_index(graph: KnowledgeGraph) -> bool:

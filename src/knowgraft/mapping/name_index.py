@@ -14,11 +14,12 @@ from knowgraft._support import ragged
 from knowgraft._support.numeric import unit
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.clusters import Clusters
-from knowgraft.mapping.hashing import HashTable, text_hashes
 from knowgraft.mapping.phrases import Advance, Phrases, has_words, unwatched
 from knowgraft.mapping.spelling import spelling_table
 from knowgraft.mapping.word_embeddings import Packed, WordTable
 from knowgraft.text import names
+from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.hashing import HashTable, text_hashes
 from knowgraft.text.normalising import fold
 
 LABEL, ALIAS, SHORTENED, LEARNT = range(4)
@@ -34,10 +35,6 @@ class NodeNames(NamedTuple):
     kinds: np.ndarray
     weights: np.ndarray
     """For a graph's name, its prior. For a learnt one, how often it was labelled so."""
-
-
-def language_of(graph: KnowledgeGraph) -> str:
-    return graph.about.language.partition("-")[0].lower()
 
 
 def graph_names(graph: KnowledgeGraph) -> NodeNames:
@@ -181,10 +178,10 @@ class Lexicon:
 
     @classmethod
     def of(
-        cls, given: NodeNames, table: WordTable, language: str, advance: Advance = unwatched
+        cls, given: NodeNames, table: WordTable, analyzer: Analyzer, advance: Advance = unwatched
     ) -> "Lexicon":
         """`advance` counts each name three times: as words, as a vector, and in its cluster."""
-        phrases = Phrases.of(given.texts, language, advance)
+        phrases = Phrases.of(given.texts, analyzer, advance)
         phrasing = Phrasing.of(given.texts, phrases, table)
         advance(len(phrases))
         bags = phrasing.spellings.bags

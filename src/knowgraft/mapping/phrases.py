@@ -1,44 +1,19 @@
 """Names and terms as bags of words. Whatever is known of a word is worked out once."""
 
-import contextlib
 import itertools
-import re
-import unicodedata
 from array import array
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from knowgraft.mapping.hashing import Characters, mix, running_sums, text_hashes
 from knowgraft.text import names
-from knowgraft.text.normalising import fold, unaccented
+from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.hashing import Characters, mix, running_sums, text_hashes
 
 _STEP = 4096
-_KEPT_SIGNS = frozenset("+#")  # C++ and C# are not C
-_ASCII_WORD = re.compile(r"[a-z]+|\d+(?:[.,]\d+)*|[+#]")
-_FILLERS = frozenset(["of", "the", "in", "an", "to"])
-_ROMAN = {
-    numeral: str(value)
-    for value, numeral in enumerate("i ii iii iv v vi vii viii ix".split(), start=1)
-}
-_ENGLISH_ENDINGS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in [
-        (r"(?<=..)ies$", "y"),
-        (r"(?<=..)(?:ses|sis)$", "s"),  # stenoses, stenosis; viruses
-        (r"(?<=...)(?<!s)(?<!u)(?<!i)s$", ""),
-        (r"(?<=....)(?:ed|ing)$|(?<=...)e$", ""),  # bridged, bridging, bridge; vertebrae
-        (r"(?<=...)um$", "a"),  # septum, septa
-        (r"(?<=...)i$", "us"),  # nevi, nevus
-        (r"(?<=..)our", "or"),
-        (r"[ao]e(?=..)", "e"),
-        (r"(?<=...)is(?=ation|$)", "iz"),
-    ]
-]
-
 
 Advance = Callable[[int], None]
 """Told how many more names are done, for a progress bar."""
@@ -48,50 +23,8 @@ def unwatched(_: int) -> None:
     pass
 
 
-@lru_cache(1 << 16)
-def stem(word: str, language: str) -> str:
-    """What a word shares with its plural and its other spellings."""
-    if word in _ROMAN:
-        return _ROMAN[word]
-    if len(word) < 4 or not word.isalpha():
-        return word
-    if language != "en":
-        return _lemma(word, language)
-    for ending, replacement in _ENGLISH_ENDINGS:
-        word = ending.sub(replacement, word)
-    return word
-
-
-def _lemma(word: str, language: str) -> str:
-    import simplemma
-
-    with contextlib.suppress(ValueError):  # a language that simplemma does not know
-        # Twice, as case is lost: German's "häuser" is "Haus", but "haus" is the verb "hausen".
-        word = fold(simplemma.lemmatize(word.capitalize(), lang=language))
-        word = fold(simplemma.lemmatize(word, lang=language))
-    return unaccented(word)
-
-
-def _plain(word: str, language: str) -> str:
-    """A lone Greek letter is spelt out. Only English loses its accents: lemmas depend on them."""
-    if len(word) == 1 and "α" <= word <= "ω":
-        return unicodedata.name(word).split()[-1].lower()
-    return unaccented(word) if language == "en" and not word.isascii() else word
-
-
 def has_words(text: str) -> bool:
     return text[:1].isalnum() or bool(names.key(text))
-
-
-def _words(text: str, language: str) -> list[str]:
-    """Without signs and fillers, unless the text has nothing else."""
-    if text.isascii() and "'" not in text:  # most texts, at a fraction of the cost
-        words = _ASCII_WORD.findall(text.lower())
-    else:
-        words = [w for w in names.key(text).split() if w[0].isalnum() or w in _KEPT_SIGNS]
-    if language == "en":
-        words = [word for word in words if word not in _FILLERS]
-    return words or names.key(text).split()
 
 
 @dataclass
@@ -104,16 +37,18 @@ class Phrases:
     words: np.ndarray
 
     @classmethod
-    def of(cls, texts: Iterable[str], language: str, advance: Advance = unwatched) -> "Phrases":
+    def of(
+        cls, texts: Iterable[str], analyzer: Analyzer, advance: Advance = unwatched
+    ) -> "Phrases":
         numbers: dict[str, int] = {}
         offsets, words = array("q", [0]), array("i")
         for text in texts:
-            words.extend([numbers.setdefault(w, len(numbers)) for w in _words(text, language)])
+            words.extend([numbers.setdefault(w, len(numbers)) for w in analyzer.words(text)])
             offsets.append(len(words))
             if len(offsets) % _STEP == 0:
                 advance(_STEP)
-        vocabulary = [_plain(word, language) for word in numbers]
-        stems = [stem(word, language) for word in vocabulary]
+        vocabulary = list(numbers)
+        stems = [analyzer.stem(word) for word in vocabulary]
         return cls(vocabulary, stems, np.array(offsets, np.int64), np.array(words, np.int32))
 
     def __len__(self) -> int:
@@ -149,8 +84,8 @@ class Phrases:
         shape = len(self), len(self.vocabulary)
         return csr_array((ones, self.words, self.offsets), shape, copy=True)
 
-    def corrected(self, corrections: Mapping[int, str], language: str) -> "Phrases":
+    def corrected(self, corrections: Mapping[int, str], analyzer: Analyzer) -> "Phrases":
         vocabulary, stems = list(self.vocabulary), list(self.stems)
         for number, word in corrections.items():
-            vocabulary[number], stems[number] = word, stem(word, language)
+            vocabulary[number], stems[number] = word, analyzer.stem(word)
         return replace(self, vocabulary=vocabulary, stems=stems)

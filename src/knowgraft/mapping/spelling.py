@@ -7,7 +7,7 @@ import pyarrow as pa
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
-from knowgraft.mapping.hashing import Characters, HashTable
+from knowgraft.text.hashing import Characters, HashTable
 from knowgraft.text.spelling import are_opposites
 
 _SHORTEST, _LONGEST = 4, 40

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from knowgraft._support import ragged
-from knowgraft.mapping.hashing import text_hashes
 from knowgraft.mapping.name_index import Lexicon, Phrasing
 from knowgraft.mapping.phrases import Phrases
 from knowgraft.mapping.spelling import corrections
 from knowgraft.mapping.word_embeddings import WordTable
+from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.hashing import text_hashes
 
 _ACRONYM = re.compile(r"\b([A-Z]{2,6})s?\b")
 _INITIAL = re.compile(r"(?<![^\W_])[^\W_]")
@@ -31,9 +32,9 @@ class Terms:
 
     @classmethod
     def of(
-        cls, texts: Sequence[str], table: WordTable, lexicons: Sequence[Lexicon], language: str
+        cls, texts: Sequence[str], table: WordTable, lexicons: Sequence[Lexicon], analyzer: Analyzer
     ) -> "Terms":
-        given = Phrases.of(texts, language)
+        given = Phrases.of(texts, analyzer)
         uses = np.sum([lexicon.by_stem.counts(given.stem_hashes) for lexicon in lexicons], axis=0)
         suspects = np.flatnonzero(uses == 0)
         suspects = suspects[~table.are_whole([given.vocabulary[word] for word in suspects])]
@@ -43,7 +44,7 @@ class Terms:
             meant |= corrections(
                 words, known.by_slip, known.phrasing.vocabulary.words, known.word_uses
             )
-        mended = given.corrected({suspects[place]: word for place, word in meant.items()}, language)
+        mended = given.corrected({suspects[place]: word for place, word in meant.items()}, analyzer)
         is_mended = np.zeros(len(given.vocabulary), bool)
         is_mended[suspects[list(meant)]] = True
         phrasing = Phrasing.of(texts, mended, table, lexicons[0])

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from tokenizers import Tokenizer
 
 from knowgraft._support.numeric import unit
-from knowgraft.mapping.hashing import Characters
+from knowgraft.text.hashing import Characters
 
 _GRAM = 4
 _WORD_MARKS = ("", "Ġ", "▁")  # how tokenizers mark a piece that begins a word

@@ -1,1 +1,1 @@
-"""Text analysis for every job: tokens, normalising, stems, spelling and abbreviations."""
+"""Text analysis for every job. Start with `analyzer.Analyzer`, which brings the parts together."""

@@ -21,7 +21,7 @@ _SEPARATOR = "\t"
 
 @lru_cache(_MOST_REMEMBERED)
 def lemmatized(word: str, language: str) -> str | None:
-    """The lemma without case, or None in a language that simplemma does not know."""
+    """Return a word's lemma without case, or None in a language that simplemma does not know."""
     try:
         return fold(_listed(word, language) or _tools()[0].lemmatize(word, language))
     except ValueError:
@@ -30,6 +30,7 @@ def lemmatized(word: str, language: str) -> str | None:
 
 @lru_cache(_MOST_REMEMBERED)
 def is_dictionary_word(word: str, language: str) -> bool:
+    """Tell whether simplemma's dictionary lists a word, in any inflection."""
     try:
         if word.isascii() and word.isalpha():
             return _listed(word, language) is not None
@@ -39,7 +40,7 @@ def is_dictionary_word(word: str, language: str) -> bool:
 
 
 def _listed(word: str, language: str) -> str | None:
-    """simplemma's own first step for a plain word, which spares most words its import and rules."""
+    """Look a plain word up as simplemma first does. Most words then need no import of it."""
     if not (word.isascii() and word.isalpha()):
         return None
     lemmas = _Dictionaries.get_dictionary(language)
@@ -56,6 +57,8 @@ def _tools() -> tuple["Lemmatizer", "DictionaryLookupStrategy"]:
 
 
 class _Dictionaries:
+    """A dictionary factory for simplemma that reads the cached tries."""
+
     @staticmethod
     def get_dictionary(lang: str) -> Mapping[str, str]:
         if (lemmas := _lemmas(lang)) is None:

@@ -1,4 +1,8 @@
-"""Texts as bags of hashed n-grams, and their TF-IDF. No word of a text is kept, only its hash."""
+"""Texts as bags of hashed n-grams, and their TF-IDF.
+
+A stored classifier holds only the hashes, so the way that they are made must not change. N-grams of
+letters match across endings by themselves, and so the words are neither stemmed nor filtered.
+"""
 
 import itertools
 import re
@@ -26,17 +30,18 @@ class NgramBags(NamedTuple):
     counts: np.ndarray
 
     def first(self, size: int) -> "NgramBags":
+        """Return the bags of the first `size` texts."""
         end = np.searchsorted(self.rows, size)
         return NgramBags(size, self.rows[:end], self.hashes[:end], self.counts[:end])
 
 
 def letter_bags(texts: Sequence[str]) -> NgramBags:
-    """Runs of four letters within words, which match across endings and misspellings."""
+    """Count the runs of four letters in words, which match across endings and misspellings."""
     return _bags(texts, lambda text: _letter_hashes(WORD.findall(text)))
 
 
 def word_bags(texts: Sequence[str]) -> NgramBags:
-    """Those runs, and words and pairs of words too."""
+    """Count words, pairs of words and runs of four letters."""
 
     def hashes(text: str) -> list[int]:
         words = _WORD_OR_MARK.findall(text)
@@ -49,25 +54,25 @@ def word_bags(texts: Sequence[str]) -> NgramBags:
 
 class NgramVocabulary(NamedTuple):
     hashes: np.ndarray
-    """Sorted."""
+    """The hashes of the known n-grams, sorted."""
     idf: np.ndarray
-    """With one more at its end, for any n-gram that is not among them."""
+    """The inverse document frequency of each, and then that of any unknown n-gram."""
 
     @classmethod
     def of(cls, bags: NgramBags, base: float, most: int | None = None) -> "NgramVocabulary":
-        """`base` is the weight of an n-gram that every text has. Past `most`, the rarest go."""
+        """Keep the `most` frequent n-grams. One that is in every text has the weight `base`."""
         hashes, texts = np.unique(bags.hashes, return_counts=True)
         kept = np.sort(np.argsort(-texts, kind="stable")[:most])
         idf = np.log((bags.size + 1) / (np.append(texts[kept], 0) + 1)) + base
         return cls(hashes[kept], idf.astype(np.float32))
 
     def places(self, hashes: np.ndarray) -> np.ndarray:
-        """-1 for an n-gram that is not known."""
+        """Return each n-gram's column, or -1 for an unknown one."""
         places = np.searchsorted(self.hashes, hashes)
         return np.where(np.append(self.hashes, -1)[places] == hashes, places, -1)
 
     def weigh(self, bags: NgramBags, power: int = 2) -> csr_array:
-        """TF-IDF, whose rows' `power`s sum to 1. N-grams that are not known count in that sum."""
+        """Return TF-IDF rows of unit L1 or L2 norm, by `power`. Unknown n-grams count in it."""
         places = self.places(bags.hashes)
         weights = (1 + np.log(bags.counts)) * self.idf[places]
         weights /= (np.bincount(bags.rows, weights**power) ** (1 / power))[bags.rows]
@@ -77,9 +82,10 @@ class NgramVocabulary(NamedTuple):
 
 
 def _bags(texts: Sequence[str], hashes_of: Callable[[str], list[int]]) -> NgramBags:
-    own = [np.array(hashes_of(_folded(text)), np.int64) for text in texts]
-    rows = np.repeat(np.arange(len(own)), [len(hashes) for hashes in own])
-    keys, counts = np.unique(rows << 32 | np.concatenate([rows[:0], *own]), return_counts=True)
+    by_text = [np.array(hashes_of(_folded(text)), np.int64) for text in texts]
+    rows = np.repeat(np.arange(len(by_text)), [len(hashes) for hashes in by_text])
+    all_hashes = np.concatenate([np.zeros(0, np.int64), *by_text])
+    keys, counts = np.unique(rows << 32 | all_hashes, return_counts=True)
     return NgramBags(len(texts), keys >> 32, keys & 0xFFFFFFFF, counts)
 
 

@@ -1,72 +1,59 @@
 """Other ways to write the words of a graph's keys: in plain letters, or as their lemmas.
 
-A text cannot tell that "Tromso" is keyed as "tromsø", or "abdominales" as "abdominale". So a graph
-keeps a table from such spellings to its own words, and the keys themselves never change.
+From a text alone, nobody can tell that "Tromso" has the key "tromsø", or that "abdominales" has the
+key "abdominale". So a graph stores a table from such variants to the words of its keys, and the
+keys themselves never change.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 
 import marisa_trie
 import pyarrow as pa
 
 from knowgraft._support.text_columns import strings
-from knowgraft.text.normalising import fold, unaccented
+from knowgraft.text.lemmas import lemmatized
+from knowgraft.text.normalising import plain_letters, spell_out_greek
 
-_STROKED = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ŧ": "t", "ı": "i"}
-_WITHOUT_STROKES = str.maketrans(_STROKED | {"æ": "ae", "œ": "oe", "þ": "th"})
 _AS_TWO_LETTERS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
-_GREEK_NAMES = """
-    alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma
-    tau upsilon phi chi psi omega
-""".split()
-_GREEK = dict(zip("αβγδεζηθικλμνξοπρστυφχψω", _GREEK_NAMES, strict=True))
-GREEK_LETTERS = {name: letter for letter, name in _GREEK.items()}
-_SYMBOL = re.compile("(?<![\u0370-\u03ff])[α-ρσ-ω](?![\u0370-\u03ff])")
 _LONGEST_WORD = 60
 
 
-def in_plain_letters(word: str, language: str) -> list[str]:
-    """ "łódź" is "lodz", and "tnfα" is "tnfalpha" or "tnf alpha"."""
+def transliterations(word: str, language: str) -> list[str]:
+    """List the ways to write a word in plain letters: "tnfα" is "tnfalpha" or "tnf alpha"."""
     if word.isascii() or len(word) > _LONGEST_WORD:
         return []
-    found = [unaccented(word.translate(_WITHOUT_STROKES)), word.translate(_AS_TWO_LETTERS)]
-    if language != "el":
-        spaced = _SYMBOL.sub(lambda letter: f" {_GREEK[letter[0]]} ", word).split()
-        found += ["".join(spaced), " ".join(spaced)]
-    return [spelling for spelling in dict.fromkeys(found) if spelling != word]
+    parts = spell_out_greek(word, language)
+    found = [plain_letters(word), word.translate(_AS_TWO_LETTERS), "".join(parts), " ".join(parts)]
+    return [variant for variant in dict.fromkeys(found) if variant != word]
 
 
-def lemmas(word: str, language: str) -> list[str]:
-    """Of a word whose case says nothing: "brücken" may be a noun as well as a verb."""
-    import simplemma
-
+def possible_lemmas(word: str, language: str) -> list[str]:
+    """List the lemmas of a word whose case is unknown: "brücken" may be a noun or a verb."""
     if not (word.isalpha() and 2 < len(word) <= _LONGEST_WORD):
         return []
-    try:
-        found = [simplemma.lemmatize(own, lang=language) for own in (word, word.capitalize())]
-    except ValueError:  # a language that simplemma does not know
-        return []
-    return [lemma for lemma in dict.fromkeys(map(fold, found)) if lemma != word]
+    found = lemmatized(word, language), lemmatized(word.capitalize(), language)
+    return [lemma for lemma in dict.fromkeys(found) if lemma and lemma != word]
 
 
 def index_spellings(keys: pa.Array, language: str) -> marisa_trie.Trie:
-    """Entries of the form "spelling word"."""
-    import pyarrow.compute as pc  # which linking, that only reads the table, does without
+    """Build a graph's table of variants. Each entry is a variant, a space and a word of a key."""
+    import pyarrow.compute as pc  # slow to import, and linking only reads the table
 
-    # English inflects only a name's last word, which the text's own lemma finds.
-    inflects = language != "en"
-    wanted = keys if inflects else keys.filter(pc.invert(pc.string_is_ascii(keys)))
+    # English inflects only the last word of a name, and the text's lemma finds that word.
+    with_lemmas = language != "en"
+    wanted = keys if with_lemmas else keys.filter(pc.invert(pc.string_is_ascii(keys)))
     words = {word for key in strings(wanted) for word in key.split(" ")}
-    return marisa_trie.Trie(_entries(words, language, inflects), order=marisa_trie.LABEL_ORDER)
+    return marisa_trie.Trie(_entries(words, language, with_lemmas), order=marisa_trie.LABEL_ORDER)
 
 
-def spelled_as(table: marisa_trie.Trie, spelling: str) -> list[str]:
-    """The words of keys that can be written in this way."""
-    return [entry[len(spelling) + 1 :] for entry in table.iterkeys(spelling + " ")]
+def words_with_variant(table: marisa_trie.Trie, variant: str) -> list[str]:
+    """List the words of a graph's keys that can be written as `variant`."""
+    return [entry[len(variant) + 1 :] for entry in table.iterkeys(variant + " ")]
 
 
-def _entries(words: Iterable[str], language: str, inflects: bool) -> Iterator[str]:
+def _entries(words: Iterable[str], language: str, with_lemmas: bool) -> Iterator[str]:
     for word in words:
-        found = in_plain_letters(word, language) + (lemmas(word, language) if inflects else [])
-        yield from (f"{spelling} {word}" for spelling in found if " " not in spelling)
+        variants = transliterations(word, language)
+        if with_lemmas:
+            variants += possible_lemmas(word, language)
+        yield from (f"{variant} {word}" for variant in variants if " " not in variant)

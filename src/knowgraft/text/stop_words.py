@@ -1,11 +1,37 @@
 """Function words, which are not linked by themselves. stop_words.ini lists them by language."""
 
 from configparser import ConfigParser
+from functools import cache
 from importlib.resources import files
+
+from knowgraft.text.language import base_language
 
 _LISTS = ConfigParser()
 _LISTS.read_string(files(__package__).joinpath("stop_words.ini").read_text("utf-8"))
 
 
 def stop_words(language: str) -> frozenset[str]:
-    return frozenset(_LISTS["stop words"].get(language.partition("-")[0], "").split())
+    """Return a language's stop words, in lower case. A language with no list has none."""
+    return _listed("stop words", language)
+
+
+def particles(language: str) -> frozenset[str]:
+    """Return the stop words that change what a name means, such as "without"."""
+    if fillers := _listed("fillers", language):
+        return stop_words(language) - fillers - conjunctions(language)
+    return _listed("particles", language)
+
+
+def conjunctions(language: str) -> frozenset[str]:
+    """Return a language's words for "and" and "or"."""
+    return _listed("conjunctions", language)
+
+
+def fillers(language: str) -> frozenset[str]:
+    """Return the stop words that can be added to a name or left out of it, such as "the"."""
+    return stop_words(language) - particles(language) - conjunctions(language)
+
+
+@cache
+def _listed(section: str, language: str) -> frozenset[str]:
+    return frozenset(_LISTS[section].get(base_language(language), "").split())

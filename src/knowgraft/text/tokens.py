@@ -1,4 +1,4 @@
-"""Cutting text into words, numbers and signs. Names and texts are cut by the same rules."""
+"""Splitting text into words, numbers and signs. Names and texts are split by the same rules."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,9 @@ import regex
 
 Offsets = tuple[int, int]
 """The start and the exclusive end of a span, in code points."""
+
+ALPHANUMERIC = re.compile(r"[^\W_]+")
+"""A run of letters and digits, for code that needs no full tokenizer."""
 
 # Scripts that put no space between words, or (Hangul) none before particles.
 _SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
@@ -28,12 +31,17 @@ _INSIDE_WORD = regex.compile(rf"(?V1)(?<={_LETTER}|\d)(?:{_LETTER}|\d)")
 
 
 def tokenize(text: str) -> Iterator[re.Match[str]]:
-    """The words, numbers and signs of a text. Skip matches whose group 1 is None."""
+    """Find the words, numbers and signs of a text. Skip the matches whose group 1 is None."""
     return (_ASCII_WORD if text.isascii() else _WORD).finditer(text)
 
 
 def inside_word(text: str, position: int) -> bool:
-    """Whether a cut here would split a run of letters and digits, as in "40|x"."""
+    """Tell whether a cut here would split a run of letters and digits, as in "40|x"."""
+    if not 0 < position < len(text):
+        return False
+    around = text[position - 1 : position + 1]
+    if around.isascii():
+        return around.isalnum()
     return _INSIDE_WORD.match(text, position) is not None
 
 

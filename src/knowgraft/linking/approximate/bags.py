@@ -14,8 +14,8 @@ from knowgraft._support import ragged
 from knowgraft._support.report import progress
 from knowgraft._support.text_columns import strings
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.linking.approximate.grammar import Grammar, Role
 from knowgraft.text import names
+from knowgraft.text.analyzer import Analyzer, Role
 from knowgraft.text.normalising import fold
 from knowgraft.text.tokens import tokenize
 
@@ -80,9 +80,13 @@ def checksum(lemma: str) -> int:
     return zlib.crc32(lemma.encode())
 
 
+def analyzer_for(graph: KnowledgeGraph) -> Analyzer:
+    return Analyzer(graph.about.language, stemmer="derivational")
+
+
 def read_bags(graph: KnowledgeGraph) -> Bags:
-    grammar, never_link = Grammar(graph.about.language), frozenset(graph.about.never_link)
-    role = cache(grammar.role)
+    analyzer, never_link = analyzer_for(graph), frozenset(graph.about.never_link)
+    role = cache(analyzer.role)
     numbers: dict[str, int] = {}
     entities, flags, starts, words = array("i"), array("B"), array("q", [0]), array("i")
     for entity, name, is_label in _names(graph):
@@ -93,8 +97,8 @@ def read_bags(graph: KnowledgeGraph) -> Bags:
         words.extend([numbers.setdefault(word, len(numbers)) for word in bag.words])
         starts.append(len(words))
 
-    lemmas = [grammar.lemma(word) for word in numbers]
-    stems = [grammar.stem(lemma) for lemma in lemmas]
+    lemmas = [analyzer.lemma(word) for word in numbers]
+    stems = [analyzer.stem(word) for word in numbers]
     vocabulary = marisa_trie.Trie(stems)
     each = np.array(words, np.int32)
     return Bags(
@@ -115,7 +119,7 @@ def _bag(name: str, role: Callable[[str], Role]) -> _Bag | None:
     is_code = " " not in name and len(name) <= _LONGEST_CODE and any(map(str.isupper, name[1:]))
     kept, flags = [], ACRONYM * is_code
     for word in filter(None, (match[1] for match in tokenize(name))):
-        if role(word) is Role.GLUE:
+        if role(word) is Role.FILLER:
             flags |= GLUED
         elif role(word) is not Role.SIGN:
             kept.append(word)

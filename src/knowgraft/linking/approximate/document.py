@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
 
-from knowgraft.linking import abbreviations
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.tokens import Lexeme, WordToken
 from knowgraft.linking.confidence import FeatureExtractor, Features, Logistic
 from knowgraft.text import names
+from knowgraft.text.abbreviations import Abbreviations
 from knowgraft.text.lemmas import lemmatized
 from knowgraft.text.tokens import Offsets
 
@@ -27,10 +27,8 @@ class MatchedDocument:
         self, text: str, tokens: list[WordToken], examiner: FeatureExtractor, judge: Logistic
     ) -> None:
         self.text, self.tokens, self._examiner, self._judge = text, tokens, examiner, judge
-        self.definitions = abbreviations.definitions(text)
-        self.uses = abbreviations.uses(text, self.definitions)
-        """Of each short form that it defines."""
-        self._long_forms = set(self.definitions.values())
+        self.abbreviations = Abbreviations(text)
+        self._long_forms = {found.long_form for found in self.abbreviations.definitions.values()}
         self._starts = list(map(attrgetter("start"), tokens))
         self._never_link = frozenset(examiner.graph.about.never_link)
         self._matches: dict[Offsets, dict[int, Match]] = {}
@@ -59,7 +57,7 @@ class MatchedDocument:
         return [self.tokens[place].word for place in self.places(start, end)]
 
     def is_inflected(self, word: Lexeme) -> bool:
-        return lemmatized(word.folded, self._examiner.language) not in (None, word.folded)
+        return lemmatized(word.folded, self._examiner.analyzer.language) not in (None, word.folded)
 
     def add(self, matches: Iterable[Match]) -> None:
         """Weigh these matches. Of those with one span and first entity, the likeliest stays."""

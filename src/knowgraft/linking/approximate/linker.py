@@ -8,6 +8,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft.graph.opening import open_graph
 from knowgraft.linking import coordination
 from knowgraft.linking.approximate import modifiers, selection
+from knowgraft.linking.approximate.bags import analyzer_for
 from knowgraft.linking.approximate.document import MatchedDocument, strongest
 from knowgraft.linking.approximate.index import WordIndex
 from knowgraft.linking.approximate.proposals import Match, Proposal
@@ -53,7 +54,7 @@ class ApproximateLinker:
         self.min_confidence, self.judges = min_confidence, judges or fitted_judges()
         self._matcher, self._examiner = Matcher(graph, self.options), FeatureExtractor(graph)
         index, most = WordIndex(graph), self.options.max_candidates
-        self._searches = Pool(lambda: Search(Vocabulary(index, graph.about.language), most))
+        self._searches = Pool(lambda: Search(Vocabulary(index, analyzer_for(graph)), most))
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = {"min_confidence": self.min_confidence, "judges": self.judges}
@@ -111,7 +112,9 @@ class ApproximateLinker:
 
     def _unshouted(self, word: re.Match[str]) -> str:
         small = word[0].lower()
-        is_acronym = names.is_acronym(word[0]) and not self._examiner.is_common(small)
+        is_acronym = names.is_acronym(word[0]) and not self._examiner.analyzer.is_dictionary_word(
+            small
+        )
         return word[0] if is_acronym or len(small) != len(word[0]) else small
 
     def _with_others(self, item: Match, document: MatchedDocument) -> Match:

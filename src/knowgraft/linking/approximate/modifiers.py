@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 
 from knowgraft.linking.approximate.document import MatchedDocument
-from knowgraft.linking.approximate.grammar import Role
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.tokens import WordToken
-from knowgraft.linking.chunks import is_inside_word
 from knowgraft.linking.confidence import Features
+from knowgraft.text.analyzer import Role
+from knowgraft.text.tokens import inside_word
 
 _MOST_ADDED = 4
 _WEAKEST_CORE = -1.5
@@ -65,4 +65,4 @@ def _can_modify(token: WordToken) -> bool:
 def _is_tied_to_last(document: MatchedDocument, place: int) -> bool:
     start = document.tokens[place].start
     is_hyphenated = document.text.endswith("-", 0, start)
-    return is_hyphenated or is_inside_word(document.text, start)
+    return is_hyphenated or inside_word(document.text, start)

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from knowgraft.linking.approximate.bags import GLUED, INVERTED
-from knowgraft.linking.approximate.grammar import Role
 from knowgraft.linking.approximate.index import Name
 from knowgraft.linking.approximate.proposals import Kind, Match
 from knowgraft.linking.approximate.steps import Skip
 from knowgraft.linking.approximate.tokens import Lexeme, Reading, Vocabulary, WordToken
 from knowgraft.linking.approximate.walks import Walk, walks
-from knowgraft.linking.chunks import is_inside_word
 from knowgraft.linking.confidence import Features
 from knowgraft.linking.mentions import ranked
 from knowgraft.text import spelling
+from knowgraft.text.analyzer import Role
+from knowgraft.text.tokens import inside_word
 
 _CONTEXT = 3
 """How many tokens on each side of a rewritten word are searched with it."""
@@ -167,7 +167,7 @@ class Search:
 
 def _is_a_phrase(text: str, taken: Sequence[WordToken]) -> bool:
     first, last = taken[0], taken[-1]
-    if is_inside_word(text, first.start) or is_inside_word(text, last.end):
+    if inside_word(text, first.start) or inside_word(text, last.end):
         return False
     if last.word.role is Role.CONTENT:
         return True

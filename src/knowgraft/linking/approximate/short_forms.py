@@ -4,16 +4,15 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.linking import abbreviations
 from knowgraft.linking.approximate import modifiers
 from knowgraft.linking.approximate.document import MatchedDocument, strongest
-from knowgraft.linking.approximate.grammar import Role
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.search import Rewriting, Search
 from knowgraft.linking.approximate.tokens import WordToken
-from knowgraft.linking.confidence import Features, looks_like_code
+from knowgraft.linking.confidence import Features
 from knowgraft.linking.mentions import ranked
-from knowgraft.text import names
+from knowgraft.text import abbreviations, names
+from knowgraft.text.analyzer import Role
 from knowgraft.text.tokens import Offsets
 
 _PREFIX = 5
@@ -34,8 +33,8 @@ def in_longer_names(documents: Sequence[MatchedDocument], search: Search) -> lis
     expanded = [
         (own, short, use, rewriting)
         for own, document in zip(found, documents, strict=True)
-        for short, long_form in document.definitions.items()
-        for use in document.uses[short]
+        for short, _, long_form in document.abbreviations.definitions.values()
+        for use in document.abbreviations.uses[short]
         if (rewriting := _expanded(document, use, long_form))
     ]
     matches = search.rewritten([rewriting for *_, rewriting in expanded])
@@ -74,16 +73,16 @@ class ShortForms:
 
     def settle(self) -> None:
         document, guessed = self._document, self._guessed_meanings()
-        uses = abbreviations.uses(document.text, guessed)
+        uses = abbreviations.find_uses(document.text, guessed)
         self._prefer_entities_spelled_out()
-        for short, long_form in document.definitions.items():
+        for short, _, long_form in document.abbreviations.definitions.values():
             self._define(short, long_form)
         for short, (meaning, clue) in guessed.items():
             document.add(_copies(meaning, uses[short], {clue: 1}))
 
     def _define(self, short: str, long_form: Offsets) -> None:
         """The text's definition overrules the graph's meanings, even with one that it lacks."""
-        document, uses = self._document, self._document.uses[short]
+        document, uses = self._document, self._document.abbreviations.uses[short]
         in_graph = [entity for use in uses[:1] for m in document.at(use) for entity in m.entities]
         meaning = self._meaning(long_form)
         is_whole = meaning is not None and meaning.start <= long_form[0]
@@ -135,13 +134,14 @@ class ShortForms:
         for short, bracket in abbreviations.bracketed(document.text):
             if before := strongest(self._ending_at.get(bracket - 1, ())):
                 guessed.setdefault(short, (before, "by_place"))
-        return {short: guessed[short] for short in guessed if short not in document.definitions}
+        defined = document.abbreviations.definitions
+        return {short: guessed[short] for short in guessed if short not in defined}
 
     def _prefer_entities_spelled_out(self) -> None:
         named = {match.entities[0] for match in self._spelled_out if match.log_odds > 0}
         for match in self._document.matches():
             name = self._document.text[match.start : match.end]
-            if not named.isdisjoint(match.entities) and looks_like_code(name):
+            if not named.isdisjoint(match.entities) and names.looks_like_code(name):
                 pairs = zip(match.entities, match.priors, strict=True)
                 weights = {e: prior * (_SUPPORT if e in named else 1) for e, prior in pairs}
                 match.entities, match.priors = ranked(weights, None)

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from knowgraft.linking.approximate.bags import checksum
-from knowgraft.linking.approximate.grammar import Grammar, Role, is_acronym
 from knowgraft.linking.approximate.index import Usage, WordIndex
 from knowgraft.linking.chunks import END, Chunks
 from knowgraft.linking.memo import GrowingTable
 from knowgraft.linking.words import Word
 from knowgraft.text import spelling
+from knowgraft.text.analyzer import Analyzer, Role
+from knowgraft.text.names import is_acronym
 from knowgraft.text.normalising import fold
 
 _UNUSED = Usage(0, 0, 0.0, 0)
@@ -25,7 +26,7 @@ _UNUSED = Usage(0, 0, 0.0, 0)
 class Shape(IntEnum):
     """A word's `Role`, with the signs told apart. They come last."""
 
-    CONTENT, PARTICLE, GLUE, CONJUNCTION, SIGN, COMMA, OPENING, CLOSING, END = range(9)
+    CONTENT, PARTICLE, FILLER, CONJUNCTION, SIGN, COMMA, OPENING, CLOSING, END = range(9)
 
 
 _SIGNS = {",": Shape.COMMA, "(": Shape.OPENING, ")": Shape.CLOSING, "": Shape.END}
@@ -93,8 +94,8 @@ class _Numbers(dict[Word, int]):
 class Vocabulary:
     """The words that it has met, as objects for single matches and as tables for whole batches."""
 
-    def __init__(self, index: WordIndex, language: str) -> None:
-        self.index, self.grammar = index, Grammar(language)
+    def __init__(self, index: WordIndex, analyzer: Analyzer) -> None:
+        self.index, self.analyzer = index, analyzer
         self.end = WordToken(0, 0, Lexeme(0, "", "", Role.SIGN), 0)
         """The token that follows each text."""
         self.readings: list[Reading] = []
@@ -110,7 +111,7 @@ class Vocabulary:
         tokens, origins = self._chunks.tokens(texts)
         is_end = tokens[:, 0] == END
         numbers = np.where(is_end, self.end.word.number, tokens[:, 0])
-        (kept,) = (self.word_table().shapes[numbers] != Shape.GLUE).nonzero()
+        (kept,) = (self.word_table().shapes[numbers] != Shape.FILLER).nonzero()
         text_origins = np.maximum.accumulate(np.where(is_end, origins, 0))
         starts, ends = (tokens[:, 1:3] + (origins - text_origins)[:, None])[kept].T.tolist()
         words = map(self._words.__getitem__, numbers[kept].tolist())
@@ -121,8 +122,8 @@ class Vocabulary:
 
     def word(self, text: str) -> Lexeme:
         if (word := self._by_text.get(text)) is None:
-            word = Lexeme(len(self._words), text, fold(text), self.grammar.role(text))
-            if word.role not in (Role.SIGN, Role.GLUE):
+            word = Lexeme(len(self._words), text, fold(text), self.analyzer.role(text))
+            if word.role not in (Role.SIGN, Role.FILLER):
                 self._read(word)
             self._words.append(word)
             self._by_text[text] = word
@@ -153,7 +154,7 @@ class Vocabulary:
             self._reading_table.extend([stems, codes, swaps, sure & self.index.are_bags(codes)])
 
     def _read(self, word: Lexeme) -> None:
-        word.is_common = self.grammar.is_dictionary_word(word.folded)
+        word.is_common = self.analyzer.is_dictionary_word(word.folded)
         by_stem = {}
         if own := self._reading_of(word.text):
             word.usage, by_stem[own.stem] = self.index.usage(own.stem), own
@@ -167,8 +168,8 @@ class Vocabulary:
         word.joins = any(map(self.index.has_partners, by_stem))
 
     def _reading_of(self, text: str, slips: int = 0) -> Reading | None:
-        lemma = self.grammar.lemma(text)
-        stem = self.index.stems.get(self.grammar.stem(lemma))
+        lemma = self.analyzer.lemma(text)
+        stem = self.index.stems.get(self.analyzer.stem(text))
         return None if stem is None else Reading(stem, checksum(lemma), slips)
 
     def _corrections(self, word: Lexeme) -> list[Reading]:

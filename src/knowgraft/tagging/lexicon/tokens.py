@@ -1,15 +1,12 @@
 """Prose: a text cut into the words that spans begin and end with."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
-from knowgraft.linking import abbreviations
-from knowgraft.linking.confidence import looks_like_code
-from knowgraft.text.lemmas import lemmatized
-from knowgraft.text.normalising import fold, normal
-from knowgraft.text.stop_words import stop_words
+from knowgraft.text.abbreviations import Abbreviations
+from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.tokens import Offsets, inside_word, tokenize
 
 LONGEST_NAME = 16
@@ -22,22 +19,21 @@ _NOTHING = next(tokenize("."))
 class Prose:
     def __init__(self, text: str, language: str) -> None:
         found = [match for match in tokenize(text) if match[1]] or [_NOTHING]
-        self.text, stops = text, stop_words(language)
+        self.text, analyzer = text, Analyzer(language, stemmer="dictionary")
         self.starts = np.array([match.start(1) for match in found], np.int64)
         self.ends = np.array([match.end(1) for match in found], np.int64)
-        self.keys = [_key(match[1], language) for match in found]
+        self.keys = [analyzer.stem(match[1]) for match in found]
         self.is_sign = [not match[1][0].isalnum() for match in found]
         self.is_small = [
-            sign or (key in stops) for key, sign in zip(self.keys, self.is_sign, strict=True)
+            sign or (key in analyzer.stop_words)
+            for key, sign in zip(self.keys, self.is_sign, strict=True)
         ]
         """Signs and stop words, which seldom begin or end a name."""
 
     @cached_property
     def long_forms(self) -> dict[Offsets, Offsets]:
         """For each use of a short form that the text defines, where its long form stands."""
-        defined = abbreviations.definitions(self.text)
-        uses = abbreviations.uses(self.text, defined)
-        return {use: defined[short] for short, places in uses.items() for use in places}
+        return Abbreviations(self.text).long_forms
 
     def words(self, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The first word that each span touches, and the last."""
@@ -78,13 +74,3 @@ class Prose:
                 end = int(self.ends[last])
                 if self.name(first, last) in wanted and not inside_word(self.text, end):
                     yield int(self.starts[first]), end
-
-
-@lru_cache(100_000)
-def _key(word: str, language: str) -> str:
-    if word.isspace():
-        return "¶"
-    if looks_like_code(word) or (len(word) == 1 and word.isupper()):
-        return normal(word)
-    folded = fold(word)
-    return lemmatized(folded, language.partition("-")[0].lower()) or folded
