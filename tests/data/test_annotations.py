@@ -31,7 +31,7 @@ def ids(example):
     return [span.ids for span in example.label]
 
 
-def test_a_span_is_three_values_and_its_ids_ride_along():
+def test_a_span_is_three_values_and_has_its_ids_as_an_attribute():
     span = Span(1, 4, "D", ids=["a", "b"])
     start, end, label = span
     assert span == (start, end, label) == (1, 4, "D") == Span(1, 4, "D")

@@ -176,7 +176,7 @@ def test_any_span_reads_back(tmp_path_factory, to, parts):
     assert read_back(path)[0][2] == spans_of(written.marks)
 
 
-def test_label_studio_gets_predictions_and_an_export_does_not_pass_them_off(tmp_path, write, notes):
+def test_label_studio_gets_predictions_which_never_read_back_as_annotations(tmp_path, write, notes):
     WRITERS["label-studio"].write(TEXTS[:2], tmp_path / "out.json", False)
     reviewed, waiting = json.loads((tmp_path / "out.json").read_bytes())
     assert "annotations" not in reviewed
@@ -258,7 +258,7 @@ def test_a_failure_leaves_what_was_there(tmp_path, to):
 
 
 @pytest.mark.parametrize("name", [*NAMES.items(), ("mentions", "out.parquet")])
-def test_half_a_character_shifts_nothing(tmp_path, name):
+def test_a_lone_surrogate_shifts_no_offset(tmp_path, name):
     to, path = name[0], tmp_path / name[1]
     WRITERS[to].write([marked("a", "\ud83d has flu", ("flu", "D:1"))], path, False)
     (term,) = read_terms(path)

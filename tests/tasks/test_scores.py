@@ -13,9 +13,10 @@ from knowgraft.tasks.encoding.rows import RowEncoder, TokenOptions
 import toy
 
 
-def scored(task, gold, said):
+def scored(task, gold, predicted):
     examples = [Example(i, ("",), label) for i, label in enumerate(gold)]
-    return TASKS[task].fit(examples).score(examples, [Prediction(0, answer) for answer in said])
+    predictions = [Prediction(0, answer) for answer in predicted]
+    return TASKS[task].fit(examples).score(examples, predictions)
 
 
 def percent(value):
@@ -24,27 +25,27 @@ def percent(value):
 
 @pytest.mark.parametrize("classes", ["01", "abcd"])
 def test_classification_agrees_with_scikit_learn(classes):
-    gold, said = np.random.default_rng(0).choice(list(classes), (2, 200)).tolist()
-    scores = scored("classification", gold, said)
-    assert scores["accuracy"] == percent(sklearn.accuracy_score(gold, said))
-    assert scores["macro_f1"] == percent(sklearn.f1_score(gold, said, average="macro"))
-    assert scores["mcc"] == percent(sklearn.matthews_corrcoef(gold, said))
+    gold, predicted = np.random.default_rng(0).choice(list(classes), (2, 200)).tolist()
+    scores = scored("classification", gold, predicted)
+    assert scores["accuracy"] == percent(sklearn.accuracy_score(gold, predicted))
+    assert scores["macro_f1"] == percent(sklearn.f1_score(gold, predicted, average="macro"))
+    assert scores["mcc"] == percent(sklearn.matthews_corrcoef(gold, predicted))
     assert scores["majority"] == percent(max(map(gold.count, classes)) / 200)
-    columns = sklearn.precision_recall_fscore_support(gold, said)
+    columns = sklearn.precision_recall_fscore_support(gold, predicted)
     for name, precision, recall, f1, support in zip(classes, *columns, strict=True):
         expected = {"precision": 100 * precision, "recall": 100 * recall, "f1": 100 * f1}
         assert scores["per_class"][name] == pytest.approx(expected | {"support": support})
     if classes == "01":
-        assert scores["f1"] == percent(sklearn.f1_score(gold, said, pos_label="1"))
+        assert scores["f1"] == percent(sklearn.f1_score(gold, predicted, pos_label="1"))
 
 
 def test_multilabel_agrees_with_scikit_learn():
-    gold, said = np.random.default_rng(0).random((2, 100, 3)) < 0.4
-    names = [[list(np.array(["a", "b", "c"])[row]) for row in table] for table in (gold, said)]
+    gold, predicted = np.random.default_rng(0).random((2, 100, 3)) < 0.4
+    names = [[list(np.array(["a", "b", "c"])[row]) for row in table] for table in (gold, predicted)]
     scores = scored("multilabel", *names)
-    assert scores["f1"] == percent(sklearn.f1_score(gold, said, average="micro"))
-    assert scores["macro_f1"] == percent(sklearn.f1_score(gold, said, average="macro"))
-    assert scores["accuracy"] == percent(sklearn.accuracy_score(gold, said))
+    assert scores["f1"] == percent(sklearn.f1_score(gold, predicted, average="micro"))
+    assert scores["macro_f1"] == percent(sklearn.f1_score(gold, predicted, average="macro"))
+    assert scores["accuracy"] == percent(sklearn.accuracy_score(gold, predicted))
 
 
 def test_regression_agrees_with_scipy_also_on_ties():
@@ -57,23 +58,23 @@ def test_regression_agrees_with_scipy_also_on_ties():
 
 def test_span_f1_agrees_with_seqeval():
     tags = ["O", "O", "O", "B-A", "I-A", "B-B", "I-B"]
-    gold, said = np.random.default_rng(0).choice(tags, (2, 60, 8)).tolist()
-    spans = [[from_tags(["w"] * 8, row, "")[1] for row in table] for table in (gold, said)]
+    gold, predicted = np.random.default_rng(0).choice(tags, (2, 60, 8)).tolist()
+    spans = [[from_tags(["w"] * 8, row, "")[1] for row in table] for table in (gold, predicted)]
     scores = scored("tagging", spans[0], [[span._asdict() for span in row] for row in spans[1]])
-    assert scores["precision"] == percent(seqeval.precision_score(gold, said))
-    assert scores["recall"] == percent(seqeval.recall_score(gold, said))
-    assert scores["macro_f1"] == percent(seqeval.f1_score(gold, said, average="macro"))
+    assert scores["precision"] == percent(seqeval.precision_score(gold, predicted))
+    assert scores["recall"] == percent(seqeval.recall_score(gold, predicted))
+    assert scores["macro_f1"] == percent(seqeval.f1_score(gold, predicted, average="macro"))
 
 
 def test_squad_scores_on_a_worked_example():
     texts = ("?", "The Denver Broncos beat Carolina.")
     examples = [Example(i, texts, (Span(0, 18), Span(11, 18))) for i in range(3)]
-    said = [
+    predicted = [
         Prediction(0, answer) for answer in ("denver broncos!", "Broncos beat Carolina", "beat")
     ]
     # Exact; then 1 of 3 words against "Broncos", for an F1 of 1/2; then nothing.
     expected = {"em": 100 / 3, "f1": 50, "em_f1": (100 / 3 + 50) / 2}
-    assert TASKS["qa"]().score(examples, said) == pytest.approx(expected)
+    assert TASKS["qa"]().score(examples, predicted) == pytest.approx(expected)
 
 
 def test_multirc_scores_on_a_worked_example():

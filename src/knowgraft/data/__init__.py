@@ -1,4 +1,4 @@
-"""Examples, and one reader for each layout of data set. Here is what a layout needs."""
+"""Read data sets in any layout into examples. A layout's reader needs the names exported here."""
 
 from typing import TYPE_CHECKING
 
@@ -11,5 +11,5 @@ if TYPE_CHECKING:
     from knowgraft.data.input import DataInput
 
 __all__ = ["Data", "DataInput", "Example", "Record", "Relation", "Span"]
-# It brings the readers of all kinds of file, which are slow to import.
+# DataInput is imported on first use, because its file readers are slow to import.
 __getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs={"input": ["DataInput"]})

@@ -1,4 +1,4 @@
-"""Which columns of a table hold the texts, the label and the id."""
+"""Find the columns of a table that hold the texts, the label and the id."""
 
 from collections.abc import Sequence
 from statistics import mean
@@ -32,7 +32,7 @@ _PAIRS = [
     ("question", "context"),
     ("query", "document"),
 ]
-# What a text is asked about, in relation and aspect data. It is the pair's second text.
+# The entities that a relation's label is about. Together they are read as the second text.
 _ARGUMENTS = [
     ("head", "tail"),
     ("headentity", "tailentity"),
@@ -45,16 +45,26 @@ _CLASS_NAMES = """
     label labels goldlabel entailmentjudgment isduplicate quality class target intent category
     categories sentiment topic topics tags tag y cats
 """.split()
-_SURE = ("label", "labels", "goldlabel", "isduplicate", "class", "target", "y")
-"""Other usual names, such as quality, may be those of one label among several."""
+_SURE_LABEL_NAMES = ("label", "labels", "goldlabel", "isduplicate", "class", "target", "y")
+"""A column with another usual name, such as quality, may be one 0/1 label among several."""
 SCORE_NAMES = ("score", "relatednessscore", "similarity", "rating")
-_KNOWN = {*ID_NAMES, *TEXT_NAMES, *_CLASS_NAMES, *SCORE_NAMES, *(n for p in _PAIRS for n in p)}
+_KNOWN_NAMES = {
+    *ID_NAMES,
+    *TEXT_NAMES,
+    *_CLASS_NAMES,
+    *SCORE_NAMES,
+    *(n for p in _PAIRS for n in p),
+}
+FLAGS = {"1": True, "true": True, "yes": True, "1.0": True}
+FLAGS |= {"0": False, "false": False, "no": False, "0.0": False}
 
 
-def is_header(first: Sequence[str], body: Sequence[Sequence[str]], chosen: Sequence[str]) -> bool:
-    """A header has a known name. Failing that, it is a row that fits none of the columns below."""
+def is_header(
+    first: Sequence[str], body: Sequence[Sequence[str]], more_names: Sequence[str]
+) -> bool:
+    """Return whether the first row has a known column name, or else fits none of the columns."""
     columns = [[row[i] for row in body if i < len(row) and row[i]] for i in range(len(first))]
-    known = _KNOWN | {plain_name(name) for name in chosen if not name.isdigit()}
+    known = _KNOWN_NAMES | {plain_name(name) for name in more_names if not name.isdigit()}
     pairs = [(cell, below) for cell, below in zip(first, columns, strict=True) if cell]
     for cell, below in pairs:
         if plain_name(cell) in known and below.count(cell) <= len(below) / 50:
@@ -64,17 +74,19 @@ def is_header(first: Sequence[str], body: Sequence[Sequence[str]], chosen: Seque
 
 
 def find_texts(table: Table, options: DataOptions, taken: Sequence[int] = ()) -> list[list[int]]:
-    """The columns of the text, and of the second text if there is one."""
+    """Return the columns of the text, and those of the second text if there is one."""
     second = [table.column(name) for name in options.pair_columns]
     first = [table.column(name) for name in options.text_columns]
-    for pair in _PAIRS if not first and not second else ():
-        left, right = map(table.find, pair)
-        if left is not None and right is not None and not {left, right} & set(taken):
-            return [[left], [right]]
+    if not first and not second:
+        for pair in _PAIRS:
+            left, right = map(table.find, pair)
+            if left is not None and right is not None and not {left, right} & set(taken):
+                return [[left], [right]]
     if not first:
         free = [c for c in range(len(table.columns)) if c not in (*taken, *second)]
         named = [c for name in TEXT_NAMES if (c := table.find(name)) in free]
-        prose = sorted((c for c in free if is_prose(table, c)), key=lambda c: -_length(table, c))
+        prose = [column for column in free if is_prose(table, column)]
+        prose.sort(key=lambda column: -_mean_length(table, column))
         if not table.named and not second and 2 in (len(prose), len(free)) and len(prose) != 1:
             return [[column] for column in sorted(prose or free)]
         lone = free if len(free) == 1 and free[0] != table.find(*ID_NAMES) else []
@@ -89,7 +101,7 @@ def find_texts(table: Table, options: DataOptions, taken: Sequence[int] = ()) ->
 
 
 def find_arguments(table: Table, taken: Sequence[int]) -> list[int]:
-    """Columns such as head and tail, without which a text's label could not be told."""
+    """Return the two columns, such as head and tail, that name what a text's label is about."""
     for names in _ARGUMENTS:
         found = [c for name in names if (c := table.find(name)) is not None and c not in taken]
         cells = [cell for column in found for cell in table.values(column)]
@@ -99,7 +111,7 @@ def find_arguments(table: Table, taken: Sequence[int]) -> list[int]:
 
 
 def find_labels(table: Table, options: DataOptions) -> list[int]:
-    """The label's column, or several columns of 0 and 1."""
+    """Return the label's column, or several columns of 0 and 1."""
     if options.label_columns:
         return [table.column(name) for name in options.label_columns]
     scores_first = options.task == "regression"
@@ -107,10 +119,10 @@ def find_labels(table: Table, options: DataOptions) -> list[int]:
     chosen = [*options.text_columns, *options.pair_columns, options.id_column, options.group_column]
     taken = {table.column(name) for name in chosen if name}
     named = None if table.find(*names) in taken else table.find(*names)
-    if named is not None and (
-        plain_name(table.columns[named]) in _SURE or not _holds_flags(table, named)
-    ):
-        return [named]
+    if named is not None:
+        is_sure = plain_name(table.columns[named]) in _SURE_LABEL_NAMES
+        if is_sure or not _holds_flags(table, named):
+            return [named]
     taken |= {c for name in (*ID_NAMES, *TEXT_NAMES) if (c := table.find(name)) is not None}
     free = [c for c in range(len(table.columns)) if c not in taken and table.values(c)]
     flags = [column for column in free if _holds_flags(table, column)]
@@ -135,15 +147,11 @@ def find_labels(table: Table, options: DataOptions) -> list[int]:
     )
 
 
-FLAGS = {"1": True, "true": True, "yes": True, "1.0": True}
-FLAGS |= {"0": False, "false": False, "no": False, "0.0": False}
-
-
 def _holds_flags(table: Table, column: int) -> bool:
     return {as_text(value).lower() for value in table.values(column)} <= FLAGS.keys()
 
 
-def _length(table: Table, column: int) -> float:
+def _mean_length(table: Table, column: int) -> float:
     return mean([len(as_text(value)) for value in table.values(column)] or [0])
 
 
@@ -156,7 +164,7 @@ def is_prose(table: Table, column: int) -> bool:
     texts = [value for value in table.values(column) if isinstance(value, str)]
     wordy = [text for text in texts if " " in text or (len(text) > 6 and not text.isascii())]
     repeats = len(texts) > 3 and _distinct_share(table, column) <= 0.5
-    return len(wordy) > len(texts) / 2 and not (repeats and _length(table, column) < 25)
+    return len(wordy) > len(texts) / 2 and not (repeats and _mean_length(table, column) < 25)
 
 
 def is_text_name(name: str) -> bool:

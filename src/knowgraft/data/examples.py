@@ -1,24 +1,25 @@
-"""What every data reader gives."""
+"""The types that every layout is read into: examples, their spans and their relations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, Self, TypedDict
 
 
-class _Extent(NamedTuple):
+class _SpanFields(NamedTuple):
     start: int
     end: int
     label: str = ""
 
 
-class Span(_Extent):
+class Span(_SpanFields):
     """Characters of an example's last text, end exclusive: an answer, or a tagged entity.
 
-    It unpacks to, and equals, `(start, end, label)`. The ids ride along.
+    It unpacks to, and equals, `(start, end, label)`. The attribute `ids` is no part of the tuple.
     """
 
     ids: tuple[str, ...] = ()
-    """The concepts that it names, as the file spells them."""
+    """The ids of the concepts that the span names, as the file spells them."""
 
     def __new__(cls, start: int, end: int, label: str = "", ids: Iterable[str] = ()) -> Self:
         span = super().__new__(cls, start, end, label)
@@ -44,11 +45,11 @@ class Relation(NamedTuple):
 
 
 class SourceRow(NamedTuple):
-    """An example's row of a table, for an output that keeps the input's columns."""
+    """The table row that an example came from, for an output that keeps the input's columns."""
 
     cells: dict[str, Any]
     texts: tuple[str, ...]
-    """The columns that are the example's texts, just as they stand."""
+    """The columns whose cells are the example's texts, unchanged."""
 
 
 @dataclass(slots=True)
@@ -68,14 +69,17 @@ class Example:
     question: str | None = None
     """In a multiple-response task, the question that this answer belongs to."""
     mentions: list[dict[str, Any]] | None = None
-    """Another linker's mentions, used in place of ours. `segment` counts texts, then choices."""
+    """Mentions from another linker, used in place of linking.
+
+    A mention's `segment` is an index into the texts followed by the choices.
+    """
     where: str = ""
     """The file and line, for messages."""
     relations: tuple[Relation, ...] = ()
     marked_ids: tuple[tuple[str, ...], ...] = ()
-    """The concepts of each marked span, if the file gives any. They are used as its link."""
+    """The concept ids of each marked span, if the file gives any. The span is linked to them."""
     row: SourceRow | None = field(default=None, compare=False, repr=False)
-    """Only where the data was opened with `keep`."""
+    """The whole row of the input. It is set only if the data was opened with `keep`."""
 
 
 class ColumnChoices(TypedDict, total=False):
@@ -91,14 +95,32 @@ class ColumnChoices(TypedDict, total=False):
     label_separator: str
     decimal_comma: bool
     inclusive_ends: bool
-    """Whether TACRED's ends are last tokens. The training data decides, and no option."""
+    """Whether a TACRED span's end is its last token. This is detected, and is not an option."""
+
+
+def column_names(choices: Mapping[str, Any]) -> list[str]:
+    """Return the names of all the columns that some `ColumnChoices` mention."""
+    names: list[str] = []
+    for option, value in choices.items():
+        if option.endswith("_columns"):
+            names += value
+        elif option.endswith("_column"):
+            names.append(value)
+    return names
 
 
 @dataclass
 class Data:
+    """A data set: its task, its examples, and how they were read."""
+
     task: str
     examples: Iterable[Example]
     metric: str | None = None
     """The official metric, where the layout is that of a known benchmark."""
     columns: ColumnChoices = field(default_factory=ColumnChoices)
     layout: str = ""
+
+
+def data_name(data: Any) -> str:
+    """Return what messages call the data that a user passed."""
+    return str(data) if isinstance(data, str | Path) else "the data"

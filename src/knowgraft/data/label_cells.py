@@ -1,4 +1,4 @@
-"""Labels as other tools write them into a cell, and labels that are one but for their spelling."""
+"""Normalise labels: the forms in which other tools write them, and differences of spelling."""
 
 import re
 from collections import Counter
@@ -13,17 +13,15 @@ from knowgraft.data.examples import Example
 
 
 def with_plain_labels(table: Table, column: int, task: str | None) -> Table:
-    """The table with a label, or a list of them, in each cell of the column."""
+    """Return the table with a label, or a list of labels, in each cell of the column."""
     convert = _converter(table, column, task)
     if convert is None:
         return table
 
     def read() -> Iterator[NumberedCells]:
         for number, cells in table:
-            yield (
-                number,
-                [*cells[:column], convert(as_structure(cells[column])), *cells[column + 1 :]],
-            )
+            label = convert(as_structure(cells[column]))
+            yield number, [*cells[:column], label, *cells[column + 1 :]]
 
     return replace(table, read=read)
 
@@ -34,15 +32,15 @@ def _converter(table: Table, column: int, task: str | None) -> Callable[[Any], A
     if objects and all("choices" in cell for cell in objects):  # Label Studio's CSV
         return lambda cell: cell["choices"] if isinstance(cell, dict) else cell
     if objects and all(_is_score(score) for cell in objects for score in cell.values()):  # spaCy's
-        is_single = task != "multilabel" and all(len(_marked(cell)) == 1 for cell in objects)
-        return _one_marked if is_single else lambda cell: _marked(cell or {})
+        is_single = all(len(_positive_labels(cell)) == 1 for cell in objects)
+        return _single_label if is_single and task != "multilabel" else _positive_labels
     if _are_vectors(cells) and table.columns[column] not in table.classes:
         log.warning(
             f"{table.name}: {table.columns[column]} holds vectors of 0 and 1 with no names, so the "
             f"labels are their positions, 0 to {len(cells[0]) - 1}."
         )
-        is_single = task == "classification"
-        return lambda cell: (_one_marked if is_single else _marked)(dict(enumerate(cell or ())))
+        select = _single_label if task == "classification" else _positive_labels
+        return lambda cell: select(dict(enumerate(cell or ())))
     return None
 
 
@@ -50,28 +48,28 @@ def _is_score(value: Any) -> bool:
     return value is None or isinstance(value, bool) or as_number(value) is not None
 
 
-def _marked(scores: Mapping[Any, Any]) -> list[str]:
-    return [str(name) for name, score in scores.items() if float(score or 0) >= 0.5]
+def _positive_labels(scores: Mapping[Any, Any] | None) -> list[str]:
+    return [str(name) for name, score in (scores or {}).items() if float(score or 0) >= 0.5]
 
 
-def _one_marked(scores: Mapping[Any, Any] | None) -> str | list[str] | None:
-    marked = _marked(scores or {})
-    return marked[0] if len(marked) == 1 else marked or None
+def _single_label(scores: Mapping[Any, Any] | None) -> str | list[str] | None:
+    labels = _positive_labels(scores)
+    return labels[0] if len(labels) == 1 else labels or None
 
 
 def _are_vectors(cells: list[Any]) -> bool:
-    """[0, 1] alone may be two labels. [1, 1], or [1, 0] beside it, cannot."""
-    if not cells or not all(
-        isinstance(cell, list) and len(cell) == len(cells[0]) for cell in cells
-    ):
+    """Return whether the cells are indicator vectors, and not lists of the labels 0 and 1."""
+    if not cells or not all(isinstance(cell, list) for cell in cells):
         return False
-    if not all(item in (0, 1) for cell in cells for item in cell):
+    width = len(cells[0])
+    if not all(len(cell) == width and all(item in (0, 1) for item in cell) for cell in cells):
         return False
-    return len(cells[0]) > 2 or (len(cells[0]) == 2 and len({*map(tuple, cells)}) > 1)
+    # If every cell is [0, 1], these may be two labels. A cell that differs settles it.
+    return width > 2 or (width == 2 and len({*map(tuple, cells)}) > 1)
 
 
 def merge_spellings(examples: list[Example], name: str) -> None:
-    """Make one class of "1" and "1.0", and of labels that differ only in their spaces."""
+    """Merge "1" with "1.0", and labels that differ only in their spaces, in place."""
 
     def labels(example: Example) -> tuple[str, ...]:
         return (*example.label,) if isinstance(example.label, tuple | list) else (example.label,)
@@ -82,7 +80,9 @@ def merge_spellings(examples: list[Example], name: str) -> None:
     }
     counts = Counter(plain.values())
     changed = {old: new for old, new in plain.items() if counts[new] > 1 and old != new}
-    for example in examples if changed else ():
+    if not changed:
+        return
+    for example in examples:
         merged = tuple(dict.fromkeys(changed.get(label, label) for label in labels(example)))
         example.label = merged if isinstance(example.label, tuple | list) else merged[0]
     for old, new in sorted(changed.items()):

@@ -1,4 +1,4 @@
-"""How to read a data set."""
+"""The options for reading a data set."""
 
 from dataclasses import dataclass
 

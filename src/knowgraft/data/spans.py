@@ -1,6 +1,7 @@
-"""Checking annotated spans against their text."""
+"""Check annotated spans against their text, repair their offsets, and read their concept ids."""
 
 import bisect
+import itertools
 import json
 import re
 import unicodedata
@@ -24,9 +25,9 @@ _ID_KEYS = "id ids kb_id kb_ids concept_id concept_ids entity_id cui cuis identi
 _LONGEST_WORD = 100
 _NO_ID = ("", "-1", "-", "NIL")
 
-# How many units a character takes in the tool that counted the offsets.
+# Other tools count offsets in other units. A width takes a character and the one that follows it.
 _Width = Callable[[str, str], int]
-_COUNTINGS: dict[str, _Width] = {
+_OFFSET_UNITS: dict[str, _Width] = {
     "UTF-16 units": lambda c, _: 1 + (c > "\uffff"),
     "CRLF as one character": lambda c, following: int(c + following != "\r\n"),
     "LF as two characters": lambda c, _: 1 + (c == "\n"),
@@ -39,51 +40,57 @@ _COUNTINGS: dict[str, _Width] = {
 def locate(
     text: str, start: Any, end: Any, quote: str | None, where: str, notes: Counter[str]
 ) -> tuple[int, int]:
-    """Offsets in code points. Those counted another way are repaired, as the quote shows how."""
+    """Return a span's offsets in code points.
+
+    If they match the quote only when they are counted in other units, they are repaired.
+    """
     try:
         start, end = int(float(start)), int(float(end))
     except (TypeError, ValueError, OverflowError):
         found = f"as numbers, not {start!r} and {end!r}"
         raise KnowgraftError(f"{where}: a span needs a start and an end {found}.") from None
-    if 0 <= start < end <= len(text) and (quote is None or _same(text[start:end], quote)):
+    if 0 <= start < end <= len(text) and (quote is None or _matches_quote(text[start:end], quote)):
         return trimmed(text, start, end)
-    for counting in _COUNTINGS if quote is not None else ():
-        first, last = np.searchsorted(_ends(text, counting), [start, end]).tolist()
-        if _same(text[first:last], quote or ""):
-            notes[f"spans repaired (offsets counted {counting})"] += 1
-            return trimmed(text, first, last)
+    if quote is not None:
+        for unit in _OFFSET_UNITS:
+            first, last = np.searchsorted(_ends(text, unit), [start, end]).tolist()
+            if _matches_quote(text[first:last], quote):
+                notes[f"spans repaired (offsets counted {unit})"] += 1
+                return trimmed(text, first, last)
     found = f"holds {text[start:end]!r}, not {quote!r}" if quote else "is empty or outside the text"
     raise KnowgraftError(f"{where}: the span from {start} to {end} {found}.")
 
 
-@lru_cache(len(_COUNTINGS))
-def _ends(text: str, counting: str) -> np.ndarray:
-    """Where each character starts in that counting. All of a text's spans share this."""
-    return np.cumsum([0, *map(_COUNTINGS[counting], text, text[1:] + " ")])
+@lru_cache(len(_OFFSET_UNITS))
+def _ends(text: str, unit: str) -> np.ndarray:
+    """Return each character's offset in that unit. It is cached for the text's other spans."""
+    return np.cumsum([0, *map(_OFFSET_UNITS[unit], text, text[1:] + " ")])
 
 
 def locate_words(
     text: str, start: Any, end: Any, where: str, notes: Counter[str]
 ) -> tuple[int, int]:
-    """As `locate`, with no quote. A span that cuts a word is miscounted, or a slip of the mouse."""
+    """Return the offsets of a span that has no quote.
+
+    A span that cuts a word was counted in UTF-16 units or selected carelessly, and is repaired.
+    """
 
     def cuts(at: int) -> bool:
         return at > 0 and inside_word(text, at) and text[at - 1 : at + 1].isalpha()
 
-    as_given, (start, end) = (start, end), locate(text, start, end, None, where, notes)
+    as_given = start, end
+    start, end = locate(text, start, end, None, where, notes)
     if not (cuts(start) or cuts(end)):
         return start, end
     first, last = np.searchsorted(_ends(text, "UTF-16 units"), [*map(float, as_given)]).tolist()
-    if (
-        first < last
-        and not (cuts(first) or cuts(last))
-        and text[first:last] == text[first:last].strip()
-    ):
+    words = text[first:last]
+    if first < last and not (cuts(first) or cuts(last)) and words == words.strip():
         notes["spans repaired (offsets counted UTF-16 units)"] += 1
         return first, last
     notes["spans that cut a word repaired (widened to the whole word)"] += 1
     first = next((at for at in range(start, start - _LONGEST_WORD, -1) if not cuts(at)), start)
-    return first, next((at for at in range(end, end + _LONGEST_WORD) if not cuts(at)), end)
+    last = next((at for at in range(end, end + _LONGEST_WORD) if not cuts(at)), end)
+    return first, last
 
 
 def locate_answer(passage: str, answer: str, start: Any, where: str, notes: Counter[str]) -> Span:
@@ -101,19 +108,22 @@ def locate_answer(passage: str, answer: str, start: Any, where: str, notes: Coun
 
 
 def concept_ids(cell: Any) -> tuple[str, ...]:
-    """The ids in a cell or a list. "D1|D2" and "D1+D2" are two each, and "-1" is none."""
+    """Return the ids in a cell or a list. "D1|D2" and "D1+D2" are two each, and "-1" is none."""
     cells = cell if isinstance(cell, list | tuple) else [cell]
     parts = (part.strip() for one in cells for part in _COMPOSITE.split(as_text(one)))
     return tuple(dict.fromkeys(part for part in parts if part not in _NO_ID))
 
 
 def id_cell(id: str) -> str:
-    """An id as `ids_in_cells` reads it back. One such as "X|1" or "NIL" goes in a JSON list."""
+    """Return a cell that `ids_in_cells` reads back as this id.
+
+    An id such as "X|1" or "NIL" is put in a JSON list.
+    """
     return id if ids_in_cells(id) == (id,) else json.dumps([id], ensure_ascii=False)
 
 
 def ids_in_cells(cells: Any) -> tuple[str, ...]:
-    """As `concept_ids`, but a text that spells a JSON list holds ids that are meant as they are."""
+    """Return the ids as `concept_ids` does, but take the items of a JSON list literally."""
     found: list[str] = []
     for cell in cells if isinstance(cells, list | tuple) else [cells]:
         listed = as_structure(cell)
@@ -122,31 +132,32 @@ def ids_in_cells(cells: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, found)))
 
 
-def names_concepts(item: Mapping[str, Any]) -> bool:
+def has_id_key(item: Mapping[str, Any]) -> bool:
     return any(key in item for key in _ID_KEYS)
 
 
 def ids_in(item: Mapping[str, Any]) -> tuple[str, ...]:
-    """The concept ids of a JSON object, under any of their usual keys."""
+    """Return the concept ids of a JSON object, under any of their usual keys."""
     return concept_ids([id for key in _ID_KEYS for id in concept_ids(item.get(key))])
 
 
 def settle(spans: Iterable[Span], notes: Counter[str]) -> tuple[Span, ...]:
-    """A text's annotated spans, nested ones too. A repeated span counts once, with all its ids."""
+    """Merge repeated spans, with all their ids, and sort them. Nested spans are kept."""
     ids: dict[Span, list[str]] = {}
     for span in spans:
         notes["repeated spans counted once"] += span in ids
         ids.setdefault(span, []).extend(span.ids)
-    as_listed = tuple(span._replace(ids=dict.fromkeys(own)) for span, own in ids.items())
-    by_place = tuple(sorted(as_listed, key=lambda span: span[:2]))
-    # Of two overlapping spans of one length, the file's first stands. Sorting must not hide which.
-    return by_place if flatten(by_place) == flatten(as_listed) else as_listed
+    as_listed = tuple(span._replace(ids=dict.fromkeys(span_ids)) for span, span_ids in ids.items())
+    by_position = tuple(sorted(as_listed, key=lambda span: span[:2]))
+    # When overlapping spans are equally long, `flatten` keeps the first. The file's order stays
+    # if sorting would change which one that is.
+    return by_position if flatten(by_position) == flatten(as_listed) else as_listed
 
 
-def relate(
+def build_relations(
     stated: Sequence[Sequence[Any]], by_key: Mapping[Any, Span], notes: Counter[str]
 ) -> tuple[Relation, ...]:
-    """Relations from rows of a label and two ends, which are the file's own keys for its spans."""
+    """Return relations from rows of (label, head, tail), whose ends are keys of `by_key`."""
     relations = tuple(
         Relation(as_text(label), by_key[head], by_key[tail])
         for label, head, tail in stated
@@ -157,13 +168,13 @@ def relate(
 
 
 def flatten(spans: Iterable[Span], notes: Counter[str] | None = None) -> tuple[Span, ...]:
-    """Spans that tags can express. Of two that overlap, the longer stays, or else the first."""
+    """Return spans that do not overlap, for BIO tags. The longer is kept, or else the first."""
     kept: list[Span] = []
     notes = Counter() if notes is None else notes
-    for span in sorted(map(_as_span, spans), key=lambda span: span.start - span.end):
+    for span in sorted(map(as_span, spans), key=lambda span: span.start - span.end):
         place = bisect.bisect(kept, span)
-        beside = kept[max(place - 1, 0) : place + 1]
-        clash = next((s for s in beside if s.start < span.end and span.start < s.end), None)
+        neighbours = kept[max(place - 1, 0) : place + 1]
+        clash = next((s for s in neighbours if s.start < span.end and span.start < s.end), None)
         if clash is None:
             kept.insert(place, span)
         elif clash == span:
@@ -176,7 +187,7 @@ def flatten(spans: Iterable[Span], notes: Counter[str] | None = None) -> tuple[S
 
 
 def from_tags(words: list[str], tags: list[str], where: str) -> tuple[str, tuple[Span, ...]]:
-    """The words joined by spaces, and the spans of their IOB1, IOB2, BIOES or bare tags."""
+    """Return the words joined by spaces, and the spans of their IOB1, IOB2, BIOES or bare tags."""
     if len(words) != len(tags):
         raise KnowgraftError(f"{where}: {len(words)} tokens, but {len(tags)} tags.")
     spans: list[Span] = []
@@ -193,12 +204,17 @@ def from_tags(words: list[str], tags: list[str], where: str) -> tuple[str, tuple
     return " ".join(words), tuple(spans)
 
 
-def _as_span(span: Sequence[Any]) -> Span:
+def token_starts(words: Iterable[str]) -> list[int]:
+    """Return where each word starts if all are joined by spaces, and where one more would."""
+    return [0, *itertools.accumulate(len(word) + 1 for word in words)]
+
+
+def as_span(span: Sequence[Any]) -> Span:
     return span if isinstance(span, Span) else Span(*span)
 
 
-def _same(found: str, quote: str) -> bool:
-    """Tools write a line break or a double quote inside a span in ways of their own."""
+def _matches_quote(found: str, quote: str) -> bool:
+    """Compare a span with its quote, however a tool wrote line breaks and double quotes."""
     found, quote = (normalized("NFC", text) for text in (found, quote))
     if found == quote:
         return True
@@ -208,6 +224,7 @@ def _same(found: str, quote: str) -> bool:
 
 
 def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    """Return the offsets without the white space at either end of the span."""
     part = text[start:end]
     start += len(part) - len(part.lstrip())
     return start, start + len(part.strip())

@@ -1,4 +1,4 @@
-"""Splits that are stratified, and that keep related examples on one side."""
+"""Stratified splits that keep related examples on one side."""
 
 import random
 from collections import Counter
@@ -10,7 +10,7 @@ Stratum = Callable[[Example], Hashable]
 
 
 def groups(examples: Sequence[Example]) -> list[list[int]]:
-    """The examples' indices, joined wherever two share a group or have the same texts."""
+    """Return groups of indices. Examples are grouped if they share a `group` or their texts."""
     from scipy.cluster.hierarchy import DisjointSet
 
     joined = DisjointSet(range(len(examples)))
@@ -25,7 +25,7 @@ def groups(examples: Sequence[Example]) -> list[list[int]]:
 def hold_out(
     examples: Sequence[Example], size: int, stratum: Stratum, seed: int
 ) -> tuple[list[Example], list[Example]]:
-    """The rest, and about `size` examples. No class is held out entirely."""
+    """Return the remaining examples, and about `size` held-out ones. No class is held out whole."""
     strata = [stratum(example) for example in examples]
     totals = Counter(strata)
     wanted = {name: total * size / len(examples) for name, total in totals.items()}
@@ -46,7 +46,7 @@ def hold_out(
         if gain > 0 and can_spare(counts):
             taken += counts
             held.update(members)
-    # Classes too small to earn an example by rounding make up any shortfall.
+    # Fill any shortfall from the classes whose share was rounded down.
     for members in sorted(candidates, key=len):
         counts = Counter(strata[index] for index in members)
         has_room = all(taken[name] < wanted[name] for name in counts)
@@ -61,7 +61,7 @@ def hold_out(
 
 
 def folds(examples: Sequence[Example], count: int, stratum: Stratum, seed: int) -> list[list[int]]:
-    """The examples' indices, in folds for cross-validation."""
+    """Return the examples' indices in `count` folds, for cross-validation."""
     candidates = groups(examples)
     random.Random(seed).shuffle(candidates)
     parts: list[list[int]] = [[] for _ in range(count)]
@@ -76,7 +76,10 @@ def folds(examples: Sequence[Example], count: int, stratum: Stratum, seed: int) 
 
 
 def sample(examples: Sequence[Example], size: int | None, seed: int) -> list[Example]:
-    """At most `size` examples, in their order. With one seed, a larger sample holds a smaller."""
+    """Return at most `size` examples, in their order.
+
+    With the same seed, a larger sample contains a smaller one.
+    """
     order = list(range(len(examples)))
     random.Random(seed).shuffle(order)
     return [examples[index] for index in sorted(order[:size])]

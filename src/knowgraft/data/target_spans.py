@@ -1,6 +1,5 @@
-"""Finding the spans that an example is about: by tags, by offsets, or by their words."""
+"""Locate the spans that a typing or relation example is about, by tags, offsets or words."""
 
-import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -16,14 +15,14 @@ from knowgraft.text.tokens import inside_word
 
 Extent = tuple[int, int]
 ROLES = {"typing": ("mention",), "relation": ("head", "tail")}
-"""The spans of each task that has any."""
+"""The names of an example's spans, for each task that has any."""
 _TAG = re.compile(r"(?i)<(/?)e([12]?)>|\[(/?)e([12])\]")
-_ENDINGS = {True: "the span's last", False: "the one after the span's last"}
+_END_MEANINGS = {True: "the span's last", False: "the one after the span's last"}
 _DIRECTION = re.compile(r"(?i)\s*\(\s*e([12])\s*,\s*e[12]\s*\)$")
 
 
 def undirected(label: str) -> str:
-    """Cause-Effect, of SemEval's Cause-Effect(e2,e1)."""
+    """Return a SemEval label without its direction: Cause-Effect for Cause-Effect(e2,e1)."""
     return _DIRECTION.sub("", label)
 
 
@@ -40,20 +39,35 @@ def has_closing_tag(text: str) -> bool:
 
 
 def without_tags(text: str) -> str:
-    """A bracket of a kind that closes no span, as in "estradiol [E2]", is part of the text."""
-    return _without(text, _closed_brackets(text))
+    """Return the text without its tags.
+
+    A kind of bracket that closes no span, as in "estradiol [E2]", is part of the text.
+    """
+    return _remove_tags(text, _closed_brackets(text))
 
 
 def _closed_brackets(text: str) -> set[str]:
     return {tag[0][0] for tag in _TAG.finditer(text) if tag[1] or tag[3]}
 
 
-def _without(text: str, brackets: set[str]) -> str:
+def _remove_tags(text: str, brackets: set[str]) -> str:
     return _TAG.sub(lambda tag: "" if tag[0][0] in brackets else tag[0], text)
 
 
-def untagged(text: str, count: int, where: str) -> tuple[str, tuple[Extent, ...]]:
-    """The text without its tags, and the spans that <e1> and <e2> enclosed."""
+def require_tags(text: str, roles: Sequence[str], where: str) -> tuple[str, tuple[Extent, ...]]:
+    """Parse the tags of a text whose spans are given in no other way, or say how to give them."""
+    if has_tags(text):
+        return parse_tags(text, len(roles), where)
+    tags = " and ".join(f"<e{n}>...</e{n}>" for n in range(1, len(roles) + 1))
+    raise KnowgraftError(
+        f"{where}: nothing says which words the {' and the '.join(roles)} "
+        f"{'are' if roles[1:] else 'is'}. Put {tags} in the text, or give "
+        f"{' and '.join(roles)} as columns (see --span-column)."
+    )
+
+
+def parse_tags(text: str, count: int, where: str) -> tuple[str, tuple[Extent, ...]]:
+    """Return the text without its tags, and the spans that <e1> and <e2> enclosed."""
     edges: dict[tuple[int, bool], int] = {}
     removed = 0
     usual = _example_of_tags(count)
@@ -71,7 +85,7 @@ def untagged(text: str, count: int, where: str) -> tuple[str, tuple[Extent, ...]
             raise KnowgraftError(f"{where}: {tag[0]} closes nothing. Put <e{number}> before it.")
         edges[number, closes] = tag.start() - removed
         removed += len(tag[0])
-    bare, places = _without(text, brackets), []
+    bare, places = _remove_tags(text, brackets), []
     for number in range(1, count + 1):
         if (number, False) not in edges:
             raise KnowgraftError(f"{where}: the text has no <e{number}>. Write {usual}.")
@@ -87,7 +101,7 @@ def untagged(text: str, count: int, where: str) -> tuple[str, tuple[Extent, ...]
 
 
 def tagged(example: Example) -> str:
-    """The example's text, with its spans in tags."""
+    """Return the example's text with its spans in tags."""
     text = example.texts[0]
     tags = [
         (at, not slash, f"<{slash}e{number}>")
@@ -100,7 +114,7 @@ def tagged(example: Example) -> str:
 
 
 def by_words(text: str, words: str, role: str, where: str) -> Extent:
-    """Where a mention stands. Whole words come first, and then the same letter case."""
+    """Find the one occurrence of a mention. Whole words are preferred, and then the same case."""
     pattern = r"\s+".join(map(re.escape, words.split()))
     found = [match.span(1) for match in re.finditer(f"(?i)(?=({pattern}))", text)]
     found = [span for span in found if not any(inside_word(text, at) for at in span)] or found
@@ -123,6 +137,7 @@ def by_words(text: str, words: str, role: str, where: str) -> Extent:
 def by_characters(
     text: str, start: Any, end: Any, quote: str | None, where: str, notes: Counter[str]
 ) -> Extent:
+    """Check a span that is given by character offsets, and repair it if possible."""
     indent, first = len(text) - len(text.lstrip()), as_number(start)
     if quote and indent and first is not None and as_number(end) == first + len(quote):
         shifted = int(first) + indent  # the cell gained its space after the offsets were counted
@@ -152,43 +167,43 @@ def by_tokens(
     where: str,
     notes: Counter[str],
 ) -> Extent:
-    """The characters of some tokens, in the text that joins all of them with spaces.
+    """Return the character offsets of a span of tokens, which are joined by spaces.
 
-    An end that is counted the other way is repaired, as the quote shows.
+    If the quote shows that the end was counted the other way, the end is repaired.
     """
-    text, place = " ".join(words), _of_tokens(words, start, end, inclusive)
-    if place and (not quote or _squeezed(text[slice(*place)]) == _squeezed(quote)):
+    text, place = " ".join(words), _token_extent(words, start, end, inclusive)
+    if place and (not quote or _comparable(text[slice(*place)]) == _comparable(quote)):
         return place
-    other = _of_tokens(words, start, end, not inclusive)
-    if quote and other and _squeezed(text[slice(*other)]) == _squeezed(quote):
-        notes[f"spans repaired (the end was {_ENDINGS[not inclusive]} token)"] += 1
+    other = _token_extent(words, start, end, not inclusive)
+    if quote and other and _comparable(text[slice(*other)]) == _comparable(quote):
+        notes[f"spans repaired (the end was {_END_MEANINGS[not inclusive]} token)"] += 1
         return other
     found = "is empty or outside the text"
     if place:
         found = f"holds {text[slice(*place)]!r}, not {quote!r}"
     raise KnowgraftError(
         f"{where}: the span from token {start} to {end} {found}. Count the text's "
-        f"{len(words):,} tokens from 0, and give as the end {_ENDINGS[inclusive]}."
+        f"{len(words):,} tokens from 0, and give as the end {_END_MEANINGS[inclusive]}."
     )
 
 
-def _of_tokens(words: Sequence[str], start: Any, end: Any, inclusive: bool) -> Extent | None:
+def _token_extent(words: Sequence[str], start: Any, end: Any, inclusive: bool) -> Extent | None:
     first, last = as_number(start), as_number(end)
     if first is None or last is None or not 0 <= first < last + inclusive <= len(words):
         return None
-    starts = [0, *itertools.accumulate(len(word) + 1 for word in words)]
+    starts = spans.token_starts(words)
     place = spans.trimmed(" ".join(words), starts[int(first)], starts[int(last) + inclusive] - 1)
     return place if place[0] < place[1] else None
 
 
-def _squeezed(text: str) -> str:
+def _comparable(text: str) -> str:
     return "".join(normalized("NFKC", text).casefold().split())
 
 
-def with_marks(example: Example, count: int) -> Example:
-    """An example that has its spans, or whose text has them as tags."""
+def ensure_marked(example: Example, count: int) -> Example:
+    """Return the example with `marked` set, from the tags in its text if need be."""
     if not example.marked and len(example.texts) == 1:
-        text, marked = untagged(example.texts[0], count, _where(example))
+        text, marked = parse_tags(example.texts[0], count, _where(example))
         example = replace(example, texts=(text,), marked=marked)
     check(example, count)
     return example

@@ -1,4 +1,4 @@
-"""Terms to look up: a row's whole text, a span that the row marks in it, or annotated spans."""
+"""Read terms to look up: a row's whole text, a span that the row marks, or annotated spans."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
@@ -8,87 +8,87 @@ from typing import Any
 from knowgraft._support.files.cells import as_list, as_number, as_text
 from knowgraft.data import DataInput, Example, Record, Span, spans
 from knowgraft.data.columns import find_texts
+from knowgraft.data.detection import detect_layout, open_input, with_report
 from knowgraft.data.layouts import LAYOUTS
 from knowgraft.data.options import DataOptions
-from knowgraft.data.reading import detect_layout, open_given, reported
 from knowgraft.text.tokens import inside_word
 
-_TERMS = ("term", "mention", "phrase")
-_GOLD = ("labels", "label", "ids", "conceptids", "conceptid", "kbid", "cui")
+_TERM_COLUMNS = ("term", "mention", "phrase")
+_GOLD_COLUMNS = ("labels", "label", "ids", "conceptids", "conceptid", "kbid", "cui")
 
 
 def read_terms(
     data: Any, options: DataOptions | None = None, keep: bool = False
 ) -> Iterator[Example]:
-    """One example for each term, in the file's order. `marked[0]` is its place in `texts[0]`.
+    """Yield an example for each term, in the file's order.
 
-    Where the file gives the term's concepts, `label` is one `Span` with their ids, else None.
+    `marked[0]` is the term's extent in `texts[0]`. If the file gives the term's concepts, `label`
+    holds one `Span` with their ids. Otherwise it is None.
     """
-    # A predicted span is as good a term as any.
+    # A span that a model predicted can be looked up like any other.
     options = replace(options or DataOptions(), use_predictions=True)
-    given = open_given(data, options, labelled=False, remembered={})
-    given.keeps = keep
-    given.headers = (*_TERMS, "terms", "name", "start")
-    layout = given.options.layout or detect_layout(given)
+    given = open_input(data, options, labelled=False, remembered={}, keep=keep)
+    given.headers = (*_TERM_COLUMNS, "terms", "name", "start")
+    layout = detect_layout(given)
     examples: Iterable[Example]
     if layout == "lines" and len(given.sources) == 1:
-        examples = _column(given.sources[0].numbered(), 1, given.sources[0].at)
+        examples = _column_terms(given.sources[0].numbered(), 1, given.sources[0].at)
     elif layout in ("lines", "folders"):
-        examples = map(_whole, LAYOUTS[layout].read(given).examples)
+        examples = map(_mark_whole_text, LAYOUTS[layout].read(given).examples)
     elif layout in ("brat", "pubtator", "conll", "tokens", "token_rows", "spacy", "annotations"):
         given.labelled = True
-        examples = _annotated(LAYOUTS[layout].read(given).examples, given)
+        examples = _annotated_terms(LAYOUTS[layout].read(given).examples, given)
     elif len(given.table.columns) == 1 and (start := given.table.start):
         table = given.table
         for name in given.options.text_columns:
             table.column(name)  # a wrong name is still a mistake
         cells = ((number, as_text(cell)) for number, (cell,) in table)
-        examples = _column(cells, start, table.at, breaks_count=table.unit == "line")
+        examples = _column_terms(cells, start, table.at, counts_lines=table.unit == "line")
     else:
-        examples = _rows(given)
-    return reported(examples, given, data, layout)
+        examples = _row_terms(given)
+    return with_report(examples, given, layout)
 
 
-def _column(
+def _column_terms(
     cells: Iterable[tuple[int, str]],
     start: int,
     at: Callable[[int], str],
-    breaks_count: bool = False,
+    counts_lines: bool = False,
 ) -> Iterator[Example]:
-    """A gap in a lone column is a blank term, so that answers line up with the column."""
+    """Yield a single column's terms. A gap is a blank term, so that answers line up with rows."""
     ids, expected = itertools.count(), start
     for number, text in cells:
         for blank in range(expected, number):
-            yield _whole(Example(next(ids), ("",), where=at(blank)))
-        yield _whole(Example(next(ids), (text,), where=at(number)))
-        expected = number + 1 + breaks_count * text.count("\n")
+            yield _mark_whole_text(Example(next(ids), ("",), where=at(blank)))
+        yield _mark_whole_text(Example(next(ids), (text,), where=at(number)))
+        expected = number + 1 + counts_lines * text.count("\n")
 
 
-def _whole(example: Example) -> Example:
+def _mark_whole_text(example: Example) -> Example:
     return replace(example, marked=((0, len(example.texts[0])),))
 
 
-def _annotated(documents: Iterable[Example], given: DataInput) -> Iterator[Example]:
+def _annotated_terms(documents: Iterable[Example], given: DataInput) -> Iterator[Example]:
     for document in documents:
         given.notes["texts without a span left out"] += not document.label
         for span in document.label or ():
             yield replace(document, label=(span,), marked=(span[:2],), relations=())
 
 
-def _rows(given: DataInput) -> Iterator[Example]:
+def _row_terms(given: DataInput) -> Iterator[Example]:
     table, options = given.table, given.options
     has_offsets = _has_offsets(given)
     # In the table that `--to mentions` writes, `id` is the concept's and not the row's.
-    usual = ("id",) if given.has("document", "left", "right", "id") else _GOLD
+    usual = ("id",) if given.has("document", "left", "right", "id") else _GOLD_COLUMNS
     gold = table.pick(next(iter(options.label_columns), None), *usual)
-    term = table.find(*_TERMS)
+    term = table.find(*_TERM_COLUMNS)
     if term is not None and not (has_offsets or options.text_columns):
         texts = [term]
     else:
         texts = find_texts(table, options, [] if gold is None else [gold])[0]
     for record in given.records():
         text = record.text(texts, has_offsets)
-        place = _place(record, text, None if term in texts else term, given)
+        place = _term_extent(record, text, None if term in texts else term, given)
         example = record.example(text, marked=(place,))
         if gold is not None:
             ids = spans.concept_ids(as_list(record.cells[gold], options.label_separator or "|"))
@@ -97,15 +97,18 @@ def _rows(given: DataInput) -> Iterator[Example]:
 
 
 def _has_offsets(given: DataInput) -> bool:
-    """Between `left` and `right`, a row's text is the term, and offsets count in its document."""
+    """Return whether `start` and `end` count in the row's text.
+
+    In a table with `left` and `right`, the text is the term, and they count in its document.
+    """
     return given.has("start", "end") and not given.has("left", "right")
 
 
-def _place(record: Record, text: str, term: int | None, given: DataInput) -> tuple[int, int]:
+def _term_extent(record: Record, text: str, term: int | None, given: DataInput) -> tuple[int, int]:
     start, end = record.get("start"), record.get("end")
     if not _has_offsets(given) or (start is None and end is None):
         return 0, len(text)
-    quote = None if term is None else as_text(record.cells[term]) or None
+    quote = as_text(record.cell(term)) or None
     if as_number(end) == (as_number(start) or 0) + len(text):
         return 0, len(text)  # a table of mentions, whose offsets are into a document elsewhere
     place = spans.locate(text, start, end, quote, record.where, given.notes)

@@ -27,4 +27,7 @@ TASKS: Registry[type[Task]] = Registry(
     },
 )
 CLASSIFYING = (Classification, MultiLabel, EntityTyping, RelationClassification)
-"""The tasks whose labels may be nodes. A subclass has its own rows and targets, so is not one."""
+"""The tasks whose labels may be nodes.
+
+Subclasses do not count, because they may have other rows and targets.
+"""

@@ -1,4 +1,4 @@
-"""What a task is, and what it predicts."""
+"""The base class of tasks, and the prediction that a task decodes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
@@ -12,18 +12,20 @@ from knowgraft._support.report import log
 from knowgraft.data.examples import Example
 from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
-_MOST_UNKNOWN = 0.1
+_MAX_UNKNOWN_SHARE = 0.1
 
 Scores = dict[str, Any]
-"""By name: numbers from 0 to 100, and tables of them such as `per_class`."""
+"""Metrics by name: numbers from 0 to 100, and tables of them such as `per_class`."""
 
 
 class LabelCandidate(TypedDict):
+    """One of the likeliest labels of a prediction."""
+
     label: str
-    """As an answer would give it."""
+    """The label, spelt as in an answer."""
     id: str | None
     name: str
-    """Those of its node. An ordinary class has no id, and is its own name."""
+    """The name of the label's node. An ordinary class has no id, and its name is the label."""
     confidence: float
 
 
@@ -40,14 +42,14 @@ class Prediction:
     probabilities: dict[str, float] = field(default_factory=dict)
     start: int | None = None
     end: int | None = None
-    """For an answer from a passage: its characters."""
+    """For an answer from a passage, `start` and `end` are its character offsets."""
     index: int | None = None
-    """For a choice: its place among the choices."""
+    """For a choice, its index among the choices."""
     name: str | None = None
-    """For an answer that is a node: its name."""
+    """For an answer that is a node, the node's name."""
     confidence: float | None = None
     candidates: list[LabelCandidate] | None = None
-    """The likeliest labels, where they are nodes or were asked for."""
+    """The likeliest labels, if the labels are nodes or the user asked for them."""
     truncated: bool = False
     """Whether some of the input was not read."""
     is_partial: bool = field(default=False, repr=False, compare=False)
@@ -73,7 +75,7 @@ class Task(ABC):
     head: ClassVar[str]
     """The kind of head that gives the task's logits: a name in `knowgraft.HEADS`."""
     metrics: ClassVar[tuple[str, ...]]
-    """The scores that can be the main one. The first is by default."""
+    """The metrics that can be the main one. The first is the default."""
     max_length: ClassVar[int] = 256
     spans: ClassVar[int] = 0
     """How many marked spans of its text an example is about."""
@@ -85,7 +87,7 @@ class Task(ABC):
 
     @staticmethod
     def classes(example: Example) -> Iterable[str]:
-        """The class names that an example's label uses."""
+        """Return the class names in an example's label."""
         return ()
 
     @property
@@ -94,7 +96,7 @@ class Task(ABC):
 
     @property
     def usual_length(self) -> int:
-        """Tokens in a row, unless the user or the encoder sets another limit."""
+        """The number of tokens in a row, unless the user or the encoder sets another limit."""
         return self.max_length
 
     @property
@@ -121,59 +123,62 @@ class Task(ABC):
                 raise unknown("label", name, self.labels, example.where or f"example {example.id}")
 
     def check_test_set(self, examples: Sequence[Example]) -> None:
-        """A small training set lacks some rare classes. Many unknown labels are a mistake."""
+        """Warn of a few unknown labels, and refuse many.
+
+        A small training set lacks some rare classes, but many unknown labels are a mistake.
+        """
         known = set(self.labels)
-        strangers = []
+        unseen = []
         for example in examples:
             if known.issuperset(self.classes(example)):
                 self.check(example)
             else:
-                strangers.append(example)
-        if len(strangers) > _MOST_UNKNOWN * len(examples):
-            self.check(strangers[0])
-        elif strangers:
-            names = sorted({name for e in strangers for name in self.classes(e)} - known)
+                unseen.append(example)
+        if len(unseen) > _MAX_UNKNOWN_SHARE * len(examples):
+            self.check(unseen[0])
+        elif unseen:
+            names = sorted({name for e in unseen for name in self.classes(e)} - known)
             log.warning(
-                f"{len(strangers):,} of {len(examples):,} examples have a label that training did "
-                f"not ({listing(names, 4)}), the first at {strangers[0].where}. They count as "
+                f"{len(unseen):,} of {len(examples):,} examples have a label that training did "
+                f"not ({listing(names, 4)}), the first at {unseen[0].where}. They count as "
                 "errors."
             )
 
     def stratum(self, example: Example) -> Hashable:
-        """Splits keep the share of each stratum."""
+        """Return the example's stratum. A split keeps the share of each stratum."""
         return min(self.classes(example), default=None)
 
     def class_weights(self, examples: Sequence[Example]) -> list[float] | None:
-        """Weights that make the classes count equally in the loss, if the task has classes."""
+        """Return weights that balance the classes in the loss, or None if there are none."""
         return None
 
     def baseline(self, examples: Sequence[Example]) -> list[Prediction] | None:
-        """The best predictions that can be made without reading the texts."""
+        """Return the best predictions that can be made without reading the texts."""
         return None
 
     def floor(self, examples: Sequence[Example], metric: str) -> float | None:
-        """The best score that can be had without reading the texts."""
+        """Return the baseline score: the best that is possible without reading the texts."""
         guesses = self.baseline(examples)
         return self.score(examples, guesses)[metric] if guesses else None
 
     def tuned(
         self, examples: Sequence[Example], predictions: Sequence[Prediction], metric: str
     ) -> tuple[Self, Sequence[Prediction]]:
-        """The task with its decoding fitted to held-out examples, and what it then says of them."""
+        """Fit the decoding to held-out examples. Return the new task and its predictions."""
         return self, predictions
 
     def effect(self, before: Prediction, after: Prediction) -> float:
-        """How a prediction changed when a link was removed, as `effect_meaning` words it."""
+        """Measure how a prediction changed when a link was removed. See `effect_meaning`."""
         return before.probabilities[before.answer] - after.probabilities.get(before.answer, 0)
 
     def at_least(self, prediction: Prediction, confidence: float) -> Prediction:
-        """The part of a prediction that is this sure."""
+        """Return the part of a prediction that has at least this confidence."""
         raise KnowgraftError(
             "This task's answers have no confidence, so --min-confidence does not apply."
         )
 
     def stand_in(self, example: Example) -> Example:
-        """An example that was made up of mere text, as an input of this task."""
+        """Turn a synthetic example, which has only a text, into a valid input of this task."""
         return example
 
     def rows(self, example: Example, tokens: RowEncoder) -> list[Row]:
@@ -181,14 +186,14 @@ class Task(ABC):
 
     @abstractmethod
     def targets(self, example: Example, rows: list[Row]) -> list[Any]:
-        """What the head should give for each row."""
+        """Return the head's target for each row."""
 
     @abstractmethod
     def decode(
         self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
-        """The prediction, from each row's logits."""
+        """Return the prediction, given each row's logits."""
 
     @abstractmethod
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:
-        """Scores from 0 to 100; correlations can fall to -100."""
+        """Return the metrics, from 0 to 100. Correlations can fall to -100."""

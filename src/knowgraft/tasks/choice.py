@@ -1,4 +1,4 @@
-"""The best of several choices. Each is scored in a row of its own, before the prompt."""
+"""Multiple choice. Each choice is scored in a separate row, followed by the prompt."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -43,11 +43,11 @@ class Choice(Task):
     def decode(
         self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
-        shares = np.exp(log_softmax(np.concatenate(logits)))
+        probabilities = np.exp(log_softmax(np.concatenate(logits)))
         by_text: dict[str, float] = {}
-        for choice, share in zip(example.choices, shares.tolist(), strict=True):
-            by_text[choice] = by_text.get(choice, 0) + share
-        best = int(shares.argmax())
+        for choice, probability in zip(example.choices, probabilities.tolist(), strict=True):
+            by_text[choice] = by_text.get(choice, 0) + probability
+        best = int(probabilities.argmax())
         return Prediction(example.id, example.choices[best], by_text, index=best)
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:

@@ -36,10 +36,12 @@ class Classification(Labelling):
                 f"Nearly every example has a label of its own ({listing(task.labels, 3)}). "
                 "Check --label-column, or try --task regression."
             )
-        bare = {label: normalize("NFKC", label).casefold().rstrip(".") for label in task.labels}
-        spellings = Counter(bare.values())
-        if twins := [label for label in task.labels if spellings[bare[label]] > 1]:
-            log.warning(f"These labels look alike, but are kept apart: {listing(twins)}.")
+        normalized = {
+            label: normalize("NFKC", label).casefold().rstrip(".") for label in task.labels
+        }
+        spellings = Counter(normalized.values())
+        if lookalikes := [label for label in task.labels if spellings[normalized[label]] > 1]:
+            log.warning(f"These labels look alike, but are kept apart: {listing(lookalikes)}.")
         return task
 
     @staticmethod
@@ -61,14 +63,16 @@ class Classification(Labelling):
         self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
         pooled = pool_windows(np.array(logits))
-        shares = dict(zip(self.labels, np.exp(log_softmax(pooled)).tolist(), strict=True))
-        return Prediction(example.id, max(shares, key=shares.__getitem__), shares)
+        probabilities = dict(zip(self.labels, np.exp(log_softmax(pooled)).tolist(), strict=True))
+        return Prediction(
+            example.id, max(probabilities, key=probabilities.__getitem__), probabilities
+        )
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:
-        gold, said = [e.label for e in examples], [p.answer for p in predictions]
-        scores = set_scores([[label] for label in gold], [[label] for label in said])
+        gold, predicted = [e.label for e in examples], [p.answer for p in predictions]
+        scores = set_scores([[label] for label in gold], [[label] for label in predicted])
         accuracy = scores["f1"]
-        # With a positive class, F1 is that class's. Otherwise it is the macro average.
+        # With two classes, one of them positive, F1 is that class's. Else it is the macro average.
         positive = [name for name in self.labels if name.lower() in _POSITIVE]
         f1 = scores["macro_f1"]
         if len(self.labels) == 2 and len(positive) == 1:
@@ -77,15 +81,15 @@ class Classification(Labelling):
             "accuracy": accuracy,
             "macro_f1": scores["macro_f1"],
             "f1": f1,
-            "mcc": 100 * _matthews(Counter(gold), Counter(said), accuracy / 100),
+            "mcc": 100 * _matthews(Counter(gold), Counter(predicted), accuracy / 100),
             "accuracy_f1": (accuracy + f1) / 2,
             "majority": 100 * max(Counter(gold).values()) / len(gold),
             "per_class": scores["per_class"],
         }
 
 
-def _matthews(gold: Counter[str], said: Counter[str], accuracy: float) -> float:
+def _matthews(gold: Counter[str], predicted: Counter[str], accuracy: float) -> float:
     total = gold.total()
-    chance = sum(gold[name] * said[name] for name in gold)
-    spreads = [total**2 - sum(n**2 for n in counts.values()) for counts in (gold, said)]
+    chance = sum(gold[name] * predicted[name] for name in gold)
+    spreads = [total**2 - sum(n**2 for n in counts.values()) for counts in (gold, predicted)]
     return (accuracy * total**2 - chance) / math.sqrt(math.prod(spreads)) if all(spreads) else 0.0

@@ -1,4 +1,4 @@
-"""Looking at a data set before training on it."""
+"""Describe a data set before training on it."""
 
 from collections import Counter
 from statistics import fmean
@@ -22,12 +22,12 @@ from knowgraft.tasks import TASKS
 def data_info(
     data: Any, graphs: Any = (), *, language: str = "en", **reading: Any
 ) -> dict[str, Any]:
-    """The task, size and labels of a data set, and how well each graph covers its texts."""
+    """Return a data set's task, size and labels, and how well each graph covers its texts."""
     found = read_data(data, options.build(DataOptions, {"use_predictions": True} | reading))
     examples, task = list(found.examples), TASKS[found.task]
     counts = Counter(name for example in examples for name in task.classes(example))
     texts = [(*example.texts, *example.choices) for example in examples]
-    words = [sum(len(text.split()) for text in own) for own in texts]
+    words = [sum(len(text.split()) for text in parts) for parts in texts]
     info = {
         "task": found.task,
         "layout": found.layout,
@@ -57,10 +57,10 @@ def data_info(
 
 
 def _marked_coverage(graph: KnowledgeGraph, examples: list[Example]) -> dict[str, Any]:
-    """The share of the marked spans that link, and the pairs that the graph already joins."""
+    """Return the share of marked spans that link, and how many pairs the graph already joins."""
     nodes = marked_nodes(graph, examples)
     found: dict[str, Any] = {
-        "span_coverage": round(fmean(bool(n) for own in nodes for n in own), 4)
+        "span_coverage": round(fmean(bool(n) for by_span in nodes for n in by_span), 4)
     }
     if len(nodes[0]) == 2:
         found["stated_examples"] = sum(are_joined(graph, *ends) for ends in nodes)

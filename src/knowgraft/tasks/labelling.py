@@ -1,4 +1,4 @@
-"""What the tasks share whose answers are classes."""
+"""The base class of the tasks whose answers are classes."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +12,7 @@ from knowgraft.tasks.base import Task
 from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
 MOST_TRAINED_WINDOWS = 32
-"""A text's windows are learnt from together, so they must fit in memory together."""
+"""A text's windows are trained on together, so they must fit in memory together."""
 
 
 @dataclass
@@ -25,6 +25,7 @@ class Labelling(Task):
 
     @cached_property
     def places(self) -> dict[str, int]:
+        """The index of each label."""
         return {label: place for place, label in enumerate(self.labels)}
 
     def knows(self, label: str) -> bool:
@@ -35,7 +36,7 @@ class Labelling(Task):
         return self.windows or super().has_rival_rows
 
     def wording(self, example: Example) -> tuple[str, ...]:
-        """What is read of an example without the network: by linear models, and against labels."""
+        """Return the texts that the linear models and the label matcher read of an example."""
         return example.texts
 
     def rows(self, example: Example, tokens: RowEncoder) -> list[Row]:
@@ -43,5 +44,5 @@ class Labelling(Task):
 
 
 def pool_windows(logits: np.ndarray) -> np.ndarray:
-    """From (windows, labels) to (labels): a soft maximum, so that one window can decide."""
+    """Pool (windows, labels) to (labels,) by a soft maximum, so that one window can decide."""
     return log_sum_exp(logits, 0)[0] - np.log(len(logits), dtype=logits.dtype)

@@ -17,28 +17,39 @@ def f_scores(right: int, predicted: int, gold: int) -> dict[str, float]:
 
 
 def set_scores(gold: Sequence[Iterable[Any]], predicted: Sequence[Iterable[Any]]) -> Scores:
-    """Micro, macro and per-class scores. An item is a class, or a tuple that ends in its class."""
-    right: Counter[str] = Counter()
-    said: Counter[str] = Counter()
-    true: Counter[str] = Counter()
+    """Return micro, macro and per-class scores.
+
+    An item is a class, or a tuple that ends in its class.
+    """
+    right_counts: Counter[str] = Counter()
+    predicted_counts: Counter[str] = Counter()
+    gold_counts: Counter[str] = Counter()
     for wanted, found in zip(map(set, gold), map(set, predicted), strict=True):
-        for counter, items in ((right, wanted & found), (said, found), (true, wanted)):
-            counter.update(item if isinstance(item, str) else item[-1] for item in items)
-    per_class = {
-        name: f_scores(right[name], said[name], true[name]) | {"support": true[name]}
-        for name in sorted(said | true)
-    }
+        right_counts.update(map(_class_of, wanted & found))
+        predicted_counts.update(map(_class_of, found))
+        gold_counts.update(map(_class_of, wanted))
+    per_class = {}
+    for name in sorted(predicted_counts | gold_counts):
+        scores = f_scores(right_counts[name], predicted_counts[name], gold_counts[name])
+        per_class[name] = scores | {"support": gold_counts[name]}
     macro = sum(scores["f1"] for scores in per_class.values()) / max(len(per_class), 1)
-    micro = f_scores(right.total(), said.total(), true.total())
+    micro = f_scores(right_counts.total(), predicted_counts.total(), gold_counts.total())
     return micro | {"macro_f1": macro, "per_class": per_class}
 
 
+def _class_of(item: Any) -> str:
+    return item if isinstance(item, str) else item[-1]
+
+
 def id_scores(
-    gold: Sequence[Sequence[Span]], said: Sequence[Sequence[Mapping[str, Any]]]
+    gold: Sequence[Sequence[Span]], predictions: Sequence[Sequence[Mapping[str, Any]]]
 ) -> Scores:
-    """On span and id together, whatever the type. No id is right where the gold span has none."""
+    """Score spans together with their ids, whatever their type.
+
+    If a gold span has no id, the right answer has none either.
+    """
     right = predicted = wanted = 0
-    for spans, answers in zip(gold, said, strict=True):
+    for spans, answers in zip(gold, predictions, strict=True):
         ids: dict[tuple[int, int], set[str]] = {}
         for span in spans:
             ids.setdefault((span.start, span.end), set()).update(span.ids)

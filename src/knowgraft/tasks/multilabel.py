@@ -12,7 +12,7 @@ from knowgraft.tasks.encoding.rows import Row, RowEncoder
 from knowgraft.tasks.labelling import Labelling, pool_windows
 from knowgraft.tasks.metrics import set_scores
 
-_MANY = 100
+_MAX_FLOAT_TARGETS = 100
 
 
 class MultiLabel(Labelling):
@@ -21,8 +21,8 @@ class MultiLabel(Labelling):
     effect_meaning = "the most that a label's probability falls, or rises, without that link"
 
     def effect(self, before: Prediction, after: Prediction) -> float:
-        shares = before.probabilities.items()
-        return max((p - after.probabilities.get(name, 0) for name, p in shares), key=abs)
+        probabilities = before.probabilities.items()
+        return max((p - after.probabilities.get(name, 0) for name, p in probabilities), key=abs)
 
     @staticmethod
     def classes(example: Example) -> Iterable[str]:
@@ -37,8 +37,9 @@ class MultiLabel(Labelling):
         return [Prediction(example.id, sorted(commonest)) for example in examples]
 
     def targets(self, example: Example, rows: list[Row]) -> list[Any]:
-        # In a large scheme, a number for each label would be most of what is stored of a row.
-        target = np.zeros(len(self.labels), bool if len(self.labels) > _MANY else float)
+        # With many labels, a float for each would take most of a row's memory.
+        dtype = bool if len(self.labels) > _MAX_FLOAT_TARGETS else float
+        target = np.zeros(len(self.labels), dtype)
         target[[self.places[name] for name in example.label]] = 1
         return [target] * len(rows)
 
@@ -46,10 +47,12 @@ class MultiLabel(Labelling):
         self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
         pooled = pool_windows(np.array(logits))
-        shares = dict(zip(self.labels, ((1 + np.tanh(pooled / 2)) / 2).tolist(), strict=True))
-        return Prediction(example.id, [name for name in shares if shares[name] > 0.5], shares)
+        sigmoid = (1 + np.tanh(pooled / 2)) / 2
+        probabilities = dict(zip(self.labels, sigmoid.tolist(), strict=True))
+        answer = [name for name, probability in probabilities.items() if probability > 0.5]
+        return Prediction(example.id, answer, probabilities)
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:
-        gold, said = [set(e.label) for e in examples], [set(p.answer) for p in predictions]
-        exact = sum(wanted == found for wanted, found in zip(gold, said, strict=True))
-        return {"accuracy": 100 * exact / len(gold)} | set_scores(gold, said)
+        gold, predicted = [set(e.label) for e in examples], [set(p.answer) for p in predictions]
+        exact = sum(wanted == found for wanted, found in zip(gold, predicted, strict=True))
+        return {"accuracy": 100 * exact / len(gold)} | set_scores(gold, predicted)

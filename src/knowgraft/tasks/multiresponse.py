@@ -12,7 +12,7 @@ from knowgraft.tasks.classification import Classification
 from knowgraft.tasks.encoding.evidence import evidence_row
 from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
-_FEWEST_TO_TUNE = 50
+_MIN_EXAMPLES_TO_TUNE = 50
 _THRESHOLDS = 100
 
 
@@ -21,7 +21,7 @@ class MultiResponse(Classification):
     """The defaults are those of rules 1 and 2."""
 
     chooses: bool = field(default=False, kw_only=True)
-    """Whether a long passage gives its sentences that bear on the question. Else it is cut."""
+    """Whether a long passage is reduced to its most relevant sentences, or else cut."""
     tunes: bool = field(default=False, kw_only=True)
     threshold: float = field(default=0.5, kw_only=True)
     """An answer is accepted if its probability is above this."""
@@ -56,42 +56,53 @@ class MultiResponse(Classification):
     def decode(
         self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
-        return self._judged(super().decode(example, rows, [np.append(0.0, logits[0])], tokens))
+        return self._apply_threshold(
+            super().decode(example, rows, [np.append(0.0, logits[0])], tokens)
+        )
 
     def tuned(
         self, examples: Sequence[Example], predictions: Sequence[Prediction], metric: str
     ) -> tuple[Self, Sequence[Prediction]]:
-        """Take the threshold that scores best. Among equals, it is the nearest to a half."""
-        answers = _Answers(examples)
-        if not self.tunes or len(examples) < _FEWEST_TO_TUNE or len(set(answers.is_right)) < 2:
+        """Choose the threshold that scores best. Among equals, choose the nearest to 0.5."""
+        answers = _GoldAnswers(examples)
+        if (
+            not self.tunes
+            or len(examples) < _MIN_EXAMPLES_TO_TUNE
+            or len(set(answers.is_right)) < 2
+        ):
             return self, predictions
-        beliefs, goal = _beliefs(predictions), "f1a" if metric == "auc" else metric
-        levels = np.unique(np.quantile(beliefs, np.linspace(0, 1, _THRESHOLDS), method="lower"))
+        probabilities = _probabilities(predictions)
+        goal = "f1a" if metric == "auc" else metric
+        quantiles = np.linspace(0, 1, _THRESHOLDS)
+        levels = np.unique(np.quantile(probabilities, quantiles, method="lower"))
         between = ((levels[1:] + levels[:-1]) / 2).tolist()
         nearest_first = sorted([0.5, *between], key=lambda threshold: abs(threshold - 0.5))
-        best = max(nearest_first, key=lambda threshold: answers.scores(beliefs > threshold)[goal])
+        best = max(nearest_first, key=lambda level: answers.scores(probabilities > level)[goal])
         task = replace(self, threshold=best)
-        return task, [*map(task._judged, predictions)]
+        return task, [*map(task._apply_threshold, predictions)]
 
     def floor(self, examples: Sequence[Example], metric: str) -> float:
-        """Accepting every answer has a high F1a, though rejecting them all is more accurate."""
+        """Return the better score of accepting and of rejecting every answer.
+
+        Accepting all has a high F1a, though rejecting all is more accurate.
+        """
         guesses = ([Prediction(example.id, label) for example in examples] for label in self.labels)
-        return max(self.score(examples, own)[metric] for own in guesses)
+        return max(self.score(examples, guess)[metric] for guess in guesses)
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:
-        answers = _Answers(examples)
+        answers = _GoldAnswers(examples)
         is_accepted = np.array([prediction.answer == "1" for prediction in predictions])
         return answers.scores(is_accepted) | {
-            "auc": answers.auc(_beliefs(predictions)),
+            "auc": answers.auc(_probabilities(predictions)),
             "always_yes_f1a": answers.scores(np.ones_like(is_accepted))["f1a"],
         }
 
-    def _judged(self, prediction: Prediction) -> Prediction:
+    def _apply_threshold(self, prediction: Prediction) -> Prediction:
         return replace(prediction, answer=str(int(prediction.probabilities["1"] > self.threshold)))
 
 
-class _Answers:
-    """The truth about some answers, to score against."""
+class _GoldAnswers:
+    """The gold labels of some answers, with the question that each belongs to."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
         numbers: dict[str | None, int] = {}
@@ -106,14 +117,14 @@ class _Answers:
         accuracy = 100 * float(np.mean(~is_missed))
         return {"em": em, "f1a": f1a, "em_f1a": (em + f1a) / 2, "accuracy": accuracy}
 
-    def auc(self, beliefs: np.ndarray) -> float:
-        """How often a right answer is believed more than a wrong one. Ties count half."""
-        right, wrong = beliefs[self.is_right], np.sort(beliefs[~self.is_right])
+    def auc(self, probabilities: np.ndarray) -> float:
+        """Return how often a right answer scores above a wrong one. Ties count half."""
+        right, wrong = probabilities[self.is_right], np.sort(probabilities[~self.is_right])
         if not (len(right) and len(wrong)):
             return 50.0
         below = np.searchsorted(wrong, right, "left") + np.searchsorted(wrong, right, "right")
         return float(50 * below.mean() / len(wrong))
 
 
-def _beliefs(predictions: Sequence[Prediction]) -> np.ndarray:
-    return np.array([own.probabilities.get("1", float(own.answer == "1")) for own in predictions])
+def _probabilities(predictions: Sequence[Prediction]) -> np.ndarray:
+    return np.array([p.probabilities.get("1", float(p.answer == "1")) for p in predictions])

@@ -48,13 +48,14 @@ class Regression(Task):
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:
         gold = np.array([example.label for example in examples], float)
-        said = np.array([prediction.answer for prediction in predictions], float)
-        pearson, spearman = _correlation(gold, said), _correlation(_ranks(gold), _ranks(said))
+        predicted = np.array([prediction.answer for prediction in predictions], float)
+        pearson = _correlation(gold, predicted)
+        spearman = _correlation(_ranks(gold), _ranks(predicted))
         return {
             "pearson": pearson,
             "spearman": spearman,
             "pearson_spearman": (pearson + spearman) / 2,
-            "rmse": float(np.sqrt(np.mean((gold - said) ** 2))),
+            "rmse": float(np.sqrt(np.mean((gold - predicted) ** 2))),
         }
 
 
@@ -63,6 +64,6 @@ def _correlation(left: np.ndarray, right: np.ndarray) -> float:
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    """Ties share their mean rank."""
+    """Return the values' ranks, up to scale and offset. Ties share their mean rank."""
     ordered = np.sort(values)
     return np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")

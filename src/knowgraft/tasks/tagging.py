@@ -8,18 +8,19 @@ from typing import Any, Self, TypedDict
 
 import numpy as np
 
-from knowgraft._support.errors import KnowgraftError, listing
+from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.numeric import log_softmax
 from knowgraft._support.report import log
 from knowgraft.data.examples import Example, Span
-from knowgraft.data.spans import flatten
+from knowgraft.data.notes import format_counts
+from knowgraft.data.spans import as_span, flatten
 from knowgraft.tasks import tags
 from knowgraft.tasks.base import Prediction, Scores, Task
 from knowgraft.tasks.encoding.rows import IGNORED, Row, RowEncoder
 from knowgraft.tasks.metrics import id_scores, set_scores
 from knowgraft.text.tokens import inside_word
 
-_MOST_LAYERS = 4
+_MAX_LAYERS = 4
 _PASSAGE_TOKENS = 128
 
 
@@ -67,9 +68,8 @@ class Tagging(Task):
             {(s["start"], s["end"], s["label"]): s["score"] for s in p.answer}
             for p in (before, after)
         )
-        return max(
-            (old.get(span, 0) - new.get(span, 0) for span in old | new), key=abs, default=0.0
-        )
+        changes = (old.get(span, 0) - new.get(span, 0) for span in old | new)
+        return max(changes, key=abs, default=0.0)
 
     @classmethod
     def fit(cls, examples: Sequence[Example]) -> Self:
@@ -79,10 +79,10 @@ class Tagging(Task):
         return task
 
     def layered(self, examples: Sequence[Example]) -> Self:
-        """The task whose spans nest as deep as these do."""
+        """Return the task with as many layers as the spans of these examples need."""
         labels = sorted({span[2] for e in examples for span in e.label}.union(self.labels))
         deepest = max(len(tags.layers(example.label)) for example in examples)
-        return replace(self, labels=labels, layers=min(max(deepest, 1), _MOST_LAYERS))
+        return replace(self, labels=labels, layers=min(max(deepest, 1), _MAX_LAYERS))
 
     def warn_of_lost_spans(self, examples: Sequence[Example]) -> None:
         notes: Counter[str] = Counter()
@@ -92,8 +92,8 @@ class Tagging(Task):
                 notes["spans nest too deep for the network to learn"] += sum(map(len, too_deep))
             else:
                 flatten(example.label, notes)
-        if +notes:
-            log.warning(listing(f"{count:,} {what}" for what, count in (+notes).items()) + ".")
+        if counts := format_counts(notes):
+            log.warning(f"{counts}.")
 
     @staticmethod
     def classes(example: Example) -> Iterable[str]:
@@ -112,46 +112,48 @@ class Tagging(Task):
             super().check_test_set(examples)
 
     def gold(self, example: Example) -> list[Span]:
-        """The labelled spans, as the model is held to them."""
+        """Return the labelled spans that the model is trained and scored on."""
         spans = example.label if self.layers else flatten(example.label)
-        spans = [span if isinstance(span, Span) else Span(*span) for span in spans]
+        spans = [as_span(span) for span in spans]
         return spans if self.typed else [span._replace(label=self.labels[0]) for span in spans]
 
     def baseline(self, examples: Sequence[Example]) -> list[Prediction]:
         return [Prediction(example.id, []) for example in examples]
 
     def at_least(self, prediction: Prediction, confidence: float) -> Prediction:
-        return replace(
-            prediction, answer=[s for s in prediction.answer if s["confidence"] >= confidence]
-        )
+        spans = [span for span in prediction.answer if span["confidence"] >= confidence]
+        return replace(prediction, answer=spans)
 
     def rows(self, example: Example, tokens: RowEncoder) -> list[Row]:
         return (tokens.passages if self.passages else tokens.windows)(example.texts[0])
 
     def targets(self, example: Example, rows: list[Row]) -> list[Any]:
-        """(length,) for each row, or (length, layers) where spans nest."""
+        """Return each row's tags: (length,), or (length, layers) if spans nest."""
         depth = max(self.layers, 1)
-        layers, found = tags.layers(self.gold(example))[:depth], []
+        layers = tags.layers(self.gold(example))[:depth]
+        targets = []
         for row in rows:
-            wanted = np.full((len(row.ids), depth), IGNORED)
-            heads = row.words(1)[_begins_word(row.texts[0], row.offsets[row.words(1)])]
-            wanted[heads] = tags.OUTSIDE
-            starts, ends = row.offsets[heads].T
+            target = np.full((len(row.ids), depth), IGNORED)
+            first_pieces = row.words(1)[_begins_word(row.texts[0], row.offsets[row.words(1)])]
+            target[first_pieces] = tags.OUTSIDE
+            starts, ends = row.offsets[first_pieces].T
             for layer, spans in enumerate(layers):
-                for start, end, name in _touching(spans, starts, ends):
-                    within, label = (ends > start) & (starts < end), self.labels.index(name)
-                    goes_on = starts[within] > start
-                    own = np.where(goes_on, tags.inside(label), tags.begin(label))
-                    wanted[heads[within], layer] = own
-            found.append(wanted if depth > 1 else wanted[:, 0])
-        return found
+                for start, end, name in _overlapping(spans, starts, ends):
+                    label = self.labels.index(name)
+                    within = (ends > start) & (starts < end)
+                    continues = starts[within] > start
+                    span_tags = np.where(continues, tags.inside(label), tags.begin(label))
+                    target[first_pieces[within], layer] = span_tags
+            targets.append(target if depth > 1 else target[:, 0])
+        return targets
 
     def word_tags(
         self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> tags.WordTags:
+        """Merge the windows' logits into log-probabilities for each word of the text."""
         text = example.texts[0]
         offsets = tokens.pieces(text).offsets
-        # Each token is read in the window that gives it the most context on its poorer side.
+        # Each token takes its scores from the window in which it is farthest from an edge.
         scores, margins = np.zeros((len(offsets), self.outputs)), np.full(len(offsets), -1)
         for row, window in zip(rows, logits, strict=True):
             inside = np.flatnonzero(row.segments == 1)
@@ -163,30 +165,32 @@ class Tagging(Task):
 
         real = offsets[:, 1] > offsets[:, 0]
         offsets, scores = offsets[real], scores[real]
-        heads = np.flatnonzero(_begins_word(text, offsets))
-        lasts = np.append(heads[1:], len(offsets))[: len(heads)] - 1
-        words = np.stack([offsets[heads, 0], offsets[lasts, 1]], axis=1)
-        by_layer = scores[heads].reshape(len(heads), max(self.layers, 1), 1 + 2 * len(self.labels))
+        first_pieces = np.flatnonzero(_begins_word(text, offsets))
+        last_pieces = np.append(first_pieces[1:], len(offsets))[: len(first_pieces)] - 1
+        words = np.stack([offsets[first_pieces, 0], offsets[last_pieces, 1]], axis=1)
+        shape = len(words), max(self.layers, 1), 1 + 2 * len(self.labels)
+        by_layer = scores[first_pieces].reshape(shape)
         return tags.WordTags(words, log_softmax(by_layer).swapaxes(0, 1))
 
     def decode(
         self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
     ) -> Prediction:
-        text, runs = example.texts[0], self.word_tags(example, rows, logits, tokens).runs()
+        text = example.texts[0]
+        runs = self.word_tags(example, rows, logits, tokens).runs()
         spans = [found_span(text, r.start, r.end, self.labels[r.label], r.score) for r in runs]
         return Prediction(example.id, spans)
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:
         gold = [self.gold(example) for example in examples]
-        said = [[(s["start"], s["end"], s["label"]) for s in p.answer] for p in predictions]
-        scores = set_scores([map(tuple, spans) for spans in gold], said)
+        predicted = [[(s["start"], s["end"], s["label"]) for s in p.answer] for p in predictions]
+        scores = set_scores([map(tuple, spans) for spans in gold], predicted)
         if any(span.ids for spans in gold for span in spans):
             scores |= id_scores(gold, [prediction.answer for prediction in predictions])
         return scores
 
 
-def _touching(layer: list[Span], starts: np.ndarray, ends: np.ndarray) -> list[Span]:
-    """The spans of a layer that reach into these words."""
+def _overlapping(layer: list[Span], starts: np.ndarray, ends: np.ndarray) -> list[Span]:
+    """Return the spans of a layer that overlap these words."""
     if not len(starts):
         return []
     first = bisect_right(layer, starts[0], key=lambda span: span.end)
@@ -194,7 +198,10 @@ def _touching(layer: list[Span], starts: np.ndarray, ends: np.ndarray) -> list[S
 
 
 def _begins_word(text: str, offsets: np.ndarray) -> np.ndarray:
-    """Byte-level pieces can share one character. The first of them stands for it."""
+    """Return a mask of the pieces that begin a word.
+
+    Byte-level pieces can share one character, and then only the first of them counts.
+    """
     starts = offsets[:, 0]
-    fresh = np.diff(starts, prepend=-1) > 0
-    return fresh & np.array([not inside_word(text, start) for start in starts.tolist()], bool)
+    is_new = np.diff(starts, prepend=-1) > 0
+    return is_new & np.array([not inside_word(text, start) for start in starts.tolist()], bool)

@@ -5,15 +5,15 @@ from typing import Protocol, cast
 
 from knowgraft._support.registry import Registry
 from knowgraft.data import Data, DataInput
-from knowgraft.data.layouts import labelled
+from knowgraft.data.layouts import labelled_table
 
 
 class Layout(Protocol):
     def detect(self, given: DataInput) -> bool:
-        """Whether the input is in this layout."""
+        """Return whether the input is in this layout."""
 
     def read(self, given: DataInput) -> Data:
-        """The input's task and its examples."""
+        """Return the input's task and its examples."""
 
 
 def _built_in(names: str) -> dict[str, Layout]:
@@ -27,4 +27,4 @@ _BY_COLUMNS = _built_in(
     multirc wic spacy prodigy token_rows tokens span_rows annotations choices questions
     """
 )
-LAYOUTS: Registry[Layout] = Registry("layout", _BY_TEXT | _BY_COLUMNS | {"table": labelled})
+LAYOUTS: Registry[Layout] = Registry("layout", _BY_TEXT | _BY_COLUMNS | {"table": labelled_table})

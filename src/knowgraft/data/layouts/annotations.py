@@ -1,4 +1,4 @@
-"""Texts with character spans, as Prodigy, doccano, GSC+ and Label Studio's short form have them."""
+"""Texts with character spans, from Prodigy, doccano, GSC+ or Label Studio's short export."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -8,6 +8,7 @@ from knowgraft._support.files.cells import as_key, as_structure, as_text
 from knowgraft.data import Data, DataInput, Example, Record, Span, spans
 from knowgraft.data.columns import find_texts
 from knowgraft.data.layouts import label_studio
+from knowgraft.data.notes import REJECTED
 from knowgraft.data.records import is_gold
 
 _Item = Mapping[str, Any]
@@ -54,58 +55,61 @@ def _rows(given: DataInput, texts: list[int], column: int | None) -> Iterator[Ex
         if not given.labelled or column is None:
             yield record.example(text)
         elif record.is_rejected:
-            given.notes["rejected or ignored texts left out"] += 1
+            given.notes[REJECTED] += 1
         else:
             items = _gold_items(record, None if in_mentions else column)
-            yield _annotated(record, text, items, given.notes)
+            yield _annotated_example(record, text, items, given.notes)
 
 
 def _gold_items(record: Record, column: int | None) -> list[Any]:
-    """The items of the spans' column, and the gold mentions, whose labels are concepts."""
+    """Return the items of the spans' column, and the gold mentions, whose labels are ids."""
     mentions = [item for item in record.mentions or () if is_gold(item)]
     gold = [item | {"labels": None, "id": None, "ids": item["labels"]} for item in mentions]
     listed = None if column is None else as_structure(record.cells[column])
     return [*(listed or ()), *gold]
 
 
-def _annotated(record: Record, text: str, listed: list[Any], notes: Counter[str]) -> Example:
-    found: list[Span] = []
+def _annotated_example(
+    record: Record, text: str, listed: list[Any], notes: Counter[str]
+) -> Example:
+    gold: list[Span] = []
     by_key: dict[object, Span] = {}
     for item in listed:
         if not isinstance(item, dict):
             item = dict(zip(("start", "end", "label", "text"), item, strict=False))
-        place = _place(item, text, record, notes)
-        is_doccanos = "start_offset" in item and type(item.get("id")) is int
-        ids = spans.ids_in(item | {"id": None} if is_doccanos else item)
-        found += [Span(*place, as_key(label), ids) for label in _labels(item)]
-        by_key[place] = by_key[as_text(item.get("id")) or place] = found[-1]
+        place = _locate(item, text, record, notes)
+        has_doccano_row_id = "start_offset" in item and type(item.get("id")) is int
+        ids = spans.ids_in(item | {"id": None} if has_doccano_row_id else item)
+        gold += [Span(*place, as_key(label), ids) for label in _labels(item)]
+        by_key[place] = by_key[as_text(item.get("id")) or place] = gold[-1]
 
-    def end(relation: _Item, prodigy: str, doccano: str) -> object:
+    def end_key(relation: _Item, prodigy: str, doccano: str) -> object:
         if not (item := relation.get(prodigy)):
             return as_text(relation.get(doccano))
-        place = _place(item, text, record, Counter())
-        by_key.setdefault(place, Span(*place, item.get("label") or ""))  # Prodigy relates words too
+        place = _locate(item, text, record, Counter())
+        # Prodigy also relates words that are not annotated spans.
+        by_key.setdefault(place, Span(*place, item.get("label") or ""))
         return place
 
-    stated = []
+    relation_rows = []
     for item in as_structure(record.get("relations")) or ():
         item = item if isinstance(item, dict) else {}
-        head, tail = end(item, "head_span", "from_id"), end(item, "child_span", "to_id")
-        stated.append((item.get("label", item.get("type")), head, tail))
-    relations = spans.relate(stated, by_key, notes)
-    return record.example(text, label=spans.settle(found, notes), relations=relations)
+        head, tail = end_key(item, "head_span", "from_id"), end_key(item, "child_span", "to_id")
+        relation_rows.append((item.get("label", item.get("type")), head, tail))
+    relations = spans.build_relations(relation_rows, by_key, notes)
+    return record.example(text, label=spans.settle(gold, notes), relations=relations)
 
 
 def _labels(item: _Item) -> list[Any]:
     if item.get("labels"):
         return item["labels"]
     label = item.get("label", item.get("type"))
-    if label in (None, "") and spans.names_concepts(item):
+    if label in (None, "") and spans.has_id_key(item):
         return [spans.UNTYPED]
     return [label or item["label"]]
 
 
-def _place(item: _Item, text: str, record: Record, notes: Counter[str]) -> tuple[int, int]:
+def _locate(item: _Item, text: str, record: Record, notes: Counter[str]) -> tuple[int, int]:
     start, end = (item.get(key, item.get(f"{key}_offset")) for key in ("start", "end"))
     quote = item.get("text")
     # Prodigy quotes a span through its tokens.

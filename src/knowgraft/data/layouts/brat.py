@@ -10,7 +10,7 @@ from knowgraft._support.files.source import Source
 from knowgraft.data import Data, DataInput, Example, Span, spans
 
 QUOTED_ID = "knowgraft:"
-"""Stands before a percent-encoded id that brat would not take as it is."""
+"""The prefix of an id that is percent-encoded, because brat would not accept it as it is."""
 _ENTITY = re.compile(
     r"(?P<key>T\w+)\t(?P<label>\S+) (?P<offsets>\d+ \d+(;\d+ \d+)*)\t(?P<quote>.*)"
 )
@@ -45,12 +45,12 @@ def _documents(given: DataInput) -> Iterator[Example]:
 def _document(source: Source, text: str, notes: Counter[str]) -> Example:
     entities: list[tuple[str, Span]] = []
     ids: dict[str, list[str]] = defaultdict(list)
-    stated = []
+    relation_rows = []
     for number, line in source.numbered():
         if reference := _REFERENCE.match(line):
             ids[reference[1]].extend(_ids(reference[2]))
         elif relation := _RELATION.match(line):
-            stated.append(relation.groups())
+            relation_rows.append(relation.groups())
         elif not line.startswith("T"):
             notes["events, attributes and notes left out"] += 1
         elif not (entity := _ENTITY.fullmatch(line)):
@@ -62,19 +62,23 @@ def _document(source: Source, text: str, notes: Counter[str]) -> Example:
             entities.append((entity["key"], Span(*place, entity["label"])))
     entities = [(key, span._replace(ids=tuple(ids[key]))) for key, span in entities]
     gold = spans.settle((span for _, span in entities), notes)
-    relations = spans.relate(stated, dict(entities), notes)
+    relations = spans.build_relations(relation_rows, dict(entities), notes)
     return Example(source.title, (text,), gold, where=str(source), relations=relations)
 
 
 def _extent(offsets: str, text: str) -> tuple[int, int] | None:
-    """brat also splits a span at a line's end. Fragments with only white space between are one."""
+    """Return a span's start and end, or None if words lie between its fragments.
+
+    brat also splits a span at the end of a line, so fragments with only white space between them
+    are one span.
+    """
     start, *inner, end = map(int, re.findall(r"\d+", offsets))
     gaps = (text[first:last] for first, last in zip(inner[::2], inner[1::2], strict=True))
     return (start, end) if all(map(str.isspace, gaps)) else None
 
 
 def _ids(reference: str) -> tuple[str, ...]:
-    """A quoted id is one id, whatever it holds."""
+    """Return the ids of a reference. A quoted id is always one id."""
     if reference.startswith(QUOTED_ID):
         whole = unquote(reference.removeprefix(QUOTED_ID))
         return (whole,) if whole else ()

@@ -39,12 +39,12 @@ def _choice_columns(given: DataInput) -> list[int]:
         return list(range(1, len(table.columns) - given.labelled))
     names = map(plain_name, table.columns)
     found = [column for column, name in enumerate(names) if _CHOICE_COLUMN.fullmatch(name)]
-    is_asked = len(found) > 1 and table.find(*_PROMPTS[:4]) is not None
-    return _in_order(found, table) if is_asked else []
+    has_prompt = len(found) > 1 and table.find(*_PROMPTS[:4]) is not None
+    return _in_order(found, table) if has_prompt else []
 
 
 def _in_order(columns: list[int], table: Table) -> list[int]:
-    """The answer A is the column called A, wherever that stands."""
+    """Sort columns by their letter or number, so that the answer A is the column called A."""
     names = {column: plain_name(table.columns[column]) for column in columns}
     are_keyed = all(map(_CHOICE_COLUMN.fullmatch, names.values()))
     return sorted(columns, key=lambda column: names[column][-1]) if are_keyed else columns
@@ -62,7 +62,7 @@ def _questions(given: DataInput) -> Iterator[Example]:
             prompt, listed = prompt["stem"], prompt["choices"]
         elif len(listed) == 1:
             listed = as_structure(listed[0])
-        keys, slots = _keyed(listed)
+        keys, slots = _keys_and_texts(listed)
         choices = [choice for choice in slots if choice]
         if len(choices) < 2:
             raise KnowgraftError(
@@ -70,16 +70,16 @@ def _questions(given: DataInput) -> Iterator[Example]:
                 "or name another --task."
             )
         answer = as_text(record.get(*answers)) if given.labelled else ""
-        label = _index(answer, keys, slots, first_number, record) if answer else None
-        if label is not None:  # a blank choice has a letter, but no row
+        label = _answer_index(answer, keys, slots, first_number, record) if answer else None
+        if label is not None:  # blank choices have letters, but are dropped
             if not slots[label]:
                 raise KnowgraftError(f"{record.where}: the answer {answer!r} is a blank choice.")
             label = sum(map(bool, slots[:label]))
         yield record.example(prompt, choices=tuple(choices), label=label)
 
 
-def _keyed(listed: Any) -> tuple[list[str], list[str]]:
-    """The choices' own keys, if they have any, and their texts."""
+def _keys_and_texts(listed: Any) -> tuple[list[str], list[str]]:
+    """Return the choices' keys, if they have any, and their texts."""
     if isinstance(listed, dict) and "text" in listed:
         return list(listed["label"]), list(listed["text"])
     if isinstance(listed, dict):
@@ -90,21 +90,24 @@ def _keyed(listed: Any) -> tuple[list[str], list[str]]:
 
 
 def _first_number(given: DataInput, answers: Any, columns: list[int]) -> int | None:
-    """Whether numbered answers count from 0 or from 1. None if neither, or if that is unclear."""
+    """Return the number of the first choice: 0 or 1, or None if it is unclear or does not apply."""
     numbers, all_are_texts = set(), bool(columns)
     for record in given.records():
-        numbers.add(answer := as_text(record.get(*answers)))
+        answer = as_text(record.get(*answers))
+        numbers.add(answer)
         cells = [record.cells[column] for column in columns]
-        all_are_texts &= answer in _keyed(as_structure(cells[0]) if len(cells) == 1 else cells)[1]
-    if all_are_texts:  # sums, say, whose choices are numbers
+        _, texts = _keys_and_texts(as_structure(cells[0]) if len(cells) == 1 else cells)
+        all_are_texts &= answer in texts
+    if all_are_texts:  # the choices themselves are numbers, as in arithmetic
         return None
     if "0" in numbers or not columns:
         return 0
-    most = max(len(_keyed(as_structure(row[columns[0]]))[1]) for row in given.table.sample)
+    first_cells = (as_structure(row[columns[0]]) for row in given.table.sample)
+    most = max(len(texts) for _, texts in map(_keys_and_texts, first_cells))
     return 1 if str(most if len(columns) == 1 else len(columns)) in numbers else None
 
 
-def _index(
+def _answer_index(
     answer: str, keys: list[str], choices: list[str], first: int | None, record: Record
 ) -> int:
     for known in (keys, [] if answer.isdigit() and first is not None else choices):

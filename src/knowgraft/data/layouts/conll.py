@@ -9,7 +9,7 @@ from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.table import plain_name
 from knowgraft._support.report import log
-from knowgraft.data import Data, DataInput, Example, spans, tags
+from knowgraft.data import Data, DataInput, Example, spans, tag_schemes
 from knowgraft.data.layouts.token_rows import SENTENCES, TAGS
 
 _SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".bio", ".bmes")
@@ -22,17 +22,14 @@ _PART_OF_A_WORD = re.compile(r"\d+[-.]\d+")
 class _Columns(NamedTuple):
     word: int
     tag: int
-    """Counted from the end where it is the last, since a token may hold a space."""
+    """It is -1 for the last column, because a token may hold a space."""
     width: int
 
 
 def detect(given: DataInput) -> bool:
     lines = given.head.splitlines()[:200]
-    if (
-        lines
-        and {*map(plain_name, _fields(lines[0]))}.intersection(SENTENCES)
-        and lines[0][0] != "#"
-    ):
+    first = lines[0] if lines else ""
+    if not first.startswith("#") and any(plain_name(name) in SENTENCES for name in _fields(first)):
         return False  # a table that numbers its sentences
     rows = _sample(lines)
     if (given.head and given.sources[0].suffix in _SUFFIXES) or _is_conllu(rows):
@@ -42,8 +39,10 @@ def detect(given: DataInput) -> bool:
         cells = [row[column] for row in rows]
         words = [row[1 if column == 0 else 0] for row in rows]
         are_words = sum(" " in word for word in words) <= len(words) / 5
-        has_shape = has_breaks or any(len(cell) > 1 and tags.has_place(cell) for cell in cells)
-        if are_words and has_shape and any(cell in tags.OUTSIDE for cell in cells):
+        has_shape = has_breaks or any(
+            len(cell) > 1 and tag_schemes.has_position(cell) for cell in cells
+        )
+        if are_words and has_shape and any(cell in tag_schemes.OUTSIDE for cell in cells):
             return len(rows) > 0.8 * len([line for line in lines if _may_be_token(line)])
     return False
 
@@ -61,7 +60,7 @@ def _may_be_token(line: str) -> bool:
 
 
 def _sample(lines: Iterable[str]) -> list[list[str]]:
-    """The rows of the usual width, less any header."""
+    """Return the rows that have the median width, without any header."""
     rows = [_fields(line) for line in lines if _may_be_token(line)]
     rows = rows[1:] if rows and _is_header(rows[0]) else rows
     width = sorted(map(len, rows))[len(rows) // 2] if rows else 0
@@ -70,7 +69,9 @@ def _sample(lines: Iterable[str]) -> list[list[str]]:
 
 def _is_header(fields: list[str]) -> bool:
     names = [*map(plain_name, fields)]
-    has_tag = any(field in tags.OUTSIDE or tags.has_place(field) for field in fields)
+    has_tag = any(
+        field in tag_schemes.OUTSIDE or tag_schemes.has_position(field) for field in fields
+    )
     return not has_tag and any(name in TAGS for name in names[1:])
 
 
@@ -80,55 +81,59 @@ def _is_conllu(rows: list[list[str]]) -> bool:
 
 def _tag_columns(rows: list[list[str]]) -> list[int]:
     columns = enumerate(zip(*rows, strict=True))
-    return [column for column, cells in columns if tags.share_of_tags(list(cells)) > 0.8]
+    return [column for column, cells in columns if tag_schemes.share_of_tags(list(cells)) > 0.8]
 
 
 def _find_columns(rows: list[list[str]], given: DataInput) -> _Columns:
     width = len(rows[0]) if rows else 2
 
-    def chosen(names: tuple[str, ...]) -> int | None:
-        if names and names[0].isdecimal() and not 1 <= int(names[0]) <= width:
+    def numbered_column(names: tuple[str, ...]) -> int | None:
+        if not (names and names[0].isdecimal()):
+            return None
+        if not 1 <= int(names[0]) <= width:
             raise KnowgraftError(f"{given.sources[0]}: the columns are numbered 1 to {width}.")
-        return int(names[0]) - 1 if names and names[0].isdecimal() else None
+        return int(names[0]) - 1
 
-    def merit(column: int) -> tuple[bool, int, int]:
-        """Entities before noun chunks, and the outer level of nested tags before the inner."""
+    def preference(column: int) -> tuple[bool, int, int]:
+        """Prefer entities to noun chunks, and the outer level of nested tags to the inner."""
         cells = [row[column] for row in rows]
-        inside = sum(cell not in tags.OUTSIDE for cell in cells)
+        inside = sum(cell not in tag_schemes.OUTSIDE for cell in cells)
         return not any(map(_CHUNKS.fullmatch, cells)), inside, column
 
-    tag = chosen(given.options.label_columns)
+    tag = numbered_column(given.options.label_columns)
     if tag is None:
-        tag = max(_tag_columns(rows), key=merit, default=width - 1)
-    word = chosen(given.options.text_columns)
+        tag = max(_tag_columns(rows), key=preference, default=width - 1)
+    word = numbered_column(given.options.text_columns)
     if word is None:
         others = [column for column in range(width) if column != tag]
-        word = next((c for c in others if not _counts([row[c] for row in rows])), others[0])
+        word = next(
+            (c for c in others if not _are_token_numbers([row[c] for row in rows])), others[0]
+        )
     return _Columns(word, -1 if tag == width - 1 else tag, width)
 
 
-def _counts(cells: list[str]) -> bool:
+def _are_token_numbers(cells: list[str]) -> bool:
     return all(re.fullmatch(r"\d+([-.]\d+)?", cell) for cell in cells)
 
 
 def _tag_reader(rows: list[list[str]], column: int, given: DataInput) -> Callable[[list[str]], str]:
     is_in_misc = _is_conllu(rows) and column == -1
 
-    def written(fields: list[str]) -> str:
-        if not is_in_misc or tags.has_place(fields[column]):
+    def raw_tag(fields: list[str]) -> str:
+        if not is_in_misc or tag_schemes.has_position(fields[column]):
             return fields[column]
         return entity[1] if (entity := _NAMED_ENTITY.search(fields[column])) else "O"
 
-    sample = {*map(written, rows)}
+    sample = {*map(raw_tag, rows)}
     if is_in_misc and sample == {"O"} and given.labelled:
         raise KnowgraftError(
             f"{given.sources[0]}: this CoNLL-U file has no NER= tags in its last column. To learn "
             "another column, number it: --label-column 4 holds the parts of speech."
         )
-    spell = tags.speller(sample)
-    if _is_conllu(rows) and not any(map(tags.has_place, sample)) and "O" not in sample:
-        return lambda fields: f"S-{written(fields)}"  # two nouns in a row are two spans
-    return lambda fields: spell(written(fields))
+    normalize = tag_schemes.normalizer(sample)
+    if _is_conllu(rows) and not any(map(tag_schemes.has_position, sample)) and "O" not in sample:
+        return lambda fields: f"S-{raw_tag(fields)}"  # two nouns in a row are two spans
+    return lambda fields: normalize(raw_tag(fields))
 
 
 def _sentences(source: Source, given: DataInput) -> Iterator[Example]:
@@ -146,19 +151,21 @@ def _sentences(source: Source, given: DataInput) -> Iterator[Example]:
         fields = _fields(line[1])
         if line[1].startswith("#") and len(fields) == columns.width:  # a hashtag, or a comment
             tag = fields[columns.tag]
-            is_bare = tag.isupper() and tag.isalpha() and not any(map(tags.has_place, known))
-            return tag in known or tags.has_place(tag) or is_bare
+            is_bare = (
+                tag.isupper() and tag.isalpha() and not any(map(tag_schemes.has_position, known))
+            )
+            return tag in known or tag_schemes.has_position(tag) or is_bare
         return _may_be_token(line[1]) and not (line[0] == 1 and _is_header(fields))
 
     blocks = itertools.groupby(enumerate(source.lines(), 1), is_token)
-    for index, block in enumerate(list(block) for holds_tokens, block in blocks if holds_tokens):
+    sentences = (list(block) for holds_tokens, block in blocks if holds_tokens)
+    for index, block in enumerate(sentences):
         rows = [_fields(line) for _, line in block]
         for (number, _), fields in zip(block, rows, strict=True):
             if len(fields) <= max(1, columns.word, columns.tag):
                 raise KnowgraftError(f"{source.at(number)}: expected a token and its tag.")
         rows = [row for row in rows if not (is_conllu and _PART_OF_A_WORD.fullmatch(row[0]))]
         where = source.at(block[0][0])
-        text, label = spans.from_tags(
-            [row[columns.word] for row in rows], [*map(tag_of, rows)], where
-        )
+        words = [row[columns.word] for row in rows]
+        text, label = spans.from_tags(words, [*map(tag_of, rows)], where)
         yield Example(index, (text,), label, where=where)

@@ -24,21 +24,21 @@ def detect(given: DataInput) -> bool:
 
 
 def read(given: DataInput, layout: str | None = None) -> Data:
-    """The spans are the input here, so they are read for prediction too."""
+    """Read the documents' spans as the input, which is needed for prediction too."""
     task, layout = given.options.task or "", layout or _table_layout(given)
     if task not in ROLES or layout is None:
         raise KnowgraftError(
             f"Annotated documents are {listing(READERS)} data, with --task typing or relation."
         )
-    found = READERS[layout](_as_whole(given))
-    reach = given.options.pair_sentences or given.remembered.get("pair_sentences", 1)
+    found = READERS[layout](_as_tagging_input(given))
+    max_sentences = given.options.pair_sentences or given.remembered.get("pair_sentences", 1)
     if task == "relation":
-        found.columns["pair_sentences"] = reach
-    return Data(task, _examples(found.examples, given, reach), columns=found.columns)
+        found.columns["pair_sentences"] = max_sentences
+    return Data(task, _examples(found.examples, given, max_sentences), columns=found.columns)
 
 
-def _as_whole(given: DataInput) -> DataInput:
-    """As an input, a predicted span is as good as any."""
+def _as_tagging_input(given: DataInput) -> DataInput:
+    """Return the input as labelled tagging data. To predict on, predicted spans will do."""
     unreviewed = given.options.use_predictions or not given.labelled
     options = replace(given.options, task="tagging", use_predictions=unreviewed)
     return replace(given, options=options, labelled=True)
@@ -52,16 +52,19 @@ def _table_layout(given: DataInput) -> str | None:
     return "annotations" if annotations.has_spans(given) else None
 
 
-def _examples(documents: Iterable[Example], given: DataInput, reach: int) -> Iterator[Example]:
+def _examples(
+    documents: Iterable[Example], given: DataInput, max_sentences: int
+) -> Iterator[Example]:
     for document in documents:
         document.label = document.label or ()
         if given.options.task == "typing":
-            own = pairing.typed_spans(document)
+            examples = pairing.typing_examples(document)
+            lacking = "a span"
         else:
-            own = pairing.related_pairs(document, reach, given.notes)
+            examples = pairing.relation_examples(document, max_sentences, given.notes)
+            lacking = "two spans that stand near"
         is_empty = True
-        for example in own:
+        for example in examples:
             is_empty = False
             yield example if given.labelled else replace(example, label=None)
-        lacking = "a span" if given.options.task == "typing" else "two spans that stand near"
         given.notes[f"texts without {lacking} left out"] += is_empty

@@ -1,4 +1,4 @@
-"""FewRel: tokens with a head and a tail, in rows or, as its authors have it, listed by relation."""
+"""FewRel: tokens with a head and a tail, in rows or listed by relation as in the original."""
 
 import re
 
@@ -26,7 +26,7 @@ def read(given: DataInput) -> Data:
     if _is_by_relation(given):
         source = given.sources[0]
         content = parse_json(source.text(), source)
-        rows = [row | {"relation": name} for name, own in content.items() for row in own]
+        rows = [row | {"relation": name} for name, listed in content.items() for row in listed]
         table = memory_table(rows, str(source))
         table.unit = "record"
         given = given.with_table(table)

@@ -1,4 +1,4 @@
-"""A folder for each class, with a file for each text. No folder's splits are mixed."""
+"""A folder for each class, with a file for each text. Different splits are never mixed."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,10 @@ _TEXTS = ("", ".txt", ".text", ".md", ".eml")
 
 
 def class_files(path: Path, files: list[Source], encoding: str | None) -> list[Source]:
-    """The texts in the sub-folders of a folder or zip whose own `files` hold no data."""
+    """Return the files in the class folders of a folder or zip, or [] if it has none.
+
+    `files` are those at the top level of a folder, which must hold no data.
+    """
     if path.is_dir():
         if not all(file.name.startswith(("readme", "licen")) for file in files):
             return []
@@ -31,7 +34,7 @@ def class_files(path: Path, files: list[Source], encoding: str | None) -> list[S
 
 
 def check_one_split(folder: Path, parts: list[Path]) -> None:
-    """Joined, the parts of different splits would have a model learn its test set."""
+    """Refuse files of different splits. If they were joined, a model would learn its test set."""
     examples: dict[frozenset[str], str] = {}
     for part in parts:
         name = part.relative_to(folder).as_posix()
@@ -50,10 +53,8 @@ def detect(given: DataInput) -> bool:
 
 
 def read(given: DataInput) -> Data:
-    return Data(
-        "classification" if given.labelled else given.options.task or "classification",
-        _texts(given),
-    )
+    task = None if given.labelled else given.options.task
+    return Data(task or "classification", _texts(given))
 
 
 def _class(source: Source) -> str:

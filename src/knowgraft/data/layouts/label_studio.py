@@ -9,10 +9,12 @@ from knowgraft._support.files.cells import as_key
 from knowgraft.data import Data, DataInput, Example, Relation, Span, spans
 from knowgraft.data.columns import TEXT_NAMES
 from knowgraft.data.examples import SourceRow
+from knowgraft.data.notes import UNANNOTATED
 
-SUMMARY, CORRECTED_ID, SEVERAL = "knowgraft", "corrected_id", "labels"
-"""In tasks that we wrote: a field that names the answers, a span's box for another id, and the
-control that takes several classes."""
+# Names in the tasks that knowgraft writes.
+SUMMARY = "knowgraft"  # the field that lists the answers by name
+CORRECTED_ID = "corrected_id"  # the text box in which a reviewer gives a span another id
+MULTILABEL_CONTROL = "labels"  # the control that takes several classes
 _Result = Mapping[str, Any]
 
 
@@ -26,7 +28,10 @@ def read(given: DataInput) -> Data:
 
 
 def results_field(given: DataInput) -> str:
-    """An export always has annotations. A file that is yet to be imported has only predictions."""
+    """Return the field that holds the results.
+
+    An export always has annotations, and a file that is yet to be imported has only predictions.
+    """
     if given.has("annotations"):
         return "annotations"
     if given.labelled and not given.options.use_predictions:
@@ -40,45 +45,52 @@ def results_field(given: DataInput) -> str:
 
 def _tasks(given: DataInput) -> Iterator[Example]:
     field, column = results_field(given), given.table.column("data")
-    rows = given.table if given.keeps else ()
+    rows = given.table if given.keep else ()
     fields = dict.fromkeys(name for _, cells in rows for name in cells[column] if name != SUMMARY)
     for record in given.records():
         data = record.get("data")
         names = [name for name in (*given.options.text_columns, *TEXT_NAMES) if name in data]
         text = data[names[0]] if names else next(v for v in data.values() if isinstance(v, str))
-        about: dict[str, Any] = {"row": None}
+        overrides: dict[str, Any] = {"row": None}
         if SUMMARY in data and not given.options.id_column:  # Label Studio numbers tasks anew
-            about["id"] = data["document"]
-        if given.keeps:
-            kept = (name for name in fields if name != "document" or "id" not in about)
-            about["row"] = SourceRow({name: data.get(name) for name in kept}, (*names[:1],))
-        done = [a for a in record.get(field) or [] if not a.get("was_cancelled")]
+            overrides["id"] = data["document"]
+        if given.keep:
+            kept = (name for name in fields if name != "document" or "id" not in overrides)
+            overrides["row"] = SourceRow({name: data.get(name) for name in kept}, (*names[:1],))
+        annotations = [a for a in record.get(field) or [] if not a.get("was_cancelled")]
         if not given.labelled or not isinstance(text, str):  # the example reports a missing text
-            yield record.example(text, **about)
-        elif not done:
-            given.notes["texts that nobody annotated left out"] += 1
+            yield record.example(text, **overrides)
+        elif not annotations:
+            given.notes[UNANNOTATED] += 1
         else:
-            given.notes["later annotations of a text left out (the first stands)"] += len(done) - 1
+            given.notes["later annotations of a text left out (the first stands)"] += (
+                len(annotations) - 1
+            )
             given.notes["texts whose spans are a model's predictions"] += field == "predictions"
-            gold, relations = _annotation(done[0]["result"], text, record.where, given.notes)
-            yield record.example(text, label=gold, relations=relations, **about)
+            gold, relations = _annotation(annotations[0]["result"], text, record.where, given.notes)
+            yield record.example(text, label=gold, relations=relations, **overrides)
 
 
 def _annotation(
     results: list[_Result], text: str, where: str, notes: Counter[str]
 ) -> tuple[tuple[Span, ...], tuple[Relation, ...]]:
-    """Results that share an id describe one region: one gives its labels, others its concepts."""
+    """Return the spans and the relations of one annotation.
+
+    Results that share an id describe one region: one gives its labels, and others its concepts.
+    """
     regions = [result for result in results if "labels" in result.get("value", ())]
     keys = {region.get("id") for region in regions} - {None}
     ids: dict[str | None, list[str]] = defaultdict(list)
     corrected: dict[str | None, list[str]] = {}
-    stated = []
+    relation_rows = []
     for result in results:
         if result.get("type") == "relation":
             ends = result["from_id"], result["to_id"]
             ends = ends[::-1] if result.get("direction") == "left" else ends
             ways = [ends, ends[::-1]] if result.get("direction") == "bi" else [ends]
-            stated += [(label, *way) for way in ways for label in result.get("labels") or [""]]
+            relation_rows += [
+                (label, *way) for way in ways for label in result.get("labels") or [""]
+            ]
         elif result.get("from_name") == CORRECTED_ID:
             corrected[result.get("id")] = result["value"].get("text")
         elif result.get("id") in keys:
@@ -91,18 +103,17 @@ def _annotation(
         value, key = region["value"], region.get("id")
         start, end, quote = map(value.get, ("start", "end", "text"))
         place = spans.locate(text, start, end, quote, where, notes)
-        own = tuple(dict.fromkeys([*_ids(region), *ids[key]]))
-        own = spans.ids_in_cells(corrected[key]) if corrected.get(key) else own
-        labelled = [
-            Span(*place, as_key(label), own) for label in value["labels"] or [spans.UNTYPED]
-        ]
+        ids_of_span = tuple(dict.fromkeys([*_ids(region), *ids[key]]))
+        ids_of_span = spans.ids_in_cells(corrected[key]) if corrected.get(key) else ids_of_span
+        labels = value["labels"] or [spans.UNTYPED]
+        labelled = [Span(*place, as_key(label), ids_of_span) for label in labels]
         by_key[key] = labelled[0]
         found += labelled
-    return spans.settle(found, notes), spans.relate(stated, by_key, notes)
+    return spans.settle(found, notes), spans.build_relations(relation_rows, by_key, notes)
 
 
 def _ids(result: _Result) -> list[str]:
-    """From a taxonomy's leaves, choices, a text area, and what is noted in the region's meta."""
+    """Return the ids in a result's taxonomy leaves, choices, text area and meta data."""
     value, meta = result["value"], result.get("meta") or {}
     cells = [path[-1] for path in value.get("taxonomy", ())] + value.get("choices", [])
     if isinstance(value.get("text"), list):  # as a string, it is the region's quote

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from knowgraft._support.errors import unknown
-from knowgraft._support.files.table import Table
+from knowgraft._support.files.table import NumberedCells, Table
 from knowgraft.data import Data, DataInput, target_spans
-from knowgraft.data.layouts import label_studio, labelled, mention_rows
-from knowgraft.data.layouts.label_studio import SEVERAL, SUMMARY
+from knowgraft.data.layouts import label_studio, labelled_table, mention_rows
+from knowgraft.data.layouts.label_studio import MULTILABEL_CONTROL, SUMMARY
+from knowgraft.data.notes import UNANNOTATED
 
-_KINDS = ("choices", "taxonomy", "rating", "number")
+_NUMERIC_KINDS = ("rating", "number")
+_KINDS = ("choices", "taxonomy", *_NUMERIC_KINDS)
 
 
 def detect(given: DataInput) -> bool:
@@ -28,80 +30,85 @@ def detect(given: DataInput) -> bool:
 
 
 def read(given: DataInput) -> Data:
-    table, data = given.table, given.table.column("data")
+    """Flatten the tasks into a table with a column of labels, and read that table."""
+    table, task = given.table, given.options.task
     if label_studio.results_field(given) == "predictions" and given.labelled:
         given.notes["texts whose labels are a model's predictions"] += sum(1 for _ in table)
     is_ours = SUMMARY in given.first("data")
-    tasks = [(number, cells, _results(given, cells)) for number, cells in table]
-    if given.labelled:
-        given.notes["texts that nobody annotated left out"] += sum(own is None for *_, own in tasks)
-        tasks = [task for task in tasks if task[2] is not None]
-    answers = [_answers(results or []) for *_, results in tasks]
-    question = _question([*dict.fromkeys(name for own in answers for name in own)], given)
-    labels: list[Any] = [own.get(question, []) for own in answers]
-    has_several = given.options.task in ("multilabel", "typing") or (
-        is_ours and question == SEVERAL
+    rows, answers = _answered_rows(given)
+    control = _label_control([*dict.fromkeys(name for each in answers for name in each)], given)
+    labels: list[Any] = [each.get(control, []) for each in answers]
+    has_several = task in ("multilabel", "typing") or (is_ours and control == MULTILABEL_CONTROL)
+    if not has_several and all(len(each) <= 1 for each in labels):
+        labels = [each[0] if each else None for each in labels]
+    flat = given.with_table(
+        _flatten(given, rows, labels, control, is_ours), label_columns=(control,)
     )
-    if not has_several and all(len(own) <= 1 for own in labels):
-        labels = [own[0] if own else None for own in labels]
-    fields = [
-        *dict.fromkeys(name for _, cells, _ in tasks for name in cells[data] if name != question)
-    ]
-    if is_ours:  # Label Studio numbers its tasks anew, but keeps their data
+    is_tagged = is_ours or task in target_spans.ROLES
+    return mention_rows.read_classes(flat) if is_tagged else labelled_table.read(flat)
+
+
+def _answered_rows(given: DataInput) -> tuple[list[NumberedCells], list[dict[str, list[Any]]]]:
+    """Return the rows and the answers of each. Labelled data loses its unannotated rows."""
+    rows, answers = [], []
+    for number, cells in given.table:
+        results = _results(given, cells)
+        if results is None and given.labelled:
+            given.notes[UNANNOTATED] += 1
+        else:
+            rows.append((number, cells))
+            answers.append(_answers(results or []))
+    return rows, answers
+
+
+def _flatten(
+    given: DataInput, rows: list[NumberedCells], labels: list[Any], control: str, is_ours: bool
+) -> Table:
+    """Return a table with a column for each field of the tasks' data, the label and the id."""
+    table, data = given.table, given.table.column("data")
+    fields = [*dict.fromkeys(name for _, cells in rows for name in cells[data] if name != control)]
+    if is_ours:  # Label Studio renumbers its tasks, so the id is the `document` in their data
         fields.remove(SUMMARY)
         fields = ["id" if name == "document" else name for name in fields]
-        tasks = [(number, _with_own_id(cells, data), own) for number, cells, own in tasks]
-    id = table.find("id") if "id" not in fields else None
-    rows = []
-    for (number, cells, _), label in zip(tasks, labels, strict=True):
+    id_column = None if "id" in fields else table.find("id")
+    flat_rows = []
+    for (number, cells), label in zip(rows, labels, strict=True):
         if label is None and given.labelled:
-            given.notes["texts that nobody annotated left out"] += 1
-        else:
-            rows.append(
-                (
-                    number,
-                    [*map(cells[data].get, fields), label, *([] if id is None else [cells[id]])],
-                )
-            )
-    columns = [*fields, question, *([] if id is None else ["id"])]
-    flat = Table(table.name, columns, rows.__iter__, table.unit)
-    flattened = given.with_table(flat, label_columns=(question,))
-    is_tagged = is_ours or given.options.task in target_spans.ROLES
-    return mention_rows.read_classes(flattened) if is_tagged else labelled.read(flattened)
-
-
-def _with_own_id(cells: Sequence[Any], data: int) -> list[Any]:
-    return [*cells[:data], cells[data] | {"id": cells[data].get("document")}, *cells[data + 1 :]]
+            given.notes[UNANNOTATED] += 1
+            continue
+        values = cells[data] | {"id": cells[data].get("document")} if is_ours else cells[data]
+        id_cells = [] if id_column is None else [cells[id_column]]
+        flat_rows.append((number, [*map(values.get, fields), label, *id_cells]))
+    columns = [*fields, control] if id_column is None else [*fields, control, "id"]
+    return Table(table.name, columns, flat_rows.__iter__, table.unit)
 
 
 def _results(given: DataInput, cells: Sequence[Any]) -> list[Mapping[str, Any]] | None:
-    """Those of the first annotation that was not cancelled."""
+    """Return the results of the first annotation that was not cancelled."""
     column = given.table.find("annotations", "predictions")
     listed = [] if column is None else cells[column] or []
-    return next((own["result"] for own in listed if not own.get("was_cancelled")), None)
+    return next(
+        (annotation["result"] for annotation in listed if not annotation.get("was_cancelled")), None
+    )
 
 
 def _answers(results: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
-    """The labels, by the name of the control that gave them."""
+    """Return the labels, by the name of the control that gave them."""
     answers = {}
     for result in results:
         value = result.get("value", {})
         if "start" not in value and any(kind in value for kind in _KINDS):
             leaves = [path[-1] for path in value.get("taxonomy", ())]
-            numbers = [value[kind] for kind in _KINDS[2:] if kind in value]
-            answers[result.get("from_name", "label")] = [
-                *value.get("choices", ()),
-                *leaves,
-                *numbers,
-            ]
+            numbers = [value[kind] for kind in _NUMERIC_KINDS if kind in value]
+            control = result.get("from_name", "label")
+            answers[control] = [*value.get("choices", ()), *leaves, *numbers]
     return answers
 
 
-def _question(names: list[str], given: DataInput) -> str:
-    wanted = [
-        *given.options.label_columns,
-        *(n for n in given.remembered.get("label_columns", ()) if n in names),
-    ]
+def _label_control(names: list[str], given: DataInput) -> str:
+    """Return the name of the control whose answers are the labels."""
+    remembered = [name for name in given.remembered.get("label_columns", ()) if name in names]
+    wanted = [*given.options.label_columns, *remembered]
     if wanted and given.labelled and wanted[0] not in names:
         raise unknown("label column", wanted[0], names, given.table.name)
     chosen = next(iter([*wanted, *names]), "label")

@@ -4,7 +4,7 @@ A span is given by tags in the text, by offsets, by its words, or by an object t
 Where the text is a list of tokens, offsets count tokens.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from knowgraft.data import (
     spans,
     target_spans,
 )
-from knowgraft.data.layouts import labelled
+from knowgraft.data.label_parsers import LabelParser, label_parser
 from knowgraft.data.span_columns import SpanColumns
 from knowgraft.data.target_spans import ROLES, Extent
 
@@ -31,15 +31,15 @@ _LABELS = {
 }
 
 
-class _Said(NamedTuple):
-    """What a row says of one span."""
+class _SpanCells(NamedTuple):
+    """The values that a row gives for one span."""
 
     words: str = ""
     start: Any = None
     end: Any = None
     ids: tuple[str, ...] = ()
     is_quote: bool = True
-    """False for an entity's name, which its text may spell another way."""
+    """False if `words` is an entity's name, which the text may spell another way."""
 
 
 def detect(given: DataInput) -> bool:
@@ -47,17 +47,18 @@ def detect(given: DataInput) -> bool:
 
 
 def likely_task(given: DataInput) -> str | None:
-    """For a table that is read as whole texts, although it marks spans."""
+    """Return the task that a table's tags or offsets suggest, if it marks spans."""
     texts = [cell for row in given.table.sample[:5] for cell in row if isinstance(cell, str)]
     if tagged := [text.lower() for text in texts if target_spans.has_tags(text)]:
         return "relation" if "/e2" in tagged[0] else "typing"
     longest = max(map(len, texts), default=0)
     for task, roles in reversed(ROLES.items()):
-        for side in span_columns.find(given, roles)[:1]:
-            # A transcript has a start and an end too, in seconds.
-            ends = [] if side.end is None else given.table.values(side.end)[:5]
-            if ends and all(as_text(end).isdecimal() and float(end) <= longest for end in ends):
-                return task
+        by_role = span_columns.find(given, roles)
+        column = by_role[0].end if by_role else None
+        ends = [] if column is None else given.table.values(column)[:5]
+        # A transcript has a start and an end too, in seconds.
+        if ends and all(as_text(end).isdecimal() and float(end) <= longest for end in ends):
+            return task
     return None
 
 
@@ -67,25 +68,29 @@ def read(
     inclusive: bool = False,
     escapes: Mapping[str, str] | None = None,
 ) -> Data:
-    """With `inclusive`, a span's end is its last token. `escapes` gives what tokens stand for."""
+    """Read the rows for typing or relation.
+
+    With `inclusive`, a span's end is its last token. `escapes` maps tokens such as -LRB- to their
+    text.
+    """
     task = task or given.options.task
     if task not in ROLES:
         raise KnowgraftError("Say what the spans are for: --task typing or --task relation.")
     table, options = given.table, given.chosen
-    sides = span_columns.find(given, ROLES[task])
-    taken = [column for side in sides for column in side.used]
+    by_role = span_columns.find(given, ROLES[task])
+    taken = [column for role_columns in by_role for column in role_columns.used]
     tokens = table.find(*options.text_columns[:1] or TOKENS)
     has_tokens = tokens is not None and isinstance(given.first(table.columns[tokens]), list)
     labels = _label_columns(given, task, taken)
     if tokens is not None and has_tokens:
         texts = [tokens]
     elif not table.named and not (given.labelled or options.text_columns):
-        texts, has_tokens = [0], False
+        texts = [0]
     else:
-        texts, has_tokens = columns.find_texts(table, options, [*taken, *labels])[0], False
+        texts = columns.find_texts(table, options, [*taken, *labels])[0]
 
-    parse = labelled.label_parser(given, task == "typing", labels) if labels else lambda _: None
-    rows = _Rows(given, ROLES[task], texts, sides, has_tokens, inclusive, escapes or {})
+    parse = label_parser(given, task == "typing", labels) if labels else lambda _: None
+    rows = _RowReader(given, ROLES[task], texts, by_role, has_tokens, inclusive, escapes or {})
     chosen = given.named_columns()
     if table.named:
         chosen |= {"text_columns": [table.columns[column] for column in texts]}
@@ -109,28 +114,30 @@ def _label_columns(given: DataInput, task: str, taken: Sequence[int]) -> list[in
 
 
 @dataclass
-class _Rows:
+class _RowReader:
     given: DataInput
     roles: Sequence[str]
     texts: list[int]
-    sides: list[SpanColumns]
+    by_role: list[SpanColumns]
     has_tokens: bool
     inclusive: bool
     escapes: Mapping[str, str]
 
-    def examples(self, parse: Callable[[Record], Any]) -> Iterator[Example]:
+    def examples(self, parse: LabelParser) -> Iterator[Example]:
         for record in self.given.records():
             words = self._tokens(record) if self.has_tokens else None
             text = " ".join(words) if words else record.text(self.texts, has_offsets=True)
-            said = [_said(record, side) for side in self.sides]
-            if not said or target_spans.has_closing_tag(text):
-                text, marked = self._by_tags(text, record.where)
+            row_spans = [_read_span(record, role_columns) for role_columns in self.by_role]
+            if not row_spans or target_spans.has_closing_tag(text):
+                text, marked = target_spans.require_tags(text, self.roles, record.where)
             else:
-                each = zip(self.roles, said, strict=True)
-                marked = tuple(self._place(text, words, *own, record.where) for own in each)
-            ids = tuple(own.ids for own in said)
-            fields = {"marked": marked, "marked_ids": ids if any(ids) else ()}
-            yield record.example(text, label=parse(record), **fields)
+                marked = tuple(
+                    self._locate(text, words, role, span, record.where)
+                    for role, span in zip(self.roles, row_spans, strict=True)
+                )
+            ids = tuple(span.ids for span in row_spans)
+            marked_ids = ids if any(ids) else ()
+            yield record.example(text, label=parse(record), marked=marked, marked_ids=marked_ids)
 
     def _tokens(self, record: Record) -> list[str]:
         words = as_structure(record.cells[self.texts[0]])
@@ -141,53 +148,46 @@ class _Rows:
             for word in words
         ]
 
-    def _by_tags(self, text: str, where: str) -> tuple[str, tuple[Extent, ...]]:
-        if target_spans.has_tags(text):
-            return target_spans.untagged(text, len(self.roles), where)
-        tags = " and ".join(f"<e{n}>...</e{n}>" for n in range(1, len(self.roles) + 1))
-        raise KnowgraftError(
-            f"{where}: nothing says which words the {' and the '.join(self.roles)} "
-            f"{'are' if self.roles[1:] else 'is'}. Put {tags} in the text, or give "
-            f"{' and '.join(self.roles)} as columns (see --span-column)."
-        )
-
-    def _place(
-        self, text: str, words: list[str] | None, role: str, said: _Said, where: str
+    def _locate(
+        self, text: str, words: list[str] | None, role: str, span: _SpanCells, where: str
     ) -> Extent:
-        if is_empty(said.start) and is_empty(said.end):
-            if not said.words:
+        if is_empty(span.start) and is_empty(span.end):
+            if not span.words:
                 raise KnowgraftError(f"{where}: the {role} is empty. Give its words or offsets.")
-            return target_spans.by_words(text, said.words, role, where)
-        quote, notes = said.words if said.is_quote else "", self.given.notes
+            return target_spans.by_words(text, span.words, role, where)
+        quote, notes = span.words if span.is_quote else "", self.given.notes
         if not words:
-            return target_spans.by_characters(text, said.start, said.end, quote, where, notes)
+            return target_spans.by_characters(text, span.start, span.end, quote, where, notes)
         quote = " ".join(self.escapes.get(word, word) for word in quote.split())
         return target_spans.by_tokens(
-            words, said.start, said.end, self.inclusive, quote, where, notes
+            words, span.start, span.end, self.inclusive, quote, where, notes
         )
 
 
-def _said(record: Record, side: SpanColumns) -> _Said:
-    cell, start, end, ids = (None if c is None else record.cells[c] for c in side)
-    whole = as_structure(cell)
-    if isinstance(whole, dict) and _are_mentions(whole.get("indices")):  # Hugging Face's FewRel
-        whole = [whole.get("text"), whole.get("type"), whole["indices"]]
-    if isinstance(whole, dict):
-        start, end = whole.get("pos") or (whole.get("start", start), whole.get("end", end))
-        quote, ids = as_text(whole.get("text")), [*spans.ids_in(whole), *spans.concept_ids(ids)]
-        words = quote or as_text(whole.get("name"))
-        return _Said(words, start, end, spans.concept_ids(ids), bool(quote))
-    if isinstance(whole, list) and len(whole) == 3 and _are_mentions(whole[2]):
-        name, id, (tokens, *_) = whole
-        return _Said(as_text(name), tokens[0], tokens[-1] + 1, spans.concept_ids(id), False)
+def _read_span(record: Record, role_columns: SpanColumns) -> _SpanCells:
+    cell, start, end, ids = map(record.cell, role_columns)
+    value = as_structure(cell)
+    # Hugging Face's copy of FewRel has an object where the original has a list.
+    if isinstance(value, dict) and _is_token_index_list(value.get("indices")):
+        value = [value.get("text"), value.get("type"), value["indices"]]
+    if isinstance(value, dict):
+        start, end = value.get("pos") or (value.get("start", start), value.get("end", end))
+        quote = as_text(value.get("text"))
+        ids = [*spans.ids_in(value), *spans.concept_ids(ids)]
+        words = quote or as_text(value.get("name"))
+        return _SpanCells(words, start, end, spans.concept_ids(ids), bool(quote))
+    if isinstance(value, list) and len(value) == 3 and _is_token_index_list(value[2]):
+        name, id, (tokens, *_) = value
+        return _SpanCells(as_text(name), tokens[0], tokens[-1] + 1, spans.concept_ids(id), False)
     if isinstance(cell, list) and all(isinstance(word, str) for word in cell):
         cell = " ".join(cell)
-    if isinstance(whole, list | tuple) and [*map(type, whole)] == [int, int] and start is None:
-        return _Said("", whole[0], whole[1], spans.concept_ids(ids))
-    is_name = side.words is not None and record.table.columns[side.words].lower().endswith("name")
-    return _Said(as_text(cell), start, end, spans.concept_ids(as_structure(ids)), not is_name)
+    if isinstance(value, list | tuple) and [*map(type, value)] == [int, int] and start is None:
+        return _SpanCells("", value[0], value[1], spans.concept_ids(ids))
+    column = role_columns.words
+    is_name = column is not None and record.table.columns[column].lower().endswith("name")
+    return _SpanCells(as_text(cell), start, end, spans.concept_ids(as_structure(ids)), not is_name)
 
 
-def _are_mentions(value: Any) -> bool:
-    """As FewRel has them after an entity's name and id: the token numbers of each."""
+def _is_token_index_list(value: Any) -> bool:
+    """Return whether this is FewRel's list of the token indices of each mention of an entity."""
     return isinstance(value, list) and bool(value) and isinstance(value[0], list)

@@ -8,18 +8,18 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_key, as_number, as_text, unguarded
 from knowgraft._support.files.table import NumberedCells, Table
 from knowgraft.data import Data, DataInput, Example, Record, Span, spans, target_spans
-from knowgraft.data.layouts import labelled, marked_rows
+from knowgraft.data.layouts import labelled_table, marked_rows
 
 WHOLE_TEXT = "document_text"
 CONTEXT = 60
-"""The characters in `left`, and in `right`."""
-_OF_A_SPAN = ("start", "end", "left", "right")
+"""How many characters `left` and `right` each hold."""
+_SPAN_COLUMNS = ("start", "end", "left", "right")
 
 
 def detect(given: DataInput) -> bool:
     if not given.has("document", "text", "name", "confidence") or given.options.text_columns:
         return False
-    if not given.has(*_OF_A_SPAN):
+    if not given.has(*_SPAN_COLUMNS):
         return given.table.find("label", "labels") is not None
     if given.labelled:
         return given.options.task in (None, "tagging")
@@ -27,9 +27,9 @@ def detect(given: DataInput) -> bool:
 
 
 def read(given: DataInput) -> Data:
-    table = _as_written(given)
-    if not given.has(*_OF_A_SPAN):
-        return read_classes(given.with_table(table, **_columns_of_classes(given)))
+    table = _unguarded_table(given)
+    if not given.has(*_SPAN_COLUMNS):
+        return read_classes(given.with_table(table, **_class_options(given)))
     if not given.has(WHOLE_TEXT):
         raise KnowgraftError(
             f"{table.name}: this table of mentions lacks their whole texts. Write it with --keep."
@@ -39,15 +39,17 @@ def read(given: DataInput) -> Data:
 
 
 def read_classes(given: DataInput) -> Data:
-    """Of a table that we wrote. For typing and relation, its texts have their spans in tags."""
+    """Read a table of classes that knowgraft wrote. Typing and relation texts have tags."""
     task = given.options.task
     if task is None and target_spans.has_tags(as_text(given.first("text"))):
         task = marked_rows.likely_task(given)
-    return marked_rows.read(given, task) if task in target_spans.ROLES else labelled.read(given)
+    return (
+        marked_rows.read(given, task) if task in target_spans.ROLES else labelled_table.read(given)
+    )
 
 
-def _as_written(given: DataInput) -> Table:
-    """Only in CSV and TSV does an apostrophe stand before what would be a formula."""
+def _unguarded_table(given: DataInput) -> Table:
+    """Return the table without the apostrophes that guard formulas in CSV and TSV."""
     table = given.table
     if not any(source.suffix in (".csv", ".tsv") for source in given.sources):
         return table
@@ -58,7 +60,7 @@ def _as_written(given: DataInput) -> Table:
     return replace(table, read=read)
 
 
-def _columns_of_classes(given: DataInput) -> dict[str, object]:
+def _class_options(given: DataInput) -> dict[str, object]:
     options, has_several = given.options, given.has("labels")
     return {
         "id_column": options.id_column or "document",
@@ -70,25 +72,27 @@ def _columns_of_classes(given: DataInput) -> dict[str, object]:
 
 
 def _documents(given: DataInput) -> Iterator[Example]:
-    """Rows may have been sorted, and one that was added needs only its document and its words."""
+    """Yield each document with its spans.
+
+    The rows may have been sorted, and a row that was added needs only its document and its words.
+    """
     documents: dict[tuple[str, str], tuple[Example, list[Span]]] = {}
     for row, document, text in _with_texts(given):
         _, found = documents.setdefault((document, text), (row.example(text, row=None), []))
         if given.labelled and row.get("text") is not None:
             found.append(_span(row, text, given.notes))
     ids = Counter(document for document, _ in documents)
-    given.notes["documents whose rows differ in their text (each text is read apart)"] += sum(
-        count > 1 for count in ids.values()
-    )
+    ambiguous = sum(count > 1 for count in ids.values())
+    given.notes["documents whose rows differ in their text (each text is read apart)"] += ambiguous
     given.was_read.clear()  # the other columns are there for the reviewer
     for example, found in documents.values():
-        yield (
-            replace(example, label=spans.settle(found, given.notes)) if given.labelled else example
-        )
+        if given.labelled:
+            example.label = spans.settle(found, given.notes)
+        yield example
 
 
 def _with_texts(given: DataInput) -> Iterator[tuple[Record, str, str]]:
-    """Each row with its document's id and text, which may stand in another row."""
+    """Yield each row with its document's id and text. The text may be in another row."""
     column = given.table.column(WHOLE_TEXT)
     rows = [
         (row, as_text(row.get("document")), row.text([column], has_offsets=True))
@@ -100,18 +104,21 @@ def _with_texts(given: DataInput) -> Iterator[tuple[Record, str, str]]:
             texts[document][text] = None
     above: dict[str, str] = {}
     for row, document, text in rows:
-        is_of_a_span = row.get("text") is not None or row.get("start") is not None
+        has_span = row.get("text") is not None or row.get("start") is not None
         if text.strip():
             above[document] = text
-        elif is_of_a_span:
-            text = _text_elsewhere(row, document, [*texts[document]], above.get(document))
+        elif has_span:
+            text = _text_from_other_row(row, document, [*texts[document]], above.get(document))
         elif len(texts[document]) == 1:
             (text,) = texts[document]
         yield row, document, text
 
 
-def _text_elsewhere(row: Record, document: str, texts: list[str], above: str | None) -> str:
-    """Where texts share an id, the row's words and their surroundings tell which is meant."""
+def _text_from_other_row(row: Record, document: str, texts: list[str], above: str | None) -> str:
+    """Return the text of a row that lacks it.
+
+    If several texts share the document's id, the row's words and their context tell which is meant.
+    """
     if not texts:
         raise KnowgraftError(
             f"{row.where}: no row of the document {document!r} has its {WHOLE_TEXT}. A long text "
@@ -136,7 +143,10 @@ def _fits(row: Record, text: str) -> bool:
 
 
 def _span(row: Record, text: str, notes: Counter[str]) -> Span:
-    """Its words decide, so that nobody has to count characters. `start` says which are meant."""
+    """Locate a row's span by its words, so that a reviewer need not count characters.
+
+    If the words occur several times, `start` tells which are meant.
+    """
     words, start = as_text(row.get("text")), as_number(row.get("start"))
     if words not in text:
         raise KnowgraftError(f"{row.where}: {words!r} is not in the text of its document.")

@@ -28,10 +28,10 @@ def read(given: DataInput) -> Data:
 def _nested(given: DataInput) -> Iterator[Example]:
     for record in given.records():
         passage = re.sub(r"<b>Sent \d+: </b>|<br>", " ", record.get("passage")["text"])
-        for asked, question in enumerate(record.get("passage")["questions"]):
-            key = f"{record.example().id}-{question.get('idx', asked)}"
+        for question_number, question in enumerate(record.get("passage")["questions"]):
+            key = f"{record.example().id}-{question.get('idx', question_number)}"
             for number, answer in enumerate(question["answers"]):
-                label = _judgement(answer.get("label"), record, given)
+                label = _parse_label(answer.get("label"), record, given)
                 id = f"{key}-{answer.get('idx', number)}"
                 text = f"{question['question']} {answer['text']}"
                 yield record.example(text, passage, id=id, label=label, question=key, group=passage)
@@ -51,12 +51,12 @@ def _flat(given: DataInput) -> Iterator[Example]:
         )
     for record in given.records():
         question, answer, passage = (as_text(record.get(*column)) for column in names)
-        label = _judgement(record.get(*options.label_columns, "label"), record, given)
+        label = _parse_label(record.get(*options.label_columns, "label"), record, given)
         text, key = f"{question} {answer}", f"{passage}\n{question}"
         yield record.example(text, passage, label=label, question=key, group=passage)
 
 
-def _judgement(cell: Any, record: Record, given: DataInput) -> str | None:
+def _parse_label(cell: Any, record: Record, given: DataInput) -> str | None:
     if cell is None or not given.labelled:
         return None
     if as_text(cell).lower() not in FLAGS:

@@ -1,4 +1,4 @@
-"""Open Entity, as its authors have it: a mention between two lists of tokens, with its types."""
+"""Open Entity's original files: a mention between two lists of tokens, with its types."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from knowgraft._support.report import log
 from knowgraft.data import Data, DataInput, Example
 
 _GENERAL = "person group organization location entity time object event place".split()
-"""The types on which models are compared."""
+"""The nine general types, on which papers compare their models."""
 
 
 def detect(given: DataInput) -> bool:
@@ -27,9 +27,8 @@ def read(given: DataInput) -> Data:
 
 def _mentions(given: DataInput, column: int | None, takes_all: bool) -> Iterator[Example]:
     for record in given.records():
-        left, right = (
-            as_structure(record.get(f"{side}contexttoken")) or [] for side in ("left", "right")
-        )
+        left = as_structure(record.get("leftcontexttoken")) or []
+        right = as_structure(record.get("rightcontexttoken")) or []
         if not (mention := as_text(record.get("mentionspan"))):
             raise KnowgraftError(f"{record.where}: mention_span is empty. Fill it in.")
         start = sum(len(word) + 1 for word in left)

@@ -17,7 +17,7 @@ class Document(NamedTuple):
     text: str
     where: str
     rows: list[tuple[str, list[str]]]
-    """Each annotation's place in the file, and its fields after the document's id."""
+    """For each annotation, its file and line, and its fields after the document's id."""
 
 
 def detect(given: DataInput) -> bool:
@@ -33,7 +33,8 @@ def documents(source: Source) -> Iterator[Document]:
 
     def document_number(line: tuple[int, str]) -> int:
         nonlocal titles
-        titles += (part := _TEXT.match(line[1])) is not None and part[2] == "t"
+        if (part := _TEXT.match(line[1])) and part[2] == "t":
+            titles += 1
         return titles
 
     for _, group in itertools.groupby(source.numbered(), document_number):
@@ -43,11 +44,11 @@ def documents(source: Source) -> Iterator[Document]:
         # Offsets count a space at the title's end, unless an editor added it afterwards.
         filled = [part[3] for part in parts if part[3] or part[2] == "t"]
         texts = [" ".join(map(trim, filled)) for trim in (str, str.rstrip)]
-        text = max(texts, key=lambda text: sum(_quotes(text, fields) for _, fields in rows))
+        text = max(texts, key=lambda text: sum(_has_quote(text, fields) for _, fields in rows))
         yield Document(parts[0][1], text, lines[0][0], rows)
 
 
-def _quotes(text: str, fields: list[str]) -> bool:
+def _has_quote(text: str, fields: list[str]) -> bool:
     return len(fields) > 2 and fields[0].isdecimal() and text.startswith(fields[2], int(fields[0]))
 
 

@@ -29,8 +29,9 @@ def _sentences(source: Source, labelled: bool) -> Iterator[Example]:
     for number, line in source.numbered():
         where = source.at(number)
         if sentence := _SENTENCE.fullmatch(line):
-            yield from [example] if example else ()
-            text, marked = target_spans.untagged(sentence[2], 2, where)
+            if example:
+                yield example
+            text, marked = target_spans.parse_tags(sentence[2], 2, where)
             example = Example(int(sentence[1]), (text,), marked=marked, where=where)
         elif _COMMENT.match(line):
             continue
@@ -38,4 +39,5 @@ def _sentences(source: Source, labelled: bool) -> Iterator[Example]:
             raise KnowgraftError(f"{where}: expected a number, a tab and a sentence in quotes.")
         elif labelled:
             example.label = line.strip()
-    yield from [example] if example else ()
+    if example:
+        yield example

@@ -2,7 +2,7 @@
 
 from knowgraft._support.files.cells import as_structure
 from knowgraft.data import Data, DataInput
-from knowgraft.data.layouts import annotations, labelled
+from knowgraft.data.layouts import annotations, labelled_table
 
 
 def detect(given: DataInput) -> bool:
@@ -17,4 +17,4 @@ def read(given: DataInput) -> Data:
     is_tagging = "entities" in given.first("2") if task is None else task == "tagging"
     field = "entities" if is_tagging else "cats"
     table = given.table.view({"text": 0, field: lambda cells: as_structure(cells[1]).get(field)})
-    return (annotations if is_tagging else labelled).read(given.with_table(table))
+    return (annotations if is_tagging else labelled_table).read(given.with_table(table))

@@ -53,7 +53,8 @@ def _texts(given: DataInput) -> Iterator[Example]:
     texts: dict[str, tuple[Example, list[Span]]] = {}
     for record in given.records():
         text, cells = record.text([column], has_offsets=True), record.cells
-        _, found = texts.setdefault(text, (replace(record, index=len(texts)).example(text), []))
+        example = replace(record, index=len(texts)).example(text)
+        _, found = texts.setdefault(text, (example, []))
         if as_text(cells[start]) or as_text(cells[end]):  # else the text has no span
             quote = as_text(record.get(*_QUOTES)) or None
             locate = partial(spans.locate, quote=quote) if quote else spans.locate_words

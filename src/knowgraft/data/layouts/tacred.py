@@ -1,4 +1,4 @@
-"""TACRED and its revisions: tokens, with the first and the last of a subject and an object."""
+"""TACRED and its revisions: tokens, with the first and last token of a subject and an object."""
 
 from knowgraft._support.files.cells import as_number
 from knowgraft._support.report import log
@@ -7,7 +7,7 @@ from knowgraft.data.layouts import marked_rows
 
 _EDGES = ("subjstart", "subjend"), ("objstart", "objend")
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
-_ENOUGH_TO_TELL = 50  # spans
+_MIN_SPANS_TO_DETECT = 50
 
 
 def detect(given: DataInput) -> bool:
@@ -22,25 +22,30 @@ def detect(given: DataInput) -> bool:
 
 
 def read(given: DataInput) -> Data:
-    inclusive = _has_last_tokens(given)
+    inclusive = _has_inclusive_ends(given)
     found = marked_rows.read(given, "relation", inclusive, _BRACKETS)
     found.columns["inclusive_ends"] = inclusive
     return found
 
 
-def _has_last_tokens(given: DataInput) -> bool:
-    """Some copies give the token after the last. In those, no span ends where it starts."""
+def _has_inclusive_ends(given: DataInput) -> bool:
+    """Return whether a span's end is its last token.
+
+    Some copies give the token after the last, and in those no span ends where it starts.
+    """
     table = given.table
     spans = [
         [as_number(row[table.column(name)]) for name in names]
         for row in table.sample
         for names in _EDGES
     ]
-    may_be = len(spans) < _ENOUGH_TO_TELL or any(start == end for start, end in spans)
-    inclusive = given.remembered.get("inclusive_ends", may_be)
-    sign = f"{table.name}: no span ends at its first token"
-    if inclusive and not may_be:
-        log.warning(f"{sign}, but an end is read as the last token, as in the training data.")
-    elif not may_be:
-        log.info(f"{sign}, so an end is the token after the last.")
+    may_be_inclusive = len(spans) < _MIN_SPANS_TO_DETECT or any(
+        start == end for start, end in spans
+    )
+    inclusive = given.remembered.get("inclusive_ends", may_be_inclusive)
+    evidence = f"{table.name}: no span ends at its first token"
+    if inclusive and not may_be_inclusive:
+        log.warning(f"{evidence}, but an end is read as the last token, as in the training data.")
+    elif not may_be_inclusive:
+        log.info(f"{evidence}, so an end is the token after the last.")
     return inclusive

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from knowgraft._support.files.cells import as_text
-from knowgraft.data import Data, DataInput, Example, Record, spans, tags
+from knowgraft.data import Data, DataInput, Example, Record, spans, tag_schemes
 
 SENTENCES = "sentenceid sentid sentence sent sentenceidx sentenceno sentencenumber docid".split()
 TAGS = "tag tags ner nertag nertags label labels iob bio entity".split()
@@ -21,7 +21,9 @@ def detect(given: DataInput) -> bool:
     if given.options.task == "tagging" and given.table.find(*SENTENCES) not in (None, word):
         return sum(" " in as_text(cell) for cell in words) <= len(words) / 5
     cells = [] if tag is None else [*map(as_text, given.table.values(tag))]
-    return tags.share_of_tags(cells) > 0.8 and any(cell in tags.OUTSIDE for cell in cells)
+    return tag_schemes.share_of_tags(cells) > 0.8 and any(
+        cell in tag_schemes.OUTSIDE for cell in cells
+    )
 
 
 def read(given: DataInput) -> Data:
@@ -35,20 +37,24 @@ def _columns(given: DataInput) -> tuple[int | None, int | None]:
 
 def _sentences(given: DataInput) -> Iterator[Example]:
     word, tag = _columns(given)
-    spell = tags.speller([] if tag is None else {*map(as_text, given.table.values(tag))})
-    for index, (_, group) in enumerate(itertools.groupby(_numbered(given), lambda pair: pair[0])):
+    normalize = tag_schemes.normalizer(
+        [] if tag is None else {*map(as_text, given.table.values(tag))}
+    )
+    sentences = itertools.groupby(_with_sentence_keys(given), lambda pair: pair[0])
+    for index, (_, group) in enumerate(sentences):
         records = [record for _, record in group]
-        words, where = [as_text(record.cells[word or 0]) for record in records], records[0].where
+        words = [as_text(record.cells[word or 0]) for record in records]
+        where = records[0].where
         if tag is None or not given.labelled:
             yield Example(index, (" ".join(words),), where=where)
         else:
-            own = [spell(as_text(record.cells[tag])) or "O" for record in records]
-            text, label = spans.from_tags(words, own, where)
+            row_tags = [normalize(as_text(record.cells[tag])) or "O" for record in records]
+            text, label = spans.from_tags(words, row_tags, where)
             yield Example(index, (text,), label, where=where)
 
 
-def _numbered(given: DataInput) -> Iterator[tuple[object, Record]]:
-    """Each row with its sentence's key, which a file may give in the first row only."""
+def _with_sentence_keys(given: DataInput) -> Iterator[tuple[object, Record]]:
+    """Yield each row with its sentence's key, which a file may give in the first row only."""
     column = given.table.find(*SENTENCES)
     key: object = None
     for record, (number, _) in zip(given.records(), given.table, strict=True):

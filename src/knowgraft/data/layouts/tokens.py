@@ -1,12 +1,11 @@
 """A sentence in each row, as a list of tokens, with a list of tags or of spans over the tokens."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_key, as_structure
-from knowgraft.data import Data, DataInput, Example, Record, Span, spans, tags
+from knowgraft.data import Data, DataInput, Example, Record, Span, spans, tag_schemes
 
 _TOKENS = ("tokens", "words", "tokenizedtext")
 _TAGS = ("nertags", "tags", "labels", "ner")
@@ -19,7 +18,7 @@ def detect(given: DataInput) -> bool:
 
 
 def are_tagged(given: DataInput) -> bool:
-    """Whether the first row's tokens have a tag each, or spans over them."""
+    """Return whether the first row has a tag for each token, or spans over its tokens."""
     words = given.first(*given.chosen.text_columns, *_TOKENS)
     listed = given.first(*given.chosen.label_columns, *_TAGS)
     if not (isinstance(words, list) and isinstance(listed, list)):
@@ -38,26 +37,26 @@ def _sentences(given: DataInput) -> Iterator[Example]:
     sample = [] if column is None or not given.labelled else given.table.values(column)
     items = [item for cell in sample for item in as_structure(cell)]
     are_spans = any(isinstance(item, list) for item in items)
-    spell = tags.speller(classes or {item for item in items if isinstance(item, str)})
+    normalize = tag_schemes.normalizer(classes or {item for item in items if isinstance(item, str)})
     for record in given.records():
         words = as_structure(record.get(*given.chosen.text_columns, *_TOKENS))
         listed = as_structure(record.get(*names)) if given.labelled else None
         if listed is None:
             yield record.example(" ".join(words))
         elif are_spans:
-            label = spans.settle(_over_tokens(words, listed, record), given.notes)
+            label = spans.settle(_token_spans(words, listed, record), given.notes)
             yield record.example(" ".join(words), label=label)
         elif classes or all(isinstance(tag, str) for tag in listed):
-            own = [spell(classes[tag] if classes else tag.strip()) for tag in listed]
-            text, label = spans.from_tags(words, own, record.where)
+            row_tags = [normalize(classes[tag] if classes else tag.strip()) for tag in listed]
+            text, label = spans.from_tags(words, row_tags, record.where)
             yield record.example(text, label=label)
         else:
             raise KnowgraftError(f"{record.where}: expected tags such as B-PER and O, not numbers.")
 
 
-def _over_tokens(words: list[str], listed: list[Any], record: Record) -> Iterator[Span]:
-    """GLiNER's spans: the first token, the last token and the label."""
-    starts = [0, *itertools.accumulate(len(word) + 1 for word in words)]
+def _token_spans(words: list[str], listed: list[Any], record: Record) -> Iterator[Span]:
+    """Yield the spans that GLiNER lists as (first token, last token, label)."""
+    starts = spans.token_starts(words)
     for first, last, label in listed:
         if not 0 <= first <= last < len(words):
             raise KnowgraftError(

@@ -13,7 +13,7 @@ _LINE = re.compile(r"\s*([A-Z]+:[a-z]+)[ \xa0]+(\S.*)")
 
 def detect(given: DataInput) -> bool:
     lines = [line for line in given.head.splitlines()[:5] if line.strip()]
-    # A log's lines look like these too, so text to predict on must be in TREC's own classes.
+    # The lines of a log look like these too, so unlabelled data must start with a TREC class.
     is_trec = given.labelled or given.head.startswith(_CLASSES)
     return bool(lines) and is_trec and all(map(_LINE.fullmatch, lines))
 

@@ -1,4 +1,4 @@
-"""Writing texts with their spans or classes, for annotation tools and for people to read."""
+"""Write texts with their spans or classes, for annotation tools and for people to read."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,19 +7,19 @@ from typing import Protocol
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.registry import Registry
 from knowgraft.data.writing import brat, label_studio, mentions, pubtator
-from knowgraft.data.writing.marked import LabelForm, Mark, MarkedText, TextLabel
+from knowgraft.data.writing.marked_text import LabelForm, Mark, MarkedText, TextLabel
 
 __all__ = ["WRITERS", "LabelForm", "Mark", "MarkedText", "TextLabel"]
 
 
 class Writer(Protocol):
-    """One that takes more than spans lists the kinds of `LabelForm` in `KINDS`."""
+    """An output format. If it takes more than spans, `KINDS` lists the kinds of `LabelForm`."""
 
     def check(self, path: Path, force: bool, *, inputs: Iterable[object]) -> None:
         """Refuse, before any slow work, a path that cannot or may not be written."""
 
     def write(self, texts: Iterable[MarkedText], path: Path, force: bool) -> None:
-        """Write each text as it comes. `path` changes only once all are written."""
+        """Write the texts one by one. `path` changes only once all are written."""
 
 
 WRITERS: Registry[Writer] = Registry(
@@ -29,11 +29,17 @@ WRITERS: Registry[Writer] = Registry(
 
 
 def format_for(path: Path, to: str | None) -> str | None:
-    """For spans. A workbook is for people, and its cells are too small for a list of mentions."""
+    """Return the output format for spans.
+
+    A workbook gets a row for each mention, because it is for people, and a list of mentions may not
+    fit in a cell.
+    """
     return to or ("mentions" if path.suffix.lower() == ".xlsx" else None)
 
 
 def check_form(to: str, form: LabelForm) -> None:
+    """Refuse an output format that cannot hold this kind of label."""
+
     def takes(name: str) -> bool:
         return form.kind in getattr(WRITERS[name], "KINDS", ("spans",))
 

@@ -10,8 +10,8 @@ from knowgraft._support.files.atomic import check_output, new_folder
 from knowgraft._support.files.ownership import FILE_LIST
 from knowgraft.data.layouts.brat import QUOTED_ID
 from knowgraft.data.spans import concept_ids
-from knowgraft.data.writing.changes import BREAK, noting_changes, on_one_line
-from knowgraft.data.writing.marked import Mark, MarkedText
+from knowgraft.data.writing.changes import BREAK, on_one_line, reporting_changes
+from knowgraft.data.writing.marked_text import Mark, MarkedText
 
 _LONGEST_NAME = 50
 _UNFIT_FOR_A_NAME = re.compile(r"(?i)[^\w.-]|^\.|^$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))")
@@ -26,39 +26,40 @@ def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
     names: Counter[str] = Counter()
     types: set[str] = set()
     with (
-        noting_changes(path) as changes,
+        reporting_changes(path) as changes,
         new_folder(path, FILE_LIST, force) as draft,
         (draft / FILE_LIST).open("w", encoding="utf-8") as file_list,
     ):
 
-        def put(name: str, content: str) -> None:
-            # To keep the offsets true, half a character becomes "?", and a byte order mark, which
-            # readers would drop, a space.
+        def write_file(name: str, content: str) -> None:
+            # To keep the offsets true, a lone surrogate becomes "?". A byte order mark, which
+            # readers would drop, becomes a space.
             (draft / name).write_bytes(re.sub("^\ufeff", " ", content).encode(errors="replace"))
             print(name, file=file_list)
 
         form = None
         for marked in texts:
-            (id, text, marks), form = marked, marked.form
-            name = _new_name(str(id), names)
-            typed = [mark._replace(label=_type(mark.label)) for mark in marks]
+            id, text, marks = marked
+            form = marked.form
+            name = _unique_file_name(str(id), names)
+            typed = [mark._replace(label=_type_name(mark.label)) for mark in marks]
             types.update(mark.label for mark in typed)
             changes["texts lack their other columns"] += bool(marked.columns)
             changes["files are not named exactly as their texts' ids"] += name != str(id)
             changes["texts have labels with _ for a space"] += typed != list(marks)
-            put(f"{name}.txt", text)
-            put(f"{name}.ann", "".join(f"{line}\n" for line in _annotations(typed, text)))
-        types.update(map(_type, form.labels if form else ()))
+            write_file(f"{name}.txt", text)
+            write_file(f"{name}.ann", "".join(f"{line}\n" for line in _annotations(typed, text)))
+        types.update(map(_type_name, form.labels if form else ()))
         sections = ["[entities]", *sorted(types), "[relations]", "[events]", "[attributes]", ""]
-        put(_CONFIGURATION, "\n".join(sections))
+        write_file(_CONFIGURATION, "\n".join(sections))
 
 
-def _type(label: str) -> str:
+def _type_name(label: str) -> str:
     return re.sub(r"\s|^$", "_", label)
 
 
-def _new_name(id: str, used: Counter[str]) -> str:
-    """A name that any file system takes, and tells from the others even if it ignores case."""
+def _unique_file_name(id: str, used: Counter[str]) -> str:
+    """Return a name that any file system accepts, and that is unique even if case is ignored."""
     name = plain = _UNFIT_FOR_A_NAME.sub("_", id)[:_LONGEST_NAME]
     while name.casefold() in used:
         used[plain.casefold()] += 1
@@ -80,7 +81,7 @@ def _annotations(marks: list[Mark], text: str) -> Iterator[str]:
 
 
 def _fragments(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """In brat, a span that runs over a line's end is a split one."""
+    """Yield a span's fragments. In brat, a span is split at the end of each line."""
     for piece in BREAK.split(text[start:end]):
         if piece.strip():
             yield start, start + len(piece)
@@ -88,6 +89,6 @@ def _fragments(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 
 def _reference(id: str) -> str:
-    """brat wants a database's name, a colon and a key, with no spaces."""
+    """Return an id in the form that brat needs: a database, a colon and a key, with no spaces."""
     fits = re.fullmatch(r"[^\s:]+:\S+", id) and not id.startswith(QUOTED_ID)
     return id if fits and concept_ids(id) == (id,) else QUOTED_ID + quote(id, safe="/:")

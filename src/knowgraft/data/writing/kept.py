@@ -1,4 +1,4 @@
-"""The input's own columns, beside the results."""
+"""Put the input's columns beside the results, for `--keep`."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
@@ -7,7 +7,7 @@ from knowgraft.data.examples import Example
 
 
 def whole_row(example: Example) -> Mapping[str, Any]:
-    """An example's texts and whatever else its row holds."""
+    """Return the example's texts and whatever else its row holds."""
     if example.row:
         return example.row.cells
     texts = dict(zip(("text", "pair"), example.texts, strict=False))
@@ -15,13 +15,13 @@ def whole_row(example: Example) -> Mapping[str, Any]:
 
 
 def other_cells(example: Example) -> Mapping[str, Any]:
-    """The same, for an output that has the texts anyway."""
+    """Return the cells of the example's row other than its texts."""
     cells, texts = example.row or ({}, ())
     return {name: cell for name, cell in cells.items() if name not in texts}
 
 
 def beside(results: Mapping[str, Any], cells: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The results' first column, which names the row, then the cells, then the other results."""
+    """Merge results with input cells: the results' id column, the cells, then the other results."""
     if not cells:
         return results
     first = next(iter(results))
@@ -30,13 +30,14 @@ def beside(results: Mapping[str, Any], cells: Mapping[str, Any]) -> Mapping[str,
 
 
 def free_names(names: Collection[str], taken: Iterable[str]) -> list[str]:
-    """Results keep their usual names. An input's `label` beside ours becomes `input_label`."""
-    ours = {name.casefold() for name in taken}
-    used, found = ours | {name.casefold() for name in names}, []
+    """Rename the input columns that clash with results: `label` becomes `input_label`."""
+    reserved = {name.casefold() for name in taken}
+    used = reserved | {name.casefold() for name in names}
+    renamed = []
     for name in names:
-        if name.casefold() in ours:
+        if name.casefold() in reserved:
             while name.casefold() in used:
                 name = f"input_{name}"
             used.add(name.casefold())
-        found.append(name)
-    return found
+        renamed.append(name)
+    return renamed

@@ -1,4 +1,4 @@
-"""Tasks to import into Label Studio. Answers are predictions, and pass for nobody's work."""
+"""Tasks to import into Label Studio. Answers are written as predictions, never as annotations."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,38 +11,42 @@ from knowgraft.data.layouts.label_studio import SUMMARY
 from knowgraft.data.spans import id_cell
 from knowgraft.data.writing import label_studio_config as config
 from knowgraft.data.writing.kept import free_names
-from knowgraft.data.writing.marked import LabelForm, Mark, MarkedText, TextLabel
+from knowgraft.data.writing.marked_text import LabelForm, Mark, MarkedText, TextLabel
 from knowgraft.data.writing.records import json_pieces, new_text_file
 
 KINDS = ("spans", "class", "classes", "number")
 _RESERVED = ("text", "pair", "document", SUMMARY, "id", "label", "labels")
-"""Of a task's data. An export in CSV has the task's id and its labels in columns beside it."""
+"""Names that an input column must not have in a task's data.
+
+An export in CSV puts the task's id and labels in columns beside that data.
+"""
 
 
 def check(path: Path, force: bool, *, inputs: Iterable[object]) -> None:
     check_output(path, force, inputs=inputs)
     if path.suffix.lower() != ".json":
         raise KnowgraftError(f"{path}: Label Studio imports a file whose name ends in .json.")
-    config.check_place(config.place_beside(path))
+    config.check_path(config.path_for(path))
 
 
 def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
-    form, is_paired, used = LabelForm(), False, dict[str, str]()
+    form, is_paired, used_labels = LabelForm(), False, dict[str, str]()
 
     def tasks() -> Iterator[dict[str, Any]]:
         nonlocal form, is_paired
         for marked in texts:
             form, is_paired = marked.form, marked.pair is not None
-            used.update((mark.label, "") for mark in marked.marks)
-            if form.kind != "number":  # an unsure class gives way to an ancestor
-                used.update((str(answer.label), answer.name) for answer in marked.answers)
+            used_labels.update((mark.label, "") for mark in marked.marks)
+            if form.kind != "number":  # an answer may be an ancestor, which the form does not list
+                used_labels.update((str(answer.label), answer.name) for answer in marked.answers)
             yield task(marked)
 
-    config.check_place(beside := config.place_beside(path))
-    with new_text_file(path, force) as stream, new_text_file(beside, True) as configuration:
+    config_path = config.path_for(path)
+    config.check_path(config_path)
+    with new_text_file(path, force) as stream, new_text_file(config_path, True) as config_file:
         stream.writelines(json_pieces(tasks(), as_array=True))
-        configuration.write(config.configuration(form, {**form.labels, **used}, is_paired))
-    log.info(f"In Label Studio, paste {beside} as the labelling interface, and import {path}.")
+        config_file.write(config.configuration(form, {**form.labels, **used_labels}, is_paired))
+    log.info(f"In Label Studio, paste {config_path} as the labelling interface, and import {path}.")
 
 
 def task(marked: MarkedText) -> dict[str, Any]:
@@ -50,7 +54,7 @@ def task(marked: MarkedText) -> dict[str, Any]:
     results = [_region(number, mark, text) for number, mark in enumerate(marks, 1)]
     if marked.answers:
         results.append(_answer(marked.form, marked.answers))
-    # Label Studio numbers its tasks anew, but keeps their data.
+    # Label Studio renumbers its tasks, so the id also goes in their data.
     data = {"text": text, "document": id, SUMMARY: _summary(marked)}
     if marked.pair is not None:
         data["pair"] = marked.pair
@@ -61,18 +65,18 @@ def task(marked: MarkedText) -> dict[str, Any]:
 
 
 def _summary(marked: MarkedText) -> str:
-    """Nobody can check an id without its name."""
+    """Return the answers with their names, which a reviewer needs to check an id."""
     lines = [
         f"{marked.text[mark.start : mark.end]} → {mark.name or '?'} ({mark.id})"
         for mark in marked.marks
         if mark.id is not None
     ]
-    lines += [f"{one.name} ({one.label})" for one in marked.answers if one.name]
+    lines += [f"{answer.name} ({answer.label})" for answer in marked.answers if answer.name]
     return "\n".join(dict.fromkeys(lines))
 
 
 def _region(number: int, mark: Mark, text: str) -> dict[str, Any]:
-    start, end, label = mark.start, mark.end, config.plain(mark.label)
+    start, end, label = mark.start, mark.end, config.xml_safe(mark.label)
     region: dict[str, Any] = {
         "id": f"T{number}",
         "from_name": "label",
@@ -90,6 +94,6 @@ def _answer(form: LabelForm, answers: Iterable[TextLabel]) -> dict[str, Any]:
     if kind == "number":
         value: Any = labels[0]
     else:
-        value = [config.plain(str(label)) for label in labels]
+        value = [config.xml_safe(str(label)) for label in labels]
         value = [[label] for label in value] if kind == "taxonomy" else value
     return {"id": "A1", "from_name": name, "to_name": "text", "type": kind, "value": {kind: value}}

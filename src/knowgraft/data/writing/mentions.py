@@ -10,12 +10,12 @@ from knowgraft._support.files.atomic import check_output
 from knowgraft.data.layouts.mention_rows import CONTEXT, WHOLE_TEXT
 from knowgraft.data.spans import id_cell
 from knowgraft.data.writing.kept import beside
-from knowgraft.data.writing.marked import Mark, MarkedText
+from knowgraft.data.writing.marked_text import Mark, MarkedText
 from knowgraft.data.writing.records import check_suffix, write_records
 
 KINDS = ("spans", "class", "classes", "number")
 _LONGEST_REPEATED = 3000
-"""A text or a kept cell of more characters stands only in its document's first row."""
+"""A text or a kept cell with more characters is written only in its document's first row."""
 _SCHEMA = pa.schema(
     {
         "document": pa.string(),
@@ -43,35 +43,40 @@ def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
 
 def _rows(marked: MarkedText) -> Iterator[Mapping[str, Any]]:
     if marked.form.kind != "spans":
-        yield beside(_of_whole_text(marked), marked.columns or {})
+        yield beside(_text_row(marked), marked.columns or {})
     elif marked.columns is None:
-        yield from (_of_mention(marked, mark) for mark in marked.marks)
+        yield from (_mention_row(marked, mark) for mark in marked.marks)
     else:
-        yield from _with_document(marked, marked.columns)
+        yield from _rows_with_text(marked, marked.columns)
 
 
-def _with_document(marked: MarkedText, columns: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
-    """Rows that read back. So that they hold the whole corpus, a text with no mention has one."""
+def _rows_with_text(marked: MarkedText, columns: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """Yield rows that can be read back as training data.
+
+    A text with no mention gets one row, so that the table holds the whole corpus.
+    """
     marks = (mark._replace(id=mark.id and id_cell(mark.id)) for mark in marked.marks)
-    rows = [_of_mention(marked, mark) for mark in marks]
+    rows = [_mention_row(marked, mark) for mark in marks]
     first, *later = rows or [dict.fromkeys(_SCHEMA.names) | {"document": marked.id}]
     yield beside(first | {WHOLE_TEXT: marked.text}, columns)
-    text, cells = _repeated(marked.text), {name: _repeated(cell) for name, cell in columns.items()}
+    text = _unless_long(marked.text)
+    cells = {name: _unless_long(cell) for name, cell in columns.items()}
     yield from (beside(row | {WHOLE_TEXT: text}, cells) for row in later)
 
 
-def _repeated(cell: Any) -> Any:
+def _unless_long(cell: Any) -> Any:
     return None if len(str(cell)) > _LONGEST_REPEATED else cell
 
 
-def _of_mention(marked: MarkedText, mark: Mark) -> dict[str, Any]:
-    (document, text, _), (start, end, label, id, confidence, name) = marked, mark
+def _mention_row(marked: MarkedText, mark: Mark) -> dict[str, Any]:
+    document, text, _ = marked
+    start, end, label, id, confidence, name = mark
     left, right = text[max(0, start - CONTEXT) : start], text[end : end + CONTEXT]
     cells = document, start, end, left, text[start:end], right, label, id, name, confidence
     return dict(zip(_SCHEMA.names, cells, strict=True))
 
 
-def _of_whole_text(marked: MarkedText) -> dict[str, Any]:
+def _text_row(marked: MarkedText) -> dict[str, Any]:
     row: dict[str, Any] = {"document": marked.id, "text": marked.text}
     if marked.pair is not None:
         row["pair"] = marked.pair

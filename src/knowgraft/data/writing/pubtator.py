@@ -7,8 +7,8 @@ from pathlib import Path
 
 from knowgraft._support.files.atomic import check_output
 from knowgraft.data.spans import concept_ids
-from knowgraft.data.writing.changes import noting_changes, on_one_line
-from knowgraft.data.writing.marked import MarkedText
+from knowgraft.data.writing.changes import on_one_line, reporting_changes
+from knowgraft.data.writing.marked_text import MarkedText
 from knowgraft.data.writing.records import new_text_file
 
 _TITLE_END = re.compile(r"(?<=\S)[\r\n]|(?<=[.!?]) ")
@@ -21,14 +21,15 @@ def check(path: Path, force: bool, *, inputs: Iterable[object]) -> None:
 
 
 def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
-    # One "?" for a character that UTF-8 lacks keeps the offsets true.
-    with noting_changes(path) as changes, new_text_file(path, force, "replace") as stream:
+    # A lone surrogate becomes one "?", which keeps the offsets true.
+    with reporting_changes(path) as changes, new_text_file(path, force, "replace") as stream:
         for marked in texts:
             stream.writelines(line + "\n" for line in _lines(marked, changes))
 
 
 def _lines(marked: MarkedText, changes: Counter[str]) -> Iterator[str]:
-    id, text = re.sub(r"[|\s]", "_", str(marked.id)) or "_", on_one_line(marked.text)
+    id = re.sub(r"[|\s]", "_", str(marked.id)) or "_"
+    text = on_one_line(marked.text)
     changes["ids have _ for a bar or a space"] += id != str(marked.id)
     changes["texts have spaces for their line breaks and tabs"] += text != marked.text
     changes["texts lack their other columns"] += bool(marked.columns)

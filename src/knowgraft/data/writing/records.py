@@ -1,4 +1,4 @@
-"""Records as JSON or as a table, in the format that a file's suffix names."""
+"""Write records as JSON or as a table, in the format that the file's suffix names."""
 
 import csv
 import itertools
@@ -10,6 +10,7 @@ from typing import Any, TextIO
 
 import pyarrow as pa
 
+from knowgraft._support.batching import batched
 from knowgraft._support.errors import KnowgraftError, require
 from knowgraft._support.files.atomic import new_file
 from knowgraft._support.files.cells import as_structure, guarded
@@ -17,7 +18,7 @@ from knowgraft.data.writing.workbook import write_workbook
 
 _SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet", ".xlsx")
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_ROWS_IN_A_GROUP = 4096
+_ROW_GROUP_SIZE = 4096
 
 
 def check_suffix(path: Path) -> str:
@@ -31,7 +32,10 @@ def check_suffix(path: Path) -> str:
 
 @contextmanager
 def new_text_file(path: Path, force: bool, errors: str = "backslashreplace") -> Iterator[TextIO]:
-    """UTF-8, with line ends as given. `errors` deals with the half characters that JSON allows."""
+    """Open a new UTF-8 file atomically, with line ends written as given.
+
+    `errors` handles lone surrogates, which JSON allows and UTF-8 does not.
+    """
     with (
         new_file(path, force) as draft,
         draft.open("w", encoding="utf-8", errors=errors, newline="") as stream,
@@ -45,11 +49,11 @@ def write_records(
     force: bool = False,
     schema: pa.Schema | None = None,
 ) -> None:
-    """Write records as they come. `schema` types Parquet, and heads a table that has no rows."""
+    """Write records as they come. `schema` gives Parquet its types, and an empty table a header."""
     suffix, columns = check_suffix(path), schema.names if schema else ()
     if suffix == ".parquet":
         with new_file(path, force) as draft:
-            _write_parquet(iter(records), draft, schema or pa.schema([]))
+            _write_parquet(records, draft, schema or pa.schema([]))
     elif suffix == ".xlsx":
         with new_file(path, force) as draft:
             write_workbook(_grid(records, columns), draft, path)
@@ -62,6 +66,7 @@ def write_records(
 
 
 def json_pieces(records: Iterable[Any], as_array: bool, ascii: bool = False) -> Iterator[str]:
+    """Yield the records as JSON Lines, or as the parts of one JSON array."""
     lines = (_as_json(record, ascii) for record in records)
     if not as_array:
         yield from (line + "\n" for line in lines)
@@ -73,7 +78,7 @@ def json_pieces(records: Iterable[Any], as_array: bool, ascii: bool = False) -> 
 
 
 def _as_json(value: Any, ascii: bool = False) -> str:
-    """JSON has no NaN or infinity, so they become null, at any depth."""
+    """Serialise a value. JSON has no NaN or infinity, so they become null at any depth."""
     try:
         return json.dumps(value, ensure_ascii=ascii, default=str, allow_nan=False)
     except ValueError:
@@ -87,7 +92,7 @@ def write_rows(
     separator: str = ",",
     columns: Sequence[str] = (),
 ) -> None:
-    """The first record names the columns. With no record, `columns` does."""
+    """Write delimited text. The first record names the columns, or `columns` if there is none."""
     writer = csv.writer(stream, delimiter=separator, lineterminator="\n")
     # Before Python 3.13, a lone carriage return is left unquoted, and so ends its row.
     quoting = csv.writer(stream, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
@@ -98,16 +103,16 @@ def write_rows(
 
 
 def _grid(records: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> Iterator[Sequence[Any]]:
-    """A header, and then each record's cells."""
+    """Yield a header, and then each record's cells."""
     records = iter(records)
     first = list(itertools.islice(records, 1))
     if header := list(first[0] if first else columns):
         yield header
     for record in itertools.chain(first, records):
-        yield [_flat(value) for value in record.values()]
+        yield [_as_cell(value) for value in record.values()]
 
 
-def _flat(value: Any) -> Any:
+def _as_cell(value: Any) -> Any:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         joined = "|".join(value)
         if not any("|" in item for item in value) and as_structure(joined) == joined:
@@ -116,7 +121,11 @@ def _flat(value: Any) -> Any:
 
 
 def as_table(records: Sequence[Mapping[str, Any]], schema: pa.Schema) -> pa.Table:
-    """A column that `schema` lacks takes its values' type or, if they have several, is text."""
+    """Return the records as an Arrow table.
+
+    A column that `schema` lacks takes the type of its values, or is text if they have several
+    types.
+    """
     names = dict.fromkeys(name for record in records for name in record) or schema.names
     types = dict(zip(schema.names, schema.types, strict=True))
     return pa.table({n: _array([row.get(n) for row in records], types.get(n)) for n in names})
@@ -127,24 +136,25 @@ def _array(values: list[Any], kind: pa.DataType | None) -> pa.Array:
         return pa.array(values, kind)
     except (pa.ArrowException, OverflowError, UnicodeError):
         if kind is not None and pa.types.is_nested(kind):
-            return pa.array(_whole_characters(values), kind)
-        texts = [None if value is None else str(_flat(value)) for value in values]
-        return pa.array(_whole_characters(texts), pa.string())
+            return pa.array(_replace_surrogates(values), kind)
+        texts = [None if value is None else str(_as_cell(value)) for value in values]
+        return pa.array(_replace_surrogates(texts), pa.string())
 
 
-def _whole_characters(value: Any) -> Any:
-    """UTF-8 lacks the half characters that JSON allows."""
+def _replace_surrogates(value: Any) -> Any:
+    """Replace lone surrogates, which JSON allows and UTF-8 does not, at any depth."""
     return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
-def _write_parquet(records: Iterator[Mapping[str, Any]], path: Path, schema: pa.Schema) -> None:
+def _write_parquet(records: Iterable[Mapping[str, Any]], path: Path, schema: pa.Schema) -> None:
     import pyarrow.parquet as pq
 
-    group = list(itertools.islice(records, _ROWS_IN_A_GROUP))
-    if group and list(group[0]) != schema.names:  # the other types are known only at the end
-        pq.write_table(as_table([*group, *records], schema), path)
+    records = iter(records)
+    first = list(itertools.islice(records, 1))
+    records = itertools.chain(first, records)
+    if first and list(first[0]) != schema.names:  # other columns' types are known only at the end
+        pq.write_table(as_table(list(records), schema), path)
         return
     with pq.ParquetWriter(path, schema) as writer:
-        while group:
+        for group in batched(records, _ROW_GROUP_SIZE):
             writer.write_table(as_table(group, schema))
-            group = list(itertools.islice(records, _ROWS_IN_A_GROUP))

@@ -1,1 +1,1 @@
-"""From examples to rows of tokens."""
+"""Encode examples as rows of tokens."""

@@ -1,4 +1,4 @@
-"""Rows that are about some spans of their text, with a marker on both sides of each."""
+"""Encode a text with a marker token on both sides of each marked span."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,10 @@ from knowgraft.tasks.encoding.rows import Row, RowEncoder
 def marked_row(
     tokens: RowEncoder, text: str, spans: Sequence[tuple[int, int]], markers: Sequence[str]
 ) -> Row:
-    """The text stays as it is: a marker is a token with no characters, as special tokens are."""
+    """Return a row with markers around the spans.
+
+    The text is unchanged: like a special token, a marker has no characters.
+    """
     starts, ends = tokens.pieces(text).offsets.T
     inside = np.array([(ends > start) & (starts < end) & (ends > starts) for start, end in spans])
     # A span of characters that the tokenizer drops has no tokens, but still has a place.
@@ -18,16 +21,17 @@ def marked_row(
     firsts = np.where(inside.any(1), (inside.cumsum(1) == 0).sum(1), firsts)
     lasts = np.maximum((inside * np.arange(1, len(starts) + 1)).max(1, initial=0), firsts)
 
-    kept = _nearest(firsts, lasts, len(starts), tokens.room(1) - 2 * len(spans))
+    kept = _tokens_to_keep(firsts, lasts, len(starts), tokens.room(1) - 2 * len(spans))
     row = tokens.assemble((text,), [kept])
     row.truncated = len(kept) < len(starts)
     edges = tokens.first_place + np.searchsorted(kept, np.stack([firsts, lasts], 1))
-    _insert(row, edges, [tokens.pieces(f" {marker}").ids[-1] for marker in markers[: len(spans)]])
+    marker_ids = [tokens.pieces(f" {marker}").ids[-1] for marker in markers[: len(spans)]]
+    _insert_markers(row, edges, marker_ids)
     return row
 
 
-def _nearest(firsts: np.ndarray, lasts: np.ndarray, length: int, room: int) -> np.ndarray:
-    """The tokens to keep: the spans' own, and then their neighbours, on the inner side most."""
+def _tokens_to_keep(firsts: np.ndarray, lasts: np.ndarray, length: int, room: int) -> np.ndarray:
+    """Choose the spans' tokens, and then the nearest others, favouring those between the spans."""
     places = np.arange(length)
     before, after = firsts[:, None] - places, places - lasts[:, None] + 1
     outside = np.maximum(before, after)
@@ -36,16 +40,16 @@ def _nearest(firsts: np.ndarray, lasts: np.ndarray, length: int, room: int) -> n
     return np.sort(np.argsort(distances, kind="stable")[:room])
 
 
-def _insert(row: Row, edges: np.ndarray, ids: Sequence[int]) -> None:
-    """Put each span's marker before the two tokens that `edges` gives, (spans, 2), for it."""
+def _insert_markers(row: Row, edges: np.ndarray, ids: Sequence[int]) -> None:
+    """Insert each span's marker before the two token positions in `edges`, (spans, 2)."""
     events = []
     for number, (first, end) in enumerate(edges.tolist()):
         # Where markers meet, spans close before others open, and the inner within the outer.
         events.append((first, 1, -end, number, 0))
         events.append((end, int(first == end) * 2, -first, -number, 1))
     events.sort()
-    places, owners = [event[0] for event in events], [abs(event[3]) for event in events]
-    row.ids = np.insert(row.ids, places, [ids[owner] for owner in owners])
+    places, span_numbers = [event[0] for event in events], [abs(event[3]) for event in events]
+    row.ids = np.insert(row.ids, places, [ids[number] for number in span_numbers])
     row.type_ids = np.insert(row.type_ids, places, row.type_ids[0])
     row.segments = np.insert(row.segments, places, 0)
     row.offsets = np.insert(row.offsets, places, 0, axis=0)

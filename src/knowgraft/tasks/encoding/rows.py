@@ -1,4 +1,4 @@
-"""Cutting texts into rows of tokens that keep their character offsets."""
+"""Cut texts into rows of tokens that keep their character offsets."""
 
 import math
 import re
@@ -14,7 +14,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.options import option
 
 IGNORED = -100
-"""The target of a token that the loss passes over."""
+"""The target of a token that the loss ignores."""
 
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _OVERLAP = 32
@@ -46,7 +46,7 @@ class Row:
 
     It is -1 for the words of facts that were added."""
     offsets: np.ndarray
-    """(length, 2) characters of that text. Empty for special tokens and for bare spaces."""
+    """(length, 2) character offsets in that text. Special tokens and bare spaces are empty."""
     texts: tuple[str, ...]
     first: int = 0
     """For a window, how many tokens of the last text come before it."""
@@ -58,13 +58,14 @@ class Row:
     """(spans, 2) the first token of each marked span, and the one after its last."""
 
     def words(self, segment: int) -> np.ndarray:
-        """The positions of a segment's tokens that stand for some text."""
-        return np.flatnonzero(
-            (self.segments == segment) & (self.offsets[:, 1] > self.offsets[:, 0])
-        )
+        """Return the positions of a segment's tokens that have some characters."""
+        has_characters = self.offsets[:, 1] > self.offsets[:, 0]
+        return np.flatnonzero((self.segments == segment) & has_characters)
 
 
 class Pieces(NamedTuple):
+    """The tokens of one text, without special tokens."""
+
     ids: np.ndarray
     offsets: np.ndarray
 
@@ -80,16 +81,15 @@ class RowEncoder:
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text
         self._templates = {count: self._template(count) for count in (1, 2)}
-        self._spaces = [
-            id for id in map(self.tokenizer.token_to_id, _BARE_SPACES) if id is not None
-        ]
+        space_ids = map(self.tokenizer.token_to_id, _BARE_SPACES)
+        self._spaces = [id for id in space_ids if id is not None]
         self.pieces = lru_cache(256)(self._pieces)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RowEncoder, (self.tokenizer, self.options, self.pad_id)
 
     def row(self, *texts: str) -> Row:
-        """One row. If the texts are too long, the longer is cut first."""
+        """Return one row. If the texts are too long, the longer is cut first."""
         lengths = [len(self.pieces(text).ids) for text in texts]
         room = self.room(len(texts))
         first = min(lengths[0], max(room - sum(lengths[1:]), room // 2))
@@ -99,11 +99,13 @@ class RowEncoder:
         return row
 
     def cover(self, *texts: str) -> list[Row]:
-        """As few rows as hold all of the longer text, of equal length and a phrase's overlap.
+        """Return the fewest rows that hold all of the longer text.
 
-        The other text of a pair is in each, and is cut only if it would take over half the room.
+        The rows are equally long, and overlap by about a phrase. The other text of a pair is in
+        each row, and is cut only if it would take over half the room.
         """
-        lengths, room = [len(self.pieces(text).ids) for text in texts], self.room(len(texts))
+        lengths = [len(self.pieces(text).ids) for text in texts]
+        room = self.room(len(texts))
         if sum(lengths) <= room:
             return [self.row(*texts)]
         longer = lengths.index(max(lengths))
@@ -112,8 +114,9 @@ class RowEncoder:
         room -= kept[0].stop
         overlap = min(_OVERLAP, room // 3)
         count = math.ceil((length - overlap) / (room - overlap))
-        step, rows = math.ceil((length - overlap) / count), []
+        step = math.ceil((length - overlap) / count)
         is_cut = kept[0].stop < other
+        rows = []
         for first in range(0, length - overlap, step):
             kept[longer] = slice(first, first + step + overlap)
             rows.append(self.assemble(texts, kept))
@@ -121,7 +124,7 @@ class RowEncoder:
         return rows
 
     def windows(self, *texts: str) -> list[Row]:
-        """Rows that slide over the last text, each with the question if there is one."""
+        """Return rows that slide over the last text, each with the question if there is one."""
         room, question = self.room(len(texts)), []
         if len(texts) == 2:
             most = min(self.options.max_question_length, room // 2)
@@ -138,7 +141,10 @@ class RowEncoder:
         return rows
 
     def passages(self, text: str) -> list[Row]:
-        """Rows that share no token. Each ends with a sentence if one ends in its latter half."""
+        """Return rows that do not overlap.
+
+        Each ends with a sentence if one ends in its second half, or else with a word.
+        """
         offsets, room = self.pieces(text).offsets, self.room(1)
         sentences = self.sentence_ends(text)
         words = np.flatnonzero(offsets[1:, 0] > offsets[:-1, 1]) + 1
@@ -155,12 +161,15 @@ class RowEncoder:
         return rows
 
     def sentence_ends(self, text: str) -> np.ndarray:
-        """The token after each sentence."""
+        """Return the index of the token after each sentence."""
         starts = self.pieces(text).offsets[:, 0]
         return np.searchsorted(starts, [end.end() for end in _SENTENCE_END.finditer(text)])
 
     def check_vocabulary(self, texts: Iterable[str], unknown_id: int | None, name: str) -> None:
-        """With its vocabulary file missing, a tokenizer loads and turns every word into [UNK]."""
+        """Refuse a tokenizer that knows few of the words.
+
+        With its vocabulary file missing, a tokenizer still loads, and turns every word into [UNK].
+        """
         ids = np.concatenate([self.pieces(text).ids for text in texts])
         share = np.mean(ids == unknown_id) if len(ids) else 1.0
         if share > 0.5:
@@ -184,7 +193,10 @@ class RowEncoder:
         return Pieces(ids, offsets)
 
     def _template(self, count: int) -> list[tuple[int, int, int]]:
-        """The segment, token id and type id of each part of a row. Segment 0 is a special token."""
+        """Return the segment, token id and type id of each part of a row of `count` texts.
+
+        Segment 0 is a special token.
+        """
         word = self.tokenizer.encode("a", add_special_tokens=False)
         if not word.ids:
             raise KnowgraftError("The tokenizer gives no tokens: its vocabulary files are missing.")
@@ -195,24 +207,26 @@ class RowEncoder:
         return list(zip(segments, row.ids, row.type_ids, strict=True))
 
     def room(self, count: int) -> int:
-        """How many tokens of this many texts fit a row."""
+        """Return how many tokens of text fit in a row of `count` texts."""
         return self.max_length - (len(self._templates[count]) - count)
 
     @property
     def first_place(self) -> int:
-        """Where a lone text begins in its row."""
+        """The position at which a single text begins in its row."""
         return [segment for segment, _, _ in self._templates[1]].index(1)
 
     def assemble(self, texts: tuple[str, ...], kept: Sequence[slice | np.ndarray]) -> Row:
-        """The row of some of each text's tokens."""
+        """Build a row from the `kept` tokens of each text, and the special tokens."""
         segments, _, types = zip(*self._templates[len(texts)], strict=True)
         ids, offsets = [], []
         for segment, id, _ in self._templates[len(texts)]:
-            pieces = self.pieces(texts[segment - 1]) if segment else None
-            ids.append(pieces.ids[kept[segment - 1]] if pieces else np.array([id], np.int32))
-            offsets.append(
-                pieces.offsets[kept[segment - 1]] if pieces else np.zeros((1, 2), np.int32)
-            )
+            if segment:
+                pieces = self.pieces(texts[segment - 1])
+                ids.append(pieces.ids[kept[segment - 1]])
+                offsets.append(pieces.offsets[kept[segment - 1]])
+            else:
+                ids.append(np.array([id], np.int32))
+                offsets.append(np.zeros((1, 2), np.int32))
         counts = [len(part) for part in ids]
         type_ids, segment_ids = np.repeat(np.array([types, segments], np.int8), counts, axis=1)
         return Row(np.concatenate(ids), type_ids, segment_ids, np.concatenate(offsets), texts)

@@ -1,1 +1,1 @@
-"""Labels as nodes of a graph: which nodes they are, and scores that use their hierarchy."""
+"""Labels as nodes of a graph: which nodes they are, and their places in its hierarchy."""

@@ -1,4 +1,4 @@
-"""Scheme: a task's labels, each with the node of a graph that it stands for."""
+"""A task's labels, each with the node of a graph that it stands for."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -18,14 +18,16 @@ from knowgraft.tasks.labels.naming import misses_in_words, nodes_named
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_DEPTH = 20
+_MAX_DEPTH = 20
 
 
 class Lineage(NamedTuple):
+    """The ancestors of the labels' nodes."""
+
     nodes: np.ndarray
     """The labels' nodes and all their ancestors."""
     nearness: "csr_array"
-    """(labels, nodes): 1 for a label's own node, 1/2 for a parent, 1/3 for a grandparent."""
+    """(labels, nodes): 1 for the label's node, 1/2 for a parent, 1/3 for a grandparent."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,20 +35,28 @@ class Scheme:
     graph: KnowledgeGraph
     labels: list[str]
     nodes: np.ndarray
-    """-1 for an ordinary class."""
+    """The node of each label, or -1 for an ordinary class."""
     by_id: bool = False
     """Whether labels are nodes' ids. Otherwise they are as the data spells them."""
     rules: tuple[str, ...] = ()
+    """The items of `--labels` that select nodes by rule, such as `leaves`."""
     named: tuple[str, ...] = ()
-    """The labels that the data or a list named, whatever the rules take in."""
+    """The labels that the data or a list named, whether or not a rule selects them."""
 
     @classmethod
     def of_classes(cls, graph: KnowledgeGraph, classes: Sequence[str]) -> "Scheme":
-        """Under `--labels seen`. Where no class names a node, the graph is only an input."""
+        """Build the scheme for `--labels seen`.
+
+        If no class names a node, the graph is only an input of the model.
+        """
         found = nodes_named(graph, classes)
-        nodes = np.array([own[0] if len(own) == 1 else -1 for own in found.values()], np.int64)
+        nodes = np.array(
+            [matches[0] if len(matches) == 1 else -1 for matches in found.values()], np.int64
+        )
         if (nodes >= 0).any():
-            _warn_of_misses(graph, {name: own for name, own in found.items() if len(own) != 1})
+            _warn_of_unmatched(
+                graph, {name: matches for name, matches in found.items() if len(matches) != 1}
+            )
         return cls(graph, list(classes), nodes)
 
     @classmethod
@@ -57,17 +67,19 @@ class Scheme:
         used: Sequence[str],
         also: Sequence[str] = (),
     ) -> "Scheme":
-        """The nodes that the items of `--labels` pick, and the classes that the data has `used`.
+        """Build a scheme of the nodes that `--labels` selects, and the classes `used` in the data.
 
-        `also` are the labels of a scheme that this one carries on.
+        `also` holds the labels of an earlier scheme that this one continues.
         """
         rules = tuple(filter(selection.is_rule, items))
-        listed, picked = selection.listed_names(items), selection.by_rules(graph, rules)
+        listed, selected = selection.listed_names(items), selection.by_rules(graph, rules)
         named = list(also)
-        picked.update(graph.indices(also).tolist())
+        selected.update(graph.indices(also).tolist())
         for what, names in (("--labels", listed), ("the data", used)):
-            found = nodes_named(graph, names, picked)
-            misses = {n: own for n, own in found.items() if len(own) != 1 and n not in also}
+            found = nodes_named(graph, names, selected)
+            misses = {
+                n: matches for n, matches in found.items() if len(matches) != 1 and n not in also
+            }
             if len(misses) > len(names) / 2:
                 hint = "seen, all, leaves, under:ID or a file" if names is listed else "seen"
                 raise KnowgraftError(
@@ -75,11 +87,11 @@ class Scheme:
                     f"of {graph.name}: {misses_in_words(graph, misses)}. Check --graph, or use "
                     f"--labels {hint}."
                 )
-            _warn_of_misses(graph, misses)
-            nodes = [own[0] for own in found.values() if len(own) == 1]
-            if names is used and (outside := set(nodes) - picked):
+            _warn_of_unmatched(graph, misses)
+            nodes = [matches[0] for matches in found.values() if len(matches) == 1]
+            if names is used and (outside := set(nodes) - selected):
                 log.info(f"The data has {len(outside):,} labels beyond --labels. They are added.")
-            picked.update(nodes)
+            selected.update(nodes)
             named += [*graph.column("id", nodes), *misses]
         return cls.by_ids(graph, rules, named)
 
@@ -93,14 +105,14 @@ class Scheme:
         return cls(graph, labels, graph.indices(labels), True, tuple(rules), tuple(named))
 
     def for_graph(self, graph: KnowledgeGraph) -> "Scheme":
-        """Over an edited graph. Labels that are ids come and go with their nodes."""
+        """Return the scheme for an edited graph. Labels that are ids follow their nodes."""
         if not self.by_id:
             return replace(self, graph=graph, nodes=graph.indices(id or "" for id in self.ids))
         is_kept = (graph.indices(self.named) >= 0) | (self.graph.indices(self.named) < 0)
         return self.by_ids(graph, self.rules, np.array(self.named, object)[is_kept])
 
     def shuffled(self, seed: int) -> "Scheme":
-        """A control, in which each label has another's node, and so another's texts."""
+        """Return a control, in which each label has the node, and so the texts, of another."""
         return replace(self, nodes=np.random.default_rng(seed).permutation(self.nodes))
 
     @property
@@ -120,7 +132,7 @@ class Scheme:
         from scipy.sparse import csr_array
 
         rows = np.flatnonzero(self.nodes >= 0)
-        owners, above, distances = ancestors(self.graph, self.nodes[rows], _DEPTH)
+        owners, above, distances = ancestors(self.graph, self.nodes[rows], _MAX_DEPTH)
         nodes, columns = np.unique(np.concatenate([self.nodes[rows], above]), return_inverse=True)
         nearness = np.concatenate([np.ones(len(rows)), 1 / (1 + distances)]).astype(np.float32)
         places = np.concatenate([rows, rows[owners]]), columns
@@ -128,41 +140,47 @@ class Scheme:
 
     @cached_property
     def kin(self) -> "csr_array":
-        """(labels, nodes of the lineage): 1 at a label's own node and at its parents."""
+        """(labels, nodes of the lineage): 1 at the label's node and at its parents."""
         return (self.lineage.nearness >= 0.5).astype(np.float32)
 
     @cached_property
     def telling(self) -> "csr_array":
-        """As `kin`, for all ancestors but those above every label, which say nothing."""
+        """(labels, nodes of the lineage): 1 at the label's node and at its ancestors.
+
+        An ancestor of every label is left out, because it tells no labels apart.
+        """
         above = (self.lineage.nearness > 0).astype(np.float32)
-        says_something = above.sum(0) < np.count_nonzero(self.nodes >= 0)
-        telling = above.multiply(says_something | np.isin(self.lineage.nodes, self.nodes)).tocsr()
-        telling.eliminate_zeros()
-        return telling
+        is_informative = above.sum(0) < np.count_nonzero(self.nodes >= 0)
+        matrix = above.multiply(is_informative | np.isin(self.lineage.nodes, self.nodes)).tocsr()
+        matrix.eliminate_zeros()
+        return matrix
 
     def with_own_labels(self, examples: Sequence[Example]) -> list[Example]:
-        """The examples, with each id, name or alias of a label's node changed to that label."""
+        """Return the examples, with each id, name or alias of a node changed to its label."""
         is_several = bool(examples) and not isinstance(examples[0].label, str)
         used = {name for e in examples for name in (e.label if is_several else [e.label])}
         labels = dict(zip(self.nodes.tolist(), self.labels, strict=True))
         found = nodes_named(self.graph, used.difference(self.labels), labels)
-        own = {n: labels[at[0]] for n, at in found.items() if len(at) == 1 and at[0] in labels}
+        spellings = {
+            n: labels[at[0]] for n, at in found.items() if len(at) == 1 and at[0] in labels
+        }
 
-        def respelt(label: str | Sequence[str]) -> str | tuple[str, ...]:
+        def respell(label: str | Sequence[str]) -> str | tuple[str, ...]:
             if isinstance(label, str):
-                return own.get(label, label)
-            return tuple(dict.fromkeys(own.get(name, name) for name in label))
+                return spellings.get(label, label)
+            return tuple(dict.fromkeys(spellings.get(name, name) for name in label))
 
-        return [replace(e, label=respelt(e.label)) for e in examples] if own else list(examples)
+        return (
+            [replace(e, label=respell(e.label)) for e in examples] if spellings else list(examples)
+        )
 
     def _column(self, name: str, otherwise: Sequence[str | None]) -> list:
-        values = zip(
-            self.nodes, self.graph.column(name, self.nodes.clip(0)), otherwise, strict=True
-        )
-        return [value if node >= 0 else other for node, value, other in values]
+        values = self.graph.column(name, self.nodes.clip(0))
+        by_label = zip(self.nodes, values, otherwise, strict=True)
+        return [value if node >= 0 else other for node, value, other in by_label]
 
 
-def _warn_of_misses(graph: KnowledgeGraph, misses: dict[str, list[int]]) -> None:
+def _warn_of_unmatched(graph: KnowledgeGraph, misses: dict[str, list[int]]) -> None:
     if misses:
         log.warning(
             f"Labels that name no single node of {graph.name} stay ordinary classes "

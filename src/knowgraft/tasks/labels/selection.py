@@ -1,4 +1,4 @@
-"""`--labels`: the nodes that may be answered."""
+"""Select the nodes that a model may answer with, from the items of `--labels`."""
 
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -20,7 +20,10 @@ _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx")
 
 
 def is_rule(item: str) -> bool:
-    """A rule is kept with the model, and takes in the nodes that its graph gains later."""
+    """Return whether an item of `--labels` is a rule.
+
+    A rule is stored with the model, and also selects the nodes that its graph gains later.
+    """
     return item in ("all", "leaves") or item.startswith(_UNDER)
 
 
@@ -29,7 +32,7 @@ def by_rules(graph: KnowledgeGraph, rules: Iterable[str]) -> set[int]:
 
 
 def listed_names(items: Sequence[str]) -> list[str]:
-    """The ids and names among the items of `--labels`, and in its files."""
+    """Return the ids and names among the items of `--labels`, and in its files."""
     names = []
     for item in items:
         if item != SEEN and not is_rule(item):
@@ -39,7 +42,7 @@ def listed_names(items: Sequence[str]) -> list[str]:
 
 
 def below(graph: KnowledgeGraph, node: int, stops: Collection[int], most: int) -> list[int]:
-    """A node's descendants, nearest first. The walk neither takes nor passes one of `stops`."""
+    """Return up to `most` descendants, nearest first. The walk does not enter any of `stops`."""
     found, level = {node: None}, [node]
     while level and len(found) <= most:
         reached = np.unique(children(graph, np.array(level))[1]).tolist()
@@ -70,7 +73,7 @@ def _under(graph: KnowledgeGraph, name: str) -> list[int]:
 
 
 def _read_names(path: str) -> list[str]:
-    """One on each line, or a table's column of ids or names."""
+    """Read a name from each line of a file, or from a table's column of ids or names."""
     source = single(path)
     if source.suffix in _TABLES:
         table = open_table(

@@ -1,4 +1,4 @@
-"""What `typing` and `relation` share: the label is that of some marked spans of a text."""
+"""The base class of `typing` and `relation`, whose label is about marked spans of a text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,9 +13,9 @@ from knowgraft.tasks.labelling import Labelling
 
 
 @dataclass
-class AboutSpans(Labelling):
+class MarkedSpanTask(Labelling):
     markers: Sequence[str] = field(default=("@", "#"), kw_only=True)
-    """For each span. They are punctuation that the encoder knows, so it needs no new weights."""
+    """The marker of each span. The encoder knows this punctuation, so it needs no new weights."""
 
     def check(self, example: Example) -> None:
         target_spans.check(example, self.spans)
@@ -24,6 +24,6 @@ class AboutSpans(Labelling):
     def rows(self, example: Example, tokens: RowEncoder) -> list[Row]:
         if example.marked:
             return [marked_row(tokens, example.texts[0], example.marked, self.markers)]
-        row = tokens.row(*example.texts)  # raw text, for a method's own lesson
+        row = tokens.row(*example.texts)  # unmarked text, from a method's extra training stage
         row.spans = np.zeros((self.spans, 2), np.int64)
         return [row]

@@ -113,7 +113,7 @@ def test_spans_that_cut_a_word_are_repaired_and_counted(notes):
 
 
 TEXTS = ["it is hot", "it is hot and wet", "it is wet"]
-SEVERAL = [("hot",), ("hot", "wet"), ("wet",)]
+MULTILABEL_CONTROL = [("hot",), ("hot", "wet"), ("wet",)]
 
 
 def studio(labels):
@@ -128,7 +128,8 @@ def studio(labels):
 
 def with_labels(column, write_cell):
     return [
-        {"text": text, column: write_cell(own)} for text, own in zip(TEXTS, SEVERAL, strict=True)
+        {"text": text, column: write_cell(own)}
+        for text, own in zip(TEXTS, MULTILABEL_CONTROL, strict=True)
     ]
 
 
@@ -141,14 +142,14 @@ def with_labels(column, write_cell):
         [row | {"answer": "accept", "options": []} for row in with_labels("accept", list)],
         [
             {"text": text, "label": name, "answer": "accept" if name in own else "reject"}
-            for text, own in zip(TEXTS, SEVERAL, strict=True)
+            for text, own in zip(TEXTS, MULTILABEL_CONTROL, strict=True)
             for name in ("hot", "wet")
         ],
-        studio(SEVERAL),
+        studio(MULTILABEL_CONTROL),
     ],
 )
 def test_several_labels_in_every_shape(rows):
-    assert read(rows) == ("multilabel", list(zip(TEXTS, SEVERAL, strict=True)))
+    assert read(rows) == ("multilabel", list(zip(TEXTS, MULTILABEL_CONTROL, strict=True)))
 
 
 def test_single_choices_and_exclusive_categories_are_classes():
@@ -160,9 +161,12 @@ def test_single_choices_and_exclusive_categories_are_classes():
 def test_fasttext(write):
     text = "".join(
         " ".join([*(f"__label__{n}" for n in own), t]) + "\n"
-        for t, own in zip(TEXTS, SEVERAL, strict=True)
+        for t, own in zip(TEXTS, MULTILABEL_CONTROL, strict=True)
     )
-    assert read(write("a.txt", text)) == ("multilabel", list(zip(TEXTS, SEVERAL, strict=True)))
+    assert read(write("a.txt", text)) == (
+        "multilabel",
+        list(zip(TEXTS, MULTILABEL_CONTROL, strict=True)),
+    )
     assert read(write("b.txt", "__label__1 yes, please\n")) == (
         "classification",
         [("yes, please", "1")],

@@ -1,4 +1,4 @@
-"""What the writers take."""
+"""The input of every writer: a text with its spans or its labels."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -7,16 +7,16 @@ from typing import Any, Literal, NamedTuple, Self
 
 
 class Mark(NamedTuple):
-    """Offsets count code points, end exclusive."""
+    """A labelled span. Its offsets count code points, end exclusive."""
 
     start: int
     end: int
     label: str
     id: str | None = None
-    """The concept that it names."""
+    """The concept that the span names."""
     confidence: float = 1.0
     name: str = ""
-    """The concept's name, for people to check the id by."""
+    """The concept's name, so that people can check the id."""
 
 
 class TextLabel(NamedTuple):
@@ -28,21 +28,21 @@ class TextLabel(NamedTuple):
 
 
 class LabelForm(NamedTuple):
-    """What a reviewer is asked of every text."""
+    """The kind of label that a reviewer gives each text, and the labels to choose from."""
 
     kind: Literal["spans", "class", "classes", "number"] = "spans"
     labels: Mapping[str, str] = MappingProxyType({})
-    """All that may be answered, also where no text has it. Each with its name, if any."""
+    """Every possible label, even if no text has it, with its name or ""."""
 
 
-class _Marks(NamedTuple):
+class _MarkedTextFields(NamedTuple):
     id: str | int
     text: str
     marks: Sequence[Mark]
 
 
-class MarkedText(_Marks):
-    """It unpacks to `(id, text, marks)`. The rest rides along."""
+class MarkedText(_MarkedTextFields):
+    """A text to write. It unpacks to `(id, text, marks)`, and has the rest as attributes."""
 
     form: LabelForm = LabelForm()
     answers: Sequence[TextLabel] = ()
@@ -52,13 +52,13 @@ class MarkedText(_Marks):
 
     @property
     def confidence(self) -> float | None:
-        """The mean over its answers or, where spans are what is asked, over its marks."""
-        judged = self.marks if self.form.kind == "spans" else self.answers
-        known = [one.confidence for one in judged if one.confidence is not None]
+        """The mean confidence of the marks if the form asks for spans, or else of the answers."""
+        scored = self.marks if self.form.kind == "spans" else self.answers
+        known = [item.confidence for item in scored if item.confidence is not None]
         return fmean(known) if known else None
 
-    def having(self, **more: Any) -> Self:
-        """A copy with some of `form`, `answers`, `pair` and `columns` set."""
+    def having(self, **fields: Any) -> Self:
+        """Return a copy with some of `form`, `answers`, `pair` and `columns` set."""
         copy = type(self)(*self)
-        vars(copy).update(vars(self), **more)
+        vars(copy).update(vars(self), **fields)
         return copy
