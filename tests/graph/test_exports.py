@@ -308,7 +308,7 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_what_networkx_writes(write, writer):
+def test_the_formats_that_networkx_writes(write, writer):
     made = networkx.DiGraph()
     made.add_nodes_from(
         [(7, {"label": "oboe", "x": 0.5}), (8, {"label": "reed"}), (9, {"label": "cane"})]
@@ -318,7 +318,7 @@ def test_what_networkx_writes(write, writer):
     assert named_facts(graph) == {("oboe", "has_part", "reed"), ("reed", "related_to", "cane")}
 
 
-def test_d3s_links_may_count_nodes(write):
+def test_d3s_links_may_refer_to_nodes_by_position(write):
     content = {"nodes": [{"name": "oboe"}, {"name": "reed"}], "links": [{"source": 0, "target": 1}]}
     assert named_facts(knowgraft.open_graph(write("a.json", json.dumps(content)))) == {
         ("oboe", "related_to", "reed")

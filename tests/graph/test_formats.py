@@ -206,7 +206,7 @@ def test_rdf_xml_expands_internal_entities(read):
     assert graph.column("id") == ["http://example.org/Flu"]
 
 
-def test_one_irregular_statement_costs_only_itself(read, notes):
+def test_only_the_irregular_statement_is_skipped(read, notes):
     lines = [
         "<x:a> <x:r> <x:b> .",
         "<x:a b> <x:r> <x:c> .",

@@ -1,4 +1,4 @@
-"""What a graph holds around an entity, remembered, since the same entities recur in a corpus."""
+"""Cached look-ups of an entity's edges and ancestors. The same entities recur in a corpus."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,100 +12,115 @@ from knowgraft.retrieval import sentences
 from knowgraft.text import names
 from knowgraft.text.stop_words import stop_words
 
-_REMEMBERED = 20_000
-_MOST_NEIGHBOURS, _MOST_STATED = 256, 24  # of each edge type
-_DEPTH, _PER_LEVEL = 12, 0.9
-_STEM = 5
-_USUAL_DEGREE = 25
-_INCOMING_WORTH = 0.3
-_WORTHS = {sentences.VAGUE: 0.6, sentences.FORM: 0.2}
+_CACHE_SIZE = 20_000
+_MAX_NEIGHBOURS, _MAX_EDGES = 256, 24  # of each edge type
+_ANCESTOR_DEPTH, _DECAY_PER_LEVEL = 12, 0.9
+_STEM_CHARS = 5
+_TYPICAL_DEGREE = 25
+_INCOMING_WEIGHT = 0.3
+_VERB_WEIGHTS = {sentences.IS_RELATED_TO: 0.6, sentences.DERIVES_FROM: 0.2}
 
 
-class EdgeWords(NamedTuple):
-    """An edge type, as it reads."""
+class EdgePhrase(NamedTuple):
+    """The wording and the weight of an edge type."""
 
     verb: str
     is_backwards: bool
-    """Whether the entity that it leaves is the sentence's object."""
-    worth: float
+    """Whether the edge's source is the object of the sentence, and its target the subject."""
+    weight: float
 
-    def clause(self, own: str, other: str) -> tuple[str, str]:
-        """The subject and the predicate, given the names of the edge's ends."""
-        subject, target = (other, own) if self.is_backwards else (own, other)
+    def clause(self, name: str, other: str) -> tuple[str, str]:
+        """Return the subject and the predicate, given the names of the edge's source and target."""
+        subject, target = (other, name) if self.is_backwards else (name, other)
         return subject, f"{self.verb} {target}"
 
 
-class Statement(NamedTuple):
+class Edge(NamedTuple):
     """One edge of an entity."""
 
-    step: EdgeWords
+    phrase: EdgePhrase
     other: int
     label: str
     stems: frozenset[str]
-    worth: float
+    weight: float
 
 
 class Neighbourhood:
     def __init__(self, graph: KnowledgeGraph) -> None:
         self.graph, self._stop_words = graph, stop_words(graph.about.language)
-        steps = {name: _step(graph, name) for name in _types(graph)}
-        # Where several edges join two entities, the first of these is told.
-        self._types = sorted(steps, key=lambda name: (-steps[name].worth, steps[name].is_backwards))
-        self._steps = [steps[name] for name in self._types]
-        remembered = lru_cache(_REMEMBERED)
-        self.entity, self.rarity = remembered(graph.entity), remembered(self._rarity)
-        self.neighbours, self.above = remembered(self._neighbours), remembered(self._above)
-        self.statements, self.name = remembered(self._statements), remembered(self._name)
-        self.name_stems = remembered(self.stems)
+        phrases = {name: _edge_phrase(graph, name) for name in _edge_types(graph)}
+        # Where several edges join two entities, the one whose type sorts first is used.
+        self._edge_types = sorted(
+            phrases, key=lambda name: (-phrases[name].weight, phrases[name].is_backwards)
+        )
+        self._phrases = [phrases[name] for name in self._edge_types]
+        cached = lru_cache(_CACHE_SIZE)
+        self.entity = cached(graph.entity)
+        self.rarity = cached(self._rarity)
+        self.neighbours = cached(self._neighbours)
+        self.ancestors = cached(self._ancestors)
+        self.edges = cached(self._edges)
+        self.name = cached(self._name)
+        self.name_stems = cached(self.stems)
 
     def stems(self, text: str) -> frozenset[str]:
-        """How the text's content words begin."""
+        """Return the first letters of each of the text's content words."""
         words = names.key(text).split()
-        return frozenset(w[:_STEM] for w in words if len(w) > 2 and w not in self._stop_words)
+        return frozenset(w[:_STEM_CHARS] for w in words if len(w) > 2 and w not in self._stop_words)
 
     def _name(self, entity: int, words: str) -> str:
-        return sentences.name_like(self.entity(entity), words)
+        return sentences.closest_name(self.entity(entity), words)
 
     def _rarity(self, entity: int) -> float:
-        """From 1 down. A hub is tied to much by chance, and a reader knows it already."""
-        return float(1 + self.graph.degrees(np.array([entity]))[0] / _USUAL_DEGREE) ** -0.5
+        """Return a weight that falls from 1 as the entity's degree rises.
 
-    def _neighbours(self, entity: int) -> dict[int, EdgeWords]:
-        _, kinds, others = self.graph.edges(np.array([entity]), self._types, _MOST_NEIGHBOURS)
+        A hub is connected to many nodes by chance, and a reader already knows it.
+        """
+        return float(1 + self.graph.degrees(np.array([entity]))[0] / _TYPICAL_DEGREE) ** -0.5
+
+    def _neighbours(self, entity: int) -> dict[int, EdgePhrase]:
+        """Map each neighbour to the phrase of the best edge that leads to it."""
+        _, kinds, others = self.graph.edges(np.array([entity]), self._edge_types, _MAX_NEIGHBOURS)
         best_last = np.argsort(-kinds, kind="stable")
         pairs = zip(others[best_last].tolist(), kinds[best_last].tolist(), strict=True)
-        return {other: self._steps[kind] for other, kind in pairs if other != entity}
+        return {other: self._phrases[kind] for other, kind in pairs if other != entity}
 
-    def _above(self, entity: int) -> dict[int, float]:
-        """Its ancestors, and how sure each is. Where the hierarchy fans out, few of them hold."""
-        _, found, distances = ancestors(self.graph, np.array([entity]), _DEPTH)
-        sureness = _PER_LEVEL ** (distances - 1) / np.bincount(distances).cumsum()[distances]
-        return dict(zip(found.tolist(), (sureness * distances).tolist(), strict=True))
+    def _ancestors(self, entity: int) -> dict[int, float]:
+        """Map each ancestor to a confidence, which is low where the hierarchy fans out."""
+        _, found, distances = ancestors(self.graph, np.array([entity]), _ANCESTOR_DEPTH)
+        as_near = np.bincount(distances).cumsum()[distances]  # how many are at most as far
+        confidence = _DECAY_PER_LEVEL ** (distances - 1) / as_near
+        return dict(zip(found.tolist(), (confidence * distances).tolist(), strict=True))
 
-    def _statements(self, entity: int) -> list[Statement]:
-        """One edge among many of its type says little about the entity."""
-        _, kinds, others = self.graph.edges(np.array([entity]), self._types, _MOST_STATED)
+    def _edges(self, entity: int) -> list[Edge]:
+        """Return the entity's edges. An edge weighs less if the entity has many of its type."""
+        _, kinds, others = self.graph.edges(np.array([entity]), self._edge_types, _MAX_EDGES)
         sizes, labels = np.bincount(kinds).tolist(), self.graph.column("label", others)
-        own, found = self.entity(entity).label.casefold(), []
+        name = self.entity(entity).label.casefold()
+        found = []
         for kind, other, label in zip(kinds.tolist(), others.tolist(), labels, strict=True):
-            step = self._steps[kind]
-            worth = step.worth * sizes[kind] ** -0.25
-            worth *= _INCOMING_WORTH if step.is_backwards else 1
-            if label.casefold() != own:
-                found.append(Statement(step, other, label, self.name_stems(label), worth))
+            phrase = self._phrases[kind]
+            weight = phrase.weight * sizes[kind] ** -0.25
+            if phrase.is_backwards:
+                weight *= _INCOMING_WEIGHT
+            if label.casefold() != name:
+                found.append(Edge(phrase, other, label, self.name_stems(label), weight))
         return found
 
 
-def _types(graph: KnowledgeGraph) -> list[str]:
-    """Both directions of each relation. A hierarchy is told upwards, if the graph has that too."""
+def _edge_types(graph: KnowledgeGraph) -> list[str]:
+    """Return both directions of each relation.
+
+    A relation from parent to child is left out if the graph has its mirror from child to parent.
+    """
     mirrors = graph.about.mirrors
     return graph.both_ways(
         [r for r in graph.about.relations if direction(r) >= 0 or direction(mirrors.get(r, r)) <= 0]
     )
 
 
-def _step(graph: KnowledgeGraph, edge_type: str) -> EdgeWords:
+def _edge_phrase(graph: KnowledgeGraph, edge_type: str) -> EdgePhrase:
     relation = edge_type.removeprefix(INVERSE)
     verb = sentences.verb(graph.relation_label(relation))
-    worth = _WORTHS.get(verb, 1.0 if direction(relation) else 0.9)
-    return EdgeWords(verb, edge_type.startswith(INVERSE), worth)
+    weight = _VERB_WEIGHTS.get(verb, 1.0 if direction(relation) else 0.9)
+    return EdgePhrase(verb, edge_type.startswith(INVERSE), weight)

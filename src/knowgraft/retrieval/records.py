@@ -1,4 +1,4 @@
-"""What the retrieval of facts takes and gives."""
+"""The options, inputs and results of fact retrieval."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class MentionedNode(NamedTuple):
     text: str
     mentions: Sequence[Mention]
     offset: int = 0
-    """Where `text` begins, if it is a window of the text that the mentions' offsets count in."""
+    """The start of `text`, if it is a window of the text that the mentions were found in."""
     marked: Collection[Offsets] = ()
     """The mentions that the task asks about."""
 
@@ -33,17 +33,18 @@ class MentionedNode(NamedTuple):
         return self.text[mention.start - self.offset : mention.end - self.offset]
 
 
-class Anchor(NamedTuple):
-    """One candidate of a mention."""
+class Candidate(NamedTuple):
+    """One node that a mention may refer to."""
 
     segment: int
+    """The index of the mention's text in the input."""
     start: int
     end: int
     words: str
     """The mention, in lower case."""
     entity: int
     weight: float
-    """How much it is worth telling about, from 0 to 1."""
+    """How relevant the node's facts are to the input, from 0 to 1."""
 
 
 class Fact(NamedTuple):
@@ -52,16 +53,17 @@ class Fact(NamedTuple):
     """The rest of the sentence."""
     kind: FactKind
     score: float
-    anchors: tuple[Anchor, ...]
+    candidates: tuple[Candidate, ...]
     """The two ends of a tie, or else the subject."""
     ends: frozenset[int]
     """The entities that it joins, or the one that it defines."""
     graph: int = 0
-    """Which of the graphs that were asked it is from."""
+    """The index of its graph among those that were searched."""
 
     @property
     def sentence(self) -> str:
-        return f"{self.subject}{':' * (self.kind == 'definition')} {self.predicate}."
+        separator = ": " if self.kind == "definition" else " "
+        return f"{self.subject}{separator}{self.predicate}."
 
 
 class FactMention(TypedDict):
@@ -78,6 +80,6 @@ class StatedFact(TypedDict):
     text: str
     kind: FactKind
     score: float
-    """It ranks the facts of one input, and is no probability."""
+    """It ranks the facts of one input, and is not a probability."""
     graph: str
     mentions: list[FactMention]

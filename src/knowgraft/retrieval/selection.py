@@ -1,105 +1,119 @@
-"""From an input's mentions to the few facts that bear on it most."""
+"""Selecting the few facts that are most relevant to an input's mentions."""
 
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.retrieval.background import background
+from knowgraft.retrieval.background import background_facts
 from knowgraft.retrieval.connections import ties
 from knowgraft.retrieval.neighbourhood import Neighbourhood
-from knowgraft.retrieval.records import Anchor, Fact, FactOptions, MentionedNode, StatedFact
+from knowgraft.retrieval.records import Candidate, Fact, FactOptions, MentionedNode, StatedFact
 
-_IN_EVERY_TEXT = 0.25
-"""What a word counts for that all the texts have, and that so tells nothing of how they differ."""
-_MOST_ANCHORS, _DESCRIBED_PER_FACT = 512, 4
-_REPEAT = 0.6
-"""What a fact counts for, for each that is already told about its mentions."""
-_FAINTEST = 0.6
-"""Of the best fact's score, divided by the number of facts that are wanted."""
+_SHARED_MENTION_WEIGHT = 0.25
+"""The weight of a mention that all the texts have, since it does not show how they differ."""
+_MAX_CANDIDATES, _BACKGROUND_CANDIDATES_PER_FACT = 512, 4
+_REPEAT_DECAY = 0.6
+"""The factor on a fact's score for each fact that is already selected about its mentions."""
+_MIN_SCORE_RATIO = 0.6
+"""A fact must score this share of the best score, divided by the number of facts wanted."""
 
 
 def retrieve(
     graphs: Sequence[Neighbourhood], inputs: Sequence[Sequence[MentionedNode]], options: FactOptions
 ) -> list[Fact]:
-    """The best facts first. `inputs` has the same texts for each graph, with its mentions."""
+    """Return the facts, best first. `inputs` has the texts once per graph, with its mentions."""
     found = [
         fact._replace(graph=number)
-        for number, (around, texts) in enumerate(zip(graphs, inputs, strict=True))
-        for fact in _candidates(around, texts, options)
+        for number, (neighbourhood, texts) in enumerate(zip(graphs, inputs, strict=True))
+        for fact in _scored_facts(neighbourhood, texts, options)
     ]
-    return _choose([fact for fact in found if fact.score >= options.min_score], options.count)
+    return _select([fact for fact in found if fact.score >= options.min_score], options.count)
+
+
+def _scored_facts(
+    neighbourhood: Neighbourhood, texts: Sequence[MentionedNode], options: FactOptions
+) -> Iterator[Fact]:
+    candidates = _candidates(neighbourhood, texts, max(_MAX_CANDIDATES, options.count))
+    yield from ties(neighbourhood, candidates, len(texts))
+    if options.background and candidates:
+        context = neighbourhood.stems(" ".join(text.text for text in texts))
+        # A text that is longer than the question or the choices is context, so it weighs less.
+        shortest = min(len(text.text) for text in texts if text.mentions)
+        shares = [(shortest / max(len(text.text), 1)) ** 0.5 for text in texts]
+        subjects = [c._replace(weight=c.weight * shares[c.segment]) for c in candidates]
+        for candidate in _top_by_weight(subjects, _BACKGROUND_CANDIDATES_PER_FACT * options.count):
+            yield from background_facts(neighbourhood, candidate, context, options)
 
 
 def _candidates(
-    around: Neighbourhood, texts: Sequence[MentionedNode], options: FactOptions
-) -> Iterator[Fact]:
-    anchors = _anchors(around, texts, max(_MOST_ANCHORS, options.count))
-    yield from ties(around, anchors, len(texts))
-    if options.background and anchors:
-        context = around.stems(" ".join(one.text for one in texts))
-        # Beside a choice or a question, the longer text is rather the context than the subject.
-        shortest = min(len(one.text) for one in texts if one.mentions)
-        shares = [(shortest / max(len(one.text), 1)) ** 0.5 for one in texts]
-        subjects = [one._replace(weight=one.weight * shares[one.segment]) for one in anchors]
-        for anchor in _heaviest(subjects, _DESCRIBED_PER_FACT * options.count):
-            yield from background(around, anchor, context, options)
+    neighbourhood: Neighbourhood, texts: Sequence[MentionedNode], count: int
+) -> list[Candidate]:
+    """Return the `count` candidates of highest weight, in falling order.
 
-
-def _anchors(around: Neighbourhood, texts: Sequence[MentionedNode], most: int) -> list[Anchor]:
-    """Heaviest first: a likely candidate with few edges, whose mention is much of its text."""
-    said = [{one.words(mention).casefold() for mention in one.mentions} for one in texts]
-    everywhere = set.intersection(*said) if len(texts) > 1 else set()
-    only_names = around.graph.about.kind == "nell"  # which has half of all ordinary words too
-    found: dict[tuple[int, str, int], Anchor] = {}
-    for segment, one in enumerate(texts):
-        for mention in sorted(one.mentions, key=lambda m: (m[:2] not in one.marked, m.start)):
-            if only_names and one.words(mention).islower():
+    A candidate weighs more if it is likely, has few edges, and its mention is much of its text.
+    """
+    mentioned = [{text.words(mention).casefold() for mention in text.mentions} for text in texts]
+    in_all_texts = set.intersection(*mentioned) if len(texts) > 1 else set()
+    only_names = neighbourhood.graph.about.kind == "nell"  # NELL has half of all common words too
+    found: dict[tuple[int, str, int], Candidate] = {}
+    for segment, text in enumerate(texts):
+        marked_first = sorted(text.mentions, key=lambda m: (m[:2] not in text.marked, m.start))
+        for mention in marked_first:
+            if only_names and text.words(mention).islower():
                 continue
-            (start, end, entities, priors), words = mention, one.words(mention).casefold()
-            focus = 1.0 if (start, end) in one.marked else ((end - start) / len(one.text)) ** 0.5
-            focus *= _IN_EVERY_TEXT if words in everywhere else 1
+            start, end, entities, priors = mention
+            words = text.words(mention).casefold()
+            focus = 1.0 if (start, end) in text.marked else ((end - start) / len(text.text)) ** 0.5
+            if words in in_all_texts:
+                focus *= _SHARED_MENTION_WEIGHT
             for entity, prior in zip(entities, priors, strict=True):
-                weight = focus * prior**0.5 * around.rarity(entity)
-                anchor = Anchor(segment, start, end, words, entity, weight)
-                found.setdefault((segment, words, entity), anchor)
-    return _heaviest(found.values(), most)
+                weight = focus * prior**0.5 * neighbourhood.rarity(entity)
+                candidate = Candidate(segment, start, end, words, entity, weight)
+                found.setdefault((segment, words, entity), candidate)
+    return _top_by_weight(found.values(), count)
 
 
-def _heaviest(anchors: Iterable[Anchor], most: int) -> list[Anchor]:
-    return heapq.nlargest(most, anchors, key=lambda anchor: anchor.weight)
+def _top_by_weight(candidates: Iterable[Candidate], count: int) -> list[Candidate]:
+    return heapq.nlargest(count, candidates, key=lambda candidate: candidate.weight)
 
 
-def _choose(facts: list[Fact], count: int) -> list[Fact]:
-    """Spread the facts over the mentions, and hold to one sense of a word in each graph."""
+def _select(facts: list[Fact], count: int) -> list[Fact]:
+    """Select facts greedily, spread over the mentions, with one sense of a word in each graph."""
     chosen: list[Fact] = []
-    told: Counter[str] = Counter()
+    fact_counts: Counter[str] = Counter()
     senses: dict[tuple[int, str], int] = {}
     seen: set[object] = set()
-    least = _FAINTEST / count * max((fact.score for fact in facts), default=0)
+    min_score = _MIN_SCORE_RATIO / count * max((fact.score for fact in facts), default=0)
 
-    def worth(fact: Fact) -> float:
-        return fact.score * _REPEAT ** min(told[anchor.words] for anchor in fact.anchors)
+    def discounted_score(fact: Fact) -> float:
+        repeats = min(fact_counts[candidate.words] for candidate in fact.candidates)
+        return fact.score * _REPEAT_DECAY**repeats
 
-    def is_open(fact: Fact) -> bool:
-        agrees = all(senses.get((fact.graph, a.words), a.entity) == a.entity for a in fact.anchors)
-        return agrees and fact.score >= least and seen.isdisjoint(_marks(fact))
+    def is_eligible(fact: Fact) -> bool:
+        if any(senses.get((fact.graph, c.words), c.entity) != c.entity for c in fact.candidates):
+            return False
+        return fact.score >= min_score and seen.isdisjoint(_duplicate_keys(fact))
 
-    while len(chosen) < count and (facts := list(filter(is_open, facts))):
-        chosen.append(best := max(facts, key=worth))
-        told.update(anchor.words for anchor in best.anchors)
-        senses |= {(best.graph, anchor.words): anchor.entity for anchor in best.anchors}
-        seen.update(_marks(best))
+    while len(chosen) < count and (facts := list(filter(is_eligible, facts))):
+        best = max(facts, key=discounted_score)
+        chosen.append(best)
+        fact_counts.update(candidate.words for candidate in best.candidates)
+        senses |= {(best.graph, candidate.words): candidate.entity for candidate in best.candidates}
+        seen.update(_duplicate_keys(best))
     return chosen
 
 
-def _marks(fact: Fact) -> list[object]:
-    """No sentence is told twice, and two words or two entities are joined once."""
-    words = [frozenset(anchor.words for anchor in fact.anchors)] if fact.kind == "tie" else []
-    return [fact.sentence.casefold(), (fact.graph, fact.ends), *words]
+def _duplicate_keys(fact: Fact) -> list[object]:
+    """Return keys that no two selected facts may share: the sentence, the nodes, a tie's words."""
+    keys: list[object] = [fact.sentence.casefold(), (fact.graph, fact.ends)]
+    if fact.kind == "tie":
+        keys.append(frozenset(candidate.words for candidate in fact.candidates))
+    return keys
 
 
 def stated(fact: Fact, texts: Sequence[str], graph: KnowledgeGraph) -> StatedFact:
+    """Convert a fact to the record that `knowgraft facts --json` prints."""
     return {
         "text": fact.sentence,
         "kind": fact.kind,
@@ -113,6 +127,6 @@ def stated(fact: Fact, texts: Sequence[str], graph: KnowledgeGraph) -> StatedFac
                 "text": texts[segment][start:end],
                 "id": graph.entity(entity).id,
             }
-            for segment, start, end, _, entity, _ in sorted(fact.anchors)
+            for segment, start, end, _, entity, _ in sorted(fact.candidates)
         ],
     }

@@ -17,13 +17,15 @@ def read(source: Source, builder: GraphBuilder) -> None:
     prefix = f"/c/{builder.about.base_language}/"
     for number, line in source.numbered(assume="utf-8"):
         fields = line.split("\t")
-        fields = (
-            [field.strip(' "') for field in fields] if line[0] == '"' or " \t" in line else fields
-        )
+        if line[0] == '"' or " \t" in line:  # a spreadsheet has quoted or padded the cells
+            fields = [field.strip(' "') for field in fields]
         if len(fields) < 5:
             builder.skip(source.at(number), "expected five columns divided by tabs")
-        elif not (fields[2].startswith(prefix) and fields[3].startswith(prefix)):
+            continue
+        if not (fields[2].startswith(prefix) and fields[3].startswith(prefix)):
             builder.left_out["edges in other languages"] += 1
-        elif not ((weight := _WEIGHT.search(fields[4])) and builder.is_light(float(weight[1]))):
+            continue
+        weight = _WEIGHT.search(fields[4])
+        if weight is None or not builder.is_light(float(weight[1])):
             head, tail = (prefix + uri.split("/")[3] for uri in fields[2:4])
             builder.triple(head, fields[1].removeprefix("/r/"), tail)

@@ -8,41 +8,42 @@ from knowgraft._support.files.table import Table, plain_name
 from knowgraft._support.report import log
 from knowgraft.graph.builder import GraphBuilder
 
-_EDGES = [
+_EDGE_COLUMNS = [
     ("concepturi", "broaderuri"),
     ("occupationuri", "skilluri"),
     ("originalskilluri", "relatedskilluri"),
 ]
-_CONCEPTS = ("concepturi", "preferredlabel")
+_CONCEPT_COLUMNS = ("concepturi", "preferredlabel")
 # Files that repeat the others in another shape, or that describe the download itself.
-_SUMMARIES = [
+_SUMMARY_COLUMNS = [
     ("level0uri",),
     ("conceptschemeuri",),
     ("concepturi", "greenshare"),
     ("filename", "dataheader"),
 ]
-_USED = """
+_USED_COLUMNS = """
     concepturi preferredlabel altlabels hiddenlabels description definition concepttype status code
     skilltype reuselevel
 """.split()
 
 
 def is_header(names: Sequence[str]) -> bool:
-    plain = {*map(plain_name, names)}
-    return any(map(plain.issuperset, [_CONCEPTS, *_EDGES, *_SUMMARIES]))
+    headings = {*map(plain_name, names)}
+    layouts = [_CONCEPT_COLUMNS, *_EDGE_COLUMNS, *_SUMMARY_COLUMNS]
+    return any(headings.issuperset(layout) for layout in layouts)
 
 
 def read(table: Table, builder: GraphBuilder) -> None:
-    plain = {*map(plain_name, table.columns)}
-    if ends := next(filter(plain.issuperset, _EDGES), None):
-        _read_edges(table, *map(table.column, ends), builder=builder)
-    elif plain.issuperset(_CONCEPTS):
+    headings = {*map(plain_name, table.columns)}
+    if ends := next(filter(headings.issuperset, _EDGE_COLUMNS), None):
+        _read_edges(table, table.column(ends[0]), table.column(ends[1]), builder)
+    elif headings.issuperset(_CONCEPT_COLUMNS):
         _read_concepts(table, builder)
     else:
         log.info(f"{table.name} is not used: it holds no concepts or relations of its own.")
 
 
-def _read_edges(table: Table, head: int, tail: int, *, builder: GraphBuilder) -> None:
+def _read_edges(table: Table, head: int, tail: int, builder: GraphBuilder) -> None:
     kind = table.find("relationtype")
     table.note_unused([head, tail, kind])
     for number, cells in table:
@@ -56,7 +57,7 @@ def _read_edges(table: Table, head: int, tail: int, *, builder: GraphBuilder) ->
 
 
 def _read_concepts(table: Table, builder: GraphBuilder) -> None:
-    columns = {name: table.find(name) for name in _USED}
+    columns = {name: table.find(name) for name in _USED_COLUMNS}
     table.note_unused(columns.values())
     for number, cells in table:
         row = {name: "" if c is None else as_text(cells[c]) for name, c in columns.items()}

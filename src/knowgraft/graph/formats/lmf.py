@@ -6,8 +6,9 @@ from xml.etree.ElementTree import Element
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.xml_files import xml_elements, xml_root
 from knowgraft.graph.builder import GraphBuilder
+from knowgraft.graph.formats.wndb import sense_weight
 
-_RENAMED = {"derivation": "derivationally_related_form"}
+_RELATION_NAMES = {"derivation": "derivationally_related_form"}
 
 
 def detect(source: Source) -> bool:
@@ -31,10 +32,12 @@ def read(source: Source, builder: GraphBuilder) -> None:
                 # The standard has `members` list senses. Open English WordNet lists entries.
                 for member in (id, sense.get("id", "")):
                     lemmas.setdefault(synset, {}).setdefault(member, forms[0])
-                count = sum(int(c.text or 0) for c in sense.iter("Count") if _is_count(c))
+                weight = sense_weight(_count(sense), number)
                 for form in forms:
-                    builder.alias(synset, form, 1 + count + 0.01 / number)
-                sense_edges += [(synset, *_edge(edge)) for edge in sense.iter("SenseRelation")]
+                    builder.alias(synset, form, weight)
+                sense_edges += [
+                    (synset, *_relation_and_target(edge)) for edge in sense.iter("SenseRelation")
+                ]
         elif element.tag == "Synset":
             members = lemmas.pop(id, {})
             first = next(iter(element.get("members", "").split()), "")
@@ -45,7 +48,7 @@ def read(source: Source, builder: GraphBuilder) -> None:
                 types=[element.get("partOfSpeech", "").replace("s", "a")],
             )
             for edge in element.iter("SynsetRelation"):
-                builder.triple(id, *_edge(edge))
+                builder.triple(id, *_relation_and_target(edge))
         elif licence := element.get("license"):
             builder.licence(licence)
     for synset, relation, target in sense_edges:
@@ -56,10 +59,12 @@ def read(source: Source, builder: GraphBuilder) -> None:
         builder.about.language = language[1]
 
 
-def _is_count(element: Element) -> bool:
-    return (element.text or "").strip().isdecimal()
+def _count(sense: Element) -> int:
+    """Return how often the sense occurs in tagged text."""
+    texts = [(count.text or "").strip() for count in sense.iter("Count")]
+    return sum(int(text) for text in texts if text.isdecimal())
 
 
-def _edge(element: Element) -> tuple[str, str]:
+def _relation_and_target(element: Element) -> tuple[str, str]:
     relation = element.get("relType", "other")
-    return _RENAMED.get(relation, relation), element.get("target", "")
+    return _RELATION_NAMES.get(relation, relation), element.get("target", "")

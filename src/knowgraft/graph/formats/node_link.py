@@ -7,7 +7,7 @@ from knowgraft._support.files.source import Source
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.formats import property_graph, tabular
 
-_ENDS = {"source": "from", "target": "to"}
+_END_SYNONYMS = {"source": "from", "target": "to"}
 
 
 def detect(source: Source) -> bool:
@@ -22,22 +22,24 @@ def read(source: Source, builder: GraphBuilder) -> None:
     if not isinstance(content.get("nodes"), list):
         tabular.read(source, builder)  # a list of edges, or records with a field called `links`
         return
-    # D3 lets edges count nodes, which then need no id.
-    nodes = [{"id": place} | _fields(node) for place, node in enumerate(content["nodes"])]
+    # In D3, an edge may refer to a node by its position in the list, so a node needs no id.
+    nodes = [{"id": position} | _fields(node) for position, node in enumerate(content["nodes"])]
     ids = {str(node["id"]) for node in nodes}
     edges = [_fields(edge) for edge in content.get("links") or content.get("edges") or ()]
     for edge in edges:
-        for end, other_name in _ENDS.items():
-            node = edge.pop(other_name) if end not in edge and other_name in edge else edge[end]
-            is_place = type(node) is int and str(node) not in ids and 0 <= node < len(nodes)
-            edge[end] = nodes[node]["id"] if is_place else node
+        for end, synonym in _END_SYNONYMS.items():
+            if end not in edge and synonym in edge:
+                edge[end] = edge.pop(synonym)
+            node = edge[end]
+            is_position = type(node) is int and str(node) not in ids and 0 <= node < len(nodes)
+            edge[end] = nodes[node]["id"] if is_position else node
     property_graph.add(nodes, edges, str(source), builder)
 
 
 def _fields(item: Any) -> dict[str, Any]:
-    """An item's own fields and those that it nests. A node may be a bare id, and an edge a pair."""
+    """Return an item's fields, with nested ones. A node may be a bare id, and an edge a list."""
     if isinstance(item, list):
-        return dict(zip((*_ENDS, "relation"), item, strict=False))
+        return dict(zip((*_END_SYNONYMS, "relation"), item, strict=False))
     if not isinstance(item, dict):
         return {"id": item}
     wrappers = [

@@ -1,4 +1,4 @@
-"""OBO ontologies, read leniently: one irregular line costs that line alone."""
+"""OBO ontologies. An irregular line is reported and skipped, and the rest is read."""
 
 import re
 from collections.abc import Iterator
@@ -17,15 +17,16 @@ _QUOTED = re.compile(
     r'"((?:[^\\]|\\.)*?)"(?:\s+(EXACT|BROAD|NARROW|RELATED)(?:\s+[^\s\[{!"]+)?)?'
     r"\s*+(?:\[.*\]\s*+)?(?:\{.*\}\s*+)?(?:!.*)?"
 )
-# The pattern tries each quote and bracket in turn, so a line with a great many is irregular.
-_MOST_MARKS = 300
+# `_QUOTED` backtracks over each quote and brace, so a line with very many counts as irregular.
+_MAX_DELIMITERS = 300
 _OLD_SYNONYMS = ("exact_synonym", "broad_synonym", "narrow_synonym", "related_synonym")
 _USED_TAGS = """
     id name namespace def synonym xref xref_analog xref_unk is_a instance_of relationship
     intersection_of alt_id equivalent_to replaced_by is_obsolete
 """.split()
 
-Clause = tuple[int, str, str]
+_Clause = tuple[int, str, str]
+"""A line's number, tag and value."""
 
 
 def detect(source: Source) -> bool:
@@ -35,25 +36,25 @@ def detect(source: Source) -> bool:
 def read(source: Source, builder: GraphBuilder) -> None:
     namespace, tags = "", set[str]()
     for kind, clauses in _stanzas(source, builder):
-        first = {tag: _plain(value) for _, tag, value in reversed(clauses)}
-        id = first.get("id")
+        first_values = {tag: _bare_value(value) for _, tag, value in reversed(clauses)}
+        id = first_values.get("id")
         if kind == "":
-            namespace = first.get("default-namespace", "")
+            namespace = first_values.get("default-namespace", "")
             for _, _, value in clauses:
                 if licence := re.match(r'\S*license\s+"?([^\s"]+)', value):
                     builder.licence(licence[1])
         elif not id:
             builder.skip(source.at(clauses[0][0]), f"the {kind} has no id")
         elif kind == "[Typedef]":
-            builder.about.relation_labels[id] = first.get("name", "")
-        elif first.get("is_obsolete", "").lower() == "true":
+            builder.about.relation_labels[id] = first_values.get("name", "")
+        elif first_values.get("is_obsolete", "").lower() == "true":
             builder.drop(id, "obsolete terms")
-            _add_ids(builder, id, clauses)
+            _add_other_ids(builder, id, clauses)
         else:
-            types = filter(None, [first.get("namespace", namespace)])
-            builder.entity(id, first.get("name"), types=types)
-            _add_ids(builder, id, clauses)
-            tags.update(first)
+            types = filter(None, [first_values.get("namespace", namespace)])
+            builder.entity(id, first_values.get("name"), types=types)
+            _add_other_ids(builder, id, clauses)
+            tags.update(first_values)
             for number, tag, value in clauses:
                 if not _add_clause(builder, id, tag, value):
                     builder.skip(source.at(number), f"the {tag} is not well formed")
@@ -61,26 +62,28 @@ def read(source: Source, builder: GraphBuilder) -> None:
         log.info(f"{source}: these tags are not used: {listing(unused, 30)}.")
 
 
-def _add_ids(builder: GraphBuilder, id: str, clauses: list[Clause]) -> None:
+def _add_other_ids(builder: GraphBuilder, id: str, clauses: list[_Clause]) -> None:
     for _, tag, value in clauses:
         if tag in ("alt_id", "equivalent_to"):
-            builder.other_id(id, _plain(value))
+            builder.other_id(id, _bare_value(value))
         elif tag == "replaced_by":
-            builder.other_id(_plain(value), id)
+            builder.other_id(_bare_value(value), id)
 
 
 def _add_clause(builder: GraphBuilder, id: str, tag: str, value: str) -> bool:
+    """Add one line of a term's stanza, and return whether it is well formed."""
     if tag in ("def", "synonym", *_OLD_SYNONYMS):
-        marks = value.count('"') * (1 + value.count("{"))
-        quoted = _QUOTED.fullmatch(value) if marks <= _MOST_MARKS else None
-        if quoted and tag == "def":
+        delimiters = value.count('"') * (1 + value.count("{"))
+        quoted = _QUOTED.fullmatch(value) if delimiters <= _MAX_DELIMITERS else None
+        if quoted is None:
+            return False
+        if tag == "def":
             builder.entity(id, definition=_unescape(quoted[1]))
-        elif quoted:
+        else:
             scope = quoted[2] or tag.removesuffix("synonym").rstrip("_") or "related"
             builder.synonym(id, _unescape(quoted[1]), scope.lower())
-        return quoted is not None
-    if tag in ("xref", "xref_analog", "xref_unk"):
-        if reference := _plain(value).partition('"')[0].strip():  # less its description
+    elif tag in ("xref", "xref_analog", "xref_unk"):
+        if reference := _bare_value(value).partition('"')[0].strip():  # a description may follow
             builder.xref(id, reference)
     elif tag in ("is_a", "instance_of", "relationship", "intersection_of"):
         words = value.partition("!")[0].partition("{")[0].split()
@@ -93,10 +96,10 @@ def _add_clause(builder: GraphBuilder, id: str, tag: str, value: str) -> bool:
     return True
 
 
-def _stanzas(source: Source, builder: GraphBuilder) -> Iterator[tuple[str, list[Clause]]]:
-    """Each stanza's heading, empty for the file's header, and its clauses."""
+def _stanzas(source: Source, builder: GraphBuilder) -> Iterator[tuple[str, list[_Clause]]]:
+    """Yield each stanza's heading and clauses. The file's header has an empty heading."""
     kind = ""
-    clauses: list[Clause] = []
+    clauses: list[_Clause] = []
     for number, line in source.numbered():
         line = line.strip()
         tag, colon, value = line.partition(":")
@@ -112,7 +115,8 @@ def _stanzas(source: Source, builder: GraphBuilder) -> Iterator[tuple[str, list[
         yield kind, clauses
 
 
-def _plain(value: str) -> str:
+def _bare_value(value: str) -> str:
+    """Return a value without its comment, modifiers and escapes."""
     return _unescape(_MODIFIERS.sub("", _COMMENT.sub("", value)))
 
 

@@ -13,13 +13,15 @@ _NO_DESCRIPTION = "No description defined"
 
 
 def detect(source: Source) -> bool:
-    """By its name too, since two synonyms for each product P1, P2 and so on look the same."""
+    """Check the file's name too: two synonyms for each product P1, P2 and so on look the same."""
     return "pid2name" in source.name and re.match(rf"\{{{_ENTRY}", source.head) is not None
 
 
 def read(source: Source, builder: GraphBuilder) -> None:
     content = parse_json(source.text(), source)
-    for id, entry in content.items() if isinstance(content, dict) else [("the file", None)]:
+    if not isinstance(content, dict):
+        raise KnowgraftError(f"{source}: expected an object that maps ids to names.")
+    for id, entry in content.items():
         if not isinstance(entry, list) or [*map(type, entry)] != [str, str]:
             raise KnowgraftError(f"{source}: expected a name and a description for {id}.")
         name, description = entry

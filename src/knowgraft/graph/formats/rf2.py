@@ -13,11 +13,11 @@ from knowgraft.graph.builder import GraphBuilder
 _IS_A = "116680003"
 _FULL_NAME, _DEFINITION = "900000000000003001", "900000000000550004"
 _SAME_AS_AND_REPLACED_BY = ("900000000000527005", "900000000000526001")
-_FILE = re.compile(
+_FILE_NAME = re.compile(
     r"x?(?:sct2_(?:concept|description|textdefinition|relationship)_|der2_crefset_association)"
     r"[a-z]*?(snapshot|full|delta)"
 )
-_TAG = re.compile(r" \(([^()]+)\)$")
+_SEMANTIC_TAG = re.compile(r" \(([^()]+)\)$")
 
 _Row = dict[str, str]
 
@@ -28,15 +28,15 @@ def detect(source: Source) -> bool:
 
 
 def release(path: Path, encoding: str | None) -> list[Source]:
-    """The files to read of a release's folder or zip: its snapshot, or else its full history."""
+    """Return the files to read in a release's folder or zip: the snapshot, or else the history."""
     if path.is_dir():
-        places = [path, *path.glob("SnomedCT*")]
-        places += [p / kind for p in places for kind in ("Snapshot", "Full", "Delta")]
-        places += [p / inner for p in places for inner in ("Terminology", "Refset/Content")]
-        files = [file for place in places if place.is_dir() for file in expand(place, encoding)]
+        folders = [path, *path.glob("SnomedCT*")]
+        folders += [p / kind for p in folders for kind in ("Snapshot", "Full", "Delta")]
+        folders += [p / inner for p in folders for inner in ("Terminology", "Refset/Content")]
+        files = [file for folder in folders if folder.is_dir() for file in expand(folder, encoding)]
     else:
         files = expand(path, encoding)
-    kinds = [(file, named[1]) for file in files if (named := _FILE.match(file.name))]
+    kinds = [(file, match[1]) for file in files if (match := _FILE_NAME.match(file.name))]
     chosen = max((kind for _, kind in kinds), default="")  # delta < full < snapshot
     return [file for file, kind in kinds if kind == chosen]
 
@@ -50,11 +50,11 @@ def read(source: Source, builder: GraphBuilder) -> None:
     elif "term" in columns:
         _read_descriptions(table, builder)
     elif "destinationid" in columns:
-        for row in _active(table, builder, "inactive relationships"):
+        for row in _active_rows(table, builder, "inactive relationships"):
             relation = "is_a" if row["typeid"] == _IS_A else row["typeid"]
             builder.triple(row["sourceid"], relation, row["destinationid"])
     elif "targetcomponentid" in columns:
-        for row in _active(table, builder, "inactive associations"):
+        for row in _active_rows(table, builder, "inactive associations"):
             if row["refsetid"] in _SAME_AS_AND_REPLACED_BY:
                 builder.other_id(row["targetcomponentid"], row["referencedcomponentid"])
     else:
@@ -62,7 +62,7 @@ def read(source: Source, builder: GraphBuilder) -> None:
 
 
 def _read_concepts(table: Table, builder: GraphBuilder) -> None:
-    for row in _current(table):
+    for row in _latest_rows(table):
         if row["active"] == "1":
             builder.entity(row["id"])
         else:
@@ -70,16 +70,19 @@ def _read_concepts(table: Table, builder: GraphBuilder) -> None:
 
 
 def _read_descriptions(table: Table, builder: GraphBuilder) -> None:
-    """The label is the full name less its tag, as in "Shin ache (finding)". The tag is the type."""
+    """Add the names and definitions.
+
+    The full name "Shin ache (finding)" gives the label "Shin ache" and the type "finding".
+    """
     first_synonyms: dict[str, str] = {}
-    for row in _active(table, builder, "inactive descriptions"):
+    for row in _active_rows(table, builder, "inactive descriptions"):
         concept, term = row["conceptid"], row["term"]
         if not builder.takes_name(row["languagecode"]):
             continue
         if row["typeid"] == _DEFINITION:
             builder.entity(concept, definition=term)
         elif row["typeid"] == _FULL_NAME:
-            tags, label = _TAG.findall(term), _TAG.sub("", term)
+            tags, label = _SEMANTIC_TAG.findall(term), _SEMANTIC_TAG.sub("", term)
             builder.entity(concept, label, types=tags)
             if tags == ["attribute"]:
                 builder.about.relation_labels[concept] = label.lower()
@@ -91,16 +94,16 @@ def _read_descriptions(table: Table, builder: GraphBuilder) -> None:
             builder.entity(concept, term)
 
 
-def _active(table: Table, builder: GraphBuilder, others: str) -> Iterator[_Row]:
-    for row in _current(table):
+def _active_rows(table: Table, builder: GraphBuilder, skip_reason: str) -> Iterator[_Row]:
+    for row in _latest_rows(table):
         if row["active"] == "1":
             yield row
         else:
-            builder.left_out[others] += 1
+            builder.left_out[skip_reason] += 1
 
 
-def _current(table: Table) -> Iterator[_Row]:
-    """Each component's latest row. A snapshot has no others."""
+def _latest_rows(table: Table) -> Iterator[_Row]:
+    """Return each component's latest row. A snapshot holds only those."""
     if "snapshot" in PurePath(table.name).name.lower():
         return _rows(table)
     latest: dict[str, str] = {}

@@ -10,7 +10,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import Source, expand
 from knowgraft.graph.builder import GraphBuilder
 
-_WIDTHS = {"conso": 18, "rel": 16, "def": 8, "sty": 6}
+_FIELD_COUNTS = {"conso": 18, "rel": 16, "def": 8, "sty": 6}
 _LANGUAGES = {
     **{"ar": "ARA", "cs": "CZE", "da": "DAN", "de": "GER", "el": "GRE", "en": "ENG", "es": "SPA"},
     **{"et": "EST", "eu": "BAQ", "fi": "FIN", "fr": "FRE", "he": "HEB", "hr": "SCR", "hu": "HUN"},
@@ -25,55 +25,65 @@ def detect(source: Source) -> bool:
 
 
 def release(path: Path, encoding: str | None) -> list[Source]:
-    """The RRF files of a release's folder or zip, without its logs, indexes and scripts."""
-    for place in (path, path / "META", path / "rrf"):
-        files = [file for file in expand(place, encoding) if detect(file)] if place.exists() else []
-        names = [file for file in files if "conso" in file.name]
-        if names:
-            top = min((PurePosixPath(file.member or "").parent for file in names), key=str)
-            return [file for file in files if PurePosixPath(file.member or "").parent == top]
+    """Return the RRF files of a release's folder or zip, without its logs, indexes and scripts."""
+
+    def parent(file: Source) -> PurePosixPath:
+        return PurePosixPath(file.member or "").parent
+
+    for folder in filter(Path.exists, (path, path / "META", path / "rrf")):
+        files = [file for file in expand(folder, encoding) if detect(file)]
+        if name_folders := [parent(file) for file in files if "conso" in file.name]:
+            top = min(name_folders, key=str)
+            return [file for file in files if parent(file) == top]
     return []
 
 
 def read(source: Source, builder: GraphBuilder) -> None:
     builder.knows_vocabularies = True
     builder.licence("UMLS Metathesaurus licence, and each source vocabulary's terms")
-    kind = _kind(source)
+    kind = _file_kind(source)
     if kind == "conso":
         _read_names(source, builder)
     elif kind == "rel":
         for row in _rows(source, kind):
             # A row says how its second concept relates to its first.
-            if row[0] and row[4] and row[0] != row[4] and _is_wanted(builder, row[10], row[14]):
-                builder.triple(row[4], row[7] or _GENERAL_RELATIONS.get(row[3], row[3]), row[0])
+            tail, head, vocabulary, suppress = row[0], row[4], row[10], row[14]
+            if head and tail and head != tail and _is_wanted(builder, vocabulary, suppress):
+                builder.triple(head, row[7] or _GENERAL_RELATIONS.get(row[3], row[3]), tail)
     elif kind == "def":
-        for row in _rows(source, kind):
-            if row[4] in builder.foreign_vocabularies:
+        for concept, _, _, _, vocabulary, definition, suppress, *_ in _rows(source, kind):
+            if vocabulary in builder.foreign_vocabularies:
                 builder.left_out["definitions in other languages"] += 1
-            elif _is_wanted(builder, row[4], row[6]):
-                builder.entity(row[0], definition=row[5])
+            elif _is_wanted(builder, vocabulary, suppress):
+                builder.entity(concept, definition=definition)
     elif kind == "sty":
-        for row in _rows(source, kind):
-            builder.entity(row[0], types=[row[3], row[1]])
+        for concept, type_id, _, type_name, *_ in _rows(source, kind):
+            builder.entity(concept, types=[type_name, type_id])
     else:
         builder.left_out["RRF files with no names, relations, definitions or types"] += 1
 
 
-def _kind(source: Source) -> str | None:
-    if named := re.search(r"(?:mr|rxn)([a-z]+)", source.name):
-        return named[1] if named[1] in _WIDTHS else None
+def _file_kind(source: Source) -> str | None:
+    """Return a key of `_FIELD_COUNTS`, by the file's name or else by its number of fields."""
+    if match := re.search(r"(?:mr|rxn)([a-z]+)", source.name):
+        return match[1] if match[1] in _FIELD_COUNTS else None
     width = source.head.partition("\n")[0].count("|")
     is_alone = not any("conso" in other.name for other in source.neighbours() if other != source)
-    kinds = (kind for kind, expected in _WIDTHS.items() if width == expected)
+    kinds = (kind for kind, expected in _FIELD_COUNTS.items() if width == expected)
     return next(kinds, "conso") if is_alone else None
 
 
 def _read_names(source: Source, builder: GraphBuilder) -> None:
+    """Read MRCONSO.
+
+    Field 1 is the language, 11 the vocabulary, 14 the name and 16 the suppression flag. Fields 2, 4
+    and 6 mark the preferred name.
+    """
     language = _LANGUAGES.get(builder.about.base_language, builder.options.language.upper())
-    names: Counter[tuple[str, str]] = Counter()
+    name_counts: Counter[tuple[str, str]] = Counter()
     for concept, group in itertools.groupby(_rows(source, "conso"), key=lambda row: row[0]):
         rows = list(group)
-        names.update((row[11], row[1]) for row in rows)
+        name_counts.update((row[11], row[1]) for row in rows)
         kept = [row for row in rows if row[1] == language and _is_wanted(builder, row[11], row[16])]
         if kept:
             preferred = max(kept, key=lambda row: (row[2], row[4], row[6]) == ("P", "PF", "Y"))
@@ -82,11 +92,13 @@ def _read_names(source: Source, builder: GraphBuilder) -> None:
             builder.number(concept)
             builder.dropped_unless_named[concept] = "concepts that are obsolete or filtered out"
     # A definition states no language, but its vocabulary has one.
-    spoken = {vocabulary for vocabulary, own in names if own == language}
-    builder.foreign_vocabularies |= {vocabulary for vocabulary, _ in names} - spoken
+    in_language = {
+        vocabulary for vocabulary, row_language in name_counts if row_language == language
+    }
+    builder.foreign_vocabularies |= {vocabulary for vocabulary, _ in name_counts} - in_language
     tags = {code: tag for tag, code in _LANGUAGES.items()} | {language: ""}
-    for (_, own), count in names.items():
-        builder.names_by_language[tags.get(own, own)] += count
+    for (_, row_language), count in name_counts.items():
+        builder.names_by_language[tags.get(row_language, row_language)] += count
 
 
 def _is_wanted(builder: GraphBuilder, vocabulary: str, suppress: str) -> bool:
@@ -97,9 +109,9 @@ def _is_wanted(builder: GraphBuilder, vocabulary: str, suppress: str) -> bool:
 def _rows(source: Source, kind: str) -> Iterator[list[str]]:
     for number, line in source.numbered(assume="utf-8"):
         row = line.split("|")
-        if len(row) - _WIDTHS[kind] not in (0, 1):
+        if len(row) - _FIELD_COUNTS[kind] not in (0, 1):
             raise KnowgraftError(
-                f"{source.at(number)}: expected {_WIDTHS[kind]} fields divided by |, "
+                f"{source.at(number)}: expected {_FIELD_COUNTS[kind]} fields divided by |, "
                 f"found {len(row) - 1}."
             )
         yield row

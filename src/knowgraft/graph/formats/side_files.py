@@ -1,4 +1,4 @@
-"""Names and descriptions kept beside a table of triples, as link-prediction sets keep them."""
+"""Names and descriptions in files beside a table of triples, as link-prediction data has them."""
 
 import re
 from collections.abc import Iterator
@@ -21,9 +21,9 @@ def is_side_file(source: Source) -> bool:
 
 
 def beside(sources: list[Source]) -> list[Source]:
-    """The side files among the sources, and those that lie beside train.txt and the like."""
-    near = [n for s in sources if _TRIPLE_FILE.fullmatch(s.name) for n in s.neighbours()]
-    return list(dict.fromkeys(filter(is_side_file, [*sources, *near])))
+    """Return the side files among the sources, and those beside train.txt and the like."""
+    neighbours = [n for s in sources if _TRIPLE_FILE.fullmatch(s.name) for n in s.neighbours()]
+    return list(dict.fromkeys(filter(is_side_file, [*sources, *neighbours])))
 
 
 def read(source: Source, builder: GraphBuilder) -> None:
@@ -38,7 +38,8 @@ def read(source: Source, builder: GraphBuilder) -> None:
 
 
 def _entries(source: Source) -> Iterator[tuple[str, str | None, str | None]]:
-    describes = re.search("des|long", source.stem) is not None
+    """Yield each entry's id, label and description."""
+    holds_descriptions = re.search("des|long", source.stem) is not None
     if is_json(source):
         content = parse_json(source.text(), source)
         if not isinstance(content, dict):
@@ -47,18 +48,21 @@ def _entries(source: Source) -> Iterator[tuple[str, str | None, str | None]]:
             if isinstance(entry, dict):
                 yield id, entry.get("label") or entry.get("name"), entry.get("description")
             else:
-                yield (id, None, str(entry)) if describes else (id, str(entry), None)
+                yield (id, None, str(entry)) if holds_descriptions else (id, str(entry), None)
         return
     pairs = []
     for number, line in source.numbered():
-        id, mark, text = line.partition("\t" if "\t" in source.head else ",")
-        if not mark:
+        id, separator, text = line.partition("\t" if "\t" in source.head else ",")
+        if not separator:
             raise KnowgraftError(f"{source.at(number)}: expected an id, a tab and a text.")
         pairs.append((id.strip(), text.strip()))
     # WN18's texts all read "lemma, gloss".
-    glossed = "text" in source.stem and not describes and all(", " in text for _, text in pairs)
+    holds_glosses = (
+        "text" in source.stem and not holds_descriptions and all(", " in text for _, text in pairs)
+    )
     for id, text in pairs:
-        if glossed:
-            yield id, *text.partition(", ")[::2]
+        if holds_glosses:
+            lemma, _, gloss = text.partition(", ")
+            yield id, lemma, gloss
         else:
-            yield (id, None, text) if describes else (id, text, None)
+            yield (id, None, text) if holds_descriptions else (id, text, None)

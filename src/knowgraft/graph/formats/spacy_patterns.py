@@ -9,8 +9,8 @@ from knowgraft._support.files.cells import as_key, as_structure
 from knowgraft._support.files.table import Table
 from knowgraft.graph.builder import GraphBuilder
 
-_SPELLINGS = ("ORTH", "TEXT", "LOWER", "NORM", "LEMMA")
-_MOST_NAMES = 1000
+_TEXT_ATTRIBUTES = ("ORTH", "TEXT", "LOWER", "NORM", "LEMMA")
+_MAX_NAMES = 1000
 
 
 def is_header(names: Sequence[str]) -> bool:
@@ -24,26 +24,27 @@ def read(table: Table, builder: GraphBuilder) -> None:
         if not names:
             builder.skip(table.at(number), "the pattern describes words and does not spell them")
             continue
-        own = (id is not None and as_key(cells[id])) or f"{kind}:{names[0]}"
-        builder.entity(own, names[0], aliases=names[1:], types=[kind])
-        builder.triple(own, "category", builder.value(f"category:{kind.casefold()}", kind))
+        entity = (id is not None and as_key(cells[id])) or f"{kind}:{names[0]}"
+        builder.entity(entity, names[0], aliases=names[1:], types=[kind])
+        builder.triple(entity, "category", builder.value(f"category:{kind.casefold()}", kind))
 
 
 def _names(pattern: Any) -> list[str]:
+    """Return every name that a pattern matches, or none if there are too many."""
     choices = [*map(_words, pattern)] if isinstance(pattern, list) else [[as_key(pattern)]]
-    if math.prod(map(len, choices)) > _MOST_NAMES:
+    if math.prod(map(len, choices)) > _MAX_NAMES:
         return []
     names = (" ".join(filter(None, words)) for words in itertools.product(*choices))
     return [name for name in dict.fromkeys(names) if name]
 
 
 def _words(token: Any) -> list[str]:
-    """What may stand for one token. An empty text is for one that may be absent."""
+    """Return the words that match one token's pattern. "" means that the token is optional."""
     fields = {key.upper(): value for key, value in token.items()}
-    spelling = next(
-        filter(None, map(fields.get, _SPELLINGS)), "-" if fields.get("IS_PUNCT") else {}
-    )
-    words = spelling.get("IN", []) if isinstance(spelling, dict) else [spelling]
     if fields.get("OP") == "!":
         return []
-    return [*map(as_key, words), *([""] if fields.get("OP") in ("?", "*") else [])]
+    texts = (fields[name] for name in _TEXT_ATTRIBUTES if fields.get(name))
+    text = next(texts, "-" if fields.get("IS_PUNCT") else {})
+    alternatives = text.get("IN", []) if isinstance(text, dict) else [text]
+    words = [as_key(word) for word in alternatives]
+    return [*words, ""] if fields.get("OP") in ("?", "*") else words

@@ -27,14 +27,19 @@ def read(source: Source, builder: GraphBuilder) -> None:
 
 
 def _is_a_table(content: dict[str, object], builder: GraphBuilder) -> bool:
-    """One record, or a list for each column, has the same form. Its keys give it away."""
+    """Return whether the object is one record, or a list for each column.
+
+    Both have the form of a synonym map, so only their keys tell them apart.
+    """
     values = [value if isinstance(value, list) else [value] for value in content.values()]
     if any(isinstance(item, dict | list) for value in values for item in value):
         return True
-    keys = [*map(plain_name, content)]
-    is_keyed = any(key in ("id", *term_columns.NAMES) for key in keys) or triple_columns.is_header(
-        keys
+    keys = [plain_name(key) for key in content]
+    keys_are_headings = (
+        any(key in ("id", *term_columns.NAMES) for key in keys)
+        or triple_columns.is_header(keys)
+        or bool(tabular.chosen_columns(builder.options))
     )
-    is_keyed |= bool(tabular.chosen_columns(builder.options))
     is_record = len(keys) < 30 and not all(isinstance(value, list) for value in content.values())
-    return is_keyed and (is_record or len({*map(len, values)}) == 1)
+    lengths = {len(value) for value in values}
+    return keys_are_headings and (is_record or len(lengths) == 1)

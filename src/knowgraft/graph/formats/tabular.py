@@ -1,6 +1,7 @@
 """Graphs in tables: telling a table of triples from a table of terms, or from a tool's export."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 from knowgraft._support.errors import KnowgraftError, listing
@@ -11,7 +12,7 @@ from knowgraft._support.files.tables import open_table
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.formats import (
     esco,
-    languages,
+    language_columns,
     neo4j,
     spacy_patterns,
     term_columns,
@@ -23,7 +24,7 @@ from knowgraft.graph.options import GraphOptions
 
 
 class Dialect(Protocol):
-    """A kind of table that is known by its header."""
+    """A tool's table format, which is recognised by its header."""
 
     def is_header(self, names: Sequence[str]) -> bool: ...
 
@@ -38,29 +39,36 @@ def detect(source: Source) -> bool:
 
 
 def chosen_columns(options: GraphOptions) -> list[str]:
+    """Return the columns that the user named in the options."""
     return [value for name, value in vars(options).items() if name.endswith("_column") and value]
 
 
 def open_graph_table(source: Source, options: GraphOptions) -> Table:
-    chosen = chosen_columns(options)
+    return open_table(source, options, partial(_is_header, chosen_columns(options)))
 
-    def is_header(first: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-        cells = [plain_name(cell) for cell in first]
-        if any(plain_name(name) in cells for name in chosen if not name.isdigit()):
-            return True
-        if any(dialect.is_header(first) for dialect in DIALECTS.values()):
-            return True
-        if len(first) > 1 and all(map(languages.field_and_tag, first[1:])) and len(first[1]) > 1:
-            return not any(row[1:2] == first[1:2] for row in body)
-        named = [i for i, cell in enumerate(first) if term_columns.is_known(cell)]
-        fresh = [i for i in named if not any(row[i : i + 1] == first[i : i + 1] for row in body)]
-        if fresh == [1]:  # "category" or "name" in second place may be a first fact's relation
-            is_stranger = len(body) > 1 and not any(first[0] in r or first[-1] in r for r in body)
-            if len(first) != 2 and (not is_stranger or cells[1] in ("isa", "subclassof")):
-                fresh = []
-        return triple_columns.is_header(cells) or bool(fresh)
 
-    return open_table(source, options, is_header)
+def _is_header(chosen: list[str], first: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Guess whether the first row names the columns."""
+
+    def recurs(column: int) -> bool:
+        return any(row[column : column + 1] == first[column : column + 1] for row in body)
+
+    cells = [plain_name(cell) for cell in first]
+    if any(plain_name(name) in cells for name in chosen if not name.isdigit()):
+        return True
+    if any(dialect.is_header(first) for dialect in DIALECTS.values()):
+        return True
+    if len(first) > 1 and all(map(language_columns.field_and_tag, first[1:])) and len(first[1]) > 1:
+        return not recurs(1)
+    if triple_columns.is_header(cells):
+        return True
+    usual = [column for column, cell in enumerate(first) if term_columns.is_heading(cell)]
+    headings = [column for column in usual if not recurs(column)]
+    if headings == [1] and len(first) != 2:
+        # "category" or "name" in second place may be the relation of a first fact.
+        ends_recur = any(first[0] in row or first[-1] in row for row in body)
+        return len(body) > 1 and not ends_recur and cells[1] not in ("isa", "subclassof")
+    return bool(headings)
 
 
 def read(source: Source, builder: GraphBuilder) -> None:
@@ -73,11 +81,11 @@ def read_table(table: Table, builder: GraphBuilder) -> None:
         dialect.read(table, builder)
         return
     wants_terms = options.format == "terms" or options.id_column or options.name_column
-    if columns := None if wants_terms else triple_columns.find_columns(table, options):
+    if not wants_terms and (columns := triple_columns.find_columns(table, options)):
         triples.read(table, columns, builder)
         return
-    if table.named and not any(map(languages.field_and_tag, chosen_columns(options))):
-        table = languages.in_own_language(table, builder)
+    if table.named and not any(map(language_columns.field_and_tag, chosen_columns(options))):
+        table = language_columns.select_language(table, builder)
     if options.format != "triples" and (found := term_columns.find_columns(table, options)):
         terms.read(table, found, builder)
         return
@@ -90,10 +98,14 @@ def read_table(table: Table, builder: GraphBuilder) -> None:
 
 
 def _dialect(table: Table, options: GraphOptions) -> Dialect | None:
-    """Columns that the user names overrule a dialect's, but for those of a node's properties."""
+    """Return the table's dialect, if it has one.
+
+    A table whose columns the user names has none. Neo4j's is the exception, as long as the named
+    columns are only properties of its nodes.
+    """
     if options.format in DIALECTS:
         return DIALECTS[options.format]
     if options.format in ("terms", "triples") or options.id_column or options.head_column:
         return None
-    fitting = {neo4j} if chosen_columns(options) else DIALECTS.values()
-    return next((dialect for dialect in fitting if dialect.is_header(table.columns)), None)
+    candidates = {neo4j} if chosen_columns(options) else DIALECTS.values()
+    return next((dialect for dialect in candidates if dialect.is_header(table.columns)), None)

@@ -11,90 +11,92 @@ from knowgraft._support.files.table import RowBatch, Table
 from knowgraft._support.report import log
 from knowgraft.graph import placeholder_names
 from knowgraft.graph.builder import GraphBuilder
-from knowgraft.graph.formats import numbering, term_columns
+from knowgraft.graph.formats import id_prefixes, term_columns
+from knowgraft.graph.formats.column_values import holds_serial_numbers
 from knowgraft.graph.formats.term_columns import TermColumns
 
-_NO_ID = ("0", "-1", "-", "null", "none", "nan", "n/a")
-_OF_MORE_NAMES = re.compile(r"(?i)alias|synonym|translat|alt|abbrev")
-_PLACEHOLDERS = "placeholders such as N/A among synonyms"
-_YES = ("true", "yes", "1", "y", "x")
+_NULL_IDS = ("0", "-1", "-", "null", "none", "nan", "n/a")
+_SYNONYM_TABLE = re.compile(r"(?i)alias|synonym|translat|alt|abbrev")
+_PLACEHOLDER_REASON = "placeholders such as N/A among synonyms"
+_TRUE_VALUES = ("true", "yes", "1", "y", "x")
 
 
 def read(
-    table: Table, columns: TermColumns, builder: GraphBuilder, is_numbered_apart: bool = True
+    table: Table, columns: TermColumns, builder: GraphBuilder, ids_may_clash: bool = True
 ) -> None:
-    """`is_numbered_apart` says whether the table's numbers may be other tables' too."""
+    """Add the table's rows. With `ids_may_clash`, other tables may use its ids for other things."""
     kind = None
-    if (
-        is_numbered_apart
-        and columns.id != columns.name
-        and numbering.is_numbered(table, columns.id)
-    ):
-        _find_clash(table, columns, builder)
-        kind = numbering.kind_of_rows(table, columns.id) if builder.options.separate_ids else None
-    rows = _Rows(table, columns, kind, builder)
+    if ids_may_clash and columns.id != columns.name and holds_serial_numbers(table, columns.id):
+        _record_id_clash(table, columns, builder)
+        if builder.options.separate_ids:
+            kind = id_prefixes.kind_of_rows(table, columns.id)
+    reader = _RowReader(table, columns, kind, builder)
     for batch in table.batches():
-        rows.add(batch)
-    if rows.strangers:
-        log.info(
-            f"{table.name}: parents with no row become entities: {listing(rows.strangers, 5)}."
-        )
+        reader.add(batch)
+    if reader.unknown_parents:
+        parents = listing(reader.unknown_parents, 5)
+        log.info(f"{table.name}: parents with no row become entities: {parents}.")
 
 
-def _find_clash(table: Table, columns: TermColumns, builder: GraphBuilder) -> None:
-    """Ids clash where an earlier table gives all the shared ones other names."""
-    if _OF_MORE_NAMES.search(numbering.kind_of_rows(table, columns.id)):
+def _record_id_clash(table: Table, columns: TermColumns, builder: GraphBuilder) -> None:
+    """Record a clash if every id that an earlier table also has is named differently there."""
+    if _SYNONYM_TABLE.search(id_prefixes.kind_of_rows(table, columns.id)):
         return
     pairs = []
     for cells in table.sample:
-        number = builder.numbers.get(as_key(cells[columns.id]))
+        id = as_key(cells[columns.id])
+        number = builder.numbers.get(id)
         if number is not None and (label := builder.labels[number]):
-            pairs.append((as_key(cells[columns.id]), label, as_key(cells[columns.name])))
+            pairs.append((id, label, as_key(cells[columns.name])))
     if pairs and all(old.casefold() != new.casefold() for _, old, new in pairs):
         id, old, new = pairs[0]
         builder.id_clashes.append(f"{table.name}: the id {id} is {new!r}, but elsewhere {old!r}")
 
 
-class _Rows:
+class _RowReader:
+    """Adds a term table's rows to a builder. `kind` is the prefix of their ids, if any."""
+
     def __init__(
         self, table: Table, columns: TermColumns, kind: str | None, builder: GraphBuilder
     ) -> None:
         self.table, self.columns, self.kind, self.builder = table, columns, kind, builder
-        self.marks = term_columns.separators(table, columns, builder.options)
-        self.attributes = term_columns.attributes(table, columns, self.marks)
+        self.separators = term_columns.list_separators(table, columns, builder.options)
+        self.attributes = term_columns.attribute_columns(table, columns, self.separators)
         self.types = table.find(*term_columns.TYPES)
         self.replacement = table.find(*term_columns.REPLACEMENTS)
-        self.alternatives = term_columns.other_ids(table)
+        self.other_id_columns = term_columns.other_id_columns(table)
         self.synonyms = {
             column: placeholder_names.placeholders(map(as_key, table.values(column)))
-            for column in term_columns.synonyms(table, columns)
+            for column in term_columns.synonym_columns(table, columns)
         }
-        self.strangers: dict[str, None] = {}
+        self.unknown_parents: dict[str, None] = {}
         # A cell that holds another row's id, or its name, points at that row.
         self.ids: set[str] = set()
         self.by_name: dict[str, str] = {}
         self.has_edges = bool(self.attributes) or columns.parents is not None
-        for batch in table.batches() if self.has_edges else ():
-            self.ids.update(ids := self._ids(batch))
-            self.by_name.update(zip(map(str.casefold, self._names(batch)), ids, strict=True))
+        if self.has_edges:
+            for batch in table.batches():
+                ids = self._ids(batch)
+                self.ids.update(ids)
+                self.by_name.update(zip(map(str.casefold, self._names(batch)), ids, strict=True))
 
     def add(self, batch: RowBatch) -> None:
         ids = self._ids(batch)
         if not all(ids):
-            where, empty = batch.numbers[ids.index("")], self.table.columns[self.columns.id]
-            raise KnowgraftError(f"{self.table.at(where)}: {empty} is empty.")
+            where = self.table.at(batch.numbers[ids.index("")])
+            raise KnowgraftError(f"{where}: {self.table.columns[self.columns.id]} is empty.")
         self._add_other_ids(batch, ids)
         batch, ids = self._without_obsolete(batch, ids)
         numbers = self.builder.number_all(ids)
-        # Row by row, because a value may have a row of its own, and the first label stands.
-        for row, (number, name) in enumerate(
-            zip(numbers.tolist(), self._names(batch), strict=True)
-        ):
-            self.builder.label(number, name)
+        names = self._names(batch)
+        # This goes row by row, because an attribute's value may also have a row, and an entity
+        # keeps the first label that it is given.
+        for row, number in enumerate(numbers.tolist()):
+            self.builder.label(number, names[row])
             if self.has_edges:
                 self._add_edges(batch, row, ids[row])
         self._add_aliases(batch, numbers)
-        self._add_details(batch, numbers.tolist())
+        self._add_definitions_types_and_priors(batch, numbers.tolist())
 
     def _ids(self, batch: RowBatch) -> list[str]:
         if self.columns.id == self.columns.name:
@@ -102,31 +104,35 @@ class _Rows:
         ids = batch.keys(self.columns.id)
         return [
             id[1:-1] if id.startswith("<http") and id.endswith(">") else prefixed
-            for id, prefixed in zip(ids, numbering.prefixed_all(ids, self.kind), strict=True)
+            for id, prefixed in zip(ids, id_prefixes.prefixed_all(ids, self.kind), strict=True)
         ]
 
     def _names(self, batch: RowBatch) -> list[str]:
         return placeholder_names.without_bullets(batch.keys(self.columns.name))
 
     def _items(self, batch: RowBatch, column: int | None) -> tuple[list[int], list[str]]:
-        """The items of a column's lists, and their rows."""
-        return ([], []) if column is None else as_lists(batch.columns[column], self.marks[column])
+        """Split a column's lists. Return each item's row, and the items."""
+        return (
+            ([], []) if column is None else as_lists(batch.columns[column], self.separators[column])
+        )
 
     def _add_other_ids(self, batch: RowBatch, ids: list[str]) -> None:
-        for column in self.alternatives:
+        for column in self.other_id_columns:
             for row, item in zip(*self._items(batch, column), strict=True):
                 for other in _ids_in(item):
                     self.builder.other_id(ids[row], other)
         for row, item in zip(*self._items(batch, self.replacement), strict=True):
             for successor in _ids_in(item):
-                self.builder.other_id(numbering.prefixed(successor, self.kind), ids[row])
+                self.builder.other_id(id_prefixes.prefixed(successor, self.kind), ids[row])
 
     def _without_obsolete(self, batch: RowBatch, ids: list[str]) -> tuple[RowBatch, list[str]]:
         if self.columns.obsolete is None:
             return batch, ids
-        is_current = [cell.lower() not in _YES for cell in batch.keys(self.columns.obsolete)]
-        for id, stays in zip(ids, is_current, strict=True):
-            if not stays:
+        is_current = [
+            cell.lower() not in _TRUE_VALUES for cell in batch.keys(self.columns.obsolete)
+        ]
+        for id, is_kept in zip(ids, is_current, strict=True):
+            if not is_kept:
                 self.builder.drop(id, "obsolete terms")
         return batch.where(is_current), list(compress(ids, is_current))
 
@@ -135,11 +141,11 @@ class _Rows:
             rows, items = self._items(batch, column)
             if not placeholders.isdisjoint(map(str.casefold, items)):
                 is_name = [item.casefold() not in placeholders for item in items]
-                self.builder.left_out[_PLACEHOLDERS] += is_name.count(False)
+                self.builder.left_out[_PLACEHOLDER_REASON] += is_name.count(False)
                 rows, items = [*compress(rows, is_name)], [*compress(items, is_name)]
             self.builder.alias_all(numbers[rows], placeholder_names.without_bullets(items))
 
-    def _add_details(self, batch: RowBatch, numbers: list[int]) -> None:
+    def _add_definitions_types_and_priors(self, batch: RowBatch, numbers: list[int]) -> None:
         builder, columns = self.builder, self.columns
         definitions = batch.keys(columns.definition)
         for number, definition in compress(zip(numbers, definitions, strict=True), definitions):
@@ -153,48 +159,56 @@ class _Rows:
 
     def _add_edges(self, batch: RowBatch, row: int, id: str) -> None:
         def items(column: int | None) -> list[str]:
-            return [] if column is None else as_list(batch.columns[column][row], self.marks[column])
+            return (
+                []
+                if column is None
+                else as_list(batch.columns[column][row], self.separators[column])
+            )
 
         for item in items(self.columns.parents):
             for parent in self._parents(item):
                 self.builder.triple(id, "is_a", parent)
         for column, relation in self.attributes.items():
             for item in items(column):
-                self.builder.triple(id, relation, self._value(item, relation, column))
+                self.builder.triple(id, relation, self._attribute_target(item, relation, column))
 
-    def _referent(self, item: str) -> str | None:
+    def _find_row(self, item: str) -> str | None:
+        """Return the id of the row that has this id or name, if there is one."""
         # A column of numbers with a gap in it comes out of pandas as 1.0, 2.0.
         for spelling in (item, item.removesuffix(".0"), item.strip("<>")):
-            if spelling and (id := numbering.prefixed(spelling, self.kind)) in self.ids:
+            if spelling and (id := id_prefixes.prefixed(spelling, self.kind)) in self.ids:
                 return id
         return self.by_name.get(placeholder_names.without_bullets([item])[0].casefold())
 
     def _parents(self, item: str) -> list[str]:
-        """An item that is no row may list several rows, whatever divides the column's others."""
-        if known := self._referent(item):
+        """Return the ids of the parents that an item names.
+
+        An item that matches no row may list several, divided by commas or spaces, whatever the
+        column's separator is.
+        """
+        if known := self._find_row(item):
             return [known]
         for parts in ([part.strip() for part in item.split(",")], item.split()):
-            found = [known for part in parts if (known := self._referent(part))]
-            is_of_ids = "," in item or all(map(self.ids.__contains__, parts))
-            if len(found) == len(parts) and is_of_ids:
+            found = [known for part in parts if (known := self._find_row(part))]
+            is_id_list = "," in item or all(map(self.ids.__contains__, parts))
+            if len(found) == len(parts) and is_id_list:
                 return found
-        if item.lower() in _NO_ID:
+        if item.lower() in _NULL_IDS:
             return []
-        self.strangers[item] = None
-        return [numbering.prefixed(item, self.kind if item.isdecimal() else None)]
+        self.unknown_parents[item] = None
+        return [id_prefixes.prefixed(item, self.kind if item.isdecimal() else None)]
 
-    def _value(self, item: str, relation: str, column: int) -> str:
-        target = None if as_number(item) is not None else self._referent(item)
-        if (
-            self.kind
-            and item.isdecimal()
-            and (kind := numbering.kind_in_heading(self.table, column))
-        ):
-            target = numbering.prefixed(item, kind)  # another table's row
+    def _attribute_target(self, item: str, relation: str, column: int) -> str:
+        """Return the id of the row that an attribute's value refers to, or of a new value node."""
+        if self.kind and item.isdecimal():
+            kind = id_prefixes.kind_in_heading(self.table, column)
+            if kind:  # a foreign key
+                return id_prefixes.prefixed(item, kind)
+        target = self._find_row(item) if as_number(item) is None else None
         return target or self.builder.value(f"{relation}:{item.casefold()}", item)
 
 
 def _ids_in(item: str) -> list[str]:
-    """Names may hold commas, but ids do not. pandas writes the number 7 as 7.0 beside a gap."""
+    """Split ids at commas, which no id holds, and undo pandas's 7.0 for the number 7."""
     ids = (re.sub(r"^(\d+)\.0$", r"\1", part.strip()) for part in item.split(","))
-    return [id for id in ids if id and id.lower() not in _NO_ID]
+    return [id for id in ids if id and id.lower() not in _NULL_IDS]

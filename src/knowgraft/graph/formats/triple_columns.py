@@ -1,14 +1,20 @@
-"""Which columns of a table hold each fact's head, relation and tail."""
+"""Finding which columns of a table hold each fact's head, relation and tail."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft._support.files.cells import as_number, as_text
+from knowgraft._support.files.cells import as_text
 from knowgraft._support.files.table import Table, plain_name
 from knowgraft._support.report import log
 from knowgraft.graph.formats import term_columns
+from knowgraft.graph.formats.column_values import (
+    holds_codes,
+    holds_fractions,
+    holds_numbers,
+    sample_texts,
+)
 from knowgraft.graph.options import GraphOptions
 
 _HEADS = """
@@ -38,14 +44,15 @@ class TripleColumns(NamedTuple):
 
 
 def is_header(cells: Sequence[str]) -> bool:
+    """Return whether the cells name two of head, relation and tail, or two ids and a relation."""
     if sum(any(cell in usual for cell in cells) for usual in (_HEADS, _RELATIONS, _TAILS)) > 1:
         return True
-    return sum(re.fullmatch(r"[a-z]{3,}id", cell) is not None for cell in cells) > 1 and any(
-        cell in _RELATIONS or cell in WEIGHTS for cell in cells
-    )
+    ids = [cell for cell in cells if re.fullmatch(r"[a-z]{3,}id", cell)]
+    return len(ids) > 1 and any(cell in _RELATIONS or cell in WEIGHTS for cell in cells)
 
 
 def find_columns(table: Table, options: GraphOptions) -> TripleColumns | None:
+    """Return the columns' roles, or None if the table does not hold triples."""
     named_by_user = options.head_column or options.relation_column or options.tail_column
     if table.find("name") is not None and not named_by_user and options.format != "triples":
         return None
@@ -56,9 +63,10 @@ def find_columns(table: Table, options: GraphOptions) -> TripleColumns | None:
     if head is None and tail is None and len(ids) == 2 and relation not in ids:
         rest = {*range(len(table.columns))} - {*ids, table.find(*WEIGHTS)}
         is_hierarchy = any(id_stem(table.columns[column]) == "parent" for column in ids)
-        head, tail = ids if relation is not None or not (rest or is_hierarchy) else (None, None)
+        if relation is not None or not (rest or is_hierarchy):
+            head, tail = ids
     if head is not None and tail is not None:
-        return TripleColumns(head, _relation(table, head, tail, relation), tail)
+        return TripleColumns(head, _relation_column(table, head, tail, relation), tail)
     if named_by_user:
         raise KnowgraftError(f"{table.name}: give --head-column and --tail-column together.")
     if len(table.columns) == 3 and relation is not None and (head, tail) != (None, None):
@@ -68,63 +76,56 @@ def find_columns(table: Table, options: GraphOptions) -> TripleColumns | None:
         )
     if table.named and options.format != "triples":
         return None
-    return _by_position(table, is_sure=options.format == "triples")
+    return _by_position(table, is_forced=options.format == "triples")
 
 
 def id_stem(heading: str) -> str | None:
-    """The "customer" of customer_id or CustomerID."""
+    """Return the "customer" of customer_id or CustomerID."""
     named = re.fullmatch(r"(.*[A-Za-z])(?:[ _.-](?i:id)|(?<=[a-z])I[dD])", heading)
     return plain_name(named[1]) if named else None
 
 
-def _relation(table: Table, head: int, tail: int, named: int | None) -> int | None:
+def _relation_column(table: Table, head: int, tail: int, named: int | None) -> int | None:
     if named is None:
         named = table.find("type", "label", "interaction")
-        is_of_ends = table.find("type") == named and _holds_directedness(table, named)
-        named = table.find("label") if is_of_ends else named
-    if named is not None and _holds_fractions(table, named):
+        if named is not None and named == table.find("type") and _holds_directedness(table, named):
+            named = table.find("label")
+    if named is not None and holds_fractions(table, named):
         raise KnowgraftError(
             f"{table.name}: {table.columns[named]} holds weights or measurements, not relations. "
             "Name only --head-column and --tail-column, and all edges are of one kind."
         )
     spare = [column for column in range(len(table.columns)) if column not in (head, tail)]
-    if named is None and len(spare) == 1 and not _holds_numbers(table, spare[0]):
+    if named is None and len(spare) == 1 and not holds_numbers(table, spare[0]):
         return None if _holds_directedness(table, spare[0]) else spare[0]
     return named
 
 
-def _holds_directedness(table: Table, column: int | None) -> bool:
-    """As Gephi's Type does."""
-    values = set() if column is None else {as_text(cell).lower() for cell in table.values(column)}
-    return values <= {"directed", "undirected"}
+def _holds_directedness(table: Table, column: int) -> bool:
+    """Return whether the column only says "directed" or "undirected", as Gephi's Type does."""
+    return all(text.lower() in ("directed", "undirected") for text in sample_texts(table, column))
 
 
-def _holds_numbers(table: Table, column: int) -> bool:
-    return None not in map(as_number, table.values(column))
+def _by_position(table: Table, is_forced: bool) -> TripleColumns | None:
+    """Guess the columns of a table with no header, or return None if it holds terms.
 
-
-def _holds_fractions(table: Table, column: int) -> bool:
-    numbers = [as_number(cell) for cell in table.values(column)]
-    return None not in numbers and any(number % 1 for number in numbers if number)
-
-
-def _by_position(table: Table, is_sure: bool) -> TripleColumns | None:
-    """The columns of a table with no header. None where it holds terms."""
-    if len(table.columns) < 2 or (not is_sure and term_columns.is_uri_list(table)):
+    `is_forced` means that the user passed --format triples.
+    """
+    if len(table.columns) < 2 or (not is_forced and term_columns.is_uri_list(table)):
         return None
     if len(table.columns) == 2:
-        return None if is_sure or not _holds_edges(table) else TripleColumns(0, None, 1)
-    heads, middles, lasts = ([as_text(cell) for cell in table.values(i)] for i in range(3))
-    is_weight = _holds_numbers(table, 2) and not _holds_numbers(table, 0)
-    if not is_sure and (is_weight or _holds_fractions(table, 2)):
-        if not (set(middles) & set(heads) or _holds_numbers(table, 1)):
+        return None if is_forced or not _holds_edges(table) else TripleColumns(0, None, 1)
+    heads, middles, lasts = (sample_texts(table, column) for column in range(3))
+    is_weight = holds_numbers(table, 2) and not holds_numbers(table, 0)
+    if not is_forced and (is_weight or holds_fractions(table, 2)):
+        if not (set(middles) & set(heads) or holds_numbers(table, 1)):
             raise KnowgraftError(
                 f"{table.name}: the third column holds numbers, which may be weights. {_ADVICE} "
                 "If the numbers are the facts' tails, pass --format triples."
             )
         log.info(f"{table.name}: reading the columns as head, tail, weight.")
         return TripleColumns(0, None, 1)
-    if len(table.columns) > 3 and not is_sure:
+    if len(table.columns) > 3 and not is_forced:
         if len(set(middles)) > 0.7 * len(middles):
             return None
         log.info(f"{table.name}: reading the first three columns as head, relation and tail.")
@@ -132,13 +133,13 @@ def _by_position(table: Table, is_sure: bool) -> TripleColumns | None:
 
 
 def _holds_edges(table: Table) -> bool:
-    """Two columns hold edges if they draw on the same things, and otherwise ids and names."""
+    """Return whether two columns hold edges, which share their values, and not ids and names."""
     pairs = [(as_text(first), as_text(second)) for first, second in table.sample if first != second]
     firsts, seconds = ({pair[side] for pair in pairs} - {""} for side in (0, 1))
-    if firsts & seconds or (pairs and _holds_numbers(table, 0) and _holds_numbers(table, 1)):
+    if firsts & seconds or (pairs and holds_numbers(table, 0) and holds_numbers(table, 1)):
         log.info(f"{table.name}: reading the columns as the two ends of edges.")
         return True
-    if 0 < len(seconds) < 0.8 * len(pairs) and not term_columns.holds_codes(table, 0):
+    if 0 < len(seconds) < 0.8 * len(pairs) and not holds_codes(table, 0):
         raise KnowgraftError(f"{table.name}: the two columns may hold edges, or names. {_ADVICE}")
     return False
 
@@ -146,11 +147,11 @@ def _holds_edges(table: Table) -> bool:
 def _three_by_position(
     table: Table, heads: list[str], middles: list[str], lasts: list[str]
 ) -> TripleColumns:
-    """Relations are few. They are in the middle, unless the last column has far fewer values."""
-    ends_meet = set(middles) & set(heads)
-    is_last = len(set(middles)) > max(20, 5 * len(set(lasts)))
-    is_last |= len(set(middles)) > len(set(lasts)) and not set(lasts) & set(heads)
-    if ends_meet and is_last:
+    """Take the middle column as the relation, unless the last one has far fewer values."""
+    middles_are_entities = set(middles) & set(heads)
+    relation_is_last = len(set(middles)) > max(20, 5 * len(set(lasts)))
+    relation_is_last |= len(set(middles)) > len(set(lasts)) and not set(lasts) & set(heads)
+    if middles_are_entities and relation_is_last:
         log.info(f"{table.name}: reading the columns as head, tail, relation.")
         return TripleColumns(0, 2, 1)
     if len(middles) > 20 and len(set(middles)) > 0.9 * len(middles):
@@ -159,7 +160,7 @@ def _three_by_position(
             "table of terms, pass --id-column and --name-column, and --header if it has one."
         )
     columns = heads, middles, lasts
-    if min(map(len, columns)) > 5 and all(own.count(own[0]) == 1 for own in columns):
+    if min(map(len, columns)) > 5 and all(column.count(column[0]) == 1 for column in columns):
         log.warning(
             f"{table.name}: the first row ({heads[0]}, {middles[0]}, {lasts[0]}) is read as a "
             "fact. If it names the columns, pass --header."

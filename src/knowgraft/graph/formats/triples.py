@@ -1,22 +1,23 @@
 """Tables with one fact in each row."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_key, as_number
 from knowgraft._support.files.table import RowBatch, Table, plain_name
 from knowgraft.graph.builder import GraphBuilder
-from knowgraft.graph.formats import numbering
+from knowgraft.graph.formats import id_prefixes
+from knowgraft.graph.formats.column_values import holds_serial_numbers
 from knowgraft.graph.formats.triple_columns import WEIGHTS, TripleColumns, id_stem
 
-UNNAMED = "related_to"
+_DEFAULT_RELATION = "related_to"
 """The relation of an edge whose file gives it none."""
 _LABEL_RELATIONS = ("label", "rdfs:label", "skos:preflabel", "name")
 _ALIAS_RELATIONS = ("alias", "skos:altlabel", "also known as", "also_known_as")
 _DEFINITION_RELATIONS = ("definition", "description", "skos:definition", "rdfs:comment")
-_OF_TEXTS = {*_LABEL_RELATIONS, *_ALIAS_RELATIONS, *_DEFINITION_RELATIONS}
+_TEXT_RELATIONS = {*_LABEL_RELATIONS, *_ALIAS_RELATIONS, *_DEFINITION_RELATIONS}
 
 
 class _Facts(NamedTuple):
@@ -28,37 +29,39 @@ class _Facts(NamedTuple):
         return _Facts(*(list(itertools.compress(column, is_kept)) for column in self))
 
 
-_Fact = tuple[str, str, str, Sequence[object]]
 _Batches = Iterator[tuple[_Facts, RowBatch]]
 
 
-def rows(table: Table, columns: TripleColumns, needs_relation: bool = True) -> Iterator[_Fact]:
-    """Each row's head, relation and tail, and all its cells."""
-    for facts, batch in _batches(table, columns, needs_relation):
-        yield from zip(*facts, map(list, zip(*batch.columns, strict=True)), strict=True)
+def rows(table: Table, columns: TripleColumns) -> Iterator[tuple[str, str, str]]:
+    """Yield each row's head, relation and tail."""
+    for facts, _ in _batches(table, columns, needs_relation=True):
+        yield from zip(facts.heads, facts.relations, facts.tails, strict=True)
 
 
 def read(table: Table, columns: TripleColumns, builder: GraphBuilder) -> None:
-    head_kind, tail_kind = _kinds(table, columns, builder)
+    head_kind, tail_kind = _id_prefixes(table, columns, builder)
     labels = [_label_column(table, end) for end in (columns.head, columns.tail)]
 
     def edges(facts: _Facts, batch: RowBatch) -> _Facts:
-        """The facts that are edges. The names and definitions in the batch are added now."""
-        heads = numbering.prefixed_all(facts.heads, head_kind)
-        found = _Facts(heads, facts.relations, numbering.prefixed_all(facts.tails, tail_kind))
-        of_texts = {relation for relation in set(facts.relations) if relation.lower() in _OF_TEXTS}
-        if not of_texts and labels == [None, None]:
-            return found
-        for row in zip(*found, facts.tails, *map(batch.keys, labels), strict=True):
+        """Add the batch's names and definitions, and return the facts that are edges."""
+        heads = id_prefixes.prefixed_all(facts.heads, head_kind)
+        tails = id_prefixes.prefixed_all(facts.tails, tail_kind)
+        prefixed = _Facts(heads, facts.relations, tails)
+        text_relations = {name for name in set(facts.relations) if name.lower() in _TEXT_RELATIONS}
+        if not text_relations and labels == [None, None]:
+            return prefixed
+        for row in zip(*prefixed, facts.tails, *map(batch.keys, labels), strict=True):
             _add_texts(builder, *row)
-        return found.where([relation not in of_texts for relation in facts.relations])
+        return prefixed.where([relation not in text_relations for relation in facts.relations])
 
-    builder.triple_all(itertools.starmap(edges, _heavy(table, columns, labels, builder, True)))
+    batches = _filtered_batches(table, columns, labels, builder, needs_relation=True)
+    builder.triple_all(edges(facts, batch) for facts, batch in batches)
 
 
 def read_edges(table: Table, columns: TripleColumns, builder: GraphBuilder) -> None:
-    """Edges between nodes that are described elsewhere."""
-    builder.triple_all(facts for facts, _ in _heavy(table, columns, [], builder, False))
+    """Add the edges of a table whose nodes are described elsewhere."""
+    batches = _filtered_batches(table, columns, [], builder, needs_relation=False)
+    builder.triple_all(facts for facts, _ in batches)
 
 
 def _add_texts(
@@ -70,7 +73,7 @@ def _add_texts(
     head_label: str,
     tail_label: str,
 ) -> None:
-    """The names and definitions in one row. `text` is the tail's cell, without a prefix."""
+    """Add the names and definitions in one row. `text` is the tail's cell, without a prefix."""
     builder.entity(head, head_label)
     if (name := relation.lower()) in _LABEL_RELATIONS:
         builder.entity(head, text)
@@ -86,7 +89,7 @@ def _batches(table: Table, columns: TripleColumns, needs_relation: bool) -> _Bat
     for batch in table.batches():
         heads, relations, tails = map(batch.keys, columns)
         if columns.relation is None or not needs_relation:
-            relations = [relation or UNNAMED for relation in relations]
+            relations = [relation or _DEFAULT_RELATION for relation in relations]
         facts = _Facts(heads, relations, tails)
         if gaps := [column.index("") for column in facts if not all(column)]:
             raise KnowgraftError(
@@ -96,14 +99,14 @@ def _batches(table: Table, columns: TripleColumns, needs_relation: bool) -> _Bat
         yield facts, batch
 
 
-def _heavy(
+def _filtered_batches(
     table: Table,
     columns: TripleColumns,
     also_used: list[int | None],
     builder: GraphBuilder,
     needs_relation: bool,
 ) -> _Batches:
-    """The facts that reach --min-weight."""
+    """Yield the facts whose weight reaches --min-weight, with their rows."""
     weight = None
     if builder.options.min_weight is not None:
         weight = table.find(*WEIGHTS, "3" if columns.relation is None else "4")
@@ -119,22 +122,22 @@ def _heavy(
 
 
 def _label_column(table: Table, end: int) -> int | None:
-    """source_name, beside source or source_id."""
+    """Find the column that names one end, such as source_name beside source or source_id."""
     stem = id_stem(table.columns[end]) or plain_name(table.columns[end])
     return table.find(f"{stem}name", f"{stem}label")
 
 
-def _kinds(
+def _id_prefixes(
     table: Table, columns: TripleColumns, builder: GraphBuilder
 ) -> tuple[str | None, str | None]:
-    """The prefixes of the heads' and the tails' ids, where each kind is numbered apart."""
-    ends = [end for end in (columns.head, columns.tail) if numbering.is_numbered(table, end)]
-    kinds = {end: numbering.kind_in_heading(table, end) for end in ends}
-    if len(set(kinds.values()) - {None}) == 2 and set.intersection(
-        *({as_key(cell) for cell in table.values(end)} for end in ends)
-    ):
-        names = " and ".join(table.columns[end] for end in ends)
-        builder.id_clashes.append(f"{table.name}: {names} use the same numbers")
+    """Return the prefixes for the heads' and the tails' ids, and record whether the ids clash."""
+    ends = [end for end in (columns.head, columns.tail) if holds_serial_numbers(table, end)]
+    kinds = {end: id_prefixes.kind_in_heading(table, end) for end in ends}
+    if len(set(kinds.values()) - {None}) == 2:
+        head_ids, tail_ids = ({as_key(cell) for cell in table.values(end)} for end in ends)
+        if head_ids & tail_ids:
+            names = " and ".join(table.columns[end] for end in ends)
+            builder.id_clashes.append(f"{table.name}: {names} use the same numbers")
     if not builder.options.separate_ids:
         return None, None
     if None in kinds.values():

@@ -10,8 +10,8 @@ from knowgraft.graph.builder import GraphBuilder
 
 
 def detect(source: Source) -> bool:
-    signs = r"^\[?\s*\{", r'"type":\s*"(item|property)"', r'"id":\s*"[QP]\d+"'
-    return all(re.search(sign, source.head) for sign in signs)
+    patterns = r"^\[?\s*\{", r'"type":\s*"(item|property)"', r'"id":\s*"[QP]\d+"'
+    return all(re.search(pattern, source.head) for pattern in patterns)
 
 
 def read(source: Source, builder: GraphBuilder) -> None:
@@ -19,51 +19,59 @@ def read(source: Source, builder: GraphBuilder) -> None:
     builder.about.relation_labels |= {"P31": "instance of", "P279": "subclass of"}
     for number, record in _records(source):
         try:
-            _add(record, builder)
+            _add_entity(record, builder)
         except (LookupError, TypeError, AttributeError):
             builder.skip(source.at(number), "not a Wikidata entity")
 
 
 def _records(source: Source) -> Iterator[tuple[int, Any]]:
-    """A dump is streamed. An indented file, or an answer of the API, is read whole."""
+    """Yield (line number, entity). A dump is streamed. Indented or API JSON is read whole."""
     if re.match(r'\[?\s*\{[ \t]*([\r\n]|"entities")', source.head):
         content = parse_json(source.text(), source)
         if isinstance(content, dict):
             content = content["entities"].values() if "entities" in content else [content]
-        yield from ((1, record) for record in content)
+        for record in content:
+            yield 1, record
         return
     for number, line in source.numbered(assume="utf-8"):
         if line := line.strip().lstrip("[").rstrip(",]"):
             yield number, parse_json(line, source, number)
 
 
-def _add(record: Mapping[str, Any], builder: GraphBuilder) -> None:
+def _add_entity(record: Mapping[str, Any], builder: GraphBuilder) -> None:
     def in_language(field: str) -> list[Any]:
-        """The language's own entry first. `mul` holds what all languages share."""
+        """Return the entries in the graph's language, then the one for all languages (`mul`)."""
         tags = builder.options.language.lower(), builder.about.base_language, "mul"
-        return [*filter(None, map((record.get(field) or {}).get, dict.fromkeys(tags)))]
+        by_tag = record.get(field) or {}
+        return [entry for tag in dict.fromkeys(tags) if (entry := by_tag.get(tag))]
 
-    id, labels = record["id"], [entry["value"] for entry in in_language("labels")]
-    label = next(iter(labels), None)
+    id = record["id"]
+    labels = [entry["value"] for entry in in_language("labels")]
+    label = labels[0] if labels else None
     builder.names_by_language.update([""] if labels else [*(record.get("labels") or ())])
     if record["type"] == "property":
         builder.about.relation_labels[id] = label or id
         return
-    edges = [
-        (relation, str(value.get("id") or f"Q{value['numeric-id']}"))
-        for relation, claims in (record.get("claims") or {}).items()
-        for claim in claims
-        if claim.get("rank") != "deprecated"
-        and isinstance(value := claim["mainsnak"].get("datavalue", {}).get("value"), dict)
-        and value.get("entity-type") == "item"
-    ]
+    edges = list(_edges(record))
+    aliases = [alias["value"] for entry in in_language("aliases") for alias in entry]
     builder.entity(
         id,
         label,
-        aliases=[*labels[1:], *(alias["value"] for own in in_language("aliases") for alias in own)],
+        aliases=labels[1:] + aliases,
         definition=next((entry["value"] for entry in in_language("descriptions")), None),
         types=[target for relation, target in edges if relation == "P31"],
         prior=1 + len(record.get("sitelinks") or ()),
     )
     for relation, target in edges:
         builder.triple(id, relation, target)
+
+
+def _edges(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield the relation and the target of each current claim whose value is an item."""
+    for relation, claims in (record.get("claims") or {}).items():
+        for claim in claims:
+            if claim.get("rank") == "deprecated":
+                continue
+            value = claim["mainsnak"].get("datavalue", {}).get("value")
+            if isinstance(value, dict) and value.get("entity-type") == "item":
+                yield relation, str(value.get("id") or f"Q{value['numeric-id']}")

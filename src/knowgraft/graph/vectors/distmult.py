@@ -9,9 +9,9 @@ from torch import Tensor
 from knowgraft._support.report import progress
 from knowgraft.graph.vectors.distmult_vectors import PENALTY
 
-_BATCH = 1024
+_BATCH_SIZE = 1024
 _NEGATIVES = 512
-_LEAST_STEPS, _AMPLE_STEPS = 300, 3500
+_MIN_STEPS, _TARGET_STEPS = 300, 3500
 _LEARNING_RATE = 0.7
 
 
@@ -23,22 +23,22 @@ def train_distmult(
     epochs: int | None,
     seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Entity and relation vectors, by a sampled softmax over both ends of every triple.
+    """Train entity and relation vectors with a sampled softmax over both ends of every triple.
 
-    A batch shares its negatives, so scoring is one matrix product. Gradients are written out,
+    A batch shares its negatives, so scoring is one matrix product. Gradients are computed by hand,
     and Adagrad touches only the rows that a batch uses.
     """
     generator = torch.Generator().manual_seed(seed)
-    nodes = _Rows(0.1 * torch.randn(entities, dimensions, generator=generator))
-    edges = _Rows(1 + 0.1 * torch.randn(relations, dimensions, generator=generator))
-    facts = torch.from_numpy(triples).long()
-    per_epoch = math.ceil(len(facts) / _BATCH)
-    least, ample = math.ceil(_LEAST_STEPS / per_epoch), min(25, _AMPLE_STEPS // per_epoch)
-    epochs = epochs or max(least, 5, ample)
+    nodes = _AdagradTable(0.1 * torch.randn(entities, dimensions, generator=generator))
+    edges = _AdagradTable(1 + 0.1 * torch.randn(relations, dimensions, generator=generator))
+    rows = torch.from_numpy(triples).long()
+    steps_per_epoch = math.ceil(len(rows) / _BATCH_SIZE)
+    min_epochs = max(5, math.ceil(_MIN_STEPS / steps_per_epoch))
+    epochs = epochs or max(min_epochs, min(25, _TARGET_STEPS // steps_per_epoch))
     negatives = torch.arange(entities)
-    with progress("Training DistMult", epochs * per_epoch) as advance:
+    with progress("Training DistMult", epochs * steps_per_epoch) as advance:
         for _ in range(epochs):
-            for batch in facts[torch.randperm(len(facts), generator=generator)].split(_BATCH):
+            for batch in rows[torch.randperm(len(rows), generator=generator)].split(_BATCH_SIZE):
                 if entities > _NEGATIVES:
                     negatives = torch.randint(entities, (_NEGATIVES,), generator=generator)
                 _step(nodes, edges, batch, negatives)
@@ -46,35 +46,37 @@ def train_distmult(
     return nodes.values.numpy(), edges.values.numpy()
 
 
-def _step(nodes: "_Rows", edges: "_Rows", batch: Tensor, negatives: Tensor) -> None:
+def _step(nodes: "_AdagradTable", edges: "_AdagradTable", batch: Tensor, negatives: Tensor) -> None:
+    """Take one step. Each triple is two queries: (anchor, relation) must pick the answer."""
     heads, kinds, tails = batch.T
-    anchors, answers, kinds = torch.cat([heads, tails]), torch.cat([tails, heads]), kinds.repeat(2)
+    anchors, answers = torch.cat([heads, tails]), torch.cat([tails, heads])
+    kinds = kinds.repeat(2)
     anchor, relation, answer = nodes.values[anchors], edges.values[kinds], nodes.values[answers]
-    rivals = nodes.values[negatives]
+    negative = nodes.values[negatives]
 
     query = anchor * relation
-    # Each sampled rival stands for many entities. The anchor is always a rival too: a sample
+    # Each sampled negative stands for many entities. The anchor is always a negative too: a sample
     # seldom holds it, and DistMult is prone to answering a question with its own subject.
     discount = math.log(len(nodes.values) / len(negatives))
-    right = (query * answer).sum(1, keepdim=True) - discount
-    own = (query * anchor).sum(1, keepdim=True) - discount
-    scores = query @ rivals.T
-    top = torch.maximum(scores.amax(1, keepdim=True), torch.maximum(right, own))
+    positive = (query * answer).sum(1, keepdim=True) - discount
+    self_score = (query * anchor).sum(1, keepdim=True) - discount
+    scores = query @ negative.T
+    top = torch.maximum(scores.amax(1, keepdim=True), torch.maximum(positive, self_score))
     weights = scores.sub_(top).clamp_(min=-30).exp_()
-    right, own = (right - top).exp(), (own - top).exp()
-    total = weights.sum(1, keepdim=True) + right + own
-    miss, echo = 1 - right / total, own / total
+    positive, self_score = (positive - top).exp(), (self_score - top).exp()
+    total = weights.sum(1, keepdim=True) + positive + self_score
+    answer_error, self_probability = 1 - positive / total, self_score / total
 
-    to_query = weights @ rivals / total - miss * answer + echo * anchor
-    to_anchor = to_query * relation + echo * query + PENALTY * anchor
-    to_rivals = weights.T @ (query / total)
+    query_gradient = weights @ negative / total - answer_error * answer + self_probability * anchor
+    anchor_gradient = query_gradient * relation + self_probability * query + PENALTY * anchor
+    negative_gradient = weights.T @ (query / total)
     touched = torch.cat([anchors, answers, negatives])
-    nodes.update(touched, torch.cat([to_anchor, -miss * query, to_rivals]))
-    edges.update(kinds, to_query * anchor + PENALTY * relation)
+    nodes.update(touched, torch.cat([anchor_gradient, -answer_error * query, negative_gradient]))
+    edges.update(kinds, query_gradient * anchor + PENALTY * relation)
 
 
-class _Rows:
-    """A table of vectors under sparse Adagrad."""
+class _AdagradTable:
+    """A table of vectors that sparse Adagrad updates."""
 
     def __init__(self, values: Tensor) -> None:
         self.values = values

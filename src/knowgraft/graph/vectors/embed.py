@@ -20,33 +20,32 @@ from knowgraft.graph.opening import open_graph
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.graph.vectors import storage
 from knowgraft.graph.vectors.distmult_vectors import DistMultVectors
-from knowgraft.graph.vectors.held_out import other_splits, read_triples
 from knowgraft.graph.vectors.importing import import_vectors
-from knowgraft.graph.vectors.link_prediction import filtered_ranking
+from knowgraft.graph.vectors.link_prediction import filtered_ranking, other_splits, read_triples
 from knowgraft.graph.vectors.options import DEFAULT_SENTENCE_ENCODER, EmbedOptions
 from knowgraft.graph.vectors.sets import MANIFEST, StoredVectors, VectorSet
 from knowgraft.graph.vectors.text import TextVectors
 from knowgraft.scoring.encoder import SentenceEncoder
 
 HUGE_TRIPLES = 1_000_000
-"""Above this, training embeds only the neighbourhood of the entities that its data mentions."""
-_EAGER_ENTITIES = 20_000
-Figures = dict[str, str | float]
+"""In a graph with more triples, only the neighbourhood of the data's entities is embedded."""
+_MAX_EAGER_ENTITIES = 20_000
+_Report = dict[str, str | float]
 
 
-def embed_graph(graph: Any, *, force: bool = False, **embedding: Any) -> Figures:
+def embed_graph(graph: Any, *, force: bool = False, **embedding: Any) -> _Report:
     """Add a set of vectors to a graph. `embedding` takes the fields of `EmbedOptions`."""
     options = build(EmbedOptions, embedding)
     return embed(open_graph(graph), options, force)
 
 
-def embed(graph: KnowledgeGraph, options: EmbedOptions, force: bool = False) -> Figures:
+def embed(graph: KnowledgeGraph, options: EmbedOptions, force: bool = False) -> _Report:
     """Add a set of vectors to the graph, make it the default set, and report on it."""
     source = single(local_path(options.source)) if options.source else None
     if options.test and (source or options.method != "distmult"):
         raise KnowgraftError("--test ranks triples with DistMult, so it goes with no other method.")
-    usual_name = re.sub(r"\W+", "-", source.stem).strip("-") if source else options.method
-    name = options.name or usual_name
+    default_name = re.sub(r"\W+", "-", source.stem).strip("-") if source else options.method
+    name = options.name or default_name
     with reserved(storage.set_folder(graph, name)):
         check_output(storage.set_folder(graph, name), force, MANIFEST)
         return _embed(graph, name, source, options, force)
@@ -54,17 +53,17 @@ def embed(graph: KnowledgeGraph, options: EmbedOptions, force: bool = False) -> 
 
 def _embed(
     graph: KnowledgeGraph, name: str, source: Source | None, options: EmbedOptions, force: bool
-) -> Figures:
-    scores: Figures = {}
+) -> _Report:
+    scores: _Report = {}
     vectors: VectorSet
     if source:
         vectors = import_vectors(graph, source)
     elif options.method == "text":
         local = Path(options.encoder)
-        place = str(local.resolve()) if local.is_dir() else options.encoder
+        encoder = str(local.resolve()) if local.is_dir() else options.encoder
         pick_device(options.device)
-        vectors = TextVectors(graph, SentenceEncoder(place, device=options.device))
-        if len(graph) <= _EAGER_ENTITIES:
+        vectors = TextVectors(graph, SentenceEncoder(encoder, device=options.device))
+        if len(graph) <= _MAX_EAGER_ENTITIES:
             vectors.own(np.arange(len(graph)))
         else:
             log.info("The graph is large, so each entity is embedded when it is first needed.")
@@ -76,17 +75,19 @@ def _embed(
 
 
 def resolve_name(graph: KnowledgeGraph, wanted: str) -> str:
-    """The set that `auto` stands for: the graph's default, else DistMult, else text."""
+    """Check a set's name. `auto` resolves to the graph's default set, else DistMult, else text."""
     stored = list(storage.stored_sets(graph))
     if wanted == "auto":
-        return stored[0] if stored else "distmult" if graph.about.triples else "text"
-    if wanted not in (known := list(dict.fromkeys([*stored, "distmult", "text"]))):
+        fallback = "distmult" if graph.about.triples else "text"
+        return stored[0] if stored else fallback
+    known = list(dict.fromkeys([*stored, "distmult", "text"]))
+    if wanted not in known:
         raise unknown("set of vectors", wanted, known, graph.name)
     return wanted
 
 
 def obtain(graph: KnowledgeGraph, name: str, needed: np.ndarray | None = None) -> VectorSet:
-    """Open a set, making it first if need be. `needed` are the entities that the data mentions."""
+    """Open a set, and make it first if necessary. `needed` lists the entities in the data."""
     if name not in storage.stored_sets(graph):
         if name == "text":
             return TextVectors(graph, SentenceEncoder(DEFAULT_SENTENCE_ENCODER))
@@ -104,34 +105,34 @@ def obtain(graph: KnowledgeGraph, name: str, needed: np.ndarray | None = None) -
     return storage.open_set(storage.stored_sets(graph)[name], graph)
 
 
-def _train(graph: KnowledgeGraph, facts: np.ndarray, options: EmbedOptions) -> DistMultVectors:
+def _train(graph: KnowledgeGraph, triples: np.ndarray, options: EmbedOptions) -> DistMultVectors:
     from knowgraft.graph.vectors.distmult import train_distmult
 
-    if not len(facts):
+    if not len(triples):
         raise KnowgraftError(
             f"{graph.name} has no triples for DistMult to learn from. Use text vectors: "
             "knowgraft graph embed GRAPH --method text"
         )
-    entities, ends = np.unique(facts[:, ::2], return_inverse=True)
-    local = np.stack([ends[:, 0], facts[:, 1], ends[:, 1]], axis=1)
+    entities, ends = np.unique(triples[:, ::2], return_inverse=True)
+    renumbered = np.stack([ends[:, 0], triples[:, 1], ends[:, 1]], axis=1)
     sizes = len(entities), len(graph.about.relations), options.dimensions
-    values, relations = train_distmult(local, *sizes, options.epochs, options.seed)
-    relations[np.bincount(facts[:, 1], minlength=len(relations)) == 0] = 0
+    values, relations = train_distmult(renumbered, *sizes, options.epochs, options.seed)
+    relations[np.bincount(triples[:, 1], minlength=len(relations)) == 0] = 0
     return DistMultVectors(graph, entities, values, relations)
 
 
-def _train_and_test(graph: KnowledgeGraph, options: EmbedOptions) -> tuple[VectorSet, Figures]:
-    facts = graph.triples()
+def _train_and_test(graph: KnowledgeGraph, options: EmbedOptions) -> tuple[VectorSet, _Report]:
+    triples = graph.triples()
     if options.test is None:
-        return _train(graph, facts, options), {}
+        return _train(graph, triples, options), {}
     test = read_triples(options.test, graph)
     others = options.known or other_splits(options.test)
-    known = np.concatenate([facts, *(read_triples(path, graph) for path in others)])
-    rows, matches = ragged.join(facts[:, 0], test[:, 0])
-    held_out = np.unique(rows[(facts[rows] == test[matches]).all(1)])
+    known = np.concatenate([triples, *(read_triples(path, graph) for path in others)])
+    rows, matches = ragged.join(triples[:, 0], test[:, 0])
+    held_out = np.unique(rows[(triples[rows] == test[matches]).all(1)])
     if len(held_out):
         log.info(f"{len(held_out):,} test triples are in the graph, and are held out of training.")
-    vectors = _train(graph, np.delete(facts, held_out, axis=0), options)
+    vectors = _train(graph, np.delete(triples, held_out, axis=0), options)
     trained = StoredVectors.raw(vectors, np.arange(len(graph)))
     ranks = filtered_ranking(trained, vectors.relations, test, known)
     return vectors, {**ranks, "tested": len(test)}

@@ -1,4 +1,4 @@
-"""Matching published vectors to a graph's entities, and vector files as graphs of their own."""
+"""Importing published vectors for a graph's entities, or as a graph of words."""
 
 import re
 from pathlib import Path
@@ -28,7 +28,7 @@ _BY_ID, _BY_LABEL, _BY_PATTERN, _BY_ALIAS = range(4)
 
 
 def import_vectors(graph: KnowledgeGraph, source: Source) -> StoredVectors:
-    """An entity takes the vector keyed by its id; failing that, by its label or an alias."""
+    """Give each entity the vector whose key is its id, or else its label or an alias."""
     patterns: dict[str, list[int]] = {}  # Numberbatch writes "1040 form" as ####_form
     for entity, label in enumerate(strings(graph.table["label"])):
         if re.search(r"\d\d", label):
@@ -37,8 +37,10 @@ def import_vectors(graph: KnowledgeGraph, source: Source) -> StoredVectors:
     best: dict[int, tuple[int, np.ndarray]] = {}
     first_keys: list[str] = []
     for key, vector in read_vectors(source):
-        first_keys += [key] if len(first_keys) < 3 else []
-        matches = [] if (own := graph.index(key)) is None else [(own, _BY_ID)]
+        if len(first_keys) < 3:
+            first_keys.append(key)
+        by_id = graph.index(key)
+        matches = [] if by_id is None else [(by_id, _BY_ID)]
         if name := _name(key, graph.about.language):
             for spelling in {names.key(name), *names.name_keys(name)[:1]}:
                 for entity, _, flags in graph.postings(spelling):
@@ -57,7 +59,7 @@ def import_vectors(graph: KnowledgeGraph, source: Source) -> StoredVectors:
 
 
 def word_graph(location: str | Path, language: str = "en") -> KnowledgeGraph:
-    """A graph with no edges whose entities are the file's keys, so that it links like any other."""
+    """Build a graph with no edges whose entities are the file's keys, for linking words."""
     source = single(local_path(location))
     key = digest(__version__, "words", source.name, language, file_digest(source.path))
     folder = cache_folder("graphs") / key
@@ -83,6 +85,7 @@ def word_graph(location: str | Path, language: str = "en") -> KnowledgeGraph:
 
 
 def _name(key: str, language: str) -> str | None:
+    """Return the name that a key spells, or None for a ConceptNet URI in another language."""
     if uri := _CONCEPT_URI.match(key):
         return uri[2].replace("_", " ") if uri[1] == language else None
     return key.replace("_", " ").strip()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -14,41 +15,43 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|nan|-?inf")
 
 
 def read_vectors(source: Source) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each key with its vector."""
     header = _HEADER.match(source.magic)
     # Text has no control characters; a few dozen raw floats are certain to hold one.
     if header and re.search(rb"[\x00-\x08\x0e-\x1f]", source.magic[:8192]):
-        return _binary(source, int(header[1]), int(header[2]))
-    return _text(source)
+        return _read_binary(source, int(header[1]), int(header[2]))
+    return _read_text(source)
 
 
-def _text(source: Source) -> Iterator[tuple[str, np.ndarray]]:
-    width = promised = count = 0
+def _read_text(source: Source) -> Iterator[tuple[str, np.ndarray]]:
+    width = expected = count = 0
     for number, line in source.numbered():
         # Only spaces and tabs divide: a key may hold a no-break space, or begin with #.
         fields = list(filter(None, line.replace("\t", " ").split(" ")))
         if not width:
             if len(fields) == 2 and all(map(str.isdigit, fields)):
-                promised, width = map(int, fields)
+                expected, width = map(int, fields)
                 continue
-            width = next((i for i, f in enumerate(fields[:0:-1]) if not _NUMBER.fullmatch(f)), 0)
-            width = width or (len(fields) - 1 if _NUMBER.fullmatch(fields[-1]) else 0)
+            # The vector is the run of numbers at the end of the line, after at least one field.
+            width = len(list(takewhile(_NUMBER.fullmatch, reversed(fields[1:]))))
         try:
             vector = np.array(fields[-width:], np.float32)
         except ValueError:
             vector = np.array([np.nan])
-        extra = len(fields) > width + 1 and "." in fields[-width - 1]
-        too_long = extra and _NUMBER.fullmatch(fields[-width - 1])
+        # A key may have several words, but a fraction at its end is one value too many.
+        key_end = fields[-width - 1] if len(fields) > width + 1 else ""
+        too_long = "." in key_end and _NUMBER.fullmatch(key_end)
         if not width or len(fields) <= width or too_long or not np.isfinite(vector).all():
             raise KnowgraftError(
                 f"{source.at(number)}: expected a key and {width or 'some'} finite numbers."
             )
         count += 1
         yield " ".join(fields[:-width]), vector
-    if count < promised or not count:
-        raise KnowgraftError(f"{source}: expected {promised or 'some'} vectors, found {count}.")
+    if count < expected or not count:
+        raise KnowgraftError(f"{source}: expected {expected or 'some'} vectors, found {count}.")
 
 
-def _binary(source: Source, count: int, width: int) -> Iterator[tuple[str, np.ndarray]]:
+def _read_binary(source: Source, count: int, width: int) -> Iterator[tuple[str, np.ndarray]]:
     limits.LINE_BYTES.check(4 * width, source)
     with source.open(by_line=False) as stream:
         stream.readline()

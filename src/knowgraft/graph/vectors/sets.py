@@ -17,23 +17,23 @@ FORMAT_VERSION = 1
 
 class VectorSet(ABC):
     kind: str
-    """distmult, text or imported."""
+    """One of "distmult", "text" and "imported"."""
     width: int
 
     @abstractmethod
     def raw(self, entities: np.ndarray) -> np.ndarray:
-        """One row for each entity, of zeros where the set has nothing."""
+        """Return one unscaled row for each entity, of zeros if the set has no vector for it."""
 
     @abstractmethod
     def write(self, folder: Path) -> None:
         """Write the set into an empty folder."""
 
     def __call__(self, entities: np.ndarray) -> np.ndarray:
-        """Rows as a model takes them: scaled to a mean square of 1, whatever their source."""
+        """Return the rows as a model takes them: scaled to a mean square of 1."""
         return self.padded(entities)[1:]
 
     def padded(self, entities: np.ndarray) -> np.ndarray:
-        """The same, after a row of zeros."""
+        """Return a row of zeros for padding, followed by the scaled rows."""
         rows = self.raw(entities).astype(np.float32, copy=False)
         scales = (np.einsum("ij,ij->i", rows, rows) / self.width + 1e-12) ** -0.5
         found = np.empty((1 + len(rows), self.width), np.float32)
@@ -48,11 +48,11 @@ class StoredVectors(VectorSet):
     kind = "imported"
 
     def __init__(self, entities: np.ndarray, values: np.ndarray) -> None:
-        """`entities` is sorted."""
+        """Take sorted `entities`, and a row of `values` for each."""
         self.entities, self.values, self.width = entities, values, values.shape[1]
 
     def rows(self, entities: np.ndarray) -> np.ndarray:
-        """Each entity's row of `values`, or -1."""
+        """Return the index of each entity's row in `values`, or -1 if it has none."""
         if not len(self.entities):
             return np.full(len(entities), -1)
         rows = np.minimum(np.searchsorted(self.entities, entities), len(self.entities) - 1)

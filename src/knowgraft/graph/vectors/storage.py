@@ -15,25 +15,25 @@ from knowgraft.graph.vectors.text import ENCODER_FOLDER, TextVectors
 from knowgraft.scoring.encoder import open_encoder
 
 FOLDER = "vectors"
-_DEFAULT = "default.txt"
+_DEFAULT_FILE = "default.txt"
 
 
 def stored_sets(graph: KnowledgeGraph) -> dict[str, Path]:
-    """The folders of the graph's sets, by name. The default set, made last, comes first."""
-    shelves = dict.fromkeys([graph.path / FOLDER, _writable_shelf(graph)])
+    """Return the folders of the graph's sets, by name. The default set comes first."""
+    folders = dict.fromkeys([graph.path / FOLDER, _writable_folder(graph)])
     found = {
         manifest.parent.name: manifest.parent
-        for storage in shelves
-        for manifest in sorted(storage.glob(f"[!.]*/{MANIFEST}"))
+        for folder in folders
+        for manifest in sorted(folder.glob(f"[!.]*/{MANIFEST}"))
     }
-    marks = [storage / _DEFAULT for storage in shelves if (storage / _DEFAULT).exists()]
-    default = marks[-1].read_text("utf-8").strip() if marks else None
+    markers = [folder / _DEFAULT_FILE for folder in folders if (folder / _DEFAULT_FILE).exists()]
+    default = markers[-1].read_text("utf-8").strip() if markers else None
     return dict(sorted(found.items(), key=lambda item: item[0] != default))
 
 
 def set_folder(graph: KnowledgeGraph, name: str) -> Path:
-    """Where a new set goes."""
-    return _writable_shelf(graph) / sets.check_name(name)
+    """Return the folder in which a new set is stored."""
+    return _writable_folder(graph) / sets.check_name(name)
 
 
 def store(graph: KnowledgeGraph, name: str, vectors: VectorSet, force: bool, default: bool) -> None:
@@ -43,25 +43,27 @@ def store(graph: KnowledgeGraph, name: str, vectors: VectorSet, force: bool, def
         else:
             vectors.write(folder)
     if default:
-        (_writable_shelf(graph) / _DEFAULT).write_text(name, "utf-8")
+        (_writable_folder(graph) / _DEFAULT_FILE).write_text(name, "utf-8")
 
 
 def open_set(folder: Path, graph: KnowledgeGraph, mapped: bool = True) -> VectorSet:
-    about = read_manifest(folder / MANIFEST, sets.FORMAT_VERSION, "vectors")
+    manifest = read_manifest(folder / MANIFEST, sets.FORMAT_VERSION, "vectors")
     with reading(folder, "vectors"):
-        if about["kind"] == "text":
-            source = about["encoder"] or str(folder.absolute() / ENCODER_FOLDER)
-            content, conventions = about.get("content"), about.get("conventions")
-            encoder = open_encoder(source, about["identity"], content, conventions)
-            table = StoredVectors(*sets.read_table(folder, mapped)) if about.get("table") else None
-            return TextVectors(graph, encoder, about["width"], table)
+        if manifest["kind"] == "text":
+            source = manifest["encoder"] or str(folder.absolute() / ENCODER_FOLDER)
+            content, conventions = manifest.get("content"), manifest.get("conventions")
+            encoder = open_encoder(source, manifest["identity"], content, conventions)
+            has_table = manifest.get("table")
+            table = StoredVectors(*sets.read_table(folder, mapped)) if has_table else None
+            return TextVectors(graph, encoder, manifest["width"], table)
         entities, values = sets.read_table(folder, mapped)
-        if about["kind"] == "distmult":
+        if manifest["kind"] == "distmult":
             return DistMultVectors(graph, entities, values, np.load(folder / "relations.npy"))
         return StoredVectors(entities, values)
 
 
-def _writable_shelf(graph: KnowledgeGraph) -> Path:
+def _writable_folder(graph: KnowledgeGraph) -> Path:
+    """Return the folder for new sets: inside the graph's, or in the cache if that is read-only."""
     if os.access(graph.path, os.W_OK):
         return graph.path / FOLDER
     return cache_folder("vectors") / graph.about.fingerprint

@@ -1,15 +1,16 @@
-"""Entity vectors from words: an entity's own description, beside the mean of its ancestors'."""
+"""Entity vectors from text: the description's embedding, joined with the mean of the ancestors'."""
 
 from pathlib import Path
 
 import numpy as np
 
+from knowgraft._support.batching import slices
 from knowgraft._support.files.atomic import write_manifest
 from knowgraft._support.numeric import unit
 from knowgraft.graph.descriptions import descriptions
 from knowgraft.graph.hierarchy import ancestors
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.graph.vectors.lazy import Remembered
+from knowgraft.graph.vectors.row_cache import RowCache
 from knowgraft.graph.vectors.sets import (
     FORMAT_VERSION,
     MANIFEST,
@@ -21,16 +22,16 @@ from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.scoring.vector_cache import cached_vectors
 
 ENCODER_FOLDER = "encoder"
-_DEPTH = 4
+_ANCESTOR_DEPTH = 4
 _SOON_EMBEDDED = 2_000
-"""A model's table is completed if it lacks no more entities than this: seconds of work."""
-_TABULATED_AT_ONCE = 20_000
+"""A model's table is completed if at most this many entities are missing, which takes seconds."""
+_BATCH_SIZE = 20_000
 
 
 class TextVectors(VectorSet):
-    """Computed when first asked for, so they exist for any entity of any size of graph.
+    """Vectors that are computed on demand, so they exist for any entity of any size of graph.
 
-    A saved model brings a `table` of them, so that it need not describe and embed them again.
+    A saved model has a `table` of them, so that it need not embed the descriptions again.
     """
 
     kind = "text"
@@ -45,71 +46,77 @@ class TextVectors(VectorSet):
         self.graph, self.encoder = graph, encoder
         self.width = width or 2 * encoder.width
         self._table = table or StoredVectors(np.zeros(0, int), np.zeros((0, self.width), "f4"))
-        self._own = Remembered(len(graph), self.width // 2)
-        self._whole = Remembered(len(graph), self.width)
+        self._description_cache = RowCache(len(graph), self.width // 2)
+        self._vector_cache = RowCache(len(graph), self.width)
 
     def own(self, entities: np.ndarray) -> np.ndarray:
-        """The sentence vectors of the entities' descriptions."""
-        return self._own(entities, self._embedded)
+        """Return the sentence vectors of the entities' descriptions."""
+        return self._description_cache(entities, self._embed_descriptions)
 
     def raw(self, entities: np.ndarray) -> np.ndarray:
-        is_lacking = self._table.rows(entities) < 0
-        if is_lacking.all():
-            return self._whole(entities, self._with_lineage)
+        is_missing = self._table.rows(entities) < 0
+        if is_missing.all():
+            return self._vector_cache(entities, self._compute)
         rows = self._table.raw(entities)
-        rows[is_lacking] = self._whole(entities[is_lacking], self._with_lineage)
+        rows[is_missing] = self._vector_cache(entities[is_missing], self._compute)
         return rows
 
     def prefetch(self, entities: np.ndarray) -> None:
-        """They are far cheaper to compute all at once than batch by batch."""
-        lacking = entities[self._table.rows(entities) < 0]
-        for start in range(0, len(lacking), _TABULATED_AT_ONCE):
-            self.raw(lacking[start : start + _TABULATED_AT_ONCE])
+        """Compute the entities' vectors now, which is far faster than with each batch of texts."""
+        missing = entities[self._table.rows(entities) < 0]
+        for batch in slices(len(missing), _BATCH_SIZE):
+            self.raw(missing[batch])
 
     def tabulate(self) -> None:
-        """Compute all that a table has room for."""
-        self.prefetch(self._worth_keeping(complete=True))
+        """Compute as many vectors as a stored table can hold."""
+        self.prefetch(self._entities_to_store(complete=True))
 
     def write(self, folder: Path, *, with_encoder: bool = True) -> None:
-        """A model's copy has the encoder, and a table of the entities that it has met."""
+        """Write the set. A model's copy includes the encoder and the vectors computed so far."""
+        manifest = {
+            "kind": self.kind,
+            "width": self.width,
+            "identity": self.encoder.identity,
+            "conventions": self.encoder.conventions._asdict(),
+            "encoder": None if with_encoder else self.encoder.source,
+        }
         if with_encoder:
             self.encoder.write(folder / ENCODER_FOLDER)
-            self._write_table(folder, self._worth_keeping(complete=False))
-        about = {"kind": self.kind, "width": self.width, "identity": self.encoder.identity}
-        about |= {"content": self.encoder.content, "table": True} if with_encoder else {}
-        about |= {"conventions": self.encoder.conventions._asdict()}
-        source = None if with_encoder else self.encoder.source
-        write_manifest(folder / MANIFEST, FORMAT_VERSION, {**about, "encoder": source})
+            self._write_table(folder, self._entities_to_store(complete=False))
+            manifest |= {"content": self.encoder.content, "table": True}
+        write_manifest(folder / MANIFEST, FORMAT_VERSION, manifest)
 
-    def _worth_keeping(self, complete: bool) -> np.ndarray:
-        """Where there is a choice, those with the most edges: they tend to be the common ones."""
+    def _entities_to_store(self, complete: bool) -> np.ndarray:
+        """Choose the table's entities: those computed so far, and with `complete` the others.
 
-        def best_first(entities: np.ndarray) -> np.ndarray:
+        If not all fit, those with the most edges are kept, as they tend to be the common ones.
+        """
+
+        def by_degree(entities: np.ndarray) -> np.ndarray:
             return entities[np.argsort(-self.graph.degrees(entities), kind="stable")]
 
-        kept = best_first(np.union1d(self._table.entities, self._whole.entities()))
+        kept = by_degree(np.union1d(self._table.entities, self._vector_cache.entities()))
         if complete or len(self.graph) - len(kept) <= _SOON_EMBEDDED:
             others = np.setdiff1d(np.arange(len(self.graph)), kept)
-            kept = np.concatenate([kept, best_first(others)])
-        return np.sort(kept[: self._whole.room])
+            kept = np.concatenate([kept, by_degree(others)])
+        return np.sort(kept[: self._vector_cache.capacity])
 
     def _write_table(self, folder: Path, entities: np.ndarray) -> None:
         values = np.empty((len(entities), self.width), np.float32)
-        for start in range(0, len(entities), _TABULATED_AT_ONCE):
-            part = slice(start, start + _TABULATED_AT_ONCE)
-            values[part] = self.raw(entities[part])
+        for batch in slices(len(entities), _BATCH_SIZE):
+            values[batch] = self.raw(entities[batch])
         write_table(folder, entities, values)
 
-    def _embedded(self, entities: np.ndarray) -> np.ndarray:
+    def _embed_descriptions(self, entities: np.ndarray) -> np.ndarray:
         return cached_vectors(self.encoder, descriptions(self.graph, entities))
 
-    def _with_lineage(self, entities: np.ndarray) -> np.ndarray:
+    def _compute(self, entities: np.ndarray) -> np.ndarray:
         from scipy.sparse import csr_array
 
-        owners, above, distance = ancestors(self.graph, entities, _DEPTH)
-        distinct, place = np.unique(np.concatenate([entities, above]), return_inverse=True)
-        own = self.own(distinct)
+        owners, ancestor_ids, distance = ancestors(self.graph, entities, _ANCESTOR_DEPTH)
+        distinct, inverse = np.unique(np.concatenate([entities, ancestor_ids]), return_inverse=True)
+        vectors = self.own(distinct)
         # Near ancestors say more about an entity than the root does.
-        weights = (1 / distance).astype(np.float32), (owners, place[len(entities) :])
-        lineage = unit(csr_array(weights, (len(entities), len(distinct))) @ own)
-        return np.concatenate([own[place[: len(entities)]], lineage], axis=1)
+        weights = (1 / distance).astype(np.float32), (owners, inverse[len(entities) :])
+        ancestor_means = unit(csr_array(weights, (len(entities), len(distinct))) @ vectors)
+        return np.concatenate([vectors[inverse[: len(entities)]], ancestor_means], axis=1)

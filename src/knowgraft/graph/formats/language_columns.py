@@ -6,12 +6,12 @@ from collections import defaultdict
 from knowgraft._support.files.table import Table
 from knowgraft.graph.builder import GraphBuilder
 
-# Not "id" or "no", as in term_id and item_no.
+# The tags "id" and "no" are left out, because they end headings such as term_id and item_no.
 _TAGS = """
     ar bg ca cs cy da de el en es et eu fa fi fr ga he hi hr hu is it ja ko lt lv mt nb nl nn pl pt
     ro ru se sk sl sq sr sv sw th tr uk vi zh
 """.split()
-_NAMED = dict(
+_TAG_BY_NAME = dict(
     pair.split(":")
     for pair in """
         english:en german:de french:fr spanish:es italian:it dutch:nl portuguese:pt russian:ru
@@ -22,22 +22,27 @@ _FIELD = (
     r"(?:pref(?:erred)?|alt|hidden)?[ _]?"
     r"(?:label|name|term|title|synonym|alias|definition|description)(?:e?s)?"
 )
-_LANGUAGE = rf"(?:{'|'.join([*_NAMED, *_TAGS])})(?:[-_][a-z]{{2,4}})??"
+_LANGUAGE = rf"(?:{'|'.join([*_TAG_BY_NAME, *_TAGS])})(?:[-_][a-z]{{2,4}})??"
 _HEADINGS = [
     re.compile(rf"(?P<field>{_FIELD})[ _@.:(\[-]*(?P<tag>{_LANGUAGE})[)\]]?"),
     re.compile(rf"(?P<tag>{_LANGUAGE})[ _.-]+(?P<field>{_FIELD})"),
-    re.compile(rf"(?P<tag>{'|'.join([*_NAMED, *_TAGS])})(?P<field>)"),
+    re.compile(rf"(?P<tag>{'|'.join([*_TAG_BY_NAME, *_TAGS])})(?P<field>)"),
 ]
 
 
 def field_and_tag(heading: str) -> tuple[str, str] | None:
-    """("label", "en") for label_en, "Label (EN)" and english_label. A bare "en" holds names."""
-    found = next(filter(None, (form.fullmatch(heading.lower()) for form in _HEADINGS)), None)
-    return (found["field"] or "name", _NAMED.get(found["tag"], found["tag"])) if found else None
+    """Split a heading into its field and its language tag, or return None if it has no tag.
+
+    label_en, "Label (EN)" and english_label all give ("label", "en"). A bare "en" holds names.
+    """
+    for pattern in _HEADINGS:
+        if match := pattern.fullmatch(heading.lower()):
+            return match["field"] or "name", _TAG_BY_NAME.get(match["tag"], match["tag"])
+    return None
 
 
-def in_own_language(table: Table, builder: GraphBuilder) -> Table:
-    """The table with label_en as its `label`, and without the other languages' columns."""
+def select_language(table: Table, builder: GraphBuilder) -> Table:
+    """Return the table in the graph's language: label_en becomes `label`, and label_fi goes."""
     by_field: dict[str, dict[str, int]] = defaultdict(dict)
     for column, heading in enumerate(table.columns):
         if found := field_and_tag(heading):
@@ -48,12 +53,17 @@ def in_own_language(table: Table, builder: GraphBuilder) -> Table:
         return table
     kept = {name: column for column, name in enumerate(table.columns) if column not in tagged}
     for field, columns in by_field.items():
-        plain = table.find(field)
-        near = [(d, c) for tag, c in columns.items() if (d := builder.distance(tag)) is not None]
-        if near or plain is None:
-            kept = {name: column for name, column in kept.items() if column != plain}
-            kept[field] = min(near)[1] if near else min(columns.values())
-        if not near and plain is None:
+        untagged = table.find(field)
+        matching = [
+            (distance, column)
+            for tag, column in columns.items()
+            if (distance := builder.distance(tag)) is not None
+        ]
+        if matching:
+            kept = {name: column for name, column in kept.items() if column != untagged}
+            kept[field] = min(matching)[1]
+        elif untagged is None:  # another language is better than no names at all
+            kept[field] = min(columns.values())
             builder.names_by_language.update(dict.fromkeys(columns, len(table.sample)))
     table.note_unused(kept.values())
     return table.view(kept)

@@ -3,16 +3,16 @@ import pickle
 import numpy as np
 import pytest
 
-from knowgraft.graph.vectors import lazy, storage, text
+from knowgraft.graph.vectors import row_cache, storage, text
 from knowgraft.graph.vectors.text import TextVectors
 from knowgraft.scoring.encoder import SentenceEncoder
 
 import toy
 
 
-def test_rows_are_made_once_and_stay_right_when_the_room_runs_out(monkeypatch):
-    monkeypatch.setattr(lazy, "MOST_BYTES", 8 * 2 * 4)
-    rows, draw, made = lazy.Remembered(30, 2), np.random.default_rng(0), []
+def test_rows_are_computed_once_and_stay_right_when_the_cache_is_full(monkeypatch):
+    monkeypatch.setattr(row_cache, "MAX_BYTES", 8 * 2 * 4)
+    rows, draw, made = row_cache.RowCache(30, 2), np.random.default_rng(0), []
 
     def make(entities):
         made.extend(entities)
@@ -29,7 +29,7 @@ def test_rows_are_made_once_and_stay_right_when_the_room_runs_out(monkeypatch):
 
 @pytest.fixture
 def saved(graph, encoder, tmp_path):
-    """Saves the toy graph's text vectors after two entities were met, and opens them."""
+    """Return a function that saves and reopens the text vectors, after computing two of them."""
 
     def save(prepare=lambda vectors: None):
         vectors = TextVectors(graph, SentenceEncoder(str(encoder)))
@@ -51,19 +51,19 @@ def test_a_small_graph_is_saved_whole_and_then_needs_no_embedding(saved, graph, 
         np.testing.assert_array_equal(vectors(asked), original(asked))
 
 
-def test_a_large_graph_is_saved_as_far_as_it_was_met(saved, monkeypatch):
+def test_a_large_graph_saves_only_the_vectors_that_were_computed(saved, monkeypatch):
     monkeypatch.setattr(text, "_SOON_EMBEDDED", 0)
     table, opened, original = saved()
     assert table == [4, 9]
     np.testing.assert_allclose(opened(np.arange(12)), original(np.arange(12)), atol=1e-5)
 
 
-def test_tabulating_fills_the_room_with_the_entities_that_have_most_edges(
+def test_tabulating_fills_the_table_with_the_entities_that_have_most_edges(
     saved, graph, encoder, monkeypatch
 ):
     monkeypatch.setattr(text, "_SOON_EMBEDDED", 0)
     width = 2 * SentenceEncoder(str(encoder)).width
-    monkeypatch.setattr(lazy, "MOST_BYTES", 4 * width * (2 + len(toy.KINDS)))
+    monkeypatch.setattr(row_cache, "MAX_BYTES", 4 * width * (2 + len(toy.KINDS)))
     table, _, _ = saved(TextVectors.tabulate)
     assert set(table) >= {4, 9, *graph.indices(toy.KINDS)}
     assert len(table) == 2 + len(toy.KINDS)
