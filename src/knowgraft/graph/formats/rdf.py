@@ -60,11 +60,8 @@ _OBO_IRI = re.compile(r"http://purl\.obolibrary\.org/obo/([A-Za-z]+)_(\w+)")
 
 
 def detect(source: Source) -> bool:
-    return (
-        detect_syntax(source) is not None
-        or source.suffix == ".owl"
-        or xml_root(source) == "Ontology"
-    )
+    is_owl = source.suffix == ".owl" or xml_root(source) == "Ontology"
+    return is_owl or detect_syntax(source) is not None
 
 
 def read(source: Source, builder: GraphBuilder) -> None:
