@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from knowgraft._support.devices import pick_device
 from knowgraft._support.files import checksums
-from knowgraft._support.files.cache import digest, file_digest
+from knowgraft._support.files.cache import digest
 from knowgraft._support.files.open_handles import HeldFiles
 from knowgraft._support.numeric import unit
 from knowgraft._support.pretrained import (
@@ -53,8 +53,7 @@ class SentenceEncoder:
         """
         self._content, self._conventions, self.device = content, conventions, device
         self.source, self._files = source, HeldFiles(Path(source))
-        weights = sorted(Path(source).glob("*.safetensors")) if identity is None else []
-        self.identity = identity or (digest(*map(file_digest, weights)) if weights else source)
+        self.identity = identity or _identity(source)
 
     def __reduce__(self) -> tuple[Any, ...]:
         known = self._content, self._conventions, self.device
@@ -178,6 +177,12 @@ class OnnxSentenceEncoder(SentenceEncoder):
 
     def _states(self, ids: np.ndarray) -> np.ndarray:
         return self.parts[1].run(None, {"ids": ids})[0]
+
+
+def _identity(source: str) -> str:
+    """Return a hash of a local model's weights, or the name of a model on the hub."""
+    weights = sorted(Path(source).glob("*.safetensors"))
+    return digest(*map(checksums.checksum, weights)) if weights else source
 
 
 def open_encoder(

@@ -2,16 +2,19 @@
 
 import copy
 import hashlib
+from pathlib import Path
 from typing import Any
 
-from knowgraft._support.files import atomic
-from knowgraft._support.files.cache import build_once, cache_folder, digest
+from knowgraft._support.files.cache import cached_folder, digest
 from knowgraft._support.pretrained import hushed
 from knowgraft.scoring.encoder import SentenceEncoder
 
 
 def lower_layers(encoder: Any, tokenizer: Any) -> SentenceEncoder:
-    """A copy in the cache, named by its weights, so that what it has read is remembered."""
+    """Return a sentence encoder made of the lower half of `encoder`'s layers.
+
+    It is saved in the cache under a hash of its weights, so later runs reuse its cached vectors.
+    """
     config = copy.deepcopy(encoder.config)
     config.num_hidden_layers = max(1, config.num_hidden_layers // 2)
     if getattr(config, "layer_types", None):
@@ -21,13 +24,11 @@ def lower_layers(encoder: Any, tokenizer: Any) -> SentenceEncoder:
     weights = hashlib.blake2b()
     for values in half.state_dict().values():
         weights.update(values.float().contiguous().numpy())
-    name = digest(weights.hexdigest(), tokenizer.backend_tokenizer.to_str())
-    folder = cache_folder("lower-layers") / name
+    key = digest(weights.hexdigest(), tokenizer.backend_tokenizer.to_str())
 
-    def build() -> None:
-        with atomic.new_folder(folder, "config.json") as draft, hushed():
-            for part in (half, tokenizer):
-                part.save_pretrained(draft)
+    def write(folder: Path) -> None:
+        with hushed():
+            half.save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
 
-    build_once(folder, build)
-    return SentenceEncoder(str(folder), identity=name)
+    return SentenceEncoder(str(cached_folder("lower-layers", key, write)), identity=key)

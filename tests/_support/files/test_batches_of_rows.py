@@ -66,3 +66,16 @@ def test_a_long_cell_is_read_and_the_hosts_limit_stays(write):
         assert csv.field_size_limit() == 100
     finally:
         csv.field_size_limit(usual)
+
+
+def test_the_hosts_limit_and_ours_are_independent_while_a_file_is_read(write):
+    """This fails on a Python whose instances of `_csv` share their state."""
+    lines = ["head,relation,tail", *plain(3000), f'a,r,"{"b" * 200_000}"']
+    usual = csv.field_size_limit()
+    rows = iter(opened(write("a.csv", "\n".join(lines))))
+    next(rows)
+    try:
+        assert csv.field_size_limit(100) == usual
+        assert len(list(rows)[-1][1][2]) == 200_000
+    finally:
+        csv.field_size_limit(usual)

@@ -27,7 +27,7 @@ def train(encoder, tmp_path):
     return lambda data=ROWS, **options: knowgraft.train(data, **usual | options)
 
 
-def test_a_replaced_model_keeps_the_users_files_and_none_of_the_old_models(train, write, tmp_path):
+def test_a_replaced_model_keeps_the_user_files_and_none_of_the_old_models(train, write, tmp_path):
     folder = shutil.copytree(STORED / "model", tmp_path / "model")
     own = ["notes.txt", ".git/HEAD", "graphs/0/source.csv", "graphs/0/vectors/text/why.md"]
     for name in own:
@@ -57,7 +57,7 @@ def test_a_replaced_model_keeps_the_users_files_and_none_of_the_old_models(train
 )
 def test_every_file_that_we_stored_is_known_as_ours(name, marker):
     assert ownership.is_marked(STORED / name, marker)
-    assert list(ownership.users_files(STORED / name, marker)) == []
+    assert list(ownership.user_files(STORED / name, marker)) == []
 
 
 def test_a_graph_is_rebuilt_from_a_source_inside_its_folder(write, tmp_path):

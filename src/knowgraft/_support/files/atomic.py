@@ -1,4 +1,4 @@
-"""Writes that happen whole or not at all."""
+"""Atomic writes: a file or folder is written as a hidden draft, and then renamed into place."""
 
 import glob
 import json
@@ -14,14 +14,18 @@ from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import checksums, ownership
-from knowgraft._support.files.locks import claim
+from knowgraft._support.files.locks import write_lock
 from knowgraft.version import __version__
 
 
 def check_output(
     path: Path, force: bool, marker: str | None = None, inputs: Iterable[object] = ()
 ) -> None:
-    """Refuse to overwrite. Even `force` spares the `inputs`, and a folder without our `marker`."""
+    """Raise an error if `path` cannot be written, or would be overwritten without `force`.
+
+    `marker` is the file that identifies a kind of folder, or None if the output is a file. Even
+    with `force`, none of the `inputs` is replaced, nor a folder that lacks the marker.
+    """
     _check_writable(path)
     recover(path)
     ownership.protect_inputs(path, inputs, marker)
@@ -35,7 +39,7 @@ def check_output(
 
 
 def _check_writable(path: Path) -> None:
-    """Try it, with as long a name as a draft has: permissions do not tell of a read-only disk."""
+    """Try to create a file with a draft's length of name. Permissions miss a read-only disk."""
     try:
         real = path.resolve()
         if os.path.ismount(real):
@@ -46,14 +50,14 @@ def _check_writable(path: Path) -> None:
         if not folder.is_dir():
             raise KnowgraftError(f"{path}: cannot be written, because {folder} is a file.")
         tempfile.NamedTemporaryFile(dir=folder, prefix=f".{real.name}.writable.probe.").close()
-    except (OSError, RuntimeError) as error:  # the latter for a loop of links
+    except (OSError, RuntimeError) as error:  # RuntimeError is for a loop of symbolic links
         reason = getattr(error, "strerror", None) or error
         raise KnowgraftError(f"{path}: cannot be written ({reason}).") from None
 
 
 @contextmanager
 def new_file(path: Path, force: bool = False) -> Iterator[Path]:
-    """Yield a path to write to. It takes the place of `path` when the block ends well."""
+    """Yield a path to write to, which replaces `path` if the block succeeds."""
     with _draft(path, force) as draft:
         yield draft
         draft.replace(path.resolve())
@@ -61,22 +65,25 @@ def new_file(path: Path, force: bool = False) -> Iterator[Path]:
 
 @contextmanager
 def reserved(path: Path) -> Iterator[None]:
-    """Hold an output from the start of a long run, so that no other run takes it meanwhile."""
+    """Lock an output from the start of a long run, so that no other run takes it meanwhile."""
     _check_writable(path)
-    with claim(path):
+    with write_lock(path):
         yield
 
 
 @contextmanager
 def new_folder(path: Path, marker: str, force: bool = False) -> Iterator[Path]:
-    """Yield a folder to fill. It takes the place of `path`, whose user's files it then holds."""
+    """Yield a folder to fill, which replaces `path` if the block succeeds.
+
+    Files that the user put into the old folder are carried over.
+    """
     with _draft(path, force, marker) as draft:
         path = path.resolve()
         draft.mkdir()
         yield draft
-        checksums.seal(draft)
-        for kept in ownership.users_files(path, marker):
-            _duplicate(kept, draft / kept.relative_to(path))
+        checksums.record_all(draft)
+        for user_file in ownership.user_files(path, marker):
+            _link_or_copy(user_file, draft / user_file.relative_to(path))
         shutil.rmtree(_previous(path), ignore_errors=True)
         if path.exists():
             path.rename(_previous(path))
@@ -88,7 +95,7 @@ def new_folder(path: Path, marker: str, force: bool = False) -> Iterator[Path]:
 
 
 def remove_folder(path: Path, marker: str) -> None:
-    """Delete one of our folders, but for what a user put into it."""
+    """Delete a folder that knowgraft wrote, except for files that the user put into it."""
     if not ownership.is_marked(path, marker):
         return
     for inside in sorted(path.rglob("*")):
@@ -99,36 +106,37 @@ def remove_folder(path: Path, marker: str) -> None:
 
 
 def recover(path: Path) -> None:
-    """Put a folder back if a kill came between the two renames that replace it."""
+    """Restore a folder whose writer was killed between the two renames that replace it."""
     if not path.exists() and _previous(path).is_dir():
         _previous(path).rename(path)
 
 
 def remove_leftovers(path: Path) -> None:
     """Delete what a killed writer left beside `path`."""
-    with claim(path):
+    with write_lock(path):
         recover(path)
         path = path.resolve()
         for draft in path.parent.glob(f".{'[0-9a-f]' * 8}.{glob.escape(path.name)}"):
-            _remove(draft)
+            remove(draft)
         shutil.rmtree(_previous(path), ignore_errors=True)
 
 
 def remove_abandoned(folder: Path) -> None:
-    """Delete the drafts in a folder of the cache whose writers are dead."""
+    """Delete the drafts in `folder` whose writers are no longer running."""
     for draft in folder.glob(".*"):
-        if named := re.fullmatch(r"\.[0-9a-f]{8}\.(.+)", draft.name):
-            with suppress(KnowgraftError), claim(folder / named[1], wait=False):
-                remove_leftovers(folder / named[1])
+        if match := re.fullmatch(r"\.[0-9a-f]{8}\.(.+)", draft.name):
+            with suppress(KnowgraftError), write_lock(folder / match[1], wait=False):
+                remove_leftovers(folder / match[1])
 
 
 def write_manifest(path: Path, version: int, content: dict[str, Any]) -> None:
+    """Write the JSON file that describes a folder, with its format version and its writer."""
     stamped = {"format_version": version, "written_by": f"knowgraft {__version__}", **content}
     path.write_text(json.dumps(stamped, indent=1) + "\n", "utf-8")
 
 
 def read_manifest(path: Path, version: int, kind: str) -> dict[str, Any]:
-    """The JSON file that describes one of our folders, if this release knows its version."""
+    """Return the JSON file that describes a folder, after checking its version and checksums."""
     recover(path.parent)
     if not path.parent.exists():
         raise KnowgraftError(f"{path.parent}: no such {kind} folder.")
@@ -149,7 +157,7 @@ def read_manifest(path: Path, version: int, kind: str) -> dict[str, Any]:
 
 @contextmanager
 def reading(folder: Path, kind: str) -> Iterator[None]:
-    """Report a missing or broken file in one of our folders as that, whichever library finds it."""
+    """Report any library's error in the block as damage to the folder that is being read."""
     try:
         yield
     except (KnowgraftError, MemoryError):
@@ -160,8 +168,8 @@ def reading(folder: Path, kind: str) -> Iterator[None]:
         ) from error
 
 
-def _duplicate(path: Path, copy: Path) -> None:
-    """A hard link takes no room, and is the same file. Not every file system has them."""
+def _link_or_copy(path: Path, copy: Path) -> None:
+    """Make a hard link, which takes no room, or a copy where the file system has no such links."""
     copy.parent.mkdir(parents=True, exist_ok=True)
     if path.is_dir() and not path.is_symlink():
         copy.mkdir(exist_ok=True)
@@ -175,6 +183,7 @@ def _duplicate(path: Path, copy: Path) -> None:
 
 
 def _previous(path: Path) -> Path:
+    """Return the path at which the old folder is kept while it is being replaced."""
     path = path.resolve()
     return path.parent / f".{path.name}.previous"
 
@@ -182,25 +191,26 @@ def _previous(path: Path) -> Path:
 @contextmanager
 def _draft(path: Path, force: bool, marker: str | None = None) -> Iterator[Path]:
     _check_writable(path)
-    with claim(path), _named_failures(path):
+    with write_lock(path), _reporting_write_errors(path):
         check_output(path, force, marker)
         remove_leftovers(path)
         draft = path.resolve().with_name(f".{uuid.uuid4().hex[:8]}.{path.resolve().name}")
         try:
             yield draft
         finally:
-            _remove(draft)
+            remove(draft)
 
 
-def _remove(draft: Path) -> None:
-    if draft.is_dir():
-        shutil.rmtree(draft, ignore_errors=True)
+def remove(path: Path) -> None:
+    """Delete a file or a folder, if it exists."""
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
     else:
-        draft.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
 
 
 @contextmanager
-def _named_failures(path: Path) -> Iterator[None]:
+def _reporting_write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -1,19 +1,21 @@
-"""Where the cache is."""
+"""The location of the cache. It is apart from `cache.py` because locks and checksums need it."""
 
 import os
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from knowgraft._support.errors import KnowgraftError
 
 
 def cache_home() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "knowgraft"
-    return Path(os.environ.get("KNOWGRAFT_CACHE") or default)
+    """Return KNOWGRAFT_CACHE, or else the platform's usual place: ~/.cache/knowgraft on Linux."""
+    return Path(os.environ.get("KNOWGRAFT_CACHE") or user_cache_path("knowgraft", appauthor=False))
 
 
-def cache_folder(name: str) -> Path:
-    """A folder under KNOWGRAFT_CACHE, which is ~/.cache/knowgraft by default."""
-    folder = cache_home() / name
+def cache_folder(kind: str) -> Path:
+    """Return the folder that holds the cache's entries of one kind, creating it if necessary."""
+    folder = cache_home() / kind
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

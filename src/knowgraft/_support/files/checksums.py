@@ -1,4 +1,4 @@
-"""Checksums of the binary files in our folders, in which damage would otherwise go unnoticed."""
+"""SHA-256 checksums of the binary files in knowgraft's folders, to detect damage."""
 
 import hashlib
 import json
@@ -14,21 +14,27 @@ from knowgraft._support.files.cache_home import cache_folder
 FILE = "knowgraft-checksums.json"
 """Maps the names of the binary files beside it to their SHA-256."""
 _BINARY = (".safetensors", ".npy", ".arrow", ".trie", ".onnx", ".data", ".bin")
-_WORTH_REMEMBERING = 1 << 22
+_WORTH_REMEMBERING = 1 << 22  # bytes
 _SETTLED_SECONDS = 2
-"""File systems' clocks are coarse, so a file that has just changed can change again unseen."""
+"""Timestamps are coarse, so a file that has just changed can change again with the same one."""
 
 _Stamp = tuple[int, ...]
 
 
 def checksum(path: Path) -> str:
-    """A large file is read once for as long as the system says that it is unchanged."""
+    """Return a file's SHA-256. That of a large file is cached until the file changes."""
+    try:
+        return _cached_checksum(path)
+    except OSError as error:
+        raise KnowgraftError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def _cached_checksum(path: Path) -> str:
     stamp, memo = _stamp(path), None
-    if (
-        path.stat().st_size >= _WORTH_REMEMBERING
-        and time.time() - path.stat().st_ctime > _SETTLED_SECONDS
-    ):
-        with suppress(KnowgraftError, OSError):  # a read-only machine does without
+    status = path.stat()
+    is_settled = time.time() - max(status.st_ctime, status.st_mtime) > _SETTLED_SECONDS
+    if status.st_size >= _WORTH_REMEMBERING and is_settled:
+        with suppress(KnowgraftError, OSError):  # a read-only machine has no cache
             memo = cache_folder("checksums") / "-".join(map(str, stamp))
             if len(known := memo.read_text("ascii", "replace")) == 64:
                 return known
@@ -41,8 +47,8 @@ def checksum(path: Path) -> str:
 
 
 def verify(folder: Path) -> None:
-    """Name the first damaged file. A folder from before checksums has none to check."""
-    for name, expected in _stored(folder).items():
+    """Raise an error that names the first damaged file. A folder without checksums passes."""
+    for name, expected in _read_checksums(folder).items():
         if (folder / name).is_file() and checksum(folder / name) != expected:
             raise KnowgraftError(
                 f"{folder / name} is damaged or incomplete: its checksum has changed. "
@@ -52,18 +58,19 @@ def verify(folder: Path) -> None:
 
 
 def verify_all(folder: Path) -> None:
+    """Verify a folder and all its subfolders."""
     for path in sorted(folder.rglob(FILE)):
         verify(path.parent)
 
 
-def seal(folder: Path) -> None:
-    """Record all the binary files in a new folder, and below it."""
+def record_all(folder: Path) -> None:
+    """Record the checksums of all the binary files in a new folder and its subfolders."""
     _record(_binary_files(folder))
 
 
 @contextmanager
 def refreshing(folder: Path, below: bool = True) -> Iterator[None]:
-    """Record the files that the block writes. Damage to the others must still show."""
+    """Record checksums of only the files that the block writes, so damage to others still shows."""
     before = {path: _stamp(path) for path in _binary_files(folder, below)}
     yield
     _record(path for path in _binary_files(folder, below) if before.get(path) != _stamp(path))
@@ -74,23 +81,26 @@ def _record(paths: Iterable[Path]) -> None:
     for path in paths:
         by_folder.setdefault(path.parent, []).append(path)
     for folder, written in by_folder.items():
-        sums = {name: own for name, own in _stored(folder).items() if (folder / name).exists()}
+        sums = {
+            name: value
+            for name, value in _read_checksums(folder).items()
+            if (folder / name).exists()
+        }
         sums |= {path.name: checksum(path) for path in written}
         (folder / FILE).unlink(missing_ok=True)
         (folder / FILE).write_text(json.dumps(sums, indent=1, sort_keys=True) + "\n", "utf-8")
-        # safetensors keeps its files private, whatever the umask. The others are left alone,
-        # since a file whose mode has been set must be read again.
+        # safetensors makes its files private, whatever the umask. Files with the right mode are
+        # left alone, because setting a mode invalidates the file's cached checksum.
         for path in written:
             with suppress(OSError):
                 if path.stat().st_mode != (folder / FILE).stat().st_mode:
                     shutil.copymode(folder / FILE, path)
 
 
-def _stored(folder: Path) -> dict[str, str]:
+def _read_checksums(folder: Path) -> dict[str, str]:
     try:
-        return {
-            Path(name).name: own for name, own in json.loads((folder / FILE).read_bytes()).items()
-        }
+        recorded = json.loads((folder / FILE).read_bytes())
+        return {Path(name).name: value for name, value in recorded.items()}
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError, AttributeError) as error:
@@ -103,5 +113,6 @@ def _binary_files(folder: Path, below: bool = True) -> list[Path]:
 
 
 def _stamp(path: Path) -> _Stamp:
+    """Return values that change whenever the file does."""
     status = path.stat()
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -20,7 +20,10 @@ _WEB_PAGE = re.compile(
 
 
 def local_path(location: str | Path) -> Path:
-    """A path as it is, or an up-to-date copy of a URL. A cached copy stands in for a dead one."""
+    """Return a path as it is, or the path of an up-to-date copy of a URL.
+
+    If the URL cannot be downloaded, an earlier copy in the cache is used, with a warning.
+    """
     url = str(location)
     if not re.match(r"(?i)https?://", url):
         return Path(location).expanduser()
@@ -36,6 +39,7 @@ def local_path(location: str | Path) -> Path:
 
 
 def _fetch(url: str, path: Path) -> None:
+    """Download the URL to `path`, unless its ETag shows that the copy there is current."""
     tag_file = path.with_name(".etag")
     request = urllib.request.Request(url, headers={"User-Agent": "knowgraft"})
     if path.exists() and tag_file.exists() and (tag := tag_file.read_text("utf-8")):

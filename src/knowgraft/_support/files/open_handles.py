@@ -1,4 +1,4 @@
-"""Files that are read late, by when their folder may be gone or replaced."""
+"""A snapshot of files that are read lazily, when their folder may be gone or replaced."""
 
 import os
 import tempfile
@@ -10,6 +10,8 @@ import pyarrow as pa
 
 
 class HeldFiles:
+    """Memory-mapped files of a folder. It is false if the folder has none."""
+
     def __init__(self, folder: Path, patterns: Sequence[str] = ("*",)) -> None:
         self._folder = folder.absolute()
         paths = [path for name in patterns for path in self._folder.glob(name) if path.is_file()]
@@ -22,7 +24,7 @@ class HeldFiles:
         return bool(self._contents)
 
     def folder(self) -> Path:
-        """One that has the files as they were."""
+        """Return the original folder if it is unchanged, or else a temporary copy of its files."""
         intact = all(path.exists() and _stamp(path) == was for path, was in self._stamps.items())
         return self._folder if intact else Path(self._copy.name)
 

@@ -1,4 +1,4 @@
-"""Which files in one of our folders are ours. Only those are ever replaced or removed."""
+"""Telling knowgraft's files from the user's in a folder. Only the former are ever replaced."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -25,8 +25,8 @@ _MODEL = (
     rf"|graphs(/\d+(/({_GRAPH}))?)?|tagger(/({_TAGGER}))?|classifier(/({_CLASSIFIER}))?"
 )
 _SHOP = r"(catalogue|tickets|new_tickets|taxonomy|product_pairs)\.csv|(teams|release_notes)\.txt"
-# By the file that marks a kind of folder, the paths that we write in it.
-_OURS = {
+# The paths that knowgraft writes in each kind of folder, by the file that marks that kind.
+_WRITTEN_PATHS = {
     "vectors.json": _VECTORS,
     "senses.json": _VECTORS,
     "lookup.json": _LOOKUP,
@@ -44,7 +44,10 @@ FILE_LIST = ".knowgraft-files"
 
 
 def is_marked(folder: Path, marker: str) -> bool:
-    """A user may have a graph.json or a checkpoint.json too, but ours name their writer."""
+    """Return whether knowgraft wrote the folder, judging by its marker file.
+
+    A user may have a graph.json or a checkpoint.json too, but knowgraft's name their writer.
+    """
     path = folder / marker
     if not path.is_file():
         return False
@@ -53,20 +56,21 @@ def is_marked(folder: Path, marker: str) -> bool:
 
 
 def is_ours(path: Path, folder: Path, marker: str) -> bool:
+    """Return whether `path` is one that knowgraft writes in a folder with this marker."""
     if marker == FILE_LIST:
         return path.relative_to(folder).as_posix() in _listed(folder / marker)
     if path.name == checksums.FILE:
         beside = (other for other in path.parent.iterdir() if other != path)
         return path.parent == folder or any(is_ours(other, folder, marker) for other in beside)
-    pattern = _OURS.get(marker, re.escape(marker))
+    pattern = _WRITTEN_PATHS.get(marker, re.escape(marker))
     return re.fullmatch(pattern, path.relative_to(folder).as_posix()) is not None
 
 
 def _listed(file_list: Path) -> frozenset[str]:
     if not file_list.is_file():
         return frozenset()
-    about = file_list.stat()
-    return _read_list(file_list, about.st_ino, about.st_mtime_ns, about.st_size)
+    status = file_list.stat()
+    return _read_list(file_list, status.st_ino, status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(1)
@@ -74,8 +78,8 @@ def _read_list(file_list: Path, *_version: int) -> frozenset[str]:
     return frozenset([FILE_LIST, *file_list.read_text("utf-8", "replace").splitlines()])
 
 
-def users_files(folder: Path, marker: str) -> Iterator[Path]:
-    """The files, links and empty folders that someone else put into our folder."""
+def user_files(folder: Path, marker: str) -> Iterator[Path]:
+    """Yield the files, links and empty folders that the user put into one of our folders."""
     for path in sorted(folder.rglob("*")):
         holds_more = path.is_dir() and not path.is_symlink() and any(path.iterdir())
         if not holds_more and not is_ours(path, folder, marker):
@@ -83,7 +87,7 @@ def users_files(folder: Path, marker: str) -> Iterator[Path]:
 
 
 def protect_inputs(out: Path, inputs: Iterable[object], marker: str | None = None) -> None:
-    """Refuse an output that would replace an input. Inputs that are not paths are passed over."""
+    """Refuse an output that would replace an input. Inputs that are not paths are ignored."""
     for given in inputs:
         path = Path(given).expanduser() if isinstance(given, str | Path) else None
         if path and out.exists() and path.exists() and _replaces(out, path, marker):
@@ -98,6 +102,6 @@ def _replaces(out: Path, given: Path, marker: str | None) -> bool:
         return given.is_relative_to(out) and is_ours(given, out, marker)
     if not out.is_relative_to(given):
         return False
-    # Of one of our folders we read only our files. Of any other, all that lies in it.
-    kinds = [kind for kind in _OURS if is_marked(given, kind)]
+    # In one of our folders only our files are inputs. In any other folder, all its files are.
+    kinds = [kind for kind in _WRITTEN_PATHS if is_marked(given, kind)]
     return any(is_ours(out, given, kind) for kind in kinds) if kinds else out.parent == given
