@@ -1,4 +1,4 @@
-"""A small sound file for each parser that we wrote. `python tests/samples.py SECONDS` fuzzes them."""
+"""A small valid file for each of our parsers. `python tests/samples.py SECONDS` fuzzes them."""
 
 import json
 import logging
@@ -101,21 +101,19 @@ _INSERTS = [
 ]
 
 
-def mutated(content: bytes, chance: random.Random) -> bytes:
-    for _ in range(chance.choice([1, 1, 2, 4])):
-        start = chance.randrange(len(content) + 1)
-        end, kind = start + chance.choice([0, 1, 1, 3, 8, 40]), chance.random()
+def mutated(content: bytes, rng: random.Random) -> bytes:
+    for _ in range(rng.choice([1, 1, 2, 4])):
+        start = rng.randrange(len(content) + 1)
+        end, kind = start + rng.choice([0, 1, 1, 3, 8, 40]), rng.random()
         if kind < 0.25 and (quote := content.find(b'"', start)) >= 0:  # another type of JSON value
             start, end = quote, content.find(b'"', quote + 1) + 1 or quote
-        middle = (
-            chance.choice(_INSERTS) if kind < 0.7 else content[start:end] * chance.choice([0, 0, 2])
-        )
+        middle = rng.choice(_INSERTS) if kind < 0.7 else content[start:end] * rng.choice([0, 0, 2])
         content = content[:start] + middle + content[end:]
     return content
 
 
 def parse(name: str, content: bytes, folder: Path) -> int:
-    """How many entities or examples the content holds."""
+    """Return the number of entities or examples in the content."""
     (path := folder / name).write_bytes(content)
     if name in DATA:
         return len(read_data(path, DataOptions()).examples)
@@ -126,13 +124,13 @@ def parse(name: str, content: bytes, folder: Path) -> int:
 
 
 def _fuzz(seconds: float, folder: Path) -> None:
-    """Print each place that raises an exception not ours, or hangs, once."""
+    """Print, once, each place that hangs or raises anything but a KnowgraftError."""
     logging.getLogger("knowgraft").setLevel(logging.ERROR)
     signal.signal(signal.SIGALRM, lambda *_: sys.exit("It hangs."))
-    chance, seen, runs = random.Random(), set(), 0
+    rng, seen, runs = random.Random(), set(), 0
     while time.process_time() < seconds:
-        name = chance.choice(list(SAMPLES))
-        content, runs = mutated(SAMPLES[name].encode(), chance), runs + 1
+        name = rng.choice(list(SAMPLES))
+        content, runs = mutated(SAMPLES[name].encode(), rng), runs + 1
         signal.alarm(20)
         try:
             parse(name, content, folder)

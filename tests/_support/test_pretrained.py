@@ -42,7 +42,7 @@ def test_sense_labels_teach_what_definitions_cannot(write, tmp_path):
     )
 
     def labels(name, **by_entity):
-        texts = [(id, text) for id, own in by_entity.items() for text in own]
+        texts = [(id, text) for id, entity_texts in by_entity.items() for text in entity_texts]
         sentences = "".join(
             f'<sentence><instance id="t{n}" lemma="corvo">Corvo</instance><wf>{text}</wf></sentence>'
             for n, (_, text) in enumerate(texts)

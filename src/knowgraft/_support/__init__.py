@@ -1,1 +1,1 @@
-"""What any package may use: users' files, errors, options, progress, devices and pages."""
+"""Utilities for every package: files, the cache, errors, options, logging, devices and HTML."""

@@ -1,4 +1,4 @@
-"""Choosing where a network runs, and how precisely. torch is imported only when it is needed."""
+"""Choosing a torch device and precision. torch is imported only when a function is called."""
 
 import os
 from contextlib import AbstractContextManager
@@ -8,19 +8,23 @@ from knowgraft._support.errors import KnowgraftError
 
 
 def pick_device(wanted: str = "auto") -> Any:
-    """CUDA, then Apple's GPU, then the CPU."""
+    """Return the named device. "auto" prefers CUDA, then Apple's GPU, then the CPU."""
     import torch
 
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    available = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
     if wanted == "auto":
-        wanted = next((kind for kind, there in present.items() if there), "cpu")
-    if not (present | {"cpu": True}).get(wanted.partition(":")[0]):
+        wanted = next(kind for kind in available if available[kind])
+    if not available.get(wanted.partition(":")[0]):
         raise KnowgraftError(f"The device {wanted!r} is not available here. Try --device auto.")
     return torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if wanted == "cuda" else wanted)
 
 
 def fast_precision(device: Any) -> str:
-    """bf16 where the hardware has it. Where it is only emulated, it is slower than fp32."""
+    """Return "bf16" if the hardware supports it, or else "fp32", which beats emulated bf16."""
     import torch
 
     if device.type == "cuda":
@@ -34,7 +38,7 @@ def fast_precision(device: Any) -> str:
 
 
 def own_random_state() -> AbstractContextManager[None]:
-    """Seeding a run must not reseed its host."""
+    """Restore torch's random state after the block, so that seeding does not affect the host."""
     import torch
 
     return torch.random.fork_rng([torch.cuda.current_device()] if torch.cuda.is_available() else [])

@@ -1,4 +1,4 @@
-"""The one exception family that a user's mistake raises."""
+"""The exceptions that a user's mistake raises, and helpers for their messages."""
 
 import difflib
 import importlib
@@ -22,7 +22,7 @@ def listing(items: Iterable[object], most: int = 12) -> str:
 
 
 def unknown(kind: str, name: str, known: Iterable[str], where: str = "") -> KnowgraftError:
-    """The error for a name that is not among the known ones."""
+    """Return the error for an unknown name, with the known names and the closest of them."""
     known = list(known)
     close = difflib.get_close_matches(name, known, n=1)
     guess = f" Did you mean {close[0]!r}?" if close else ""
@@ -44,7 +44,7 @@ def require(module: str, extra: str) -> ModuleType:
 
 
 def _requirements(extra: str) -> str:
-    """The extra's own packages, so that the line works however knowgraft was installed."""
+    """Return an extra's packages, which pip can install however knowgraft was installed."""
     from importlib import metadata
 
     try:

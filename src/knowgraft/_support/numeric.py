@@ -9,10 +9,11 @@ def log_softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:
 
 
 def log_sum_exp(logits: np.ndarray, axis: int = -1) -> np.ndarray:
-    """The axis is kept, with a length of 1."""
+    """Return log(sum(exp(logits))) along an axis, which is kept with a length of 1."""
     peaks = logits.max(axis, keepdims=True)
     return peaks + np.log(np.exp(logits - peaks).sum(axis, keepdims=True))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale vectors to unit length along the last axis. A zero vector stays zero."""
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)

@@ -1,4 +1,4 @@
-"""Typed option groups, each defined once for Python, the command line and recipe files."""
+"""Option groups: dataclasses that define each option once for Python, the CLI and recipes."""
 
 import dataclasses
 import types
@@ -20,16 +20,17 @@ def option(
     high: Any = None,
     former: Any = dataclasses.MISSING,
 ) -> Any:
-    """A dataclass field with help text, inclusive bounds and, if not its name, a flag.
+    """Return a dataclass field with help text and inclusive bounds.
 
-    `former` is the value under rules 1 and 2, where that is not today's default.
+    `flag` is the command line's flag, if that is not the field's name. `former` is the value under
+    rules 1 and 2, if that is not today's default.
     """
-    about = {"help": help, "flag": flag, "low": low, "high": high, "former": former}
-    return dataclasses.field(default=default, metadata=about)
+    metadata = {"help": help, "flag": flag, "low": low, "high": high, "former": former}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def former(group: Any) -> dict[str, Any]:
-    """What an earlier release's model or checkpoint means by leaving these options out."""
+    """Return the values that an earlier release's folder implies for the options that it omits."""
     values = {
         f.name: f.metadata.get("former", dataclasses.MISSING) for f in dataclasses.fields(group)
     }
@@ -49,7 +50,7 @@ def build(group: type[T], values: Mapping[str, Any], where: str = "") -> T:
         if name not in fields:
             raise unknown("option", name, fields, where)
         try:
-            checked[name] = _bounded(_convert(value, hints[name]), fields[name].metadata)
+            checked[name] = _check_bounds(_convert(value, hints[name]), fields[name].metadata)
         except ValueError as expected:
             place = f"{where}: " if where else ""
             raise KnowgraftError(f"{place}{name} must be {expected}, not {value!r}.") from None
@@ -57,15 +58,22 @@ def build(group: type[T], values: Mapping[str, Any], where: str = "") -> T:
 
 
 def split(values: Mapping[str, Any], *groups: type) -> list[Any]:
-    """Share keyword arguments out among option groups, and build each."""
+    """Divide keyword arguments among option groups, and build each group."""
     known = [name for group in groups for name in names(group)]
     for name in values:
         if name not in known:
             raise unknown("option", name, known)
-    return [build(g, {k: v for k, v in values.items() if k in names(g)}) for g in groups]
+    return [
+        build(group, {name: value for name, value in values.items() if name in names(group)})
+        for group in groups
+    ]
 
 
 def _convert(value: Any, hint: Any) -> Any:
+    """Return the value as the hinted type, or raise a ValueError that names what was expected.
+
+    pydantic would take as many lines to give these messages, and is slow to import.
+    """
     origin, members = typing.get_origin(hint), typing.get_args(hint)
     if origin in (types.UnionType, typing.Union):
         if type(value) in members:
@@ -90,8 +98,8 @@ def _convert(value: Any, hint: Any) -> Any:
     return value
 
 
-def _bounded(value: Any, about: Mapping[str, Any]) -> Any:
-    low, high = about.get("low"), about.get("high")
+def _check_bounds(value: Any, metadata: Mapping[str, Any]) -> Any:
+    low, high = metadata.get("low"), metadata.get("high")
     if value is not None and low is not None and not value >= low:
         raise ValueError(f"at least {low}")
     if value is not None and high is not None and not value <= high:

@@ -27,7 +27,7 @@ def load_tokenizer(name: str) -> Any:
     from transformers import AutoTokenizer
 
     with _loading(name):
-        tokenizer = AutoTokenizer.from_pretrained(_place(name))
+        tokenizer = AutoTokenizer.from_pretrained(_local_or_hub(name))
     tokenizer.name_or_path = name
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise KnowgraftError(
@@ -37,25 +37,25 @@ def load_tokenizer(name: str) -> Any:
 
 
 def load_encoder(name: str) -> Any:
-    """In float32, whatever the checkpoint holds: mixed precision needs full-precision weights."""
+    """Load an encoder in float32, whatever the checkpoint holds, as mixed precision requires."""
     import torch
     from transformers import AutoModel
 
     checksums.verify(Path(name))
     with _loading(name):
-        model, found = AutoModel.from_pretrained(
-            _place(name), dtype=torch.float32, output_loading_info=True
+        model, loading_info = AutoModel.from_pretrained(
+            _local_or_hub(name), dtype=torch.float32, output_loading_info=True
         )
-    model.name_or_path = model.config.name_or_path = name  # folders must not record the cache
-    if getattr(model.config, "use_cache", False):  # keys and values, kept only for generating
+    model.name_or_path = model.config.name_or_path = name  # not a path in the hub's cache
+    if getattr(model.config, "use_cache", False):  # the key-value cache only helps generation
         model.config.use_cache = False
-    if missing := sorted(key for key in found["missing_keys"] if "pooler" not in key):
+    if missing := sorted(key for key in loading_info["missing_keys"] if "pooler" not in key):
         raise KnowgraftError(f"{name}: the checkpoint lacks weights, such as {missing[0]}.")
     return model
 
 
 def is_causal(encoder: Any) -> bool:
-    """Whether a token's state is blind to later tokens. A config does not reliably say."""
+    """Test whether a token's state ignores later tokens. A model's config does not reliably say."""
     import torch
 
     ids = torch.tensor([[5, 6, 7, 8], [5, 6, 9, 10]], device=encoder.device)
@@ -68,7 +68,7 @@ def is_causal(encoder: Any) -> bool:
 
 
 def model_setting(name: str, file: str) -> Any:
-    """A JSON file beside a model's weights, or None. transformers does not fetch such files."""
+    """Return a JSON file that lies beside a model's weights, or None. transformers skips these."""
     path = Path(name, file) if Path(name).is_dir() else _hub_file(name, file)
     if path is None or not path.is_file():
         return None
@@ -80,8 +80,8 @@ def _hub_file(name: str, file: str) -> Path | None:
     import huggingface_hub as hub
 
     if (cached := hub.try_to_load_from_cache(name, file)) is not None:
-        return Path(cached) if isinstance(cached, str) else None  # or it is known to be absent
-    revision = getattr(local_folder(name), "name", None)  # that of the cached weights
+        return Path(cached) if isinstance(cached, str) else None  # None: known to be absent
+    revision = getattr(local_folder(name), "name", None)  # to match the cached weights
     try:
         # With no network this fails at once, where a download would retry for minutes.
         with suppress(hub.errors.EntryNotFoundError):
@@ -90,7 +90,7 @@ def _hub_file(name: str, file: str) -> Path | None:
             return Path(hub.hf_hub_download(name, file, revision=revision))
     except hub.errors.EntryNotFoundError:
         return None
-    except Exception as error:  # the hub and its transport each raise their own
+    except Exception as error:  # the hub and its transport each have their own exceptions
         # A mirror of the hub may refuse a file that it lacks.
         if getattr(getattr(error, "response", None), "status_code", None) not in (403, 404):
             log.warning(f"{name}: its {file} could not be fetched ({type(error).__name__}).")
@@ -98,7 +98,7 @@ def _hub_file(name: str, file: str) -> Path | None:
 
 
 def local_folder(name: str) -> Path | None:
-    """The folder that the name is, or the hub's cached copy of the model if that is whole."""
+    """Return the folder that `name` names, or the hub's cached copy if it is complete, or None."""
     if Path(name).is_dir():
         return Path(name)
     from huggingface_hub import try_to_load_from_cache
@@ -107,13 +107,13 @@ def local_folder(name: str) -> Path | None:
         config = try_to_load_from_cache(name, "config.json")
     except ValueError:  # not a name that the hub allows
         return None
-    return (
-        Path(config).parent if isinstance(config, str) and _is_whole(Path(config).parent) else None
-    )
+    if isinstance(config, str) and _is_complete(Path(config).parent):
+        return Path(config).parent
+    return None
 
 
-def _is_whole(folder: Path) -> bool:
-    """A download may have been cut short. Without its vocabulary, a tokenizer knows no word."""
+def _is_complete(folder: Path) -> bool:
+    """Return whether a download has all its weights and a vocabulary. It may be cut short."""
     for index in folder.glob("*.index.json"):
         shards = json.loads(index.read_bytes())["weight_map"].values()
         if not all((folder / shard).exists() for shard in set(shards)):
@@ -123,7 +123,7 @@ def _is_whole(folder: Path) -> bool:
 
 
 def content_digest(folder: Path) -> str:
-    """Stands for all that decides an encoder's output."""
+    """Return a hash of all the files that determine an encoder's output."""
     patterns = (
         *_WEIGHTS,
         *_VOCABULARIES,
@@ -136,12 +136,13 @@ def content_digest(folder: Path) -> str:
     return digest([(path.name, checksums.checksum(path)) for path in files])
 
 
-def _place(name: str) -> str:
-    """With no network, asking the hub for a newer version takes minutes of retries."""
+def _local_or_hub(name: str) -> str:
+    """Prefer a local copy: with no network, asking the hub takes minutes of retries."""
     return str(local_folder(name) or name)
 
 
 def open_session(path: Path) -> Any:
+    """Open an ONNX model for inference on the CPU."""
     runtime = require("onnxruntime", "onnx")
     options = runtime.SessionOptions()
     options.log_severity_level = 3
@@ -157,7 +158,7 @@ def open_session(path: Path) -> Any:
 @shared
 @contextmanager
 def hushed() -> Iterator[None]:
-    """Hide transformers' bars and its reports of pretraining heads that we do not load."""
+    """Hide transformers' progress bars, and its reports of unused pretraining heads."""
     from transformers.utils import logging
 
     level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
@@ -176,7 +177,7 @@ def _loading(name: str) -> Iterator[None]:
     try:
         with hushed():
             yield
-    except Exception as error:  # the hub, safetensors and tokenizers each raise their own
+    except Exception as error:  # the hub, safetensors and tokenizers each have their own exceptions
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise KnowgraftError(
             f"The encoder {name!r} could not be loaded. Expected a model's name on Hugging Face, "

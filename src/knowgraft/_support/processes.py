@@ -1,6 +1,6 @@
-"""The processes that `torchrun` or `accelerate launch` started, and what they tell each other.
+"""Running work across the processes that `torchrun` or `accelerate launch` started.
 
-In a process that was started alone, everything here is a plain call, and torch is not imported.
+In a process that was started alone, each function just calls its work, and torch is not imported.
 """
 
 import atexit
@@ -19,11 +19,12 @@ from knowgraft._support.report import log
 T = TypeVar("T")
 
 # The others wait while one process builds a graph or links a large data set.
-_PATIENCE = timedelta(hours=12)
+_TIMEOUT = timedelta(hours=12)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def count() -> int:
+    """Return the number of processes, which is 1 without a launcher."""
     return int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
 
 
@@ -32,45 +33,49 @@ def rank() -> int:
 
 
 def on_each(work: Callable[[], T]) -> list[T]:
-    """Every process does its work, and gets all their results in the order of their ranks."""
+    """Run `work` in every process, and return all the results in the order of their ranks."""
     if count() == 1:
         return [work()]
     outcomes: list[Any] = [None] * count()
-    _group().all_gather_object(outcomes, _attempt(work))
-    return [_raised(outcome) for outcome in outcomes]
+    _process_group().all_gather_object(outcomes, _result_or_error(work))
+    return [_raise_if_error(outcome) for outcome in outcomes]
 
 
 def on_first(work: Callable[[], T]) -> T:
-    """Only the first process does the work, and all get its result."""
+    """Run `work` in the first process only, and return its result in all of them."""
     if count() == 1:
         return work()
-    outcome = [_attempt(work) if rank() == 0 else None]
-    _group().broadcast_object_list(outcome)
-    return _raised(outcome[0])
+    outcome = [_result_or_error(work) if rank() == 0 else None]
+    _process_group().broadcast_object_list(outcome)
+    return _raise_if_error(outcome[0])
 
 
 def in_turn(work: Callable[[], T]) -> T:
-    """One process on each machine works first and fills the caches, which the others then read."""
-    leads = count() == 1 or os.environ.get("LOCAL_RANK", "0") == "0"
+    """Run `work` first in one process on each machine, to fill the caches, and then in the rest."""
+    is_first = count() == 1 or os.environ.get("LOCAL_RANK", "0") == "0"
     results: list[T] = []
-    on_each(lambda: results.append(work()) if leads else None)
-    on_each(lambda: None if leads else results.append(work()))
+    on_each(lambda: results.append(work()) if is_first else None)
+    on_each(lambda: None if is_first else results.append(work()))
     return results[0]
 
 
 def share_out(work: Callable[[list[Any]], list[T]], items: list[Any]) -> list[T]:
-    """`work(items)`, where it gives one result for each item, with the items dealt out in turn."""
+    """Return `work(items)`, with the items divided among the processes.
+
+    `work` must return one result for each item.
+    """
     shares = on_each(lambda: work(items[rank() :: count()]))
     return [shares[index % len(shares)][index // len(shares)] for index in range(len(items))]
 
 
 def join() -> None:
+    """Join the process group, if there is one."""
     if count() > 1:
-        _group()
+        _process_group()
 
 
 def keep_freed_memory() -> None:
-    """glibc hands large freed blocks back to the system, and each training step faults them in.
+    """Stop glibc from returning large freed blocks, which each training step would fault back in.
 
     This changes the whole process for good, so only the command line calls it.
     """
@@ -81,8 +86,8 @@ def keep_freed_memory() -> None:
 
 
 @cache
-def _group() -> Any:
-    """torch.distributed, once this process has joined the others. Only the first one reports."""
+def _process_group() -> Any:
+    """Initialise and return torch.distributed. All processes but the first log only errors."""
     import torch
     from torch import distributed
 
@@ -90,7 +95,7 @@ def _group() -> Any:
         if has_gpus := torch.cuda.is_available() and distributed.is_nccl_available():
             torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
         backend = "cpu:gloo,cuda:nccl" if has_gpus else "gloo"
-        distributed.init_process_group(backend, timeout=_PATIENCE)
+        distributed.init_process_group(backend, timeout=_TIMEOUT)
         atexit.register(
             lambda: distributed.is_initialized() and distributed.destroy_process_group()
         )
@@ -99,15 +104,15 @@ def _group() -> Any:
     return distributed
 
 
-def _attempt(work: Callable[[], T]) -> T | KnowgraftError:
-    """A mistake found by one process must stop them all, or the others would wait for ever."""
+def _result_or_error(work: Callable[[], T]) -> T | KnowgraftError:
+    """Catch a user's mistake, so that it can stop all processes. The others would wait for ever."""
     try:
         return work()
     except KnowgraftError as error:
         return error
 
 
-def _raised(outcome: Any) -> Any:
+def _raise_if_error(outcome: Any) -> Any:
     if isinstance(outcome, KnowgraftError):
         raise outcome
     return outcome

@@ -1,4 +1,4 @@
-"""Named parts (methods, tasks, formats) that users can add to."""
+"""Registries of named components (methods, tasks, formats), which plugins can extend."""
 
 import importlib.util
 import sys
@@ -20,7 +20,7 @@ class Registry(Generic[T]):
         self._parts = parts
 
     def register(self, name: str, part: T) -> None:
-        """Add a part. It comes before the built-in ones wherever parts are tried in turn."""
+        """Add a component. Where they are tried in turn, it comes before the built-in ones."""
         self._parts = {name: part} | {k: v for k, v in self._parts.items() if k != name}
 
     def __getitem__(self, name: str) -> T:
@@ -43,7 +43,7 @@ def _installed_plugins() -> tuple[importlib.metadata.EntryPoint, ...]:
 
 
 def load_plugin(path: Path) -> None:
-    """Run a Python file for the parts that it registers."""
+    """Run a Python file, so that it registers its components."""
     spec = importlib.util.spec_from_file_location(_PLUGIN + path.stem, path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise KnowgraftError(f"{path}: expected a Python file as the plugin.")
@@ -52,6 +52,7 @@ def load_plugin(path: Path) -> None:
 
 
 def loaded_plugins() -> list[Path]:
+    """Return the files that `load_plugin` has run in this process."""
     modules = [module for name, module in list(sys.modules.items()) if name.startswith(_PLUGIN)]
     files = (Path(module.__file__ or "").absolute() for module in modules)
     return [file for file in files if file.is_file()]

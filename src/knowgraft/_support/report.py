@@ -1,6 +1,6 @@
-"""Notes, warnings and progress. All go to standard error, through the `knowgraft` logger.
+"""Logging and progress bars. Both go to standard error, through the `knowgraft` logger.
 
-That logger's level belongs to the host. While it is not set, notes show.
+The host program decides that logger's level. If it sets none, notes (INFO messages) are shown.
 """
 
 import logging
@@ -23,8 +23,8 @@ class _StandardError(logging.Handler):
 
 
 def _is_wanted(record: logging.LogRecord) -> bool:
-    is_held_back = thread_state.is_off(log) and record.levelno < logging.WARNING
-    return record.levelno >= _root.level and not is_held_back and not thread_state.is_off(_root)
+    is_suppressed = thread_state.is_off(log) and record.levelno < logging.WARNING
+    return record.levelno >= _root.level and not is_suppressed and not thread_state.is_off(_root)
 
 
 _root.addHandler(_StandardError())
@@ -35,18 +35,18 @@ _progress_log.setLevel(_progress_log.level or logging.INFO)
 
 
 def without_notes() -> AbstractContextManager[None]:
-    """Hold back this thread's notes. Warnings and progress still show."""
+    """Suppress this thread's notes. Warnings and progress are still shown."""
     return thread_state.switched_off(log)
 
 
 def in_silence() -> AbstractContextManager[None]:
-    """Hold back this thread's warnings too, for work that is about to be done again."""
+    """Suppress this thread's notes and warnings, for work that is about to be done again."""
     return thread_state.switched_off(_root)
 
 
 @contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances a bar. Where no terminal shows one, write a line at times."""
+    """Yield a function that advances a bar. Without a terminal, it logs a line now and then."""
     shown = max(_root.level, log.level, _progress_log.level) <= logging.INFO
     if shown and sys.stderr.isatty():
         from rich.console import Console
@@ -73,5 +73,5 @@ def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 def in_brief(text: str, width: int = 200) -> str:
-    """Some graphs define an entity with a whole article."""
+    """Cut a text to `width` characters. Some graphs define an entity with a whole article."""
     return text if len(text) <= width else text[: width - 3].rstrip() + "..."

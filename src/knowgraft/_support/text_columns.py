@@ -5,36 +5,39 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
+from knowgraft._support.batching import slices
 from knowgraft._support.errors import KnowgraftError
 
 CHUNK = 1 << 15
-"""So many texts stay in the processor's cache."""
+"""The number of texts to handle at once. This many fit in the processor's cache."""
 
 
 def strings(column: pa.Array | pa.ChunkedArray) -> Iterator[str]:
-    """An Arrow column's values, without holding them all as Python objects."""
+    """Yield an Arrow column's values, without holding them all as Python objects."""
     for chunk in chunks(column):
         yield from chunk.to_pylist()
 
 
 def chunks(column: pa.Array | pa.ChunkedArray) -> Iterator[pa.Array]:
+    """Yield a column in slices of at most `CHUNK` values."""
     for part in column.chunks if isinstance(column, pa.ChunkedArray) else [column]:
-        for start in range(0, len(part), CHUNK):
-            yield part.slice(start, CHUNK)
+        for rows in slices(len(part), CHUNK):
+            yield part[rows]
 
 
 def distinct(parts: list[pa.Array]) -> tuple[pa.Array, np.ndarray]:
-    """The distinct texts of some arrays, and the place of each text among them."""
+    """Return the distinct texts of some arrays, and the index of each text among them."""
     encoded = pa.chunked_array(parts).dictionary_encode().chunks  # which share one dictionary
     return encoded[-1].dictionary, np.concatenate([part.indices.to_numpy() for part in encoded])
 
 
 def release_memory() -> None:
-    """Arrow keeps what it has freed, where neither numpy nor marisa can use it."""
+    """Return Arrow's freed memory to the system, so that numpy and marisa can use it."""
     pa.default_memory_pool().release_unused()
 
 
 def text_array(texts: Sequence[str], graph: str) -> pa.Array:
+    """Convert texts to an Arrow array. `graph` is the name to give in an error."""
     try:
         return pa.array(texts, pa.large_string())
     except UnicodeError as error:
@@ -44,35 +47,35 @@ def text_array(texts: Sequence[str], graph: str) -> pa.Array:
 
 
 class TextColumn:
-    """A graph's texts, which move into Arrow as they come."""
+    """A growing column of a graph's texts, which are moved into Arrow a chunk at a time."""
 
     def __init__(self, graph: str) -> None:
         self._graph = graph
-        self._moved: list[pa.Array] = []
-        self._recent: list[str] = []
+        self._arrays: list[pa.Array] = []
+        self._pending: list[str] = []
 
     def __len__(self) -> int:
-        return sum(map(len, self._moved)) + len(self._recent)
+        return sum(map(len, self._arrays)) + len(self._pending)
 
     def __iter__(self) -> Iterator[str]:
-        for part in self._moved:
+        for part in self._arrays:
             yield from strings(part)
-        yield from self._recent
+        yield from self._pending
 
     def append(self, text: str) -> None:
         self.extend([text])
 
     def extend(self, texts: Sequence[str]) -> None:
-        self._recent += texts
-        if len(self._recent) >= CHUNK:
-            self._move()
+        self._pending += texts
+        if len(self._pending) >= CHUNK:
+            self._flush()
 
     def drain(self) -> list[pa.Array]:
-        """All the texts, in parts. The column is empty afterwards."""
-        self._move()
-        moved, self._moved = self._moved, []
-        return moved
+        """Return all the texts as Arrow arrays, and empty the column."""
+        self._flush()
+        arrays, self._arrays = self._arrays, []
+        return arrays
 
-    def _move(self) -> None:
-        self._moved.append(text_array(self._recent, self._graph))
-        self._recent = []
+    def _flush(self) -> None:
+        self._arrays.append(text_array(self._pending, self._graph))
+        self._pending = []

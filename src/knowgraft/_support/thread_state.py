@@ -1,4 +1,4 @@
-"""Changes that stay within a thread, or that are undone however many threads make them."""
+"""Thread-safe switches: those local to one thread, and those that all threads share."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -11,12 +11,12 @@ _off: ContextVar[tuple[int, ...]] = ContextVar("knowgraft_off", default=())
 
 @contextmanager
 def switched_off(thing: object) -> Iterator[None]:
-    """Within this context, and in this thread or task alone, `is_off(thing)` holds."""
-    before = _off.set((*_off.get(), id(thing)))
+    """Make `is_off(thing)` true within the block, in this thread or task only."""
+    token = _off.set((*_off.get(), id(thing)))
     try:
         yield
     finally:
-        _off.reset(before)
+        _off.reset(token)
 
 
 def is_off(thing: object) -> bool:
@@ -24,7 +24,10 @@ def is_off(thing: object) -> bool:
 
 
 def shared(change: Change) -> Change:
-    """For a setting of the process: the first thread in changes it, the last out restores it."""
+    """Let threads share a context manager that changes a setting of the whole process.
+
+    The first thread to enter makes the change, and the last to leave undoes it.
+    """
     lock, undo, users = threading.Lock(), ExitStack(), 0
 
     @contextmanager

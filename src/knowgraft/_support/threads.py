@@ -8,14 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _CGROUP = Path("/sys/fs/cgroup")
-_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
-# A waiting thread spins for milliseconds by default. Where other work holds a core, all of
-# torch's threads spin for the one that lacks it, at every operation.
+_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
+# By default, a waiting thread spins for milliseconds. If other work occupies a core, then at every
+# operation all of torch's threads spin while they wait for the one that has no core.
 _BRIEF_SPINNING = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "1"}
 
 
 def quota(root: Path = _CGROUP) -> int | None:
-    """The cores' worth of time that a container allows, rounded up."""
+    """Return the container's CPU quota in cores, rounded up, or None if there is none."""
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError, ZeroDivisionError):
             allowed, period = map(int, " ".join((root / n).read_text() for n in names).split())
@@ -24,8 +24,11 @@ def quota(root: Path = _CGROUP) -> int | None:
 
 
 def wanted() -> int | None:
-    """OMP_NUM_THREADS, or else a quota that is below the cores. None leaves it to each library."""
-    if (stated := os.environ.get(_COUNTS[0], "")).isdecimal() and int(stated):
+    """Return OMP_NUM_THREADS, or else a quota that is below the number of cores.
+
+    None leaves the choice to each library.
+    """
+    if (stated := os.environ.get(_VARIABLES[0], "")).isdecimal() and int(stated):
         return int(stated)
     allowed = quota()
     return allowed if allowed and allowed < _cores() else None
@@ -37,9 +40,10 @@ def _cores() -> int:
 
 @contextmanager
 def shared_among(workers: int) -> Iterator[None]:
-    """A process that starts within this block takes only its share of the threads."""
-    before = {name: os.environ.get(name) for name in _COUNTS}
-    os.environ.update(dict.fromkeys(_COUNTS, str(max((wanted() or _cores()) // workers, 1))))
+    """Give each process that starts within the block an equal share of the threads."""
+    before = {name: os.environ.get(name) for name in _VARIABLES}
+    share = max((wanted() or _cores()) // workers, 1)
+    os.environ.update(dict.fromkeys(_VARIABLES, str(share)))
     try:
         yield
     finally:
@@ -51,14 +55,14 @@ def shared_among(workers: int) -> Iterator[None]:
 
 
 def configure(count: int | None = None) -> None:
-    """This changes the whole process for good, so only the command line calls it."""
+    """Set the number of threads for the whole process. Only the command line may call this."""
     if "OMP_WAIT_POLICY" not in os.environ:
         for name, value in _BRIEF_SPINNING.items():
             os.environ.setdefault(name, value)
     if count:
-        os.environ.update(dict.fromkeys(_COUNTS, str(count)))
+        os.environ.update(dict.fromkeys(_VARIABLES, str(count)))
         if torch := sys.modules.get("torch"):  # a plugin may have imported it
             torch.set_num_threads(count)
     elif allowed := wanted():
-        for name in _COUNTS:
+        for name in _VARIABLES:
             os.environ.setdefault(name, str(allowed))

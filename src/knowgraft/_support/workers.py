@@ -21,9 +21,9 @@ from knowgraft._support.report import log, without_notes
 T = TypeVar("T")
 R = TypeVar("R")
 _AHEAD = 4
-"""Items given out for each worker, so that none idles while another has a slow one."""
+"""The number of items submitted for each worker, so that none idles behind a slow item."""
 RETRIES = 2
-"""Of an item whose worker died."""
+"""How often an item is tried again after its worker has died."""
 _packed = b""
 
 
@@ -37,7 +37,7 @@ def check_count(workers: int) -> None:
 
 
 def pack(work: Callable[[Any], Any]) -> bytes:
-    """For another process, which first needs the plugins that this one has loaded."""
+    """Pickle a function for another process, with the plugins that must be loaded before it."""
     return pickle.dumps((loaded_plugins(), pickle.dumps(work)))
 
 
@@ -49,43 +49,46 @@ def unpack(packed: bytes) -> Callable[[Any], Any]:
 
 
 def in_workers(work: Callable[[T], R], items: Iterable[T], count: int) -> Iterator[R]:
-    """As `map`, in order, reading only a little ahead. A worker that dies is replaced."""
+    """Map `work` over the items in `count` processes, in order, reading only a little ahead.
+
+    A worker that dies is replaced.
+    """
     if count == 1:
         yield from map(work, items)
         return
     pool, items = _Pool(pack(work), count), iter(items)
     try:
         while True:
-            for item in itertools.islice(items, _AHEAD * count - len(pool.given)):
-                pool.give(item)
-            if not pool.given:
+            for item in itertools.islice(items, _AHEAD * count - len(pool.pending)):
+                pool.submit(item)
+            if not pool.pending:
                 return
-            yield pool.take()
+            yield pool.next_result()
     finally:
         pool.close()
 
 
 class _Pool:
     def __init__(self, packed: bytes, count: int) -> None:
-        self.given: deque[tuple[Any, Future[Any]]] = deque()
+        self.pending: deque[tuple[Any, Future[Any]]] = deque()
         self._packed, self._count = packed, count
         self._executor = self._start()
 
-    def give(self, item: Any) -> None:
+    def submit(self, item: Any) -> None:
         future: Future[Any] = Future()
         try:
-            # A process starts with its first item, and its libraries read these as they load.
+            # A process starts with its first item, and reads its thread count as it starts.
             with threads.shared_among(self._count):
-                future = self._executor.submit(_do, item)
+                future = self._executor.submit(_run, item)
         except BrokenProcessPool as error:
             future.set_exception(error)
-        self.given.append((item, future))
+        self.pending.append((item, future))
 
-    def take(self) -> Any:
-        """The result of the earliest item."""
+    def next_result(self) -> Any:
+        """Wait for the result of the earliest pending item."""
         for retries_left in range(RETRIES, -1, -1):
-            if not isinstance(self.given[0][1].exception(), BrokenProcessPool):
-                return self.given.popleft()[1].result()
+            if not isinstance(self.pending[0][1].exception(), BrokenProcessPool):
+                return self.pending.popleft()[1].result()
             if retries_left:
                 log.warning("A worker died. The work that was in hand is being done again.")
                 self._restart()
@@ -100,19 +103,20 @@ class _Pool:
     def _start(self) -> ProcessPoolExecutor:
         # A forked process can hang in torch's threads, and cannot use CUDA.
         context = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(self._count, context, _begin, (self._packed,))
+        return ProcessPoolExecutor(self._count, context, _initialize, (self._packed,))
 
     def _restart(self) -> None:
         self.close()
-        self._executor, lost, self.given = self._start(), self.given, deque()
+        self._executor = self._start()
+        lost, self.pending = self.pending, deque()
         for item, _ in lost:
-            self.give(item)
+            self.submit(item)
 
 
-def _begin(packed: bytes) -> None:
+def _initialize(packed: bytes) -> None:
     global _packed
     _packed = packed
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to deal with
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
@@ -123,11 +127,11 @@ def _end_with_parent() -> None:
 
 
 @cache
-def _work() -> Callable[[Any], Any]:
-    """Loaded with the first item, so that a fault in loading reaches the parent as itself."""
+def _load_work() -> Callable[[Any], Any]:
+    """Unpickle the work with the first item, so that an error in loading reaches the parent."""
     return unpack(_packed)
 
 
-def _do(item: Any) -> Any:
+def _run(item: Any) -> Any:
     with without_notes():
-        return _work()(item)
+        return _load_work()(item)

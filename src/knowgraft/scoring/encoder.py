@@ -1,5 +1,6 @@
-"""Sentence encoders: a transformer's token states, pooled in its own way, at unit length."""
+"""The frozen sentence encoder: a transformer's token states, pooled into unit vectors."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -31,13 +32,13 @@ from knowgraft.scoring.encoder_config import (
 )
 
 ONNX_FILE = "encoder.onnx"
-_MOST_TOKENS = 64
-_MOST_CONTEXT_TOKENS = 128
-_TOKENS_AT_ONCE = 2048
+_MAX_TOKENS = 64
+_MAX_CONTEXT_TOKENS = 128
+_BATCH_TOKENS = 2048
 
 
 class SentenceEncoder:
-    """Loads its weights, and torch, only when there is something to encode."""
+    """Encodes texts as vectors. It loads its weights, and torch, only when they are needed."""
 
     def __init__(
         self,
@@ -47,12 +48,15 @@ class SentenceEncoder:
         conventions: EncoderConfig | None = None,
         device: str = "auto",
     ) -> None:
-        """`identity` names the model. `content` is the original's, for a copy that is sound.
+        """Refer to the model at `source`, which is a folder or a name on the hub.
 
-        `conventions` are those that stored vectors were made with. By default, the model's own.
+        `identity` names the model in stored files. `content` is the hash of the original's files,
+        if `source` is a verified copy. `conventions` are the pooling and prompts that stored
+        vectors were made with. By default, they are read from the model's files.
         """
-        self._content, self._conventions, self.device = content, conventions, device
-        self.source, self._files = source, HeldFiles(Path(source))
+        self.source, self.device = source, device
+        self._content, self._conventions = content, conventions
+        self._files = HeldFiles(Path(source))
         self.identity = identity or _identity(source)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -62,24 +66,25 @@ class SentenceEncoder:
     @property
     def conventions(self) -> EncoderConfig:
         if self._conventions is None and self.source == DEFAULT_SENTENCE_ENCODER:
-            self._conventions = EncoderConfig()  # which are known, so the hub need not be asked
+            self._conventions = EncoderConfig()  # known, so the hub need not be asked
         elif self._conventions is None:
-            model = self.parts[1]  # first, for its message if there is no such model
+            model = self.parts[1]  # load it first, for a clear error if there is no such model
             self._conventions = read_encoder_config(self.source, lambda: is_causal(model))
         return self._conventions
 
     @property
     def content(self) -> str:
-        """The key of its vectors in the cache, which a damaged or a newer copy does not share."""
+        """A hash of the model's files, the key of its cached vectors. A damaged copy's differs."""
         if self._content is None:
             folder = self._files.folder() if self._files else local_folder(self.source)
-            if folder is None and self.parts:  # which downloads it
+            if folder is None and self.parts:  # loading downloads the model
                 folder = local_folder(self.source)
             self._content = content_digest(folder) if folder else self.source
         return self._content
 
     @cached_property
     def parts(self) -> tuple[Any, Any]:
+        """The tokenizer and the model."""
         import torch
 
         source = str(self._files.folder()) if self._files else self.source
@@ -92,26 +97,29 @@ class SentenceEncoder:
         return self.parts[1].config.hidden_size
 
     def __call__(
-        self, texts: Sequence[str], most: int | None = None, role: TextRole = "document"
+        self, texts: Sequence[str], max_tokens: int | None = None, role: TextRole = "document"
     ) -> np.ndarray:
-        """`most` is how many tokens of a text to read, if not the usual few."""
+        """Return a unit vector for each text, from at most `max_tokens` tokens (default 64)."""
         vectors = np.zeros((len(texts), self.width), np.float32)
-        for row, _, _, vector in self._encoded(texts, most or _MOST_TOKENS, role):
+        for row, _, _, vector in self._encoded(texts, max_tokens or _MAX_TOKENS, role):
             vectors[row] = vector
         return unit(vectors)
 
     def with_spans(
         self, texts: Sequence[str], spans: Sequence[Sequence[tuple[int, int]]]
     ) -> tuple[np.ndarray, list[np.ndarray]]:
-        """The vectors of texts and of spans in them. A span past the cut gets its text's."""
+        """Return the vectors of texts, and of the character spans in each.
+
+        A span beyond the limit on tokens gets the vector of its text.
+        """
         sentences = np.zeros((len(texts), self.width), np.float32)
-        words = [np.zeros((len(own), self.width), np.float32) for own in spans]
-        for row, offsets, states, vector in self._encoded(texts, _MOST_CONTEXT_TOKENS, "query"):
+        words = [np.zeros((len(text_spans), self.width), np.float32) for text_spans in spans]
+        for row, offsets, states, vector in self._encoded(texts, _MAX_CONTEXT_TOKENS, "query"):
             sentences[row] = vector
             for number, (start, end) in enumerate(spans[row]):
                 inside = (offsets[:, 1] > start) & (offsets[:, 0] < end)
                 words[row][number] = states[inside].mean(0) if inside.any() else sentences[row]
-        return unit(sentences), [unit(own) for own in words]
+        return unit(sentences), [unit(vectors) for vectors in words]
 
     def write(self, folder: Path) -> None:
         with hushed():
@@ -119,35 +127,37 @@ class SentenceEncoder:
                 part.save_pretrained(folder)
 
     def _encoded(
-        self, texts: Sequence[str], most: int, role: TextRole
+        self, texts: Sequence[str], max_tokens: int, role: TextRole
     ) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
-        """Each text's index, offsets, token states and vector, unless it has no token at all.
+        """Yield the index, token offsets, token states and vector of each text that has a token.
 
-        Batches of one length need no padding.
+        Texts are batched by their number of tokens, so that none needs padding.
         """
         tokenizer, conventions = self._tokenizer(), self.conventions
         tokenizer.no_padding()
-        tokenizer.enable_truncation(most)
+        tokenizer.enable_truncation(max_tokens)
         prompt = conventions.prompt(role)
         is_special = np.array(tokenizer.encode(prompt.rstrip()).special_tokens_mask, bool)
-        prompted = int(np.flatnonzero(~is_special).max(initial=-1)) + 1
+        prompt_length = int(np.flatnonzero(~is_special).max(initial=-1)) + 1
         valid = [prompt + text.encode(errors="replace").decode() for text in texts]
         encodings = tokenizer.encode_batch(valid)
         lengths = np.array([len(encoding) for encoding in encodings])
         with progress("Encoding texts", len(texts)) as advance:
             for length in np.unique(lengths[lengths > 0]):
                 rows = np.flatnonzero(lengths == length)
-                for batch in np.array_split(rows, -(-len(rows) * length // _TOKENS_AT_ONCE)):
-                    states = self._states(np.array([encodings[row].ids for row in batch]))
-                    for row, own in zip(batch.tolist(), states, strict=True):
+                batch_count = math.ceil(len(rows) * length / _BATCH_TOKENS)
+                for batch in np.array_split(rows, batch_count):
+                    states = self._token_states(np.array([encodings[row].ids for row in batch]))
+                    for row, text_states in zip(batch.tolist(), states, strict=True):
                         offsets = np.array(encodings[row].offsets) - len(prompt)
-                        yield row, offsets, own, conventions.pool(own, prompted)
+                        vector = conventions.pool(text_states, prompt_length)
+                        yield row, offsets, text_states, vector
                     advance(len(batch))
 
     def _tokenizer(self) -> Tokenizer:
         return self.parts[0].backend_tokenizer
 
-    def _states(self, ids: np.ndarray) -> np.ndarray:
+    def _token_states(self, ids: np.ndarray) -> np.ndarray:
         import torch
 
         model = self.parts[1].to(pick_device(self.device))
@@ -157,7 +167,7 @@ class SentenceEncoder:
 
 
 class OnnxSentenceEncoder(SentenceEncoder):
-    """The same encoder in an exported model, where there is no torch."""
+    """The sentence encoder of an exported model, which runs without torch."""
 
     @cached_property
     def parts(self) -> tuple[Any, Any]:
@@ -175,7 +185,7 @@ class OnnxSentenceEncoder(SentenceEncoder):
     def _tokenizer(self) -> Tokenizer:
         return self.parts[0]
 
-    def _states(self, ids: np.ndarray) -> np.ndarray:
+    def _token_states(self, ids: np.ndarray) -> np.ndarray:
         return self.parts[1].run(None, {"ids": ids})[0]
 
 
@@ -191,8 +201,12 @@ def open_encoder(
     content: str | None = None,
     conventions: Mapping[str, Any] | None = None,
 ) -> SentenceEncoder:
-    """`content` is believed only of a folder whose checksums hold. `conventions` are as stored."""
+    """Open the encoder that a stored folder refers to, with the values that were stored for it.
+
+    `content` is trusted only if the encoder's folder has checksums, and they match.
+    """
     checksums.verify(Path(source))
-    is_sound = (Path(source) / checksums.FILE).is_file()
+    is_verified = (Path(source) / checksums.FILE).is_file()
     kind = OnnxSentenceEncoder if (Path(source) / ONNX_FILE).is_file() else SentenceEncoder
-    return kind(source, identity, content if is_sound else None, EncoderConfig(**conventions or {}))
+    stored = EncoderConfig(**conventions or {})
+    return kind(source, identity, content if is_verified else None, stored)

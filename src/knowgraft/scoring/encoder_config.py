@@ -1,4 +1,4 @@
-"""How a sentence encoder is meant to be read: its own pooling, and its prompts."""
+"""A sentence encoder's pooling and prompts, as sentence-transformers' files give them."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,9 +12,9 @@ from knowgraft._support.report import log
 DEFAULT_SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 TextRole = Literal["query", "document"]
-"""A user's text is a query. What a graph says of a node is a document."""
+"""A user's text is a query. A node's name or description is a document."""
 
-# By sentence-transformers' names for them, which older files spell as flags.
+# The keys are sentence-transformers' names, which its older files write as boolean flags.
 _POOLINGS = {
     "cls": "cls",
     "cls_token": "cls",
@@ -28,7 +28,7 @@ _DOCUMENT_PROMPTS = ("document", "passage", "corpus")
 
 
 class EncoderConfig(NamedTuple):
-    """The defaults are what a folder means that records none."""
+    """Pooling and prompts. The defaults apply to a stored folder that records none."""
 
     pooling: str = "mean"
     query: str = ""
@@ -38,11 +38,11 @@ class EncoderConfig(NamedTuple):
     def prompt(self, role: TextRole) -> str:
         return self.query if role == "query" else self.document
 
-    def pool(self, states: np.ndarray, prompted: int = 0) -> np.ndarray:
-        """One vector from a text's (L, d) states, of which the first `prompted` are the prompt."""
+    def pool(self, states: np.ndarray, prompt_length: int = 0) -> np.ndarray:
+        """Pool a text's (length, d) states, which start with the prompt's, into one vector."""
         if self.pooling in ("cls", "last"):
             return states[0 if self.pooling == "cls" else -1]
-        first = 0 if self.pools_prompt else min(prompted, len(states) - 1)
+        first = 0 if self.pools_prompt else min(prompt_length, len(states) - 1)
         if self.pooling == "max":
             return states[first:].max(0)
         if self.pooling == "weighted":
@@ -51,23 +51,24 @@ class EncoderConfig(NamedTuple):
 
 
 def read_encoder_config(name: str, is_causal: Callable[[], bool]) -> EncoderConfig:
-    """From sentence-transformers' files. A causal model with none has its later tokens, which
-    have seen more, count for more.
+    """Read a model's pooling and prompts from its sentence-transformers files.
+
+    A causal model without them gets a mean weighted by position, as later tokens have seen more.
     """
     modules = model_setting(name, "modules.json") or []
-    if not modules and not Path(name).is_dir():  # then the hub has none of the others either
+    if not modules and not Path(name).is_dir():  # then the hub lacks the other files too
         return EncoderConfig("weighted" if is_causal() else "mean")
     folders = {module["type"].rpartition(".")[2]: module["path"] for module in modules}
     if "Dense" in folders:
         log.warning(f"{name} has a dense layer after its pooling, which is left out.")
     pooling = model_setting(name, f"{folders.get('Pooling', '1_Pooling')}/config.json")
-    about = model_setting(name, "config_sentence_transformers.json") or {}
-    prompts = about.get("prompts") or {}
-    usual = prompts.get(about.get("default_prompt_name"), "")
+    settings = model_setting(name, "config_sentence_transformers.json") or {}
+    prompts = settings.get("prompts") or {}
+    default_prompt = prompts.get(settings.get("default_prompt_name"), "")
     return EncoderConfig(
         _pooling(pooling) if pooling else "weighted" if is_causal() else "mean",
-        prompts.get("query") or usual,
-        next(filter(None, map(prompts.get, _DOCUMENT_PROMPTS)), usual),
+        prompts.get("query") or default_prompt,
+        next(filter(None, map(prompts.get, _DOCUMENT_PROMPTS)), default_prompt),
         (pooling or {}).get("include_prompt", True),
     )
 

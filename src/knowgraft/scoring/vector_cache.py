@@ -1,4 +1,4 @@
-"""Sentence vectors remembered by their text, on disk, across runs and graphs."""
+"""A cache of sentence vectors by their text, in SQLite, shared by all runs and graphs."""
 
 import hashlib
 import sqlite3
@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from knowgraft._support.batching import batched
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cache import cache_folder, digest
 from knowgraft._support.report import log
@@ -20,23 +21,27 @@ _TEXTS_PER_WRITE = 4096
 def cached_vectors(
     encoder: SentenceEncoder,
     texts: Sequence[str],
-    most: int | None = None,
+    max_tokens: int | None = None,
     role: TextRole = "document",
 ) -> np.ndarray:
-    """Encode only the texts that the cache lacks. A read-only machine does without the cache."""
-    conventions, encode = encoder.conventions, partial(encoder, most=most, role=role)
+    """Return the texts' vectors, encoding only those that the cache lacks.
+
+    If the cache cannot be written, all the texts are encoded.
+    """
+    conventions = encoder.conventions
+    encode = partial(encoder, max_tokens=max_tokens, role=role)
     unusual = [] if conventions == EncoderConfig() else [conventions, conventions.prompt(role)]
-    name = digest(encoder.content, most, *unusual)
+    name = digest(encoder.content, max_tokens, *unusual)
     try:
         path = cache_folder("text-vectors") / f"{name}.sqlite"
         with closing(sqlite3.connect(path, timeout=60)) as database:
-            return _through(database, encode, texts)
+            return _look_up_or_encode(database, encode, texts)
     except (sqlite3.Error, KnowgraftError) as error:
         log.debug(f"The cache of text vectors is not in use: {error}")
         return encode(texts)
 
 
-def _through(
+def _look_up_or_encode(
     database: sqlite3.Connection, encode: Callable[[list[str]], np.ndarray], texts: Sequence[str]
 ) -> np.ndarray:
     database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
@@ -48,10 +53,9 @@ def _through(
     missing = sorted(set(keys).difference(found), key=lambda text: (len(text), text))
     if len(missing) > _TEXTS_PER_WRITE:
         log.info(f"Embedding {len(missing):,} texts. They are cached for later runs.")
-    for start in range(0, len(missing), _TEXTS_PER_WRITE):
-        part = missing[start : start + _TEXTS_PER_WRITE]
-        found |= zip(part, encode(part), strict=True)
+    for batch in batched(missing, _TEXTS_PER_WRITE):
+        found |= zip(batch, encode(batch), strict=True)
         with database:
-            rows = [(keys[text], found[text].tobytes()) for text in part]
+            rows = [(keys[text], found[text].tobytes()) for text in batch]
             database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
     return np.array([found[text] for text in texts])

@@ -19,9 +19,9 @@ from samples import SAMPLES, mutated, parse
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_any_bytes_give_a_result_or_our_own_error(tmp_path, name):
-    content, chance = SAMPLES[name].encode(), random.Random(name)
+    content, rng = SAMPLES[name].encode(), random.Random(name)
     assert parse(name, content, tmp_path) > 0
-    for changed in [chance.randbytes(40), *(mutated(content, chance) for _ in range(8))]:
+    for changed in [rng.randbytes(40), *(mutated(content, rng) for _ in range(8))]:
         with contextlib.suppress(KnowgraftError):
             parse(name, changed, tmp_path)
 

@@ -61,12 +61,12 @@ class TestDamage:
         assert checksums.checksum(path) != before
 
     def test_a_damaged_encoder_does_not_poison_the_cache(self, encoder, tmp_path):
-        sound, texts = SentenceEncoder(encoder), ["a text that no other test embeds"]
+        intact, texts = SentenceEncoder(encoder), ["a text that no other test embeds"]
         damage(shutil.copytree(encoder, tmp_path / "copy") / "model.safetensors")
-        copy = open_encoder(str(tmp_path / "copy"), sound.identity, sound.content)
-        assert copy.content != sound.content
+        copy = open_encoder(str(tmp_path / "copy"), intact.identity, intact.content)
+        assert copy.content != intact.content
         cached_vectors(copy, texts)
-        np.testing.assert_allclose(cached_vectors(sound, texts), sound(texts), atol=1e-6)
+        np.testing.assert_allclose(cached_vectors(intact, texts), intact(texts), atol=1e-6)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no umask")

@@ -82,11 +82,11 @@ def server(tmp_path):
 
     with http.server.HTTPServer(
         ("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path)
-    ) as own:
-        own.url, own.requests = f"http://127.0.0.1:{own.server_port}", requests
-        threading.Thread(target=own.serve_forever, args=[0.01], daemon=True).start()
-        yield own
-        own.shutdown()
+    ) as httpd:
+        httpd.url, httpd.requests = f"http://127.0.0.1:{httpd.server_port}", requests
+        threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
+        yield httpd
+        httpd.shutdown()
 
 
 def test_a_remote_context_is_never_loaded(write, server):

@@ -1,1 +1,1 @@
-"""Opening users' files (compression, encodings, tables, limits) and writing ours safely."""
+"""Reading users' files (compression, encodings, tables, limits), writing ours, and the cache."""

@@ -11,12 +11,12 @@ from typing import Any
 
 from knowgraft._support.unicode import normalized
 
-# A text's own apostrophes before a formula get one more, so that reading can take just ours off.
+# A formula that already starts with apostrophes gets one more, so that removing one restores it.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 class Stripped(str):
-    """A cell without its leading space. Offsets into it count from the start of `whole`."""
+    """A stripped cell that remembers its `whole` text, from whose start offsets into it count."""
 
     whole: str
 
@@ -27,7 +27,7 @@ class Stripped(str):
 
 
 def trimmed(cells: list[str]) -> list[str]:
-    """A grid's cells without the spaces around them."""
+    """Return the cells without the spaces around them."""
     if [*map(str.strip, cells)] == cells:
         return cells
     return [Stripped(cell) if cell[:1].isspace() else cell.strip() for cell in cells]
@@ -40,7 +40,7 @@ def is_empty(cell: Any) -> bool:
 
 
 def as_text(cell: Any) -> str:
-    """A cell as the text that a person would see in it."""
+    """Return the text that a person would see in the cell."""
     if isinstance(cell, str):
         return cell.strip()
     if is_empty(cell):
@@ -53,12 +53,13 @@ def as_text(cell: Any) -> str:
 
 
 def as_key(cell: Any) -> str:
-    """A cell that names something. Accents and spaces that look the same are the same."""
+    """Return the cell as a name or id, with accents composed and no-break spaces made plain."""
     text = as_text(cell)
     return text if text.isascii() else normalized("NFC", text).replace("\u00a0", " ")
 
 
 def as_keys(cells: Sequence[Any]) -> list[str]:
+    """Apply `as_key` to many cells, with a fast path for ASCII."""
     with suppress(TypeError):  # a cell that is not text
         if "".join(cells).isascii():
             return [*map(str.strip, cells)]
@@ -66,7 +67,7 @@ def as_keys(cells: Sequence[Any]) -> list[str]:
 
 
 def as_structure(cell: Any) -> Any:
-    """A list or object, also when a flat file holds it as JSON or as Python prints it."""
+    """Parse a cell that holds a list or a dict as JSON or as Python prints it. Keep any other."""
     if not isinstance(cell, str) or not re.fullmatch(r"(?s)\s*[\[{].*[\]}]\s*", cell):
         return cell
     for parse in (json.loads, ast.literal_eval):
@@ -76,12 +77,12 @@ def as_structure(cell: Any) -> Any:
 
 
 def as_list(cell: Any, separator: str = "|") -> list[str]:
-    """The items of a cell that holds a list, or text split at `separator`."""
+    """Return the items of a cell that holds a list, or of its text split at `separator`."""
     return [text for item in _parts(cell, separator) if (text := as_key(item))]
 
 
 def as_lists(cells: Iterable[Any], separator: str) -> tuple[list[int], list[str]]:
-    """The items of many cells end to end, and for each the position of its cell."""
+    """Apply `as_list` to many cells. Return the index of each item's cell, and all the items."""
     lists = [_parts(cell, separator) for cell in cells]
     rows = [row for row, parts in enumerate(lists) for _ in parts]
     items = as_keys([*itertools.chain(*lists)])
@@ -96,13 +97,13 @@ def _parts(cell: Any, separator: str) -> Sequence[Any]:
 
 
 def list_separator(cells: Iterable[Any], choices: str = "|;") -> str:
-    """The first of `choices` that the cells use."""
+    """Return the first of `choices` that occurs in the cells, or else "|"."""
     texts = [cell for cell in cells if isinstance(cell, str)]
     return next((mark for mark in choices if any(mark in text for text in texts)), "|")
 
 
 def as_number(cell: Any) -> float | None:
-    """A finite number, written with a decimal point or a decimal comma."""
+    """Return the cell's finite number, written with a decimal point or comma, or else None."""
     text = normalized("NFKC", as_text(cell)).replace("−", "-")
     if not re.fullmatch(r"[+-]?(\d+(?:[.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", text):
         return None
@@ -111,11 +112,12 @@ def as_number(cell: Any) -> float | None:
 
 
 def guarded(cell: Any) -> Any:
-    """For CSV. A spreadsheet would run text such as "=1+1", but not after an apostrophe."""
+    """Put an apostrophe before text such as "=1+1", so that a spreadsheet does not run it."""
     is_formula = isinstance(cell, str) and _FORMULA.match(cell) and as_number(cell) is None
     return f"'{cell}" if is_formula else cell
 
 
 def unguarded(cell: Any) -> Any:
+    """Remove the apostrophe that `guarded` added."""
     is_guarded = isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell)
     return cell[1:] if is_guarded else cell

@@ -1,4 +1,4 @@
-"""CSV and its relatives: finding the separator, and whether quotes mean anything."""
+"""Reading CSV and its relatives: finding the separator, the comments and the use of quotes."""
 
 import importlib.util
 import itertools
@@ -20,18 +20,23 @@ _SEPARATORS = "\t,;|"
 _NO_SEPARATOR = "\x1f"
 
 
-def _own_parser() -> Any:
-    """A second instance of the module behind `csv`, whose limit on a cell is not the host's."""
+def _private_csv_module() -> Any:
+    """Load a second instance of `_csv`, so that raising its limit on a cell's size is private.
+
+    `csv.field_size_limit` would change the limit for the host program and all its threads. Each
+    instance has had its own state since CPython 3.10, and a test checks that it still does.
+    """
     spec: Any = importlib.util.find_spec("_csv")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 
 
-csv = _own_parser()
+csv = _private_csv_module()
 
 
-def delimited_grid(source: Source, separator: str | None, is_header: HeaderTest) -> Grid:
+def delimited_grid(source: Source, chosen: str | None, is_header: HeaderTest) -> Grid:
+    """Return the grid of a text file. `chosen` is the user's separator, or None to detect it."""
     if "\0" in source.head:
         raise KnowgraftError(f"{source}: expected text, but the file holds binary data.")
     csv.field_size_limit(min(limits.LINE_BYTES.value, 2**31 - 1))
@@ -39,30 +44,31 @@ def delimited_grid(source: Source, separator: str | None, is_header: HeaderTest)
     skip = next((i for i, line in enumerate(start) if not _is_preamble(line)), len(start))
     preamble, body = start[:skip], start[skip:]
     stated = re.match(r'"?sep=(.)', preamble[0]) if preamble else None
-    separator = {"tab": "\t", "\\t": "\t"}.get(separator or "", separator)
-    if separator is not None and len(separator) != 1:
-        raise KnowgraftError(f"The separator must be one character or 'tab', not {separator!r}.")
-    mark = separator or (stated[1] if stated else _guess_separator(body, source.suffix))
-    # Under a lone column name, commas and semicolons are part of the texts.
-    rows = [line.strip().split(mark) for line in body]
+    chosen = {"tab": "\t", "\\t": "\t"}.get(chosen or "", chosen)
+    if chosen is not None and len(chosen) != 1:
+        raise KnowgraftError(f"The separator must be one character or 'tab', not {chosen!r}.")
+    separator = chosen or (stated[1] if stated else _guess_separator(body, source.suffix))
+    rows = [line.strip().split(separator) for line in body]
+    # Under a header of one name, commas and semicolons are part of the texts.
     top = [row for row in rows if row != [""]][:3]
-    is_alone = bool(top) and len(top[0]) == 1 and is_header(top[0], []) and not separator
-    if is_alone and not any(len(row) > 1 and is_header(row, []) for row in top[1:]):
-        mark = _NO_SEPARATOR
-    quoted = mark != "\t" or (
+    is_one_column = bool(top) and len(top[0]) == 1 and is_header(top[0], []) and not chosen
+    if is_one_column and not any(len(row) > 1 and is_header(row, []) for row in top[1:]):
+        separator = _NO_SEPARATOR
+    quoted = separator != "\t" or (
         any(b'"' in chunk for chunk in source.chunks())
         and _quotes_are_balanced(itertools.islice(source.lines(), skip, None))
     )
 
     # A commented line as wide as the table is its header or, if there are several, its rows.
-    width = _usual_width(_sample_widths(body, mark))[0]
-    wide = [i for i, line in enumerate(preamble) if width > 1 and line.count(mark) == width - 1]
+    width = _usual_width(_sample_widths(body, separator))[0]
+    preamble_widths = [line.count(separator) + 1 for line in preamble]
+    wide = [i for i, count in enumerate(preamble_widths) if count == width > 1]
     last = preamble[wide[-1]] if wide else ""
-    names = [name.strip() for name in last.removeprefix("# ").split(mark)]
+    names = [name.strip() for name in last.removeprefix("# ").split(separator)]
     has_header = bool(re.match(r"#[ \t,;]", last)) and is_header(names, rows)
     if last.startswith("#") and not has_header:
         skip = next(i for i in wide if preamble[i].startswith("#"))
-    if width == 1:  # "#help" begins a text
+    if width == 1:  # in a single column, "#help" is a text and not a comment
         skip = next((i for i, line in enumerate(preamble) if re.match(r"#\w", line)), skip)
     if comments := sum(line.startswith("#") for line in preamble[:skip]) - has_header:
         log.info(f"{source}: {comments} lines that begin with # are left out as comments.")
@@ -73,9 +79,9 @@ def delimited_grid(source: Source, separator: str | None, is_header: HeaderTest)
         number, rest = skip + 1, itertools.islice(source.lines(), skip, None)
         while lines := list(itertools.islice(rest, BATCH_ROWS)):
             if quoted and '"' in "".join(lines):
-                yield from in_pages(_records(lines, rest, mark, source, number))
+                yield from in_pages(_records(lines, rest, separator, source, number))
             else:
-                yield _split(lines, mark, number)
+                yield _split(lines, separator, number)
             number += len(lines)
 
     return PageReader(pages)
@@ -85,39 +91,43 @@ def _is_preamble(line: str) -> bool:
     return line.isspace() or re.match(r'#|"?sep=."?\s*$', line) is not None
 
 
-def _split(lines: list[str], mark: str, number: int) -> Page:
-    """Lines without quotes, all cut in one go."""
+def _split(lines: list[str], separator: str, number: int) -> Page:
+    """Split lines that have no quotes, all in one call."""
     bare = [line.rstrip("\r\n") for line in lines]
-    widths = [line.count(mark) + 1 for line in bare]
-    return Page(range(number, number + len(lines)), widths, trimmed(mark.join(bare).split(mark)))
+    widths = [line.count(separator) + 1 for line in bare]
+    cells = separator.join(bare).split(separator)
+    return Page(range(number, number + len(lines)), widths, trimmed(cells))
 
 
 def _records(
-    lines: list[str], rest: Iterator[str], mark: str, source: Source, number: int
+    lines: list[str], rest: Iterator[str], separator: str, source: Source, number: int
 ) -> Iterator[NumberedCells]:
-    """The records that begin in `lines`. What the last one takes from `rest` is added to them."""
-    spaced = re.compile(rf'(^|{re.escape(mark)}) +"')
-    padding = re.compile(rf'" +(?={re.escape(mark)}|[\r\n]|$)')
+    """Parse the records that begin in `lines`, the first of which is line `number`.
 
-    def onwards(start: int) -> Iterator[str]:
+    If the last record continues into `rest`, the lines that it takes are appended to `lines`.
+    """
+    spaced = re.compile(rf'(^|{re.escape(separator)}) +"')
+    padding = re.compile(rf'" +(?={re.escape(separator)}|[\r\n]|$)')
+
+    def lines_from(start: int) -> Iterator[str]:
         yield from map(lines.__getitem__, range(start, len(lines)))
         for line in rest:
             lines.append(line)
             yield line
 
     def parse(start: int, text: Iterable[str]) -> tuple[list[str], int]:
-        """A record's cells, and the number of lines that it takes."""
+        """Return a record's cells, and the number of lines that it takes."""
         is_spaced = spaced.search(lines[start]) is not None
-        reader = csv.reader(text, delimiter=mark, strict=True, skipinitialspace=is_spaced)
+        reader = csv.reader(text, delimiter=separator, strict=True, skipinitialspace=is_spaced)
         return next(reader), reader.line_num
 
     def record(start: int) -> tuple[list[str], int]:
         if '"' not in lines[start]:
-            return lines[start].rstrip("\r\n").split(mark), 1
+            return lines[start].rstrip("\r\n").split(separator), 1
         with suppress(csv.Error):
-            return parse(start, onwards(start))
+            return parse(start, lines_from(start))
         # Strict parsing catches an open quote, but also a space after a closed one.
-        return parse(start, (padding.sub('"', line) for line in onwards(start)))
+        return parse(start, (padding.sub('"', line) for line in lines_from(start)))
 
     start = 0
     while start < len(lines):
@@ -132,14 +142,15 @@ def _records(
         start += taken
 
 
-def _sample_widths(lines: list[str], mark: str) -> list[int]:
-    quoting = csv.QUOTE_MINIMAL if mark != "\t" or _quotes_are_balanced(lines) else csv.QUOTE_NONE
-    rows = csv.reader(lines, delimiter=mark, quoting=quoting, skipinitialspace=True)
+def _sample_widths(lines: list[str], separator: str) -> list[int]:
+    quoted = separator != "\t" or _quotes_are_balanced(lines)
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    rows = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True)
     return [len(cells) for cells in rows if any(map(str.strip, cells))]
 
 
 def _usual_width(widths: list[int]) -> tuple[int, float]:
-    """The commonest number of cells, and the share of rows that have it."""
+    """Return the commonest number of cells, and the share of rows that have it."""
     counts = Counter(widths)
     width = max(counts, key=lambda width: (counts[width], width), default=1)
     return width, counts[width] / max(len(widths), 1)
@@ -147,19 +158,20 @@ def _usual_width(widths: list[int]) -> tuple[int, float]:
 
 def _guess_separator(lines: list[str], suffix: str) -> str:
     scores = {}
-    for mark in _SEPARATORS:
-        widths = _sample_widths(lines, mark)
+    for separator in _SEPARATORS:
+        widths = _sample_widths(lines, separator)
         width, share = _usual_width(widths)
         split = sum(count > 1 for count in widths) / max(len(widths), 1)
-        # Commas occur in prose and in decimals, so they need the header's agreement.
+        # Commas occur in prose and in decimals, so one of the first rows must be split too.
         if width > 1 and (max(widths[:5]) > 1) and (share > 0.5 or split > 0.9):
-            scores[mark] = (split + share / 2 + (mark == "\t"), width, mark != ",")
+            evidence = split + share / 2 + (separator == "\t")
+            scores[separator] = (evidence, width, separator != ",")
     if scores:
         return max(scores, key=scores.__getitem__)
     if suffix == ".csv":
         return ","
     rows = [line.split() for line in lines if line.strip()]
-    # A list of names of three words each shares no middle word, as a list of triples does.
+    # Triples repeat their middle word, the relation. Names of three words each do not.
     is_triples = {*map(len, rows)} == {3} and (
         len(rows) < 6 or len({r[1] for r in rows}) < len(rows)
     )
@@ -168,7 +180,7 @@ def _guess_separator(lines: list[str], suffix: str) -> str:
 
 
 def _quotes_are_balanced(lines: Iterable[str]) -> bool:
-    """Whether a tab-separated file quotes as spreadsheets do. GLUE's quotes are mere text."""
+    """Return whether tab-separated lines use quotes as spreadsheets do. In GLUE, they are text."""
     lines, tabs = iter(lines), None
     for line in lines:
         tabs = line.count("\t") if tabs is None else tabs

@@ -1,24 +1,24 @@
-"""Which encoding a text file is in."""
+"""Detecting a text file's encoding, with chardet."""
 
 import itertools
 from collections.abc import Iterable
 
 from knowgraft._support.report import log
 
-# What spreadsheets save. Among all the encodings there are, a short file is seldom told rightly.
-# The Baltic page is left out, because short Western files pass for it.
+# The encodings that spreadsheets save. Given more candidates, chardet often misjudges a short file.
+# The Baltic code page is left out, because short Western files are mistaken for it.
 _CANDIDATES = """
     ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254
     cp1255 cp1256 cp874 cp932 cp949 gb18030 big5
 """.split()
-_MOST_CHUNKS = 16
+_MAX_CHUNKS = 16
 
 
 def detect_encoding(chunks: Iterable[bytes], where: str) -> str:
-    """Judged by the start, and by the chunks with accents, however late in the file they come."""
+    """Return the encoding of the first chunk and the non-ASCII chunks, however late they come."""
     chunks = iter(chunks)
-    start, accented = next(chunks, b""), itertools.filterfalse(bytes.isascii, chunks)
-    content = b"".join([start, *itertools.islice(accented, _MOST_CHUNKS)])
+    start, non_ascii = next(chunks, b""), itertools.filterfalse(bytes.isascii, chunks)
+    content = b"".join([start, *itertools.islice(non_ascii, _MAX_CHUNKS)])
     encoding = _detect(content)
     if not encoding.startswith("utf") and not content.isascii():
         lines = content.decode(encoding, "replace").splitlines()
@@ -31,7 +31,7 @@ def detect_encoding(chunks: Iterable[bytes], where: str) -> str:
 
 
 def declared_encoding(start: bytes) -> str | None:
-    """The encoding that a byte-order mark, or the zero bytes of bare UTF-16, give away."""
+    """Return the encoding that a byte-order mark, or the zero bytes of UTF-16, show, or None."""
     encoding = _detect(start)
     return encoding if encoding.startswith(("utf-8-sig", "utf-16", "utf-32")) else None
 

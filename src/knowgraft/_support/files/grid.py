@@ -13,26 +13,26 @@ from knowgraft._support.files.table import (
     NumberedCells,
     RowBatch,
     Table,
-    gathered,
+    batched_rows,
     in_batches,
 )
 from knowgraft._support.report import log
 
 HeaderTest = Callable[[Sequence[str], Sequence[Sequence[str]]], bool]
-"""Given a row and some rows below it, tells whether it is a header."""
+"""Returns whether a row is a header, given that row and some rows below it."""
 _FENCE = "```"
-"""It stands around a table that was pasted from Markdown."""
+"""The line above and below a table that was pasted from Markdown."""
 
 
 class Page(NamedTuple):
-    """Some rows of a grid, with their trimmed cells end to end."""
+    """Some rows of a grid: their numbers, their widths, and all their trimmed cells in one list."""
 
     numbers: Sequence[int]
     widths: list[int]
     cells: list[str]
 
     def rows(self) -> Iterator[NumberedCells]:
-        """Those that are not blank."""
+        """Yield the rows that are not blank."""
         bounds = itertools.pairwise([0, *itertools.accumulate(self.widths)])
         for number, (start, end) in zip(self.numbers, bounds, strict=True):
             if any(cells := self.cells[start:end]):
@@ -40,12 +40,12 @@ class Page(NamedTuple):
 
 
 Grid = Callable[[], Iterator[NumberedCells]]
-"""Reads rows of trimmed cells, less the blank ones."""
+"""Yields the rows that are not blank, with their cells trimmed."""
 
 
 @dataclass(frozen=True)
 class PageReader:
-    """A grid that can give pages without making each row."""
+    """A `Grid` that can also yield whole pages, which is faster than making each row."""
 
     pages: Callable[[], Iterator[Page]]
 
@@ -54,7 +54,7 @@ class PageReader:
 
 
 def in_pages(rows: Iterator[NumberedCells]) -> Iterator[Page]:
-    for batch in gathered(rows):
+    for batch in batched_rows(rows):
         numbers, cells = zip(*batch, strict=True)
         yield Page(numbers, [*map(len, cells)], [*itertools.chain(*cells)])
 
@@ -79,13 +79,13 @@ def from_grid(name: str, grid: Grid, is_header: HeaderTest, unit: str = "line") 
             raise KnowgraftError(f"{name}: two columns are called {column!r}. Rename one.")
 
     below_header = first_number + named
-    suspects = {"", _FENCE, *([first[0].casefold()] if named else [])}
+    irregular_starts = {"", _FENCE, *([first[0].casefold()] if named else [])}
 
     def is_regular(page: Page) -> bool:
-        """Whether every row is a record of the table's width, as on nearly all pages."""
+        """Return whether every row is a record of the table's width, as on nearly all pages."""
         if left or page.numbers[0] < below_header or {*page.widths} != {right}:
             return False
-        return suspects.isdisjoint(map(str.casefold, page.cells[::right]))
+        return irregular_starts.isdisjoint(map(str.casefold, page.cells[::right]))
 
     def records(page: Page) -> Iterator[NumberedCells]:
         for number, cells in page.rows():
@@ -111,7 +111,7 @@ def from_grid(name: str, grid: Grid, is_header: HeaderTest, unit: str = "line") 
 
 
 def _repeats(cells: Sequence[str], header: Sequence[str]) -> bool:
-    """Whether a row is the header again, as where files were joined."""
+    """Return whether a row repeats the header, as happens where files were concatenated."""
     if cells[0].casefold() != header[0].casefold():
         return False
     return cells == header or (
@@ -120,11 +120,11 @@ def _repeats(cells: Sequence[str], header: Sequence[str]) -> bool:
 
 
 def _first_table_row(rows: list[Sequence[str]], is_header: HeaderTest) -> int:
-    """Titles and notes fill fewer cells than the header, or the first record, below them."""
+    """Return the index of the table's first row. Titles and notes above it fill fewer cells."""
     filled = [sum(map(bool, cells)) for cells in rows]
     usual = sorted(filled)[len(filled) // 2]
     enough = min(usual, max(2, (usual + 2) // 2))
     top = next(index for index, count in enumerate(filled) if count >= enough)
     full = next(index for index, count in enumerate(filled) if count >= usual)
-    # A note such as "Exported, 3 May" is told from a first record by the header below it.
+    # A note such as "Exported, 3 May" looks like a record, but has the header below it.
     return full if top < full <= 10 and is_header(rows[full], rows[full + 1 :]) else top

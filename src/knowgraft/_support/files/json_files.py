@@ -1,4 +1,4 @@
-"""JSON, parsed within the limits."""
+"""Reading JSON and JSON Lines, within the limits on input."""
 
 import itertools
 import json
@@ -20,19 +20,19 @@ def parse_json(text: str, source: object, line: int = 1) -> Any:
         return json.loads(text, strict=False)
     except RecursionError:
         raise LimitError(f"{source}, line {line}: the JSON is nested too deeply.") from None
-    except ValueError as error:  # a number too long to read has no line of its own
+    except ValueError as error:  # the error for an overlong number has no line number
         line, problem = line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", error)
         raise KnowgraftError(f"{source}, line {line}: not valid JSON ({problem}).") from None
 
 
 def check_json_nesting(text: str, source: object) -> None:
-    """Guard a parser that has no limit of its own."""
+    """Check the depth of nesting, for a parser that has no limit of its own."""
     steps = (bool(match[1]) - bool(match[2]) for match in _STRING_OR_BRACKET.finditer(text))
     limits.NESTING.check(max(itertools.accumulate(steps), default=0), source)
 
 
 def has_list(source: Source, *keys: str) -> bool:
-    """Whether the file starts as one JSON object, with a list under one of these keys."""
+    """Return whether the file starts as one JSON object, with a list under one of these keys."""
     is_object = source.head.startswith("{") and not is_json_lines(source)
     return is_object and re.search(rf'"({"|".join(keys)})"\s*:\s*\[', source.head) is not None
 
@@ -49,14 +49,14 @@ def is_json(source: Source) -> bool:
 
 
 def is_json_lines(source: Source) -> bool:
-    """Whether the file holds a JSON value on each line, rather than one in all."""
+    """Return whether the file holds a JSON value on each line, rather than one in all."""
     if re.match(r"[\[{].*[\]}][ \t]*[\r\n]\s*[\[{]", source.head):
         return True
     return source.suffix in (".jsonl", ".ndjson") and not re.match(r"\[|\{\s*?\n", source.head)
 
 
 def json_values(source: Source) -> Iterator[tuple[int, Any]]:
-    """The file's JSON values, each with the line at which it starts."""
+    """Yield the file's JSON values, each after the number of the line at which it starts."""
     if is_json_lines(source):
         for number, line in source.numbered():
             yield number, parse_json(line, source, number)

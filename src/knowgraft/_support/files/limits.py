@@ -43,13 +43,13 @@ PAIRED_MENTIONS = Limit("KNOWGRAFT_MAX_PAIRED_MENTIONS", 300, "mentions to pair 
 _HARMLESS_BYTES = 2**26
 _HARMLESS_CELLS = 2**21
 ROW_BYTES, CELL_BYTES = 32, 8
-"""What a line or row, and a cell, count for in an expansion: even an empty one takes work."""
+"""The bytes that each row and cell add to an expanded size: even an empty one takes work."""
 _CEILING: ContextVar[tuple[int, str] | None] = ContextVar("ceiling", default=None)
 
 
 @contextmanager
 def expanding_to(most: int, refusal: str) -> Iterator[None]:
-    """Meanwhile, a file that this thread reads may expand to only `most` bytes."""
+    """Refuse, with this message, a file that this thread expands to more than `most` bytes."""
     token = _CEILING.set((most, refusal))
     try:
         yield
@@ -58,6 +58,7 @@ def expanding_to(most: int, refusal: str) -> Iterator[None]:
 
 
 def check_expansion(expanded: int, stored: int, where: object, rows: int = 0) -> None:
+    """Refuse a file that is too large when expanded, in bytes or relative to its stored size."""
     if (ceiling := _CEILING.get()) and expanded > ceiling[0]:
         raise LimitError(ceiling[1])
     FILE_BYTES.check(expanded, where)

@@ -1,4 +1,4 @@
-"""Parquet, read within the limits."""
+"""Reading Parquet files and folders, within the limits on input."""
 
 import re
 from collections.abc import Iterator
@@ -13,23 +13,23 @@ import pyarrow.compute as pc
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files import limits
 from knowgraft._support.files.source import Source
-from knowgraft._support.files.table import NumberedCells, Table
+from knowgraft._support.files.table import Table
 from knowgraft._support.report import log
 
-_ROWS_AT_ONCE = 2048
+_BATCH_ROWS = 2048
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def parquet_files(path: Path) -> list[Path]:
-    """A .parquet file, or those under a folder."""
+    """Return the .parquet files under a folder, or the path itself if it is such a file."""
     if not path.is_dir():
         return [path] if _is_parquet(path) else []
     return [file for file in _visible(path) if _is_parquet(file) and file.is_file()]
 
 
 def note_other_files(folder: Path) -> None:
-    """Name what `parquet_files` passes over."""
+    """Warn of the files that `parquet_files` skips."""
     others = [file for file in _visible(folder) if not _is_parquet(file) and file.is_file()]
     if others:
         names = listing(file.relative_to(folder) for file in others)
@@ -41,63 +41,64 @@ def _is_parquet(path: Path) -> bool:
 
 
 def _visible(folder: Path) -> list[Path]:
-    """All that is under a folder, but for Spark's _temporary and the like."""
+    """Return every path under a folder, except hidden ones such as Spark's _temporary."""
     inside = (path.relative_to(folder) for path in sorted(folder.rglob("*")))
     return [folder / path for path in inside if not any(part[0] in "._" for part in path.parts)]
 
 
 def parquet_folder_table(folder: Path, files: list[Path]) -> Table:
-    """The files one after another, as one table with all their columns and their partitions'."""
+    """Concatenate the files into one table, with all their columns and their partition columns."""
     note_other_files(folder)
     parts = dict(zip(map(Source, files), _partitions(folder, files), strict=True))
-    columns = {part: [*parquet_table(part).columns, *shared] for part, shared in parts.items()}
-    names = list(dict.fromkeys(name for own in columns.values() for name in own))
+    columns = {part: [*parquet_table(part).columns, *parts[part]] for part in parts}
+    names = list(dict.fromkeys(name for part in parts for name in columns[part]))
     lacking: dict[int, str] = {}
-    for part, own in columns.items():
-        absent = [n for n, name in enumerate(names) if name not in own and n not in lacking]
+    for part, present in columns.items():
+        absent = [n for n, name in enumerate(names) if name not in present and n not in lacking]
         if absent and parquet_table(part).sample:
             lacking |= dict.fromkeys(absent, str(part))
 
     def rows() -> Iterator[list[Any]]:
-        for part, shared in parts.items():
+        for part, partition in parts.items():
             table = parquet_table(part)
             for _, cells in table:
-                named = shared | dict(zip(table.columns, cells, strict=True))
+                named = partition | dict(zip(table.columns, cells, strict=True))
                 yield [*map(named.get, names)]
 
     return Table(str(folder), names, lambda: enumerate(rows(), 1), "row", lacking=lacking)
 
 
 def _partitions(folder: Path, files: list[Path]) -> list[dict[str, Any]]:
-    """For each file, what subfolders such as year=2024 say of its rows."""
-    found: list[dict[str, Any]] = []
+    """Return, for each file, the column values that subfolders such as year=2024 give its rows."""
+    partitions: list[dict[str, Any]] = []
     for file in files:
         pairs = (
             name.split("=", 1) for name in file.parent.relative_to(folder).parts if "=" in name
         )
-        found.append({unquote(k): None if v == _NO_PARTITION else unquote(v) for k, v in pairs})
-    for key in {key for own in found for key in own}:
-        filled = [own for own in found if own.get(key) is not None]
-        if all(_WHOLE_NUMBER.fullmatch(own[key]) for own in filled):
-            for own in filled:
-                own[key] = int(own[key])
-    return found
+        values = {unquote(k): None if v == _NO_PARTITION else unquote(v) for k, v in pairs}
+        partitions.append(values)
+    for key in {key for partition in partitions for key in partition}:
+        filled = [partition for partition in partitions if partition.get(key) is not None]
+        if all(_WHOLE_NUMBER.fullmatch(partition[key]) for partition in filled):
+            for partition in filled:
+                partition[key] = int(partition[key])
+    return partitions
 
 
 def parquet_table(source: Source) -> Table:
     import pyarrow.parquet as pq
 
     with source.path.open("rb") as stream:
-        packed = stream.read(4) != b"PAR1"
-    content = pa.BufferReader(source.read()) if packed else source.path
+        is_compressed = stream.read(4) != b"PAR1"
+    content = pa.BufferReader(source.read()) if is_compressed else source.path
     stored = source.path.stat().st_size
     with reading_parquet(source):
-        about = pq.ParquetFile(content).metadata
-        groups = [about.row_group(number) for number in range(about.num_row_groups)]
+        metadata = pq.ParquetFile(content).metadata
+        groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
         chunks = [group.column(number) for group in groups for number in range(group.num_columns)]
         size = sum(c.total_uncompressed_size + limits.CELL_BYTES * c.num_values for c in chunks)
-        limits.check_expansion(size, stored, source, about.num_rows)
-        # A text that many rows repeat is stored once. It stays so until it has been measured.
+        limits.check_expansion(size, stored, source, metadata.num_rows)
+        # A text that many rows repeat is stored once. It is decoded only after a size check.
         repeated = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
         file = pq.ParquetFile(content, read_dictionary=sorted(repeated))
         names = file.schema_arrow.names
@@ -105,15 +106,12 @@ def parquet_table(source: Source) -> Table:
     def rows() -> Iterator[tuple[Any, ...]]:
         expanded = 0
         with reading_parquet(source):
-            for batch in file.iter_batches(_ROWS_AT_ONCE):
+            for batch in file.iter_batches(_BATCH_ROWS):
                 expanded += sum(map(_expanded_size, batch.columns))
                 limits.check_expansion(expanded, stored, source)
                 yield from zip(*map(_values, batch.columns), strict=True)
 
-    def read() -> Iterator[NumberedCells]:
-        return enumerate(rows(), 1)
-
-    return Table(str(source), names, read, "row")
+    return Table(str(source), names, lambda: enumerate(rows(), 1), "row")
 
 
 def _expanded_size(array: pa.Array) -> int:
@@ -125,8 +123,8 @@ def _expanded_size(array: pa.Array) -> int:
 
 
 def _values(array: pa.Array) -> list[Any]:
-    is_packed = isinstance(array, pa.DictionaryArray)
-    return (array.dictionary_decode() if is_packed else array).to_pylist()
+    is_dictionary = isinstance(array, pa.DictionaryArray)
+    return (array.dictionary_decode() if is_dictionary else array).to_pylist()
 
 
 @contextmanager

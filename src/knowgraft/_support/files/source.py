@@ -1,4 +1,4 @@
-"""One input file, however it is packed and encoded."""
+"""An input file, read in the same way whatever its compression and encoding."""
 
 import io
 import itertools
@@ -35,7 +35,7 @@ class Source:
 
     @cached_property
     def name(self) -> str:
-        """The lower-case file name, less a compression suffix."""
+        """The lower-case file name, without a compression suffix."""
         name = PurePosixPath(self.member or self.path.name.lower())
         return (name.stem if name.suffix.lower() in _COMPRESSED else name.name).lower()
 
@@ -49,7 +49,7 @@ class Source:
 
     @property
     def title(self) -> str:
-        """The stem in the file's own case, which names the document in it."""
+        """The stem in its original case, which serves as the name of the document in the file."""
         return PurePosixPath(self.member or self.path.name).name[: len(self.stem)]
 
     @cached_property
@@ -80,7 +80,7 @@ class Source:
         return content.getvalue()
 
     def text(self) -> str:
-        """The whole text, with line ends as they are."""
+        """Return the whole text, with its line ends unchanged."""
         content = self.read()
         encoding = self.encoding or detect_encoding([content], str(self))
         with self._decoded(io.BytesIO(content), encoding) as stream:
@@ -92,24 +92,28 @@ class Source:
         return self._decoded(self.open(), encoding)
 
     def lines(self, *, assume: str | None = None) -> Iterator[str]:
-        """The lines with their ends. `assume` spares a huge dump the scan for its encoding."""
+        """Yield the lines with their ends.
+
+        `assume` is the encoding to use if the file declares none. It spares a huge dump the
+        detection.
+        """
         return itertools.chain.from_iterable(self._line_batches(assume))
 
     def _line_batches(self, assume: str | None) -> Iterator[list[str]]:
         with self.open_text(assume) as stream:
             while lines := stream.readlines(_CHARACTERS_AT_ONCE):
-                if "\ufeff" in "".join(lines):  # files that were joined each bring their own mark
+                if "\ufeff" in "".join(lines):  # concatenated files each have a byte-order mark
                     lines = [line.removeprefix("\ufeff") or "\n" for line in lines]
                 yield lines
 
     def numbered(self, *, assume: str | None = None) -> Iterator[tuple[int, str]]:
-        """The lines that are not blank, numbered from 1, without their ends."""
+        """Yield the lines that are not blank, numbered from 1, without their ends."""
         for number, line in enumerate(self.lines(assume=assume), 1):
             if not line.isspace():
                 yield number, line.rstrip("\r\n")
 
     def neighbours(self) -> list["Source"]:
-        """The files beside this one, in its folder or its zip."""
+        """Return the files in the same folder as this one, on disk or in its zip."""
         if self.member is None:
             return expand(self.path.parent, self.encoding)
         folder = PurePosixPath(self.member).parent
@@ -120,11 +124,11 @@ class Source:
     def _decoded(self, content: BinaryIO, encoding: str) -> Iterator[TextIO]:
         with content:
             try:
-                mark = "\ufeff".encode(encoding, "ignore")
+                bom = "\ufeff".encode(encoding, "ignore")
             except LookupError:
                 problem = f"Unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252."
                 raise KnowgraftError(problem) from None
-            content.read(len(mark) if self.magic.startswith(mark) else 0)
+            content.read(len(bom) if self.magic.startswith(bom) else 0)
             try:
                 yield io.TextIOWrapper(content, encoding, newline="")
             except UnicodeError:
@@ -137,7 +141,7 @@ class Source:
 
 
 def expand(location: str | Path, encoding: str | None = None) -> list[Source]:
-    """The files that a path stands for: itself, a folder's files or a zip's members."""
+    """Return the files that a path stands for: itself, a folder's files or a zip's members."""
     path = Path(location).expanduser()
     if path.is_dir():
         files = sorted(p for p in path.iterdir() if p.is_file() and not p.name.startswith("."))
@@ -163,7 +167,7 @@ def expand(location: str | Path, encoding: str | None = None) -> list[Source]:
 
 
 def single(location: str | Path, encoding: str | None = None) -> Source:
-    """The one file that a path stands for."""
+    """Return the one file that a path stands for, or raise an error."""
     sources = expand(location, encoding)
     if len(sources) != 1:
         found = listing(source.name for source in sources) or "nothing"

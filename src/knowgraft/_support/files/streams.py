@@ -1,4 +1,4 @@
-"""Byte streams that are decompressed on the fly and held to the limits."""
+"""Byte streams that decompress as they are read, and enforce the limits on input."""
 
 import bz2
 import gzip
@@ -21,16 +21,16 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 }
 # zipfile raises RuntimeError for an encrypted member and for an unknown compression method.
 _READ_ERRORS = (OSError, EOFError, RuntimeError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
-_AT_ONCE = 1 << 16
-"""A chunk is counted and copied while it is still in the processor's cache."""
+_CHUNK_BYTES = 1 << 16
+"""Small enough that a chunk is counted and copied while it is in the processor's cache."""
 
 
 class GuardedStream(io.RawIOBase):
-    """The content of a file, or of a zip's member. Compression is told by content, not name."""
+    """The content of a file or a zip's member. Compression is detected by content, not by name."""
 
     def __init__(self, path: Path, member: str | None, where: str, *, by_line: bool) -> None:
         self._where, self._by_line = where, by_line
-        self._size = self._line = self._lines = 0
+        self._size = self._line_bytes = self._line_count = 0
         self._stack = ExitStack()
         try:
             self._stored = path.stat().st_size
@@ -51,16 +51,16 @@ class GuardedStream(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         try:
-            chunk = self._stream.read(min(len(buffer), _AT_ONCE))
+            chunk = self._stream.read(min(len(buffer), _CHUNK_BYTES))
         except _READ_ERRORS as error:
             raise self._unreadable(error) from None
         self._size += len(chunk)
-        self._lines += chunk.count(b"\n") or chunk.count(b"\r")
-        limits.check_expansion(self._size, self._stored, self._where, self._lines)
+        self._line_count += chunk.count(b"\n") or chunk.count(b"\r")
+        limits.check_expansion(self._size, self._stored, self._where, self._line_count)
         if self._by_line:
             end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
-            self._line = self._line + len(chunk) if end < 0 else len(chunk) - end
-            limits.LINE_BYTES.check(self._line, self._where)
+            self._line_bytes = self._line_bytes + len(chunk) if end < 0 else len(chunk) - end
+            limits.LINE_BYTES.check(self._line_bytes, self._where)
         buffer[: len(chunk)] = chunk
         return len(chunk)
 

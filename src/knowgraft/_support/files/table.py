@@ -1,4 +1,4 @@
-"""Rows and named columns, whatever they were read from."""
+"""`Table`: rows with named columns, whatever format they were read from."""
 
 import itertools
 import re
@@ -33,19 +33,18 @@ class RowBatch(NamedTuple):
     columns: Sequence[Sequence[Any]]
 
     def keys(self, column: int | None) -> list[str]:
-        """A column's cells as names. They are empty if there is no such column."""
+        """Return a column's cells as keys (see `as_key`), or empty strings if `column` is None."""
         return [""] * len(self.numbers) if column is None else as_keys(self.columns[column])
 
     def where(self, is_kept: Sequence[bool]) -> "RowBatch":
-        numbers, *columns = (
-            list(itertools.compress(own, is_kept)) for own in (self.numbers, *self.columns)
-        )
+        numbers = list(itertools.compress(self.numbers, is_kept))
+        columns = [list(itertools.compress(column, is_kept)) for column in self.columns]
         return RowBatch(numbers, columns)
 
 
 @dataclass(frozen=True)
 class BatchReader:
-    """A table's `read`, for a source that can give batches without making each row."""
+    """A `Table.read` that can also yield whole batches, which is faster than making each row."""
 
     batches: Callable[[], Iterator[RowBatch]]
 
@@ -54,8 +53,12 @@ class BatchReader:
             yield from zip(numbers, map(list, zip(*columns, strict=True)), strict=True)
 
 
-def gathered(rows: Iterator[NumberedCells]) -> Iterator[list[NumberedCells]]:
-    """The rows in lists. Those above a bad row come before its error, as they may hold one too."""
+def batched_rows(rows: Iterator[NumberedCells]) -> Iterator[list[NumberedCells]]:
+    """Yield the rows in lists.
+
+    Unlike `batching.batched`, this yields the rows above a bad row before raising its error, so
+    that the caller reports the first mistake in the file.
+    """
     while True:
         batch = []
         try:
@@ -71,7 +74,7 @@ def gathered(rows: Iterator[NumberedCells]) -> Iterator[list[NumberedCells]]:
 
 
 def in_batches(rows: Iterator[NumberedCells]) -> Iterator[RowBatch]:
-    for batch in gathered(rows):
+    for batch in batched_rows(rows):
         numbers, cells = zip(*batch, strict=True)
         yield RowBatch(numbers, list(zip(*cells, strict=True)))
 
@@ -90,9 +93,9 @@ class Table:
     classes: dict[str, list[str]] = field(default_factory=dict)
     """The names behind integer labels, by column."""
     start: int | None = None
-    """In a grid, whose blank rows are not read, the number of the first row after any header."""
+    """The number of the first row below any header, in a grid (whose blank rows are skipped)."""
     lacking: dict[int, str] = field(default_factory=dict)
-    """In a table joined from several files, the columns that some lack, each with such a file."""
+    """In a table of several files, maps each column that some file lacks to such a file."""
 
     def __iter__(self) -> Iterator[NumberedCells]:
         return self.read()
@@ -109,24 +112,24 @@ class Table:
         return [cells for _, cells in itertools.islice(self, SAMPLE_ROWS)]
 
     def values(self, column: int) -> list[Any]:
-        """The first values of a column, less the empty ones."""
+        """Return a column's non-empty values in the sample of the first rows."""
         return [cells[column] for cells in self.sample if not is_empty(cells[column])]
 
     def find(self, *names: str) -> int | None:
-        """The column with the first of these names, regardless of case and punctuation."""
+        """Return the column with the first of these names, ignoring case and punctuation."""
         for name in names:
-            if (index := self._places.get(name, self._places.get(plain_name(name)))) is not None:
+            if (index := self._indices.get(name, self._indices.get(plain_name(name)))) is not None:
                 return index
         return None
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        """The first column with each name, and with each plain name that no column has itself."""
+    def _indices(self) -> dict[str, int]:
+        """Map names and plain names to their first column. An exact name beats a plain one."""
         named = list(enumerate(self.columns))[::-1]
         return {plain_name(n): i for i, n in named if plain_name(n)} | {n: i for i, n in named}
 
     def column(self, name: str) -> int:
-        """The column that the user named, or numbered from 1."""
+        """Return the column that the user named, or numbered from 1."""
         index = self.find(name)
         if index is None and name.isdecimal() and 1 <= int(name) <= len(self.columns):
             return int(name) - 1
@@ -144,11 +147,12 @@ class Table:
                 )
 
     def pick(self, chosen: str | None, *usual: str) -> int | None:
+        """Return the column that the user chose, or else the first with one of the usual names."""
         return self.column(chosen) if chosen else self.find(*usual)
 
     def view(self, columns: Mapping[str, int | Callable[[Sequence[Any]], Any]]) -> "Table":
-        """The same rows under other columns, each one of this table's or made from its cells."""
-        makers = [own if callable(own) else itemgetter(own) for own in columns.values()]
+        """Return the same rows with new columns, each given by an index or a function of a row."""
+        makers = [how if callable(how) else itemgetter(how) for how in columns.values()]
 
         def read() -> Iterator[NumberedCells]:
             return ((number, [make(cells) for make in makers]) for number, cells in self)
@@ -163,4 +167,5 @@ class Table:
 
 @lru_cache(4096)
 def plain_name(name: str) -> str:
+    """Return the name in lower case, without spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())

@@ -25,12 +25,12 @@ def open_table(source: Source, options: TableOptions, is_header: HeaderTest) -> 
     if source.magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return workbook_table(source, options.sheet, test)
     if is_json(source):
-        return _json(source)
+        return _json_table(source)
     return from_grid(str(source), delimited_grid(source, options.separator, is_header), test)
 
 
 def memory_table(data: Any, name: str) -> Table:
-    """A list of dicts or tuples, a dict of columns, a pandas or Arrow table, or a Dataset."""
+    """Read a list of dicts or tuples, a dict of columns, a pandas or Arrow table, or a Dataset."""
     if hasattr(data, "features") and hasattr(data, "with_format"):
         dataset = data.with_format(None)
         table = _from_records(name, lambda: enumerate(dataset, 1), "row")
@@ -52,25 +52,29 @@ def memory_table(data: Any, name: str) -> Table:
 
 
 def _transpose(columns: Mapping[str, Any]) -> list[Mapping[str, Any]] | None:
-    """The records of a dict that holds equally long columns, as lists or keyed by row."""
+    """Return the records of a dict of equally long columns (lists, or keyed by row), or None."""
     lists = [list(c.values()) if isinstance(c, Mapping) else c for c in columns.values()]
     if not all(isinstance(c, list | tuple) for c in lists) or len(set(map(len, lists))) != 1:
         return None
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*lists, strict=True)]
 
 
-def _json(source: Source) -> Table:
+def _json_table(source: Source) -> Table:
     first = list(itertools.islice(json_values(source), 2))
     if len(first) != 1:
         return _from_records(str(source), lambda: json_values(source), "line")
-    records = _unwrapped(value) if isinstance(value := first[0][1], dict) else value
+    records = _records_in(value) if isinstance(value := first[0][1], dict) else value
     if not isinstance(records, list):
         raise KnowgraftError(f"{source}: expected a list of records.")
     return _from_records(str(source), lambda: enumerate(records, 1), "record")
 
 
-def _unwrapped(content: Mapping[str, Any]) -> list[Any]:
-    """The records in an object: under a usual or a lone key, by id, as columns, or just itself."""
+def _records_in(content: Mapping[str, Any]) -> list[Any]:
+    """Find the records in a JSON object.
+
+    They may be under a usual key or the only key, keyed by id, or stored as columns. Otherwise the
+    object itself is the one record.
+    """
     keys = ["data", "rows", "records", "items", "examples", *(content if len(content) == 1 else ())]
     inner = next(filter(None, map(content.get, keys)), None)
     if isinstance(inner, list) and isinstance(inner[0], dict):
@@ -107,14 +111,14 @@ def _from_records(name: str, records: Callable[[], Iterable[tuple[int, Any]]], u
         keys = {"1": 0} if unit == "row" else {}  # missing texts, and not empty objects
     if not keys:
         raise KnowgraftError(f"{name}: there are no records.")
-    columns, places = _columns(keys, shapes)
+    columns, indices = _columns(keys, shapes)
     limits.check_sparseness(rows * len(columns), filled, name)
 
     def read() -> Iterator[NumberedCells]:
         for number, record in fields():
             cells = [None] * len(columns)
             for key, value in record.items():
-                cells[places[key]] = value.tolist() if hasattr(value, "tolist") else value
+                cells[indices[key]] = value.tolist() if hasattr(value, "tolist") else value
             yield number, cells
 
     return Table(name, columns, read, unit, named=not all(map(str.isdigit, columns)))
@@ -123,23 +127,24 @@ def _from_records(name: str, records: Callable[[], Iterable[tuple[int, Any]]], u
 def _columns(
     keys: Mapping[Any, int], shapes: Iterable[frozenset[Any]]
 ) -> tuple[list[str], dict[Any, int]]:
-    """The columns' names, and each key's column. `keys` tells the order in which they came.
+    """Return the columns' names, and each key's column.
 
+    `keys` gives each key's order of appearance, and `shapes` the sets of keys that records have.
     "Label" in one record is "label" in the others. But C and C++, which share a record, stay apart.
     """
-    apart = set()
+    clashing = set()
     for shape in shapes:
         seen = set()
         for key in sorted(shape, key=keys.__getitem__):
             if plain_name(str(key)) in seen:
-                apart.add(key)
+                clashing.add(key)
             seen.add(plain_name(str(key)))
     names: list[str] = []
     by_spelling: dict[object, int] = {}
-    places = {}
+    indices = {}
     for key in keys:
-        spelling = (key,) if key in apart else plain_name(str(key))
-        places[key] = by_spelling.setdefault(spelling, len(names))
-        if places[key] == len(names):
+        spelling = (key,) if key in clashing else plain_name(str(key))
+        indices[key] = by_spelling.setdefault(spelling, len(names))
+        if indices[key] == len(names):
             names.append(str(key).strip())
-    return names, places
+    return names, indices

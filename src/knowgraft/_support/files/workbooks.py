@@ -1,4 +1,4 @@
-"""Spreadsheets' workbooks, read within the limits."""
+"""Reading spreadsheet workbooks, within the limits on input."""
 
 import io
 import re
@@ -27,8 +27,8 @@ _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,7})(\d{1,9}):[A-Z]+(\d{1,
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, RuntimeError)
 
 
-class _Outline(NamedTuple):
-    """What an xlsx sheet's XML tells and fastexcel does not. Rows and columns count from 1."""
+class _SheetLayout(NamedTuple):
+    """What an xlsx sheet's XML has and fastexcel omits. Rows and columns count from 1."""
 
     filled: int = 0
     left: int = 1
@@ -44,24 +44,22 @@ def workbook_table(source: Source, sheet: str | None, is_header: HeaderTest) -> 
     fastexcel = require("fastexcel", "spreadsheets")
     content, stored = source.read(), source.path.stat().st_size
     try:
-        outlines = _outlines(content, source) if content.startswith(b"PK") else {}
+        layouts = _sheet_layouts(content, source) if content.startswith(b"PK") else {}
         book = fastexcel.read_excel(content)
         if sheet is not None and sheet not in book.sheet_names:
             raise unknown("sheet", sheet, book.sheet_names, str(source))
         names = [sheet] if sheet else book.sheet_names
         for name in names:
-            _check_size(outlines.get(name, _Outline()), f"{source}, sheet {name}")
-        shared = sum(outlines[name].shared for name in names if name in outlines)
+            _check_size(layouts.get(name, _SheetLayout()), f"{source}, sheet {name}")
+        shared = sum(layouts[name].shared for name in names if name in layouts)
         limits.check_expansion(shared, stored, source)
-        load = book.load_sheet
-        chosen = _choose(
-            [load(n, header_row=None, skip_rows=0, dtypes="string") for n in names], source
-        )
+        sheets = [book.load_sheet(n, header_row=None, skip_rows=0, dtypes="string") for n in names]
+        chosen = _choose_sheet(sheets, source)
         columns = [column.to_pylist() for column in chosen.to_arrow().columns]
     except (fastexcel.FastExcelError, *_DAMAGE, ValueError, OSError) as error:
         raise KnowgraftError(f"{source}: not a readable workbook ({error}).") from None
-    _fill_merged(columns, outlines.get(chosen.name, _Outline()))
-    # Only now are merged cells known, and the cells of formats that have no outline.
+    _fill_merged(columns, layouts.get(chosen.name, _SheetLayout()))
+    # Check again: the first check misses merged cells, and formats other than xlsx.
     size = sum(len(cell) for cells in columns for cell in cells if cell)
     limits.check_expansion(size, stored, source)
     rows = [trimmed([cell or "" for cell in cells]) for cells in zip(*columns, strict=True)]
@@ -69,7 +67,7 @@ def workbook_table(source: Source, sheet: str | None, is_header: HeaderTest) -> 
     return from_grid(str(source), filled.__iter__, is_header, "row")
 
 
-def _choose(sheets: list[Any], source: Source) -> Any:
+def _choose_sheet(sheets: list[Any], source: Source) -> Any:
     shown = [sheet for sheet in sheets if sheet.visible == "visible" and sheet.height] or sheets
     # A cover sheet or a sheet of notes has a single column.
     tables = [sheet for sheet in shown if sheet.width > 1 and sheet.height > 1] or shown
@@ -81,7 +79,7 @@ def _choose(sheets: list[Any], source: Source) -> Any:
     return tables[0]
 
 
-def _outlines(content: bytes, source: Source) -> dict[str, _Outline]:
+def _sheet_layouts(content: bytes, source: Source) -> dict[str, _SheetLayout]:
     archive = zipfile.ZipFile(io.BytesIO(content))
     size = sum(info.file_size for info in archive.infolist())
     limits.check_expansion(size, source.path.stat().st_size, source)
@@ -96,7 +94,7 @@ def _outlines(content: bytes, source: Source) -> dict[str, _Outline]:
     strings = members.get("sharedstrings.xml")
     sizes = _string_sizes(archive.read(strings)) if strings else []
     return {
-        sheet.get("name", ""): _outline(archive.read(members[files[id]]), sizes)
+        sheet.get("name", ""): _sheet_layout(archive.read(members[files[id]]), sizes)
         for sheet in book.iterfind(".//{*}sheet")
         for key, id in sheet.items()
         if key.endswith("}id") and files.get(id) in members
@@ -112,40 +110,42 @@ def _string_sizes(xml: bytes) -> list[int]:
     return sizes
 
 
-def _outline(xml: bytes, string_sizes: list[int]) -> _Outline:
+def _sheet_layout(xml: bytes, string_sizes: list[int]) -> _SheetLayout:
     letters, filled, bottom = set(), 0, 1
     for cell in _FILLED.finditer(xml):
         letters.add(cell[1])
         filled, bottom = filled + 1, max(bottom, int(cell[2]))
-    columns = [*map(_column, letters)] or [1]
-    merged = tuple((_column(c), int(first), int(last)) for c, first, last in _MERGED.findall(xml))
+    columns = [*map(_column_number, letters)] or [1]
+    merged = tuple(
+        (_column_number(c), int(first), int(last)) for c, first, last in _MERGED.findall(xml)
+    )
     numbers = (int(cell[1]) for cell in _SHARED.finditer(xml))
     shared = sum(string_sizes[number] for number in numbers if number < len(string_sizes))
-    return _Outline(filled, min(columns), max(columns), bottom, merged, shared)
+    return _SheetLayout(filled, min(columns), max(columns), bottom, merged, shared)
 
 
-def _column(letters: bytes) -> int:
+def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
 
 
-def _check_size(outline: _Outline, where: str) -> None:
-    """fastexcel takes memory for every cell up to the last, and aborts if there is too little."""
+def _check_size(layout: _SheetLayout, where: str) -> None:
+    """Refuse a sparse sheet. fastexcel allocates every cell, and aborts if memory runs out."""
     try:
         limits.check_sparseness(
-            outline.bottom * (outline.right - outline.left + 1), outline.filled, where
+            layout.bottom * (layout.right - layout.left + 1), layout.filled, where
         )
     except LimitError as error:
         raise LimitError(
-            f"{error} Values reach row {outline.bottom:,} and column {outline.right:,}: "
+            f"{error} Values reach row {layout.bottom:,} and column {layout.right:,}: "
             "look for a stray one there, and delete it."
         ) from None
 
 
-def _fill_merged(columns: list[list[str | None]], outline: _Outline) -> None:
-    """A cell that is merged across rows belongs to each of them."""
+def _fill_merged(columns: list[list[str | None]], layout: _SheetLayout) -> None:
+    """Copy the value of a cell that is merged across rows into each of those rows."""
     done: dict[int, int] = {}
-    for column, first, last in sorted(outline.merged):
-        if 0 <= column - outline.left < len(columns) and first > done.get(column, 0):
-            cells, done[column] = columns[column - outline.left], last
+    for column, first, last in sorted(layout.merged):
+        if 0 <= column - layout.left < len(columns) and first > done.get(column, 0):
+            cells, done[column] = columns[column - layout.left], last
             for row in range(first, min(last, len(cells))):
                 cells[row] = cells[row] or cells[first - 1]

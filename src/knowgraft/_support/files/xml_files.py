@@ -1,4 +1,4 @@
-"""XML, parsed within the limits."""
+"""Reading XML, within the limits on input."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from knowgraft._support.files.source import Source
 
 
 def xml_root(source: Source) -> str | None:
-    """The local name of the root element, if the file is XML."""
+    """Return the local name of the root element, or None if the file is not XML."""
     if not source.head.startswith("<"):
         return None
     body = re.sub(r"(?s)<!--.*?(-->|$)|<!ENTITY[^>]*>?", "", source.head)

@@ -1,4 +1,4 @@
-"""Pages, from Jinja templates that escape every value but `Html`."""
+"""HTML pages from Jinja templates, which escape every value that is not an `Html`."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,12 +13,12 @@ _TEMPLATES = Environment(
 
 
 def fill(template: str, **values: object) -> Html:
-    """`template` is a path inside the package. It may call `table`."""
+    """Render a template, given by its path inside the package. The template may call `table`."""
     return Html(_TEMPLATES.get_template(template).render(values, table=table))
 
 
 def tag(element: str, *children: object, **attributes: object) -> Html:
-    """Underscores in attribute names stand for hyphens, and one may end `class_`."""
+    """Return an element. In attribute names, `_` becomes `-`, and `class_` becomes `class`."""
     written = Html()
     for name, value in attributes.items():
         shown = round(value, 2) if isinstance(value, float) else value
@@ -32,11 +32,11 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Html:
 
 
 def fragment(*body: Html) -> Html:
-    """With its own styles, which touch nothing around it: for a notebook, say."""
+    """Return HTML to embed, as in a notebook, with styles that affect nothing around it."""
     return tag("div", tag("style", Html(STYLE)), *body, class_="knowgraft")
 
 
 def document(title: str, *body: Html) -> str:
-    """A whole page that loads nothing."""
+    """Return a complete page that loads no other resource."""
     page = fill("_support/html/document.html", title=title, body=fragment(*body))
     return page.encode("utf-8", "replace").decode()  # UTF-8 cannot hold a lone surrogate

@@ -20,7 +20,7 @@ _TEXT = {"size": _FONT_SIZE, "color": "#1c2330", "parse_math": False, "usetex": 
 
 
 class _Renderer(RendererSVG):
-    """Text is left to the browser, which has fonts for every script. Ids depend on content only."""
+    """Leaves text to the browser, which has fonts for every script, and makes ids repeatable."""
 
     def draw_text(self, *arguments: Any, **named: Any) -> None:
         self._draw_text_as_text(*arguments, **named)
@@ -33,7 +33,7 @@ class _Renderer(RendererSVG):
 
 
 def new_axes(width: int, height: int, below: int = 0) -> Axes:
-    """Sizes are pixels. Labels may lie outside them, but lines only in the room `below`."""
+    """Return axes of a size in pixels. Labels may lie outside them, but lines only `below` them."""
     whole = height + below
     figure = Figure((width / 72, whole / 72), dpi=72, frameon=False)
     figure.set_layout_engine("none")
@@ -43,7 +43,7 @@ def new_axes(width: int, height: int, below: int = 0) -> Axes:
 
 
 def inline_svg(axes: Axes) -> Html:
-    """It scrolls where it would otherwise shrink too far to read."""
+    """Return the figure as SVG, which scrolls where it would otherwise be too small to read."""
     for text in axes.findobj(Text):
         text.set(**_TEXT)
     written, (width, height) = io.StringIO(), axes.figure.bbox.size
@@ -51,7 +51,7 @@ def inline_svg(axes: Axes) -> Html:
     axes.figure.draw(renderer)
     renderer.finalize()
     box = axes.get_tightbbox(renderer).padded(8)  # type: ignore[union-attr]
-    # What precedes the first group is a file's heading, with a style for every element of a page.
+    # Drop the header before the first group: its style would apply to every element of the page.
     file = written.getvalue()
     drawing = Html(file[file.index("<g ") : file.rindex("</svg>")])
     view = f"{box.x0:.0f} {height - box.y1:.0f} {box.width:.0f} {box.height:.0f}"
