@@ -4,7 +4,7 @@ import re
 import pytest
 import typer
 
-from knowgraft.cli import app
+from knowgraft.cli import make_app
 
 import toy
 from helpers import jsonl, python
@@ -105,17 +105,29 @@ def test_markup_and_terminal_codes_in_a_label_show_as_text(cli, write):
     assert "\x1b" not in shown
 
 
-def test_help_shows_every_flag_and_summary_whole_at_80_columns(cli, monkeypatch):
+def test_help_all_shows_every_flag_and_summary_whole_at_80_columns(cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    pending = [((), typer.main.get_command(app))]
+    pending = [((), typer.main.get_command(make_app()))]
     for words, command in pending:
-        shown = cli(*words, "--help").out
+        brief, shown = cli(*words, "--help").out, cli(*words, "--help-all").out
         flags = {flag for p in command.params for flag in (*p.opts, *p.secondary_opts)}
-        assert {flag for flag in flags if flag.startswith("--")} <= set(shown.split())
+        assert {flag for flag in flags if flag.startswith("--")} <= {*shown.split(), "--help-all"}
+        required = {p.opts[0] for p in command.params if p.required and p.opts[0][0] == "-"}
+        assert required <= set(brief.split())
+        assert len(re.findall(r"^  --", brief, re.M)) <= 13
+        assert max(map(len, (brief + shown).splitlines())) <= 80
         for name, child in getattr(command, "commands", {}).items():
             assert child.help.partition(". ")[0] in shown
             pending.append(((*words, name), child))
     assert len(pending) > 10
+
+
+def flags_by_heading(help):
+    parts = re.split(r"^(\w[\w -]*):$", help, flags=re.M)[1:]
+    return {
+        heading: re.findall(r"^  (--[\w-]+)", text, re.M)
+        for heading, text in zip(parts[::2], parts[1::2], strict=True)
+    }
 
 
 @pytest.mark.parametrize(
@@ -125,24 +137,28 @@ def test_help_shows_every_flag_and_summary_whole_at_80_columns(cli, monkeypatch)
         ("compare", {"--out", "--graph", "--test", "--methods", "--seeds"}),
     ],
 )
-def test_long_help_has_headings_and_begins_with_the_main_flags(cli, command, main):
-    parts = re.split(r"^(\w[\w ]*):$", cli(command, "--help").out, flags=re.M)[1:]
-    flags = {
-        heading: re.findall(r"^  (--[\w-]+)", text, re.M)
-        for heading, text in zip(parts[::2], parts[1::2], strict=True)
-    }
-    assert list(flags)[:3] == ["Arguments", "Main options", "Data"]
-    assert set(flags["Main options"]) == main
-    assert {"--dev", "--text-column", "--encoding"} <= set(flags["Data"])
-    assert {"--recipe", "--epochs"} <= set(flags["Training"])
-    assert flags["Other options"] == ["--force", "--json", "--plugin", "--threads", "--help"]
+def test_help_all_has_headings_and_begins_with_the_main_flags(cli, command, main):
+    flags = flags_by_heading(cli(command, "--help-all").out)
+    assert list(flags)[:3] == ["Arguments", "Options", "Data"]
+    assert flags["Options"] == flags_by_heading(cli(command, "--help").out)["Options"]
+    assert main | {"--text-column", "--force", "--json"} <= set(flags["Options"])
+    assert {"--unlabelled", "--encoding"} <= set(flags["Data"])
+    assert {"--recipe", "--batch-size"} <= set(flags["Training"])
+    assert flags["Other options"] == ["--plugin", "--threads"]
+
+
+def test_help_leaves_out_rare_flags_and_says_where_they_are(cli):
+    brief = cli("lookup", "--help").out
+    assert "--text-column COLUMN" in brief and "--help-all" in brief
+    assert "--choice-column" not in brief
+    assert "--choice-column" in cli("lookup", "--help-all").out
 
 
 def test_help_and_the_numpy_layers_do_not_import_torch():
     code = (
         "import sys, knowgraft.models.model, knowgraft.tasks.inspection\n"
-        "from knowgraft.cli import app\n"
-        "for words in (['--help'], ['train', '--help']): app(words, standalone_mode=False)\n"
+        "from knowgraft.cli import make_app\n"
+        "for words in (['--help'], ['train', '--help-all']): make_app()(words, standalone_mode=False)\n"
         "print('torch' in sys.modules)"
     )
     printed = python(code)

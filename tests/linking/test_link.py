@@ -198,6 +198,8 @@ def test_linking_a_text_to_a_built_graph_imports_no_reader_and_no_other_command(
     )
     printed = python(code, tmp_path / "graph").split()
     assert '"nets",' in printed
-    ours = "graph.formats data.given data.writing cli.models tasks linking.senses".split()
+    ours = (
+        "graph.formats data.input data.results data.writing cli.models tasks linking.senses".split()
+    )
     slow = {"pyarrow.compute", "rich.console", "rapidfuzz", *(f"knowgraft.{name}" for name in ours)}
     assert slow.isdisjoint(printed)

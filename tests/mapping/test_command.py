@@ -3,6 +3,7 @@
 import csv
 import json
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 import yaml
@@ -155,3 +156,29 @@ def test_a_tagger_looks_up_with_the_names_that_it_learnt(cli, ailments, encoder,
         "lookup", "--model", tmp_path / "model", "--text", "suger sickness", "--json"
     ).json
     assert (answer["answer"], answer["reason"]) == ("X:09", "spelling")
+
+
+def test_answers_for_a_column_or_a_frame_keep_its_index(index):
+    frame = pd.DataFrame({"code": [7, 8, 9], "said": ["pnuemonia", None, "renal stone"]})
+    frame = frame.convert_dtypes().set_axis(["x", "y", "x"])
+    for terms, options in [
+        (frame["said"], {}),
+        (frame[["said"]], {}),
+        (frame, {"text_columns": "said"}),
+    ]:
+        answers = knowgraft.lookup(terms, index, **options).to_pandas()
+        assert answers.index.equals(frame.index)
+        assert answers["answer"].fillna("").tolist() == ["X:03", "", "X:05"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("out.csv", {"keep": True}), ("out.tsv", {"to": "sssom"}), ("out.txt", {"to": "pubtator"})],
+)
+def test_saved_answers_equal_streamed_ones(index, write, tmp_path, name, options):
+    terms, out = write("terms.csv", TABLE), tmp_path / name
+    knowgraft.lookup_to(out, terms, index, **options)
+    streamed = out.read_bytes()
+    out.write_text("old")
+    knowgraft.lookup(terms, index).save(out, force=True, **options)
+    assert out.read_bytes() == streamed

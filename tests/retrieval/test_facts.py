@@ -3,6 +3,7 @@
 import csv
 import json
 
+import pandas as pd
 import pytest
 
 import knowgraft
@@ -26,7 +27,7 @@ SHOP = """id,name,synonyms,category,definition
 """
 
 
-def said(text, graph=ANIMALS, **options):
+def sentences(text, graph=ANIMALS, **options):
     return [fact["text"] for fact in knowgraft.facts(text, graph, **options)]
 
 
@@ -55,60 +56,63 @@ def test_a_tie_comes_first_and_says_where_its_ends_are():
     ],
 )
 def test_what_ties_two_texts(texts, tie):
-    assert said(texts, background=False) == [tie]
+    assert sentences(texts, background=False) == [tie]
 
 
-def test_an_edge_is_told_once():
-    told = said(("kennel", "dog"), count=10)
-    assert told.count("dog is found at kennel.") == 1
-    assert len(told) == len(set(told)) > 1
+def test_an_edge_is_stated_once():
+    found = sentences(("kennel", "dog"), count=10)
+    assert found.count("dog is found at kennel.") == 1
+    assert len(found) == len(set(found)) > 1
 
 
 @pytest.mark.parametrize(
     ("word", "ability"), [("sledge", "pull a sledge"), ("house", "guard a house")]
 )
 def test_the_context_chooses_among_an_entitys_facts(word, ability):
-    assert said(f"The dog by the {word}", count=1) == [f"dog can {ability}."]
+    assert sentences(f"The dog by the {word}", count=1) == [f"dog can {ability}."]
 
 
 @pytest.mark.parametrize(("word", "other"), [("island", "wine"), ("wine", "island")])
 def test_the_context_chooses_one_sense(word, other, shop):
-    told = " ".join(said(f"Tell me of the {word} Corvo", shop))
-    assert word in told
-    assert other not in told
+    found = " ".join(sentences(f"Tell me of the {word} Corvo", shop))
+    assert word in found
+    assert other not in found
 
 
 def test_a_fact_uses_the_texts_own_name_and_a_definition_gives_the_label(shop):
-    assert said("my h-forty leaks", shop) == [
+    assert sentences("my h-forty leaks", shop) == [
         "H-Forty has category kettle.",
         "H-Forty: Halden 40, A jug that boils water.",
     ]
-    assert said("my h-forty leaks", shop, definitions=False) == ["H-Forty has category kettle."]
+    assert sentences("my h-forty leaks", shop, definitions=False) == [
+        "H-Forty has category kettle."
+    ]
 
 
-def test_each_mention_is_told_of_before_any_is_twice(shop):
-    told = knowgraft.facts("Halden 40 or Arvik 10", shop, count=2)
-    assert {fact["mentions"][0]["id"] for fact in told} == {"1", "2"}
+def test_each_mention_gets_a_fact_before_any_gets_two(shop):
+    found = knowgraft.facts("Halden 40 or Arvik 10", shop, count=2)
+    assert {fact["mentions"][0]["id"] for fact in found} == {"1", "2"}
 
 
 def test_several_graphs_share_the_count(shop):
-    told = knowgraft.facts("a poodle, an Arvik 10", [ANIMALS, shop], count=2)
-    assert {fact["graph"] for fact in told} == {"table", "shop"}
-    assert str(told) == "\n".join(fact["text"] for fact in told)
+    found = knowgraft.facts("a poodle, an Arvik 10", [ANIMALS, shop], count=2)
+    assert {fact["graph"] for fact in found} == {"table", "shop"}
+    assert str(found) == "\n".join(fact["text"] for fact in found)
 
 
-def test_wordnet_is_told_upwards_in_plain_words(wordnet):
+def test_wordnet_is_stated_upwards_in_plain_words(wordnet):
     assert (
-        said(("a spaniel barks", "an animal barks"), wordnet)[0] == "spaniel is a kind of animal."
+        sentences(("a spaniel barks", "an animal barks"), wordnet)[0]
+        == "spaniel is a kind of animal."
     )
     assert not any(
-        "hyponym" in text or "hypernym" in text for text in said("dog", wordnet, count=20)
+        "hyponym" in text or "hypernym" in text for text in sentences("dog", wordnet, count=20)
     )
 
 
 @pytest.mark.parametrize("text", ["", "  ", "nothing here", (), ("", "")])
 def test_no_mention_gives_no_fact(text):
-    assert said(text) == []
+    assert sentences(text) == []
 
 
 @pytest.mark.parametrize(
@@ -121,7 +125,7 @@ def test_no_mention_gives_no_fact(text):
 )
 def test_bad_input_is_named(text, options, message):
     with pytest.raises(knowgraft.KnowgraftError, match=message):
-        said(text, **options)
+        sentences(text, **options)
 
 
 def test_the_command_prints_sentences_or_json(shop, cli):
@@ -150,9 +154,29 @@ def test_it_needs_no_torch(shop):
     assert python(code, shop) == "Arvik 10 has category kettle. False\n"
 
 
-def test_a_least_score_leaves_out_the_faint_facts_alone():
+def test_min_score_leaves_out_only_the_weaker_facts():
     texts = "a poodle sleeps", "a mammal sleeps"
     best, *rest = knowgraft.facts(texts, ANIMALS, count=8)
     assert rest
-    assert said(texts, count=8, min_score=best["score"] - 1e-3) == [best["text"]]
-    assert said(texts, count=8, min_score=best["score"] + 1e-3) == []
+    assert sentences(texts, count=8, min_score=best["score"] - 1e-3) == [best["text"]]
+    assert sentences(texts, count=8, min_score=best["score"] + 1e-3) == []
+
+
+def test_a_list_is_many_inputs_and_a_tuple_is_one():
+    inputs = ["a poodle", None, ("straw", "a dog")]
+    found = knowgraft.facts(inputs, ANIMALS)
+    assert found == [knowgraft.facts(one or "", ANIMALS) for one in inputs]
+    assert found[0] and not found[1] and found[2][0]["kind"] == "tie"
+    with pytest.raises(knowgraft.KnowgraftError, match="a tuple of texts"):
+        knowgraft.facts(("dog", ["cat"]), ANIMALS)
+
+
+def test_a_columns_facts_join_back_and_save_as_the_command_does(shop, tmp_path):
+    column = pd.Series(["My Arvik 10 leaks", None], index=["a", "b"])
+    found = knowgraft.facts(column, shop)
+    assert found.to_pandas()["facts"].to_dict() == {"a": "Arvik 10 has category kettle.", "b": ""}
+    found.save(tmp_path / "saved.csv")
+    knowgraft.facts_to(tmp_path / "streamed.csv", column, shop)
+    assert (tmp_path / "saved.csv").read_text() == (tmp_path / "streamed.csv").read_text()
+    with pytest.raises(knowgraft.KnowgraftError, match="cannot be written as brat"):
+        found.save(tmp_path / "brat", to="brat")

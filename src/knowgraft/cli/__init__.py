@@ -13,10 +13,10 @@ import typer
 
 from knowgraft._support import threads
 from knowgraft._support.errors import KnowgraftError
-from knowgraft.cli.flags import with_headings, with_threads
+from knowgraft.cli.help import HelpAll, TwoLevelHelp
 from knowgraft.version import __version__
 
-# Each command's module, which has a function of that name or, for a group of commands, an `app`.
+# Each command's module. It has a function of that name or, for a group of commands, an `app`.
 _MODULES = {
     "demo": "models",
     "train": "models",
@@ -34,56 +34,47 @@ _MODULES = {
     "graph": "graph",
     "data": "data",
 }
-_WITH_HEADINGS = ("train", "compare", "link", "facts")
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
-"""Python's own 700 has it look for cycles again and again among what imports create."""
-
-app: typer.Typer
-"""With all the commands. It is made when first used, as their modules are slow to import."""
+_GC_THRESHOLD = 50_000
+"""With Python's default of 700, the garbage collector runs again and again during imports."""
 
 
 def __getattr__(name: str) -> Any:
     if name != "app":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return globals().setdefault("app", _make_app(_MODULES))
+    return make_app()
 
 
-def _make_app(commands: Iterable[str]) -> typer.Typer:
-    made = typer.Typer(
+def make_app(commands: Iterable[str] = _MODULES) -> typer.Typer:
+    """Build the application. Only the modules of these `commands` are imported, as that is slow."""
+    app = typer.Typer(
+        callback=_before_command,
+        epilog="After a command, --help shows its main options, and --help-all the rest.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,  # rich's tables cut long flags short at 80 columns
     )
-    made.callback()(_about)
     for name in commands:
         module = importlib.import_module(f"{__name__}.{_MODULES[name]}")
         if hasattr(module, "app"):
-            made.add_typer(module.app, name=name)
+            app.add_typer(module.app, name=name)
         else:
-            layout = with_headings(module.MAIN_FLAGS) if name in _WITH_HEADINGS else None
-            made.command(cls=layout)(with_threads(getattr(module, name)))
-    return made
+            app.command(cls=TwoLevelHelp)(getattr(module, name))
+    return app
 
 
-def _app_for(words: list[str]) -> typer.Typer:
-    """A command starts without the others, unless a program has the whole app already."""
-    if "app" in globals():
-        return globals()["app"]
-    return _make_app(words[:1] if words and words[0] in _MODULES else _MODULES)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(is_set: bool) -> None:
+    if is_set:
         print(f"knowgraft {__version__}")
         raise typer.Exit
 
 
-def _about(
+def _before_command(
     context: typer.Context,
     version: bool = typer.Option(
         False, "--version", callback=_print_version, is_eager=True, help="Show the version."
     ),
+    help_all: HelpAll = False,
 ) -> None:
     """Graft knowledge graphs onto pretrained encoders at fine-tuning time."""
     if context.invoked_subcommand in ("demo", "train", "compare"):
@@ -93,15 +84,18 @@ def _about(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit. By default, the arguments are those of the process."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a console may lack some of the text's letters
             stream.reconfigure(errors="backslashreplace")
     threads.configure()
-    if arguments is None:  # the process is ours
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)  # or leaving takes a fifth of a short command's time
+    if arguments is None:  # no other program shares the process, so it may be tuned
+        gc.set_threshold(_GC_THRESHOLD)
+        atexit.register(gc.freeze)  # otherwise exiting takes a fifth of a short command's time
+    words = sys.argv[1:] if arguments is None else arguments
     try:
-        _app_for(sys.argv[1:] if arguments is None else arguments)(arguments, prog_name="knowgraft")
+        app = make_app(words[:1]) if words and words[0] in _MODULES else make_app()
+        app(arguments, prog_name="knowgraft")
     except KnowgraftError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,4 +1,4 @@
-"""`compare`."""
+"""The `compare` command."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,28 +8,39 @@ import typer
 import knowgraft
 from knowgraft._support.errors import KnowgraftError
 from knowgraft.cli import flags
-from knowgraft.cli.flags import Graphs, Json, Plugins, with_options
-from knowgraft.cli.output import print_json, print_table, safe
+from knowgraft.cli.command import command
+from knowgraft.cli.flags import Graphs, Json, Plugins
+from knowgraft.cli.output import (
+    format_cell,
+    print_json,
+    print_table,
+)
 from knowgraft.comparing.options import CompareOptions
 from knowgraft.comparing.table import arm_table
 from knowgraft.network.training.options import GROUPS
 
-MAIN_FLAGS = ("--out", "--graph", "--test", "--methods", "--seeds")
-OwnArms = Annotated[
+Arms = Annotated[
     list[str] | None,
     flags.under("Comparison", "--arm", help="NAME=RECIPE: an arm with its own options. Repeats."),
 ]
 
 
-@with_options(CompareOptions, *GROUPS)
+@command(
+    CompareOptions,
+    *GROUPS,
+    main="--out --graph --test --methods --seeds --sizes --task --text-column --label-column "
+    "--encoder --force --json",
+)
 def compare(
     data: Annotated[str, typer.Argument(help="The training data.")],
     out: Annotated[Path, typer.Option(help="The folder for the report. Give it again to resume.")],
-    test: Annotated[str | None, typer.Option(help="The test data. Else cross-validation.")] = None,
+    test: Annotated[
+        str | None, typer.Option(help="The test data. Without it, cross-validation is used.")
+    ] = None,
     dev: flags.Dev = None,
     unlabelled: flags.Unlabelled = None,
     graphs: Graphs = None,
-    arms: OwnArms = None,
+    arms: Arms = None,
     recipe: flags.Recipe = None,
     settings: flags.MethodOptions = None,
     force: Annotated[bool, typer.Option("--force", help="Discard the finished runs.")] = False,
@@ -44,8 +55,8 @@ def compare(
     options |= flags.method_options(settings)
     options |= {"test": test, "dev": dev, "graphs": graphs or (), "recipe": recipe}
     options |= {"unlabelled": unlabelled}
-    own_arms = dict(arm.split("=", 1) for arm in arms or ())
-    summary = knowgraft.compare(data, out=out, arms=own_arms, force=force, **options)
+    recipes = dict(arm.split("=", 1) for arm in arms or ())
+    summary = knowgraft.compare(data, out=out, arms=recipes, force=force, **options)
     if json:
         print_json(summary)
         return
@@ -55,6 +66,6 @@ def compare(
         rows = [[arm, *(point["arms"][arm]["mean"] for point in curve)] for arm in summary["arms"]]
         print_table(["examples", *(f"{point['size']:,}" for point in curve)], rows)
     for name, found in summary["verdicts"].items():
-        print(f"\n{safe(name)}: {found['verdict']}. {found['why']}")
+        print(f"\n{format_cell(name)}: {found['verdict']}. {found['why']}")
     for warning in summary["warnings"]:
         print(f"\n{warning}")

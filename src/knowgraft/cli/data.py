@@ -1,19 +1,20 @@
-"""`data info`."""
+"""The `data info` command."""
 
 from typing import Annotated, Any
 
 import typer
 
 import knowgraft
-from knowgraft.cli.flags import Graphs, Json, Language, Plugins, with_options
-from knowgraft.cli.output import print_record
+from knowgraft.cli.command import command
+from knowgraft.cli.flags import Graphs, Json, Language, Plugins
+from knowgraft.cli.help import group
+from knowgraft.cli.output import (
+    print_record,
+)
 from knowgraft.data.options import DataOptions
 
-app = typer.Typer(no_args_is_help=True, help="Inspect data sets.")
 
-
-@app.command()
-@with_options(DataOptions)
+@command(DataOptions, main="--graph --task --text-column --label-column --language --json")
 def info(
     data: Annotated[str, typer.Argument(help="A data file, or a folder of brat files.")],
     graphs: Graphs = None,
@@ -22,5 +23,8 @@ def info(
     plugin: Plugins = None,
     **options: Any,
 ) -> None:
-    """Show a data set's task, size and labels, and how much links."""
+    """Show a data set's task, size and labels, and a graph's coverage."""
     print_record(knowgraft.data_info(data, graphs or (), language=language, **options), json)
+
+
+app = group("Inspect data sets.", info)

@@ -1,4 +1,4 @@
-"""`explain`, `export` and `serve`."""
+"""The `explain`, `export` and `serve` commands."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,12 +7,17 @@ import typer
 
 import knowgraft
 from knowgraft._support.files.atomic import check_output
-from knowgraft.cli.flags import Force, Json, Plugins, with_options
-from knowgraft.cli.models import Device, EditedGraphs, ModelFolder
-from knowgraft.cli.output import print_json, print_record, safe
+from knowgraft.cli.command import command
+from knowgraft.cli.flags import Device, EditedGraphs, Force, Json, ModelFolder, Plugins
+from knowgraft.cli.output import (
+    format_cell,
+    print_json,
+    print_record,
+)
 from knowgraft.serving.options import ServeOptions
 
 
+@command(main="--text --html --graph --device --force --json")
 def explain(
     model: ModelFolder,
     texts: Annotated[list[str], typer.Option("--text", help="The input, as for predict.")],
@@ -32,9 +37,10 @@ def explain(
     if json:
         print_json(explanation)
     else:
-        print("\n".join(map(safe, str(explanation).splitlines())))
+        print("\n".join(map(format_cell, str(explanation).splitlines())))
 
 
+@command(main="--out --int8 --tabulate --force --json")
 def export(
     model: ModelFolder,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
@@ -51,7 +57,11 @@ def export(
     print_record({"model": str(out), "precision": exported.about["export"]}, json)
 
 
-@with_options(ServeOptions)
+@command(
+    ServeOptions,
+    main="--graph --host --port --token --allow-origin --approximate --by-meaning --language "
+    "--device",
+)
 def serve(
     model: Annotated[
         Path | None, typer.Argument(help="A model folder. Leave it out to serve a graph alone.")

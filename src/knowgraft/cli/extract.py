@@ -1,4 +1,4 @@
-"""`extract`."""
+"""The `extract` command."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,16 +7,24 @@ import typer
 
 import knowgraft
 from knowgraft._support.files.atomic import check_output
-from knowgraft.cli.flags import Force, Json, Plugins, check_source, with_options
-from knowgraft.cli.models import Device, ModelFolder
-from knowgraft.cli.output import print_json, print_table
+from knowgraft.cli.command import command
+from knowgraft.cli.flags import Device, Force, Json, ModelFolder, Plugins, check_source
+from knowgraft.cli.output import (
+    print_json,
+    print_table,
+    print_written,
+)
 from knowgraft.data.options import DataOptions
 from knowgraft.models.extracting.options import ExtractOptions
 
-_SHOWN = ("head_name", "relation", "tail_name", "confidence", "count", "evidence")
+_COLUMNS = ("head_name", "relation", "tail_name", "confidence", "count", "evidence")
 
 
-@with_options(ExtractOptions, DataOptions)
+@command(
+    ExtractOptions,
+    DataOptions,
+    main="--text --text-column --graph --min-confidence --approximate --known --out --force --json",
+)
 def extract(
     model: ModelFolder,
     data: Annotated[str | None, typer.Argument(help="A file or a folder of texts.")] = None,
@@ -39,18 +47,15 @@ def extract(
     check_source(data, text is not None)
     if out:
         check_output(out, force, inputs=[model, data, graph])
-    inputs, loaded = (
-        [text] if data is None else local_path(data),
-        knowgraft.load(model, device=device),
-    )
+    inputs = [text] if data is None else local_path(data)
+    loaded = knowgraft.load(model, device=device)
     if out:
         knowgraft.extract_to(out, loaded, inputs, graph, force=force, **options)
-        if json:
-            print_json({"out": str(out)})
+        print_written(out, json)
         return
     facts: list[Any] = knowgraft.extract(loaded, inputs, graph, **options)
     if json:
         print_json(facts)
     else:
-        header = [name.removesuffix("_name") for name in _SHOWN]
-        print_table(header, ([fact[name] for name in _SHOWN] for fact in facts))
+        header = [name.removesuffix("_name") for name in _COLUMNS]
+        print_table(header, ([fact[name] for name in _COLUMNS] for fact in facts))

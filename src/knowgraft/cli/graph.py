@@ -1,4 +1,4 @@
-"""`graph build`, `info`, `show`, `embed` and `senses`."""
+"""The `graph` commands: `build`, `info`, `show`, `embed` and `senses`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,19 +7,26 @@ import typer
 
 import knowgraft
 from knowgraft._support.report import in_brief
-from knowgraft.cli.flags import Force, Graph, Json, Plugins, with_options, with_threads
-from knowgraft.cli.output import print_json, print_record, print_table
+from knowgraft.cli.command import command
+from knowgraft.cli.flags import Force, Graph, Json, Plugins
+from knowgraft.cli.help import group
+from knowgraft.cli.output import (
+    print_json,
+    print_record,
+    print_table,
+)
 from knowgraft.graph.conflicts import Conflict
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.vectors.options import EmbedOptions
 
 _CONFLICTS_SHOWN = 30
 
-app = typer.Typer(no_args_is_help=True, help="Build, inspect and embed knowledge graphs.")
 
-
-@app.command()
-@with_options(GraphOptions)
+@command(
+    GraphOptions,
+    main="--out --name --language --format --id-column --name-column --synonyms-column --type "
+    "--aliases --never-link --force --json",
+)
 def build(
     sources: Annotated[list[str], typer.Argument(help="Files, folders or URLs, which are merged.")],
     out: Annotated[Path, typer.Option(help="The graph folder to write.")],
@@ -33,13 +40,13 @@ def build(
     print_record(knowgraft.graph_info(graph), json)
 
 
-@app.command()
+@command(main="--json")
 def info(
     graph: Graph,
     others: Annotated[list[str] | None, typer.Argument(help="More graphs to compare.")] = None,
     json: Json = False,
 ) -> None:
-    """Count a graph's entities, relations and triples. Of several, list where they disagree."""
+    """Count a graph's entities, relations and triples. For several, list where they disagree."""
     found = knowgraft.graph_info(graph, others)
     if json or not others:
         print_record(found, json)
@@ -63,7 +70,7 @@ def _print_conflicts(shared: int, conflicts: list[Conflict]) -> None:
         print(f"These are the first {_CONFLICTS_SHOWN}; --json has them all.")
 
 
-@app.command()
+@command(main="--json")
 def show(
     graph: Graph, term: Annotated[str, typer.Argument(help="A name or an id.")], json: Json = False
 ) -> None:
@@ -78,12 +85,13 @@ def show(
         print()
 
 
-@with_options(EmbedOptions)
+@command(EmbedOptions, main="--method --from --name --dimensions --epochs --encoder --force --json")
 def embed(graph: Graph, force: Force = False, json: Json = False, **options: Any) -> None:
     """Train, compute or import a graph's entity vectors."""
     print_record(knowgraft.embed_graph(graph, force=force, **options), json)
 
 
+@command(main="--train --test --encoder --force --json")
 def senses(
     graph: Graph,
     train: Annotated[Path | None, typer.Option(help="Sense labels, in SemCor's layout.")] = None,
@@ -97,5 +105,4 @@ def senses(
     print_record(scores, json)
 
 
-app.command()(with_threads(embed))
-app.command()(with_threads(senses))
+app = group("Build, inspect and embed knowledge graphs.", build, info, show, embed, senses)

@@ -1,6 +1,5 @@
-"""`link`."""
+"""The `link` command."""
 
-import sys
 from collections.abc import Iterable
 from typing import Annotated, Any
 
@@ -8,9 +7,11 @@ import typer
 
 import knowgraft
 from knowgraft._support.report import in_brief
-from knowgraft.cli import corpus
+from knowgraft.cli import parquet
+from knowgraft.cli.command import command
 from knowgraft.cli.flags import (
     Force,
+    Graphs,
     Json,
     Keep,
     Out,
@@ -20,20 +21,30 @@ from knowgraft.cli.flags import (
     Workers,
     check_destination,
     check_source,
-    with_options,
+    under,
 )
-from knowgraft.cli.output import print_json, print_table, safe
+from knowgraft.cli.output import (
+    print_json,
+    print_json_array,
+    print_line,
+    print_table,
+    print_written,
+)
 from knowgraft.data.options import DataOptions
 from knowgraft.linking.mentions import LinkedExample, LinkOptions, MentionOptions, MentionRecord
 
-MAIN_FLAGS = ("--graph", "--text", "--approximate", "--out", "--to")
 
-
-@with_options(MentionOptions, LinkOptions, DataOptions)
+@command(
+    MentionOptions,
+    LinkOptions,
+    DataOptions,
+    main="--graph --text --text-column --approximate --min-confidence --language --out --to "
+    "--keep --workers --force --json",
+)
 def link(
-    graphs: Annotated[list[str], typer.Option("--graph", help="A graph to link to. Repeats.")],
+    graphs: Graphs,
     data: Annotated[str | None, typer.Argument(help="A file or a folder of texts.")] = None,
-    text: Annotated[str | None, typer.Option(help="One text to link.")] = None,
+    text: Annotated[str | None, typer.Option(help="One text to link, in place of a file.")] = None,
     out: Out = None,
     to: To = None,
     keep: Keep = False,
@@ -42,53 +53,49 @@ def link(
     force: Force = False,
     json: Json = False,
     plugin: Plugins = None,
+    max_candidates: Annotated[
+        int | None, under("Linking", help="The most candidates for a mention. By default, all.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Find a graph's entities in a text or a corpus."""
     check_source(data, text is not None)
     check_destination(out, to, keep and not json)
-    if corpus.is_wanted(data, out, to, ray):
-        sharing = {"ray": ray, "workers": workers, "keep": keep, "force": force}
-        corpus.run(out, data, graphs, json, **sharing, **options)
-        return
-    if text is not None and not out:
-        (print_json if json else _print_candidates)(knowgraft.link(text, graphs, **options))
-        return
-    options |= {"keep": keep, "workers": workers or 1}
-    if out:
-        knowgraft.link_to(
-            out, [text] if data is None else data, graphs, to=to, force=force, **options
-        )
-        if json:
-            print_json({"out": str(out)})
-    elif json:
-        from knowgraft.data.writing.records import json_pieces
-
-        examples = knowgraft.link_data(data, graphs, **options)
-        sys.stdout.writelines(json_pieces(examples, as_array=True, ascii=True))
+    options["max_candidates"] = max_candidates
+    if parquet.writes_folder(data, out, to, ray):
+        options |= {"ray": ray, "workers": workers, "keep": keep, "force": force}
+        parquet.run(out, data, graphs, json, **options)
+    elif out:
+        source = [text] if data is None else data
+        options |= {"to": to, "force": force, "keep": keep, "workers": workers or 1}
+        knowgraft.link_to(out, source, graphs, **options)
+        print_written(out, json)
+    elif text is not None:
+        print_text = print_json if json else _print_candidates
+        print_text(knowgraft.link(text, graphs, **options))
     else:
-        _print_mentions(knowgraft.link_data(data, graphs, **options))
+        print_corpus = print_json_array if json else _print_mentions
+        print_corpus(knowgraft.link_data(data, graphs, keep=keep, workers=workers or 1, **options))
 
 
 def _print_candidates(mentions: list[MentionRecord]) -> None:
+    """Print a row for each candidate. The first row of a mention also describes the mention."""
     rows = []
     for mention in mentions:
-        about = [mention["text"], _place(mention), mention["graph"], mention["confidence"]]
-        for found in mention["candidates"]:
-            meaning = in_brief(found["definition"] or found["label"], 70)
-            rows.append([*about, found["id"], found["score"], meaning])
-            about = [""] * len(about)
+        cells = [mention["text"], _offsets(mention), mention["graph"], mention["confidence"]]
+        for candidate in mention["candidates"]:
+            meaning = in_brief(candidate["definition"] or candidate["label"], 70)
+            rows.append([*cells, candidate["id"], candidate["score"], meaning])
+            cells = [""] * len(cells)
     print_table(["mention", "at", "graph", "confidence", "entity", "score", "meaning"], rows)
 
 
 def _print_mentions(examples: Iterable[LinkedExample]) -> None:
-    """Lines and not a table, whose columns' widths would have to wait for the last row."""
     for example in examples:
         for mention in example["mentions"]:
-            found = mention["id"], mention["name"], mention["confidence"]
-            cells = str(example["id"]), _place(mention), mention["text"], *found
-            print("\t".join(map(safe, cells)))
+            entity = mention["id"], mention["name"], mention["confidence"]
+            print_line(str(example["id"]), _offsets(mention), mention["text"], *entity)
 
 
-def _place(mention: MentionRecord) -> str:
+def _offsets(mention: MentionRecord) -> str:
     return f"{mention['start']}-{mention['end']}"

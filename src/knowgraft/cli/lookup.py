@@ -1,6 +1,5 @@
-"""`lookup`."""
+"""The `lookup` command."""
 
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import knowgraft
+from knowgraft.cli.command import command
 from knowgraft.cli.flags import (
     Force,
     Json,
@@ -16,9 +16,13 @@ from knowgraft.cli.flags import (
     Plugins,
     check_destination,
     check_source,
-    with_options,
 )
-from knowgraft.cli.output import print_json, print_table, safe
+from knowgraft.cli.output import (
+    print_json_array,
+    print_line,
+    print_table,
+    print_written,
+)
 from knowgraft.data.options import DataOptions
 from knowgraft.mapping.options import LookupOptions
 
@@ -26,18 +30,30 @@ if TYPE_CHECKING:
     from knowgraft.mapping.answers import TermAnswer
 
 
-@with_options(LookupOptions, DataOptions)
+@command(
+    LookupOptions,
+    DataOptions,
+    main="--graph --model --text --text-column --min-confidence --candidates --language --out --to "
+    "--keep --force --json",
+)
 def lookup(
     data: Annotated[str | None, typer.Argument(help="A file of terms.")] = None,
-    text: Annotated[str | None, typer.Option(help="One term to look up.")] = None,
-    graph: Annotated[str | None, typer.Option(help="The graph to look in.")] = None,
+    text: Annotated[
+        str | None, typer.Option(help="One term to look up, in place of a file.")
+    ] = None,
+    graph: Annotated[
+        str | None, typer.Option(help="wordnet, a graph folder, a source file or a URL.")
+    ] = None,
     model: Annotated[
-        Path | None, typer.Option(help="Or a model, with the names it learnt.")
+        Path | None,
+        typer.Option(help="A model, in place of --graph. It adds the names that it learnt."),
     ] = None,
     out: Out = None,
     to: Annotated[
         str | None,
-        typer.Option(help="Write --out as sssom, label-studio, brat, pubtator or mentions."),
+        typer.Option(
+            metavar="FORMAT", help="Write --out as sssom, label-studio, brat, pubtator or mentions."
+        ),
     ] = None,
     keep: Keep = False,
     force: Force = False,
@@ -47,8 +63,7 @@ def lookup(
 ) -> None:
     """Find the id of a term, or of each term in a file."""
     from knowgraft._support.files.download import local_path
-    from knowgraft.data.writing.records import json_pieces
-    from knowgraft.models.lookup import LookupJob
+    from knowgraft.models.lookup import stream_answers
 
     check_source(data, text is not None)
     check_destination(out, to, keep)
@@ -57,12 +72,11 @@ def lookup(
         knowgraft.lookup_to(
             out, terms, graph, model=model, to=to, keep=keep, force=force, **options
         )
-        if json:
-            print_json({"out": str(out)})
+        print_written(out, json)
         return
-    answers = LookupJob(terms, graph, model, options)
+    answers = stream_answers(terms, graph, model, options).records()
     if json:
-        sys.stdout.writelines(json_pieces(answers, as_array=True, ascii=True))
+        print_json_array(answers)
     elif data is None:
         _print_candidates(*answers)
     else:
@@ -71,29 +85,29 @@ def lookup(
 
 def _print_candidates(answer: "TermAnswer") -> None:
     if answer["answer"] is None:
-        print("Nothing fits." + " The nearest are:" * bool(answer["candidates"]))
+        print("Nothing fits. The nearest are:" if answer["candidates"] else "Nothing fits.")
     else:
         print_table(
             None,
             [
                 ("answer", answer["answer"]),
                 ("label", answer["label"]),
-                ("reason", _why(answer)),
+                ("reason", _reason(answer)),
                 ("confidence", answer["confidence"]),
             ],
         )
-    rows = [(c["id"], c["label"], c["score"], _why(c), c["name"]) for c in answer["candidates"]]
+    rows = [(c["id"], c["label"], c["score"], _reason(c), c["name"]) for c in answer["candidates"]]
     if rows:
         print()
         print_table(["candidate", "label", "score", "reason", "by the name"], rows)
 
 
 def _print_lines(answers: Iterable["TermAnswer"]) -> None:
-    """Not a table, whose columns' widths would have to wait for the last row."""
     for answer in answers:
-        found = answer["answer"] or "", answer["label"] or "", answer["confidence"], _why(answer)
-        print("\t".join(map(safe, (str(answer["id"]), answer["text"], *found))))
+        found = answer["answer"] or "", answer["label"] or "", answer["confidence"], _reason(answer)
+        print_line(str(answer["id"]), answer["text"], *found)
 
 
-def _why(found: Any) -> str:
-    return (found["reason"] or "") + ", broader than the term" * found["broader"]
+def _reason(found: Any) -> str:
+    reason = found["reason"] or ""
+    return f"{reason}, broader than the term" if found["broader"] else reason

@@ -1,6 +1,5 @@
-"""`demo`, `train`, `evaluate` and `predict`."""
+"""The `demo`, `train`, `evaluate` and `predict` commands."""
 
-import sys
 from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,21 +11,34 @@ import knowgraft
 from knowgraft._support import processes
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import check_output
-from knowgraft.cli import corpus, flags
-from knowgraft.cli.flags import Force, Graphs, Json, Out, Plugins, To, with_options
-from knowgraft.cli.output import print_json, print_record, print_table, safe
+from knowgraft.cli import flags, parquet
+from knowgraft.cli.command import command
+from knowgraft.cli.flags import (
+    Device,
+    EditedGraphs,
+    Force,
+    Graphs,
+    Json,
+    ModelFolder,
+    Out,
+    Plugins,
+    To,
+)
+from knowgraft.cli.output import (
+    format_cell,
+    print_json,
+    print_json_array,
+    print_line,
+    print_record,
+    print_table,
+    print_written,
+)
 from knowgraft.data.options import DataOptions
 from knowgraft.network.training.options import DEFAULT_ENCODER, GROUPS
 
-MAIN_FLAGS = ("--out", "--graph", "--task", "--method", "--encoder")
-ModelFolder = Annotated[Path, typer.Argument(help="A model folder.")]
-EditedGraphs = Annotated[
-    list[str] | None, typer.Option("--graph", help="An edited graph, in place of the model's.")
-]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
 Precision = Annotated[str, typer.Option(help="fp32, or bf16, which is faster and less exact.")]
 Resume = Annotated[
-    bool, flags.under("Training", "--resume", help="Go on from the last checkpoint.")
+    bool, flags.under("Training", "--resume", help="Continue from the last checkpoint.")
 ]
 Texts = Annotated[
     list[str] | None,
@@ -34,6 +46,7 @@ Texts = Annotated[
 ]
 
 
+@command(main="--out --encoder --force --json")
 def demo(
     out: Annotated[
         Path | None, typer.Option(help="Keep the data and the model in this folder.")
@@ -43,7 +56,8 @@ def demo(
     json: Json = False,
 ) -> None:
     """Route tickets from a graph alone, then with examples."""
-    result = knowgraft.demo(out, encoder=encoder, force=force, on_first=None if json else _first)
+    on_first = None if json else _print_first_result
+    result = knowgraft.demo(out, encoder=encoder, force=force, on_first=on_first)
     if json:
         print_json(result)
         return
@@ -51,27 +65,31 @@ def demo(
     print(f"\nAccuracy on {tickets}:\n")
     scores = {f"examples, {name}": score for name, score in result["scores"].items()}
     print_table(None, [("the graph alone", result["graph_alone"]["score"]), *scores.items()])
-    print(f"\nTicket: {safe(result['ticket'])}\n")
+    print(f"\nTicket: {format_cell(result['ticket'])}\n")
     effects = [(f"effect of “{text}”", f"{size:+z.2f}") for text, size in result["effects"].items()]
     facts = [("fact", " → ".join(fact)) for fact in result["facts"]]
     print_table(None, [*result["answers"].items(), *effects, *facts])
 
 
-def _first(result: Mapping[str, Any]) -> None:
-    print(f"\nFrom the graph alone, with no example: {safe(result['ticket'])}\n")
+def _print_first_result(result: Mapping[str, Any]) -> None:
+    print(f"\nFrom the graph alone, with no example: {format_cell(result['ticket'])}\n")
     print_table(None, [(name, result[name]) for name in ("answer", "confidence", "matched")])
     print(
         f"\nIt routes {result['score']:.0f}% of the new tickets rightly. Next the graph is a "
-        "catalogue that names no team, so that examples must teach who handles what.\n",
+        "catalogue that names no team, so the model must learn the teams from examples.\n",
         flush=True,
     )
 
 
-@with_options(*GROUPS)
+@command(
+    *GROUPS,
+    main="--out --graph --task --text-column --label-column --dev --method --encoder --fast "
+    "--epochs --resume --force --json",
+)
 def train(
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
     data: Annotated[
-        str | None, typer.Argument(help="Labelled data. Else the graph teaches.")
+        str | None, typer.Argument(help="Labelled examples. Without them, the graph alone is used.")
     ] = None,
     dev: flags.Dev = None,
     unlabelled: flags.Unlabelled = None,
@@ -96,7 +114,7 @@ def train(
         print_record(summary | scores, json)
 
 
-@with_options(DataOptions)
+@command(DataOptions, main="--text-column --label-column --graph --html --device --force --json")
 def evaluate(
     model: ModelFolder,
     data: Annotated[str, typer.Argument(help="Labelled data.")],
@@ -119,7 +137,11 @@ def evaluate(
         print_record(scores, json)
 
 
-@with_options(DataOptions)
+@command(
+    DataOptions,
+    main="--text --text-column --min-confidence --top --graph --out --to --keep --workers --device "
+    "--force --json",
+)
 def predict(
     model: ModelFolder,
     data: Annotated[str | None, typer.Argument(help="A file of inputs.")] = None,
@@ -135,7 +157,7 @@ def predict(
     ] = None,
     min_confidence: Annotated[
         float,
-        typer.Option(help="Leave out less sure spans and labels, or back off to an ancestor."),
+        typer.Option(help="Leave out spans and labels below this, or answer with an ancestor."),
     ] = 0,
     top: Annotated[
         int | None, typer.Option(help="List this many labels. 0 gives every label's probability.")
@@ -150,17 +172,15 @@ def predict(
     """Predict for a file, or for one input given with --text."""
     from knowgraft._support.files.download import local_path
     from knowgraft.data.writing import WRITERS
-    from knowgraft.models.predictions import json_chunks
 
-    if bool(data) == bool(texts):
-        raise KnowgraftError("Give either a data file or --text.")
+    flags.check_source(data or None, bool(texts))
     if submission and not out:
         raise KnowgraftError("Name the submission's file with --out.")
     flags.check_destination(out, to, keep)
     options |= {"min_confidence": min_confidence, "top": top}
-    if corpus.is_wanted(data, out, to or submission, ray):
+    if parquet.writes_folder(data, out, to or submission, ray):
         options |= {"model": model, "device": device, "precision": precision, "force": force}
-        corpus.run(out, data, graphs, json, ray=ray, workers=workers, keep=keep, **options)
+        parquet.run(out, data, graphs, json, ray=ray, workers=workers, keep=keep, **options)
         return
     if out:
         check = WRITERS[to].check if to else check_output
@@ -171,14 +191,14 @@ def predict(
     if out:
         options |= {"to": to, "submission": submission, "keep": keep}
         loaded.predict_to(out, inputs, force=force, **options)
-        if json and not processes.rank():
-            print_json({"out": str(out)})
+        if not processes.rank():
+            print_written(out, json)
         return
     predictions = loaded.stream(inputs, **options)
     if processes.rank():
         deque(predictions, maxlen=0)  # do this process's share; the first one prints
     elif json:
-        sys.stdout.writelines(json_chunks(predictions, as_array=True, ascii=True))
+        print_json_array(prediction.to_dict() for prediction in predictions)
     else:
         for prediction in predictions:
             cells = answer_cells(prediction, loaded.task)
@@ -188,11 +208,11 @@ def predict(
                 cells.append("(cut)")
             if data:
                 cells.insert(0, str(prediction.id))
-            print("\t".join(map(safe, cells)))
+            print_line(*cells)
 
 
 def answer_cells(prediction: "knowgraft.Prediction", task: str) -> list[Any]:
-    """The answer, and its probability where it has one."""
+    """Return the cells to print for a prediction: its answer, and any probability and name."""
     answer = prediction.answer
     if task == "tagging":
         return [[_span_cell(span) for span in answer]]
@@ -207,18 +227,19 @@ def answer_cells(prediction: "knowgraft.Prediction", task: str) -> list[Any]:
 
 
 def _candidate_cell(candidate: Mapping[str, Any]) -> str:
-    name = "" if candidate["name"] == candidate["label"] else " ({name})"
-    return f"{{label}}{name} {{confidence:.2f}}".format_map(candidate)
+    name = "" if candidate["name"] == candidate["label"] else f" ({candidate['name']})"
+    return f"{candidate['label']}{name} {candidate['confidence']:.2f}"
 
 
 def _span_cell(span: Mapping[str, Any]) -> str:
-    concept = " {id} {confidence:.2f}" if span.get("id") else ""
-    return f"{{text}} ({{label}} {{start}}-{{end}}{concept})".format_map(span)
+    concept = f" {span['id']} {span['confidence']:.2f}" if span.get("id") else ""
+    return f"{span['text']} ({span['label']} {span['start']}-{span['end']}{concept})"
 
 
 def _load(
     folder: Path, graphs: list[str] | None, device: str, precision: str, lazy: bool = False
 ) -> "knowgraft.Model":
-    how: dict[str, Any] = {"device": device, "precision": precision, "lazy": lazy}
-    model = processes.in_turn(lambda: knowgraft.load(folder, graphs=graphs or (), **how))
+    """Load a model in each process of a distributed run, one process after another."""
+    options: dict[str, Any] = {"device": device, "precision": precision, "lazy": lazy}
+    model = processes.in_turn(lambda: knowgraft.load(folder, graphs=graphs or (), **options))
     return model.across_processes()

@@ -1,27 +1,34 @@
-"""`review`."""
+"""The `review` command."""
 
 from typing import Annotated, Any
 
 import typer
 
 import knowgraft
+from knowgraft.cli.command import command
 from knowgraft.cli.flags import (
+    Device,
     Force,
     Json,
     Keep,
+    ModelFolder,
     Out,
     Plugins,
     To,
     Workers,
     check_destination,
-    with_options,
 )
-from knowgraft.cli.models import Device, ModelFolder, answer_cells
-from knowgraft.cli.output import print_json, safe
+from knowgraft.cli.models import answer_cells
+from knowgraft.cli.output import (
+    print_json,
+    print_line,
+)
 from knowgraft.data.options import DataOptions
 
 
-@with_options(DataOptions)
+@command(
+    DataOptions, main="--count --exclude --text-column --out --to --keep --workers --force --json"
+)
 def review(
     model: ModelFolder,
     data: Annotated[str, typer.Argument(help="Texts that have no labels yet.")],
@@ -44,9 +51,10 @@ def review(
     from knowgraft._support.files.ownership import protect_inputs
 
     check_destination(out, to, keep)
-    inputs, loaded = local_path(data), knowgraft.load(model, device=device, lazy=True)
-    options |= {"count": count, "exclude": [*map(local_path, exclude or ())]}
-    options |= {"workers": workers or 1}
+    inputs = local_path(data)
+    loaded = knowgraft.load(model, device=device, lazy=True)
+    excluded = [local_path(path) for path in exclude or ()]
+    options |= {"count": count, "exclude": excluded, "workers": workers or 1}
     if out:
         protect_inputs(out, [model])
         queries = knowgraft.review_to(out, loaded, inputs, to=to, keep=keep, force=force, **options)
@@ -57,4 +65,4 @@ def review(
     else:
         for example, prediction, doubt in knowgraft.review(loaded, inputs, **options):
             cells = str(example.id), doubt, *example.texts, *answer_cells(prediction, loaded.task)
-            print("\t".join(map(safe, cells)))
+            print_line(*cells)

@@ -1,8 +1,9 @@
-"""Annotator: one graph's mentions as `link` shows them, each with an id and a confidence."""
+"""Turn a linker's mentions into the records that `link` returns, each with a confidence."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from knowgraft.graph.store import KnowledgeGraph
@@ -12,10 +13,10 @@ from knowgraft.linking.linker import Linker
 from knowgraft.linking.mentions import LinkOptions, Mention, MentionRecord, describe
 from knowgraft.linking.registry import LINKERS
 
-_MOST_REMEMBERED = 50_000
+_CACHED_ENTITIES = 50_000
 
 
-class _Judged(NamedTuple):
+class _ScoredMention(NamedTuple):
     mention: Mention
     confidence: float
     match: str = ""
@@ -23,6 +24,8 @@ class _Judged(NamedTuple):
 
 
 class Annotator:
+    """One graph's linker, with the steps after it: confidence, senses and filtering."""
+
     def __init__(
         self,
         graph: KnowledgeGraph,
@@ -32,87 +35,91 @@ class Annotator:
         min_confidence: float | None = None,
         inner: bool = False,
     ) -> None:
-        """With `inner`, the exact linker too gives the names that lie inside its mentions."""
+        """With `inner`, the exact linker also gives the names that lie inside its mentions."""
+        self.graph = graph
+        self._max_candidates = options.max_candidates
+        self._min_confidence = min_confidence or 0
         self._inner = inner
-        self.graph, self._options, self._least = graph, options, min_confidence or 0
-        # Confidence weighs all the candidates, however few are shown.
+        # Confidence depends on all the candidates, however few are shown.
         self._linker = LINKERS[options.linker](graph, replace(options, max_candidates=None))
-        self._capped: Linker | None = None
-        if (
-            isinstance(self._linker, Linker)
-            and options.max_candidates
-            and not (disambiguate or inner)
-        ):
-            self._capped = Linker(graph, options)
+        self._capped_linker: Linker | None = None
+        is_plain_exact = isinstance(self._linker, Linker) and not (disambiguate or inner)
+        if is_plain_exact and options.max_candidates:
+            self._capped_linker = Linker(graph, options)
         if isinstance(self._linker, ApproximateLinker) and min_confidence is not None:
             self._linker.min_confidence = min(min_confidence, self._linker.min_confidence)
-        self._senses = None
+        self._sense_scorer = None
         if disambiguate:
             from knowgraft.linking.senses.scorer import SenseScorer
 
-            self._senses = SenseScorer.open(graph)
-        self._examiner = FeatureExtractor(graph)
-        self._entity = lru_cache(_MOST_REMEMBERED)(graph.entity)
+            self._sense_scorer = SenseScorer.open(graph)
+        self._extractor = FeatureExtractor(graph)
+        self._entity = lru_cache(_CACHED_ENTITIES)(graph.entity)
 
     def __call__(self, texts: Sequence[str]) -> list[list[MentionRecord]]:
-        judged = self._judged(texts)
-        if self._capped:
-            shown = self._capped.link_many(texts).by_text()
-            return [*map(self._describe, texts, judged, shown)]
-        return [*map(self._describe, texts, judged)]
+        """Return the mentions in each text."""
+        scored = self._link(texts)
+        if self._capped_linker:
+            capped = self._capped_linker.link_many(texts).by_text()
+            return list(map(self._records, texts, scored, capped))
+        return list(map(self._records, texts, scored))
 
-    def _judged(self, texts: Sequence[str]) -> list[list[_Judged]]:
+    def _link(self, texts: Sequence[str]) -> list[list[_ScoredMention]]:
         linker = self._linker
         if isinstance(linker, ApproximateLinker):
-            chosen = ([p for p in own if p.chosen] for own in linker.propose_many(texts))
             return [
-                [_Judged(p.mention, p.confidence, p.kind, p.nested) for p in ps] for ps in chosen
+                [_ScoredMention(p.mention, p.confidence, p.kind, p.nested) for p in ps if p.chosen]
+                for ps in linker.propose_many(texts)
             ]
         linked = linker.link_many(texts)
-        found, stated = linked.by_text(), iter(linked.confidence.tolist())
+        by_text = linked.by_text()
         if isinstance(linker, Linker) and not linker.links_categories:
-            judged = map(self._examiner.confidences, texts, found)
-            stated = (confidence for own in judged for confidence in own)
-        outermost = [[_Judged(mention, next(stated)) for mention in own] for own in found]
+            confidences = chain.from_iterable(map(self._extractor.confidences, texts, by_text))
+        else:
+            confidences = chain(linked.confidence.tolist())
+        scored = [[_ScoredMention(m, next(confidences)) for m in mentions] for mentions in by_text]
         if self._inner and isinstance(linker, Linker):
-            for text, own, judged_own in zip(texts, found, outermost, strict=True):
-                judged_own += self._inside(text, own, linker)
-        return outermost
+            for text, outer, mentions in zip(texts, by_text, scored, strict=True):
+                mentions += self._nested(text, outer, linker)
+        return scored
 
-    def _inside(self, text: str, outer: list[Mention], linker: Linker) -> list[_Judged]:
-        ends = {at: mention.end for mention in outer for at in range(*mention[:2])}
+    def _nested(self, text: str, outer: list[Mention], linker: Linker) -> list[_ScoredMention]:
+        """Return the names that lie wholly inside one of the `outer` mentions."""
+        ends = {offset: m.end for m in outer for offset in range(m.start, m.end)}
         inside = [name for name in linker.nested(text, outer) if name.end <= ends[name.start]]
-        judged = zip(inside, self._examiner.confidences(text, inside), strict=True)
-        return [_Judged(mention, confidence, "exact", True) for mention, confidence in judged]
+        scored = zip(inside, self._extractor.confidences(text, inside), strict=True)
+        return [_ScoredMention(m, confidence, "exact", nested=True) for m, confidence in scored]
 
-    def _describe(
-        self, text: str, judged: list[_Judged], capped: list[Mention] | None = None
+    def _records(
+        self, text: str, scored: list[_ScoredMention], capped: list[Mention] | None = None
     ) -> list[MentionRecord]:
-        mentions, most = [one.mention for one in judged], self._options.max_candidates
-        if self._senses:
-            reranked = self._senses.rank_text(text, mentions, None)
-            judged = [*map(_with_sense, judged, reranked)]
-            mentions = reranked
+        """Describe one text's mentions. `capped` has the same ones, with fewer candidates."""
+        mentions = [one.mention for one in scored]
+        if self._sense_scorer:
+            mentions = self._sense_scorer.rank_text(text, mentions, None)
+            scored = list(map(_rescore, scored, mentions))
         if capped is not None:
             mentions = capped
-        elif most:
-            mentions = [_with_fewer(mention, most) for mention in mentions]
-        described = []
-        for mention, (_, confidence, match, nested) in zip(mentions, judged, strict=True):
-            if confidence >= self._least:
-                described.append(describe(mention, text, self.graph, confidence, self._entity))
+        elif self._max_candidates:
+            mentions = [_top_candidates(mention, self._max_candidates) for mention in mentions]
+        records = []
+        for mention, (_, confidence, match, nested) in zip(mentions, scored, strict=True):
+            if confidence >= self._min_confidence:
+                record = describe(mention, text, self.graph, confidence, self._entity)
                 if match:
-                    described[-1] |= {"match": match, "nested": nested}
-        return described
+                    record |= {"match": match, "nested": nested}
+                records.append(record)
+        return records
 
 
-def _with_sense(judged: _Judged, reranked: Mention) -> _Judged:
-    """The context settles which candidate is meant, and not whether any is."""
-    any_is_right = min(1.0, judged.confidence / judged.mention.priors[0])
-    return judged._replace(confidence=any_is_right * reranked.priors[0])
+def _rescore(scored: _ScoredMention, reranked: Mention) -> _ScoredMention:
+    """Update a confidence after reranking. Context says which candidate is meant, not if any is."""
+    any_is_right = min(1.0, scored.confidence / scored.mention.priors[0])
+    return scored._replace(confidence=any_is_right * reranked.priors[0])
 
 
-def _with_fewer(mention: Mention, most: int) -> Mention:
-    priors = mention.priors[:most]
+def _top_candidates(mention: Mention, count: int) -> Mention:
+    """Keep the first `count` candidates, and scale their priors to sum to 1."""
+    priors = mention.priors[:count]
     shares = tuple(prior / sum(priors) for prior in priors)
-    return mention._replace(entities=mention.entities[:most], priors=shares)
+    return mention._replace(entities=mention.entities[:count], priors=shares)

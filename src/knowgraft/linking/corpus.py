@@ -1,109 +1,110 @@
-"""Linking a corpus a few texts at a time, into records or into a file."""
+"""Link many texts, a batch at a time, and describe the results as tables and marked texts."""
 
 import itertools
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pyarrow as pa
 
 from knowgraft._support import options
-from knowgraft._support.files.atomic import check_output
-from knowgraft._support.report import in_silence, progress
+from knowgraft._support.batching import batched_by_weight
+from knowgraft._support.report import progress
 from knowgraft._support.workers import check_count, in_workers
+from knowgraft.data.corpus import Corpus, open_corpus
 from knowgraft.data.examples import Example
 from knowgraft.data.options import DataOptions
-from knowgraft.data.reading import open_data
-from knowgraft.data.writing import WRITERS, LabelForm, Mark, MarkedText, format_for
-from knowgraft.data.writing.kept import beside, other_cells, whole_row
-from knowgraft.data.writing.records import check_suffix, write_records
-from knowgraft.linking.link import MENTIONS_TYPE, LinkJob, in_one_list
-from knowgraft.linking.mentions import (
-    LinkedExample,
-    LinkOptions,
-    MentionOptions,
-    MentionRecord,
-)
+from knowgraft.data.results import Pairs, Results, ResultStream, ResultWriter, Row
+from knowgraft.data.writing import LabelForm, Mark, MarkedText, format_for
+from knowgraft.data.writing.kept import other_cells
+from knowgraft.linking.link import MENTION_COLUMNS, MENTIONS_TYPE, LinkJob, in_one_list
+from knowgraft.linking.mentions import LinkOptions, MentionOptions, MentionRecord, MentionRecords
 
-_CHARACTERS_AT_ONCE = 50_000
-_EXAMPLES_AT_ONCE = 256
-
-
-def write(
-    path: Path, to: str | None, force: bool, inputs: list[Any], make: Callable[[], "LinkedCorpus"]
-) -> None:
-    """The output is checked before `make` is called, as that reads all the data."""
-    if to := format_for(path, to):
-        WRITERS[to].check(path, force, inputs=inputs)
-        WRITERS[to].write(make().marked(), path, force)
-        return
-    check_output(path, force, inputs=inputs)
-    check_suffix(path)
-    corpus = make()
-    write_records(corpus.records(), path, force, corpus.schema())
+_BATCH_CHARACTERS = 50_000
+_BATCH_EXAMPLES = 256
+_FILE_COLUMNS = {"mentions": MENTIONS_TYPE}
+_FRAME_COLUMNS = {
+    "ids": pa.list_(pa.string()),
+    "names": pa.list_(pa.string()),
+    "mentions": MENTIONS_TYPE,
+}
 
 
-class LinkedCorpus:
-    """A job and its data, which is read twice: first to count it, and to find its faults early."""
+class LinkResults(Results[MentionRecords]):
+    """A list with the mentions of each input, in the input's order."""
 
-    def __init__(
-        self, data: Any, graphs: Any, settings: dict[str, Any], keep: bool, workers: int
-    ) -> None:
-        check_count(workers)
-        *_, reading = options.split(settings, MentionOptions, LinkOptions, DataOptions)
-        self._data, self._reading = list(data) if isinstance(data, Iterator) else data, reading
-        self._keep, self._workers = keep, workers
-        with in_silence():
-            self._id_types = Counter(type(example.id) for example in self._examples())
-        own = {k: v for k, v in settings.items() if k not in options.names(DataOptions)}
-        self._job = LinkJob(graphs, own)
-        if workers == 1:
-            self._job.mentions([])  # a fault in the options shows before any output
+    def to_pandas(self, *, explode: bool = False) -> Any:
+        """Return a DataFrame that has the input's index, so that it joins back to the input.
 
-    def schema(self) -> pa.Schema:
-        ids = pa.int64() if set(self._id_types) == {int} else pa.string()
-        return pa.schema({"id": ids, "mentions": MENTIONS_TYPE})
+        Each input has one row, with the lists `ids`, `names` and `mentions`. They have an item for
+        each mention, and are empty for a text with none.
 
-    def records(self) -> Iterator[LinkedExample]:
-        for example, found in self._linked():
-            record = {"id": example.id, "mentions": in_one_list(found)}
-            yield cast(LinkedExample, beside(record, whole_row(example) if self._keep else {}))
+        Args:
+            explode: Give each mention a row, with a column for each field. An index label then
+                repeats, and a text with no mention has no row.
+        """
+        if explode:
+            return self._frame(self, MENTION_COLUMNS)
+        return self._frame([[_frame_row(mentions)] for mentions in self], _FRAME_COLUMNS)
 
-    def marked(self) -> Iterator[MarkedText]:
-        """Each of an example's texts is a document of its own."""
-        form = LabelForm(labels={graph.name: "" for graph in self._job.graphs})
-        for example, found in self._linked():
-            columns = other_cells(example) if self._keep else None
-            for segment, (text, mentions) in enumerate(zip(_texts(example), found, strict=True)):
-                id = example.id if len(found) == 1 else f"{example.id}-{segment}"
-                marks = [*map(as_mark, mentions)]
+
+def _frame_row(mentions: MentionRecords) -> Row:
+    return {
+        "ids": [mention["id"] for mention in mentions],
+        "names": [mention["name"] for mention in mentions],
+        "mentions": list(mentions),
+    }
+
+
+class MentionWriter(ResultWriter[MentionRecords]):
+    columns = _FILE_COLUMNS
+
+    @classmethod
+    def check(
+        cls, path: Path, to: str | None, force: bool, keep: bool, inputs: Iterable[object]
+    ) -> str | None:
+        return super().check(path, format_for(path, to), force, keep, inputs)
+
+    def record(self, example: Example, result: MentionRecords) -> Row:
+        return {"id": example.id, "mentions": list(result)}
+
+    def marked_texts(self, pairs: Pairs[MentionRecords], keep: bool) -> Iterator[MarkedText]:
+        """Yield each of an example's texts as a separate document."""
+        form = LabelForm(labels=dict.fromkeys(self.graph_names, ""))
+        for example, mentions in pairs:
+            columns = other_cells(example) if keep else None
+            texts = _texts(example)
+            for segment, text in enumerate(texts):
+                id = example.id if len(texts) == 1 else f"{example.id}-{segment}"
+                marks = [as_mark(m) for m in mentions if m.get("segment", 0) == segment]
                 yield MarkedText(id, text, marks).having(form=form, columns=columns)
 
-    def _examples(self) -> Iterable[Example]:
-        if isinstance(self._data, list) and not self._data:
-            return ()
-        return open_data(self._data, self._reading, labelled=False, keep=self._keep).examples
 
-    def _linked(self) -> Iterator[tuple[Example, list[list[MentionRecord]]]]:
-        examples, ahead = itertools.tee(self._examples())
-        texts = ([*map(_texts, batch)] for batch in _batches(ahead))
-        with progress("LinkerProtocol", self._id_types.total()) as advance:
-            for found in in_workers(self._job.by_segment, texts, self._workers):
-                yield from zip(itertools.islice(examples, len(found)), found, strict=True)
-                advance(len(found))
+def link_corpus(
+    data: Any, graphs: Any, settings: Mapping[str, Any], keep: bool, workers: int
+) -> ResultStream[MentionRecords]:
+    """Check the options and the data, open the graphs, and return a stream of the mentions."""
+    check_count(workers)
+    *_, reading = options.split(settings, MentionOptions, LinkOptions, DataOptions)
+    corpus = open_corpus(data, reading, keep)
+    data_options = options.names(DataOptions)
+    job = LinkJob(graphs, {k: v for k, v in settings.items() if k not in data_options})
+    if workers == 1:
+        job.mentions([])  # builds the linkers, so that a bad option fails before any output
+    writer = MentionWriter([graph.name for graph in job.graphs], corpus.has_integer_ids)
+    return ResultStream(_link_batches(corpus, job, workers), writer)
 
 
-def _batches(examples: Iterable[Example]) -> Iterator[list[Example]]:
-    batch, characters = [], 0
-    for example in examples:
-        batch.append(example)
-        characters += sum(map(len, _texts(example)))
-        if characters >= _CHARACTERS_AT_ONCE or len(batch) == _EXAMPLES_AT_ONCE:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
+def _link_batches(corpus: Corpus, job: LinkJob, workers: int) -> Pairs[MentionRecords]:
+    examples, ahead = itertools.tee(corpus)
+    batches = batched_by_weight(
+        map(_texts, ahead), lambda texts: sum(map(len, texts)), _BATCH_CHARACTERS, _BATCH_EXAMPLES
+    )
+    with progress("Linking", corpus.size) as advance:
+        for batch in in_workers(job.by_segment, batches, workers):
+            for segments, example in zip(batch, examples, strict=False):
+                yield example, MentionRecords(in_one_list(segments), _texts(example))
+            advance(len(batch))
 
 
 def _texts(example: Example) -> tuple[str, ...]:
@@ -111,5 +112,6 @@ def _texts(example: Example) -> tuple[str, ...]:
 
 
 def as_mark(mention: MentionRecord) -> Mark:
+    """Return a mention as a span whose label is the name of its graph."""
     span = mention["start"], mention["end"]
     return Mark(*span, mention["graph"], mention["id"], mention["confidence"], mention["name"])

@@ -1,16 +1,16 @@
-"""`link`: the mentions in a text or in a corpus, for people and programs to read."""
+"""`link`: find a graph's entities in one text or in many."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from knowgraft._support import options
 from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.options import split
 from knowgraft.graph.opening import as_graph_list, open_graph
 from knowgraft.linking.annotator import Annotator
 from knowgraft.linking.mentions import (
@@ -22,40 +22,83 @@ from knowgraft.linking.mentions import (
 )
 
 _CANDIDATE = dict.fromkeys(["id", "label", "definition"], pa.string()) | {"score": pa.float64()}
-_MENTION = {
+MENTION_COLUMNS = {
     **dict.fromkeys(["start", "end", "segment"], pa.int64()),
     **dict.fromkeys(["text", "graph", "id", "name", "match"], pa.string()),
     "nested": pa.bool_(),
     "confidence": pa.float64(),
     "candidates": pa.list_(pa.struct(_CANDIDATE)),
 }
-MENTIONS_TYPE = pa.list_(pa.struct(_MENTION))
+MENTIONS_TYPE = pa.list_(pa.struct(MENTION_COLUMNS))
 
 
 def link(
-    text: str, graphs: Any, *, language: str = "en", disambiguate: bool = False, **linking: Any
-) -> list[MentionRecord]:
-    """The mentions in a text, each with an id, a name, a confidence and all its candidates.
+    text: Any,
+    graphs: Any,
+    *,
+    approximate: bool = False,
+    min_confidence: float | None = None,
+    nested: bool = True,
+    max_candidates: int | None = None,
+    disambiguate: bool = False,
+    language: str = "en",
+    text_columns: str | Sequence[str] = (),
+    workers: int = 1,
+    **options: Any,
+) -> Any:
+    """Find the mentions of a graph's entities in one text, or in each of many.
 
-    Candidates are ranked by their priors or, with `disambiguate`, by how they fit the context.
-    `linking` takes the fields of `MentionOptions`, such as `approximate`, and of `LinkOptions`.
+    Args:
+        text: A string is one text. Many texts are a list, a generator, a pandas column, a table or
+            the `Path` of a data file. A missing value counts as an empty text.
+        graphs: A graph, its folder or its source file, or a list of them.
+        approximate: Find misspelt, reordered, listed and nested names too.
+        min_confidence: Leave out the mentions with a lower confidence.
+        nested: Keep the mentions that lie inside others.
+        max_candidates: The most candidates to list for a mention. By default, all.
+        disambiguate: Rank the candidates by their context instead of by their priors.
+        language: The language of a graph that is built from its source.
+        text_columns: The column of a table that holds the text. Several are joined.
+        workers: How many processes share the work on many texts.
+        **options: The other linking options and, for a table or a file, the data options.
+
+    Returns:
+        For one text, a list of mentions. Each is a dict with `start`, `end`, `text`, `id`, `name`,
+            `confidence` and `candidates`. For many, a list of such lists, which also has
+            `to_pandas()` and `save()`.
     """
-    settings = {"language": language, "disambiguate": disambiguate} | linking
-    return MentionRecords(LinkJob(graphs, settings).mentions([text])[0], text)
+    options |= {
+        "approximate": approximate,
+        "min_confidence": min_confidence,
+        "nested": nested,
+        "max_candidates": max_candidates,
+        "disambiguate": disambiguate,
+        "language": language,
+    }
+    if isinstance(text, str):
+        (mentions,) = LinkJob(graphs, options).mentions([text])
+        return MentionRecords(mentions, [text])
+
+    # Imported here: the readers and writers are slow to import, and one text needs none.
+    from knowgraft.linking.corpus import LinkResults, link_corpus
+
+    options["text_columns"] = text_columns
+    stream = link_corpus(text, graphs, options, keep=True, workers=workers)
+    return LinkResults(stream, text, [text, *as_graph_list(graphs)])
 
 
 def link_data(
-    data: Any, graphs: Any, *, keep: bool = False, workers: int = 1, **settings: Any
+    data: Any, graphs: Any, *, keep: bool = False, workers: int = 1, **options: Any
 ) -> Iterator[LinkedExample]:
-    """As `link`, for each example of a file, a table or a list, holding only a few at a time.
+    """Yield `{"id": ..., "mentions": [...]}` for each example, holding only a few at a time.
 
-    `settings` also takes the fields of `DataOptions`. Where an example has several texts, a
-    mention's `segment` says which it is in. `keep` adds the input's text and columns, and
-    `workers` is how many processes share the work.
+    It takes the keywords of `link`, but a string is the path of a file. Where an example has
+    several texts, a mention's `segment` says which one it is in. `keep` adds the input's text and
+    columns.
     """
-    from knowgraft.linking.corpus import LinkedCorpus  # readers and writers are slow to import
+    from knowgraft.linking.corpus import link_corpus
 
-    return LinkedCorpus(data, graphs, settings, keep, workers).records()
+    return link_corpus(data, graphs, options, keep, workers).records(keep)
 
 
 def link_to(
@@ -67,65 +110,75 @@ def link_to(
     force: bool = False,
     keep: bool = False,
     workers: int = 1,
-    **settings: Any,
+    **options: Any,
 ) -> None:
     """Stream `link_data` into a file, in the format that `to` names, or else its suffix.
 
     `to` is label-studio, brat, pubtator or mentions.
     """
-    from knowgraft.linking import corpus
+    from knowgraft.data.results import write_results
+    from knowgraft.linking.corpus import MentionWriter, link_corpus
 
-    make = partial(corpus.LinkedCorpus, data, graphs, settings, keep, workers)
-    corpus.write(Path(out), to, force, [data, *as_graph_list(graphs)], make)
+    write_results(
+        out,
+        MentionWriter,
+        lambda: link_corpus(data, graphs, options, keep, workers),
+        to=to,
+        force=force,
+        keep=keep,
+        inputs=[data, *as_graph_list(graphs)],
+    )
 
 
 class LinkJob:
-    """The graphs to link to, and how. Sent to another process, it makes its linkers anew."""
+    """The graphs to link to, with the options. It is pickled without its linkers."""
 
     def __init__(self, graphs: Any, settings: Mapping[str, Any], inner: bool = False) -> None:
-        """`inner` is that of `Annotator`."""
-        given = {"max_candidates": None, **settings}
-        wanted, linking = options.split(given, MentionOptions, LinkOptions)
-        if wanted.approximate and linking.linker not in ("exact", "approximate"):
-            raise KnowgraftError(f"Give either --approximate or --linker {linking.linker}.")
-        if wanted.approximate:
+        """Open the graphs. With `inner`, exact linking also gives the names inside mentions."""
+        settings = {"max_candidates": None, **settings}
+        self._options, linking = split(settings, MentionOptions, LinkOptions)
+        if self._options.approximate:
+            if linking.linker not in ("exact", "approximate"):
+                raise KnowgraftError(f"Give either --approximate or --linker {linking.linker}.")
             linking = replace(linking, linker="approximate")
-        self._wanted, self._linking, self._inner = wanted, linking, inner
-        self.graphs = [open_graph(g, language=wanted.language) for g in as_graph_list(graphs)]
+        self._link_options, self._inner = linking, inner
+        language = self._options.language
+        self.graphs = [open_graph(graph, language=language) for graph in as_graph_list(graphs)]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "annotators"}
 
     @cached_property
     def annotators(self) -> list[Annotator]:
-        wanted = self._wanted
         return [
             Annotator(
                 graph,
-                self._linking,
-                disambiguate=wanted.disambiguate,
-                min_confidence=wanted.min_confidence,
+                self._link_options,
+                disambiguate=self._options.disambiguate,
+                min_confidence=self._options.min_confidence,
                 inner=self._inner,
             )
             for graph in self.graphs
         ]
 
     def mentions(self, texts: Sequence[str]) -> list[list[MentionRecord]]:
-        found: list[list[MentionRecord]] = [[] for _ in texts]
+        """Return each text's mentions from all the graphs, ordered by their start."""
+        by_text: list[list[MentionRecord]] = [[] for _ in texts]
         for annotator in self.annotators:
-            for own, more in zip(found, annotator(texts), strict=True):
-                own += [one for one in more if self._wanted.nested or not one.get("nested")]
-        return [sorted(own, key=lambda mention: mention["start"]) for own in found]
+            for mentions, found in zip(by_text, annotator(texts), strict=True):
+                mentions += [m for m in found if self._options.nested or not m.get("nested")]
+        return [sorted(mentions, key=lambda mention: mention["start"]) for mentions in by_text]
 
     def by_segment(self, examples: Sequence[Sequence[str]]) -> list[list[list[MentionRecord]]]:
-        """For each example, the mentions in each of its texts."""
+        """Return, for each example, the mentions in each of its texts."""
         found = iter(self.mentions([text for texts in examples for text in texts]))
         return [[next(found) for _ in texts] for texts in examples]
 
 
-def in_one_list(found: list[list[MentionRecord]]) -> list[MentionRecord]:
-    """An example's mentions. If it has several texts, each says which it is in."""
-    for segment, mentions in enumerate(found) if len(found) > 1 else ():
-        for mention in mentions:
-            mention["segment"] = segment
-    return list(itertools.chain(*found))
+def in_one_list(segments: list[list[MentionRecord]]) -> list[MentionRecord]:
+    """Join the mentions of an example's texts. If it has several, each mention gets a `segment`."""
+    if len(segments) > 1:
+        for segment, mentions in enumerate(segments):
+            for mention in mentions:
+                mention["segment"] = segment
+    return list(itertools.chain(*segments))

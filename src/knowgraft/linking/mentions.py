@@ -1,9 +1,8 @@
-"""What linking gives, and the options that steer it."""
+"""The mentions that linking returns, and its options."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
 from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
 from knowgraft._support.options import option
@@ -13,7 +12,7 @@ Candidates = tuple[tuple[int, ...], tuple[float, ...]]
 """Entities, likeliest first, and their priors."""
 
 
-class _Candidates(NamedTuple):
+class _MentionFields(NamedTuple):
     start: int
     end: int
     entities: tuple[int, ...]
@@ -22,11 +21,12 @@ class _Candidates(NamedTuple):
     """Their probabilities, which sum to 1."""
 
 
-class Mention(_Candidates):
-    """Offsets count code points of the text as it was given, end exclusive.
+class Mention(_MentionFields):
+    """A span of a text, with the entities that it may name.
 
-    It unpacks to, and equals, `(start, end, entities, priors)`. One that comes from calling a
-    linker also has its `text`, and its candidates' `ids` and `names`.
+    Offsets count code points of the text as it was given, end exclusive. A mention unpacks to, and
+    equals, `(start, end, entities, priors)`. One that comes from calling a linker also has its
+    `text`, and its candidates' `ids` and `names`.
     """
 
     _origin: tuple[KnowledgeGraph, str] | None = None
@@ -45,11 +45,12 @@ class Mention(_Candidates):
 
     @property
     def id(self) -> str | None:
-        """Of the likeliest candidate."""
+        """The id of the likeliest candidate."""
         return next(iter(self.ids), None)
 
     @property
     def name(self) -> str | None:
+        """The name of the likeliest candidate."""
         return next(iter(self.names), None)
 
     def _replace(self, **changes: Any) -> Self:
@@ -61,7 +62,7 @@ class Mention(_Candidates):
     __replace__ = _replace
 
     def __getstate__(self) -> dict[str, Any] | None:
-        """Without the graph, which may not be there where this is read."""
+        """Pickle the text, ids and names in place of the graph, which the reader may lack."""
         return {"text": self.text, "ids": self.ids, "names": self.names} if vars(self) else None
 
     def __repr__(self) -> str:
@@ -83,17 +84,19 @@ class TextMentions(list[Mention]):
 
     @classmethod
     def of(cls, mentions: Iterable[Mention], graph: KnowledgeGraph, text: str) -> Self:
-        found, source = cls(mentions), (graph, text)
+        """Collect mentions, and give each its graph and text, so that it can look up its ids."""
+        found = cls(mentions)
         found.text = text
+        origin = graph, text
         for mention in found:
-            mention._origin = source
+            mention._origin = origin
         return found
 
     def _repr_html_(self) -> str:
-        from knowgraft.linking.rendering import ShownMention, marked_up
+        from knowgraft.linking.rendering import Highlight, highlighted_text
 
-        shown = [ShownMention(*m[:2], m.id or "", m.name or "", m.priors[0]) for m in self]
-        return marked_up(self.text, shown, "prior")
+        spans = [Highlight(m.start, m.end, m.id or "", m.name or "", m.priors[0]) for m in self]
+        return highlighted_text(self.text, spans, "prior")
 
 
 @dataclass(frozen=True)
@@ -112,12 +115,14 @@ class LinkOptions:
 
 @dataclass(frozen=True)
 class MentionOptions:
-    """What `link` adds to a linker's own options."""
+    """The options that `link` takes in addition to `LinkOptions`."""
 
     approximate: bool = option(False, "Find misspelt, reordered, listed and nested names too.")
     nested: bool = option(True, "Keep the mentions that lie inside others.")
-    min_confidence: float | None = option(None, "Leave out less sure mentions.", low=0, high=1)
-    disambiguate: bool = option(False, "Rank candidates by the context.")
+    min_confidence: float | None = option(
+        None, "Leave out the mentions with a lower confidence.", low=0, high=1
+    )
+    disambiguate: bool = option(False, "Rank candidates by their context.")
     language: str = option("en", "The language of graphs built from their sources.")
 
 
@@ -137,7 +142,7 @@ class MentionRecord(TypedDict):
     graph: str
     id: str
     name: str
-    """Those of the first candidate."""
+    """The id and the name are those of the first candidate."""
     confidence: float
     """The probability that the span and the id are right."""
     candidates: list[CandidateRecord]
@@ -150,17 +155,24 @@ class MentionRecord(TypedDict):
 
 
 class MentionRecords(list[MentionRecord]):
-    """What `link` finds in one text. A notebook shows the text, with these marked."""
+    """The mentions that `link` finds in one input. A notebook shows them marked in its texts."""
 
-    def __init__(self, mentions: Iterable[MentionRecord] = (), text: str = "") -> None:
+    def __init__(self, mentions: Iterable[MentionRecord] = (), texts: Sequence[str] = ()) -> None:
         super().__init__(mentions)
-        self.text = text
+        self._texts = texts
 
     def _repr_html_(self) -> str:
-        from knowgraft.linking.rendering import ShownMention, marked_up
+        from knowgraft.linking.rendering import Highlight, highlighted_text
 
-        fields = itemgetter("start", "end", "id", "name", "confidence")
-        return marked_up(self.text, [ShownMention(*fields(one)) for one in self], "confidence")
+        parts = []
+        for segment, text in enumerate(self._texts):
+            spans = [
+                Highlight(m["start"], m["end"], m["id"], m["name"], m["confidence"])
+                for m in self
+                if m.get("segment", 0) == segment
+            ]
+            parts.append(highlighted_text(text, spans, "confidence"))
+        return "".join(parts)
 
 
 class LinkedExample(TypedDict):
@@ -175,7 +187,7 @@ def describe(
     confidence: float | None = None,
     look_up: Callable[[int], Entity] | None = None,
 ) -> MentionRecord:
-    """`look_up` stands in for `graph.entity`, for a caller who remembers its answers."""
+    """Return a mention as a record. `look_up` may be a cached form of `graph.entity`."""
     entities = list(map(look_up or graph.entity, mention.entities))
     return {
         "start": mention.start,
@@ -193,7 +205,7 @@ def describe(
 
 
 def ranked(weights: dict[int, float], most: int | None) -> Candidates:
-    """The heaviest entities, and their shares of the weight."""
+    """Return the `most` entities with the highest weights, and those weights scaled to sum to 1."""
     best = sorted(sorted(weights), key=weights.__getitem__, reverse=True)[:most]
     shares = [weights[entity] for entity in best]
     total = sum(shares)
@@ -201,6 +213,7 @@ def ranked(weights: dict[int, float], most: int | None) -> Candidates:
 
 
 def without_overlaps(mentions: list[Mention]) -> list[Mention]:
+    """Return mentions that do not overlap. Reading from the left, the longest wins."""
     kept: list[Mention] = []
     for mention in sorted(mentions, key=lambda mention: (mention.start, -mention.end)):
         if not kept or mention.start >= kept[-1].end:

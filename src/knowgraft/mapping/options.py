@@ -1,4 +1,4 @@
-"""How to look terms up."""
+"""The options of `lookup`."""
 
 from dataclasses import dataclass
 

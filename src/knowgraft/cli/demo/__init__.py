@@ -18,7 +18,7 @@ _MARKER = "SYNTHETIC.txt"
 
 
 class FirstResult(TypedDict):
-    """From the taxonomy alone, with no example."""
+    """The result of a model that was trained from the taxonomy alone, with no example."""
 
     score: float
     ticket: str
@@ -31,9 +31,9 @@ class DemoResult(TypedDict):
     graph_alone: FirstResult
     tickets: int
     scores: dict[str, float]  # without the graph, and with it
-    ticket: str  # a sample, which the rest is about
+    ticket: str  # the sample that the next three fields describe
     answers: dict[str, str]
-    effects: dict[str, float]  # of each mention
+    effects: dict[str, float]  # how much each mention changed the answer
     facts: list[list[str]]
 
 
@@ -51,18 +51,18 @@ def demo(
     """
     if out is None:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            return _compare(Path(folder), encoder, on_first, keep=False)
+            return _run(Path(folder), encoder, on_first, keep=False)
     check_output(Path(out), force, _MARKER)
     with new_folder(Path(out), _MARKER, force) as draft:
-        return _compare(draft, encoder, on_first, keep=True)
+        return _run(draft, encoder, on_first, keep=True)
 
 
-def _compare(
+def _run(
     folder: Path, encoder: str, on_first: Callable[[FirstResult], object] | None, keep: bool
 ) -> DemoResult:
     shop.write_files(folder)
     (folder / _MARKER).write_text(f"{shop.__doc__}\n", "utf-8")
-    log.info("The catalogue and the tickets are synthetic: see knowgraft/cli/showcase/shop.py.")
+    log.info("The catalogue and the tickets are synthetic: see knowgraft/cli/demo/shop.py.")
     first = _from_the_graph_alone(folder, encoder)
     if on_first:
         on_first(first)

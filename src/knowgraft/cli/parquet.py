@@ -1,4 +1,4 @@
-"""What `link` and `predict` share for a corpus in Parquet."""
+"""Run `link` or `predict` from Parquet files into a folder of them."""
 
 import sys
 from contextlib import redirect_stdout
@@ -10,8 +10,8 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft.cli.output import print_json
 
 
-def is_wanted(data: str | None, out: Path | None, to: str | None, ray: str | None) -> bool:
-    """Whether Parquet is to be answered into a folder, which is an `out` with no suffix."""
+def writes_folder(data: str | None, out: Path | None, to: str | None, ray: str | None) -> bool:
+    """Return whether the data is Parquet and `out` is a folder, that is, has no suffix."""
     if data and out is not None and to is None and not out.suffix:
         from knowgraft._support.files.parquet import parquet_files
 
@@ -26,6 +26,7 @@ def is_wanted(data: str | None, out: Path | None, to: str | None, ray: str | Non
 
 
 def run(out: Path | None, data: str | None, graphs: Any, json: bool, **options: Any) -> None:
+    """Write the folder, and print its report if `--json` asks for that."""
     assert out and data
     with redirect_stdout(sys.stderr):  # where Ray reports its progress
         report = knowgraft.map_parquet(out, data, graphs or (), **options)

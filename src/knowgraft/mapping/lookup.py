@@ -1,0 +1,105 @@
+"""Look up many terms, a batch at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from knowgraft._support.batching import batched
+from knowgraft._support.errors import LimitError, listing
+from knowgraft._support.options import split
+from knowgraft._support.report import log, progress
+from knowgraft.data.corpus import Corpus, column_texts, rereadable
+from knowgraft.data.examples import Example
+from knowgraft.data.options import DataOptions
+from knowgraft.data.results import Pairs, ResultStream
+from knowgraft.data.terms import read_terms
+from knowgraft.graph import ids
+from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.mapping.answers import TermAnswer, answers
+from knowgraft.mapping.index import TermIndex
+from knowgraft.mapping.options import LookupOptions
+from knowgraft.mapping.writing import AnswerWriter
+
+_BATCH_TERMS = 10_000
+
+
+def look_up_terms(
+    terms: Any,
+    open_index: Callable[[LookupOptions], TermIndex],
+    settings: Mapping[str, Any],
+    keep: bool,
+) -> ResultStream[TermAnswer]:
+    """Check the options and the terms, then open the index, and return a stream of the answers."""
+    options, reading = split(settings, LookupOptions, DataOptions)
+    corpus = _open_terms(terms, reading, options.max_characters, keep)
+    index = open_index(options)
+    writer = AnswerWriter([index.graph.name], corpus.has_integer_ids)
+    return ResultStream(_answer_batches(corpus, index, options), writer)
+
+
+def _open_terms(terms: Any, reading: DataOptions, max_characters: int, keep: bool) -> Corpus:
+    terms = [terms] if isinstance(terms, str) else rereadable(terms)
+    texts = column_texts(terms)
+    if texts is not None:
+        examples = [Example(n, (text,), marked=((0, len(text)),)) for n, text in enumerate(texts)]
+
+    def read() -> Iterator[Example]:
+        for example in read_terms(terms, reading, keep) if texts is None else examples:
+            _check_length(example, max_characters)
+            yield example
+
+    return Corpus(read)
+
+
+def _check_length(example: Example, max_characters: int) -> None:
+    start, end = example.marked[0]
+    if end - start > max_characters:
+        where = example.where or f"Term {example.id}"
+        raise LimitError(
+            f"{where}: a term of {end - start:,} characters is past the limit of "
+            f"{max_characters:,}. To find the terms in a text, use `link`. "
+            "Otherwise raise --max-characters."
+        )
+
+
+def _answer_batches(corpus: Corpus, index: TermIndex, options: LookupOptions) -> Pairs[TermAnswer]:
+    agreement = _GoldAgreement(index.graph)
+    with progress("Looking up terms", corpus.size) as advance:
+        for batch in batched(corpus, _BATCH_TERMS):
+            found = answers(index, batch, options.candidates, options.min_confidence)
+            for example, answer in zip(batch, found, strict=True):
+                agreement.add(example, answer)
+                yield example, answer
+            advance(len(batch))
+    agreement.report()
+
+
+class _GoldAgreement:
+    """A count of the answers that agree with the data's gold ids, if it has any."""
+
+    def __init__(self, graph: KnowledgeGraph) -> None:
+        self._graph = graph
+        self._labelled = self._correct = 0
+        self._nodes: dict[str, tuple[int, ...]] = {}
+        self._unknown_ids: Counter[str] = Counter()
+
+    def add(self, example: Example, answer: TermAnswer) -> None:
+        if not (example.label and (gold := example.label[0].ids)):
+            return
+        self._nodes |= {id: ids.resolve(self._graph, id) for id in gold if id not in self._nodes}
+        self._unknown_ids.update(id for id in gold if not self._nodes[id])
+        node = self._graph.index(answer["answer"] or "")
+        self._labelled += 1
+        self._correct += any(node in self._nodes[id] for id in gold)
+
+    def report(self) -> None:
+        if not any(self._nodes.values()):  # then the labels are something other than ids
+            return
+        log.info(
+            f"Of {self._labelled:,} terms that come with ids, {self._correct:,} got one of them."
+        )
+        if unknown := self._unknown_ids:
+            log.warning(
+                f"{self._graph.name} lacks {len(unknown):,} of the data's ids, which are used "
+                f"{unknown.total():,} times: {listing(id for id, _ in unknown.most_common())}."
+            )
