@@ -168,6 +168,7 @@ def test_answers_for_a_column_or_a_frame_keep_its_index(index):
     ]:
         answers = knowgraft.lookup(terms, index, **options).to_pandas()
         assert answers.index.equals(frame.index)
+        assert answers[["confidence", "broader"]].dtypes.tolist() == [float, bool]
         assert answers["answer"].fillna("").tolist() == ["X:03", "", "X:05"]
 
 
@@ -182,3 +183,7 @@ def test_saved_answers_equal_streamed_ones(index, write, tmp_path, name, options
     out.write_text("old")
     knowgraft.lookup(terms, index).save(out, force=True, **options)
     assert out.read_bytes() == streamed
+
+
+def test_half_a_character_does_not_stop_the_frame(index):
+    assert len(knowgraft.lookup(["pneumonia \ud83d"], index).to_pandas()) == 1

@@ -6,6 +6,7 @@ A job yields `(example, result)` pairs, and describes its results in a subclass 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -172,8 +173,14 @@ class Results(list[R]):
         # A row of annotated data gives a result for each span, and these share an id and a place.
         source_rows = {(example.id, example.where) for example, _ in self._pairs}
         if index is None or not len(index) == len(source_rows) == len(self._pairs):
-            index = pd.Index([example.id for example, _ in self._pairs], name="id")
+            index = pd.Index([example.id for example, _ in self._pairs], name="input_id")
         positions = [p for p, rows in zip(self._positions(), groups, strict=True) for _ in rows]
-        frame = pd.DataFrame([row for rows in groups for row in rows], columns=list(columns))
-        integers = {name: "Int64" for name, kind in columns.items() if kind == pa.int64()}
-        return frame.astype(integers).set_axis(index.take(positions))
+        records = [row for rows in groups for row in rows]
+        frame = pd.DataFrame(records, columns=list(columns), dtype=object)
+        for name, kind in columns.items():
+            with suppress(UnicodeError):  # pandas' string type cannot hold a lone surrogate
+                column = frame[name]
+                frame[name] = (
+                    column.astype("Int64") if kind == pa.int64() else column.infer_objects()
+                )
+        return frame.set_axis(index.take(positions))
