@@ -133,7 +133,7 @@ def test_all_spans_are_kept_and_flatten_to_the_longer_or_else_the_files_first(li
     for span in sorted(listed, key=lambda span: span.start - span.end):
         if not any(set(range(*span[:2])) & set(range(*kept[:2])) for kept in expected):
             expected.append(span)
-    label = spans.settle(listed, Counter())
+    label = spans.deduplicate(listed, Counter())
     assert sorted(label) == sorted(set(listed))
     assert spans.flatten(label) == tuple(sorted(expected))
 

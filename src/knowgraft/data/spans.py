@@ -141,7 +141,7 @@ def ids_in(item: Mapping[str, Any]) -> tuple[str, ...]:
     return concept_ids([id for key in _ID_KEYS for id in concept_ids(item.get(key))])
 
 
-def settle(spans: Iterable[Span], notes: Counter[str]) -> tuple[Span, ...]:
+def deduplicate(spans: Iterable[Span], notes: Counter[str]) -> tuple[Span, ...]:
     """Merge repeated spans, with all their ids, and sort them. Nested spans are kept."""
     ids: dict[Span, list[str]] = {}
     for span in spans:

@@ -97,7 +97,7 @@ def _annotated_example(
         head, tail = end_key(item, "head_span", "from_id"), end_key(item, "child_span", "to_id")
         relation_rows.append((item.get("label", item.get("type")), head, tail))
     relations = spans.build_relations(relation_rows, by_key, notes)
-    return record.example(text, label=spans.settle(gold, notes), relations=relations)
+    return record.example(text, label=spans.deduplicate(gold, notes), relations=relations)
 
 
 def _labels(item: _Item) -> list[Any]:

@@ -61,7 +61,7 @@ def _document(source: Source, text: str, notes: Counter[str]) -> Example:
             place = spans.locate(text, *extent, entity["quote"], source.at(number), notes)
             entities.append((entity["key"], Span(*place, entity["label"])))
     entities = [(key, span._replace(ids=tuple(ids[key]))) for key, span in entities]
-    gold = spans.settle((span for _, span in entities), notes)
+    gold = spans.deduplicate((span for _, span in entities), notes)
     relations = spans.build_relations(relation_rows, dict(entities), notes)
     return Example(source.title, (text,), gold, where=str(source), relations=relations)
 

@@ -109,7 +109,7 @@ def _annotation(
         labelled = [Span(*place, as_key(label), ids_of_span) for label in labels]
         by_key[key] = labelled[0]
         found += labelled
-    return spans.settle(found, notes), spans.build_relations(relation_rows, by_key, notes)
+    return spans.deduplicate(found, notes), spans.build_relations(relation_rows, by_key, notes)
 
 
 def _ids(result: _Result) -> list[str]:

@@ -87,7 +87,7 @@ def _documents(given: DataInput) -> Iterator[Example]:
     given.was_read.clear()  # the other columns are there for the reviewer
     for example, found in documents.values():
         if given.labelled:
-            example.label = spans.settle(found, given.notes)
+            example.label = spans.deduplicate(found, given.notes)
         yield example
 
 

@@ -70,5 +70,5 @@ def _example(document: Document, given: DataInput) -> Example:
         else:
             relations.append(Relation(*fields[:3]))
     id, text, where, _ = document
-    gold = spans.settle(found, given.notes)
+    gold = spans.deduplicate(found, given.notes)
     return Example(id, (text,), gold, where=where, relations=tuple(relations))

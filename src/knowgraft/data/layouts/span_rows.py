@@ -62,4 +62,4 @@ def _texts(given: DataInput) -> Iterator[Example]:
             ids = spans.concept_ids(record.get(*_IDS))
             found.append(Span(*place, as_key(cells[label]) or spans.UNTYPED, ids))
     for example, found in texts.values():
-        yield replace(example, label=spans.settle(found, given.notes))
+        yield replace(example, label=spans.deduplicate(found, given.notes))

@@ -44,7 +44,7 @@ def _sentences(given: DataInput) -> Iterator[Example]:
         if listed is None:
             yield record.example(" ".join(words))
         elif are_spans:
-            label = spans.settle(_token_spans(words, listed, record), given.notes)
+            label = spans.deduplicate(_token_spans(words, listed, record), given.notes)
             yield record.example(" ".join(words), label=label)
         elif classes or all(isinstance(tag, str) for tag in listed):
             row_tags = [normalize(classes[tag] if classes else tag.strip()) for tag in listed]
