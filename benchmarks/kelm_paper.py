@@ -20,7 +20,6 @@ from multirc_studies import MULTIRC, studies, study
 
 import knowgraft
 from knowgraft._support.devices import fast_precision, pick_device
-from knowgraft.network.inference.runner import predict_rows
 
 from common import parser, remembered
 
@@ -109,12 +108,12 @@ def trained(task, experiment, arm, seed, data, out):
 
 def scores(model, path):
     """Where the data marks entities, also the scores of answers that may be any span."""
-    examples = model.processor.examples(path, labelled=True)
+    examples = model.examples(path, labelled=True)
     found = model.evaluate(examples)
     if any(example.marked for example in examples):
-        processor, task = model.processor, model.processor.task
+        task = model.info.task
         unmarked = [replace(example, marked=()) for example in examples]
-        free = predict_rows(model.runner, processor, unmarked, [*map(processor.rows, examples)])
+        free = model.predictor.predict(unmarked, outputs=model.network.run(examples))
         found |= {f"any_span_{name}": value for name, value in task.score(examples, free).items()}
     return found
 

@@ -17,10 +17,10 @@ from functools import partial
 from statistics import median
 
 import knowgraft
-from knowgraft.comparing.arms import CONTROLS, apply_control
+from knowgraft.classification.training.train import fit_classifier
+from knowgraft.comparing.arms import CONTROLS, control_edit
 from knowgraft.data.options import DataOptions
 from knowgraft.data.splitting import hold_out, sample
-from knowgraft.models import dispatch
 from knowgraft.network.training import auxiliary_stages, recipes, run, splits
 from knowgraft.network.training.schedule import batches, plan_stage
 
@@ -60,11 +60,10 @@ def measure(study, method, control, seed):
     split, graph, tests, options = study
     started = time.process_time()
     options = options | {"method": method, "seed": seed, "eval_steps": ONLY_AT_THE_END}
-    adjust = partial(apply_control, control=control, examples=split.data.examples, seed=seed)
-    model = dispatch.fit(
-        split, [graph], recipes.resolve(None, options), only="network", adjust=adjust
-    )
-    about = model.processor.about
+    make_edit = partial(control_edit, control=control, examples=split.data.examples, seed=seed)
+    settings, running = recipes.resolve(None, options), run.RunOptions(make_edit=make_edit)
+    model = knowgraft.Model(fit_classifier(split, [graph], settings, running, only="network"))
+    about = model.about
     scores = {
         name: split.task.score(rows, list(model.stream(rows)))["f1"] for name, rows in tests.items()
     }

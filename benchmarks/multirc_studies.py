@@ -82,7 +82,7 @@ def on_held_passages(data, trained, held, **options):
     return task.score(test, said) | {
         "loss": loss,
         "chance_loss": -share * math.log(share) - (1 - share) * math.log(1 - share),
-        "threshold": model.processor.task.threshold,
+        "threshold": model.info.task.threshold,
         "tuned_on": len(dev),
         "held": len(test),
         "cpu_seconds": round(time.process_time() - started),

@@ -34,7 +34,7 @@ def scored(model, test, started):
     scores = model.evaluate(test)
     kept = {name: value for name, value in scores.items() if isinstance(value, int | float)}
     cost = {"cpu_seconds": round(time.process_time() - started)}
-    return kept | {"dev": model.processor.about["dev"]} | cost
+    return kept | {"dev": model.about["dev"]} | cost
 
 
 def open_entity(tasks, out, encoder):

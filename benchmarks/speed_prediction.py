@@ -40,7 +40,9 @@ def prepare(args, encoder, methods):
             model = knowgraft.train(
                 mrpc[-16:], graphs=graphs, method=method, encoder=encoder, **options
             )
-            model.processor.dataset([pair for texts in rounds for pair in texts], labelled=False)
+            model.network.processor.dataset(
+                [pair for texts in rounds for pair in texts], labelled=False
+            )
             model.save(folder)
     return rounds, folders
 

@@ -60,9 +60,9 @@ def measure(data, seed, name, labelled, with_raw):
     )
     result = {"training_seconds": time.perf_counter() - started}
     result |= {"training_cpu_seconds": time.process_time() - started_cpu}
-    tagger = model.processor.tagger
-    result |= scored(corpus, model.predict(test, task="tagging")) | {"voice": tagger.voice}
-    for floor, own in tagger.floors().items():
+    tagger = model.predictor.tagger
+    result |= scored(corpus, model.predict(test, task="tagging")) | {"voice": tagger.source}
+    for floor, own in tagger.baselines().items():
         result |= {f"{floor}_{k}": v for k, v in scored(corpus, own(test)).items() if "f1" in k}
     own_scores = model.evaluate(test, task="tagging")
     result |= {"evaluate_id_f1": own_scores["id_f1"], "id_accuracy": own_scores["id_accuracy"]}

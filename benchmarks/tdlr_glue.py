@@ -61,18 +61,18 @@ def on_held_rows(train, rows, **options):
     rest, held = splitting.hold_out(examples, round(HELD * len(examples)), task.stratum, 0)
     model = knowgraft.train(rest, task=data.task, metric=data.metric, dev_fraction=0, **options)
     said = model.predict(held)
-    found = model.processor.task.score(held, said)
-    found["score"] = found[model.processor.metric]
+    found = model.info.task.score(held, said)
+    found["score"] = found[model.metric]
     if len(classes := list(said[0].probabilities or ())) == 2:
         truth = [example.label == classes[1] for example in held]
         found["auc"] = 100 * roc_auc_score(truth, [own.probabilities[classes[1]] for own in said])
-    sizes = {"trained": model.processor.about["examples"], "held": len(held)}
+    sizes = {"trained": model.about["examples"], "held": len(held)}
     return found | sizes | {"cpu_seconds": round(time.process_time() - started)}
 
 
 def on_dev(train, dev, most=None, **options):
     model = knowgraft.train(train, dev_fraction=0, **options)
-    examples = list(model.processor.examples(dev, labelled=True))
+    examples = list(model.examples(dev, labelled=True))
     return model.evaluate(splitting.sample(examples, most, 0))
 
 

@@ -91,8 +91,8 @@ def _execute(code, arguments, environment):
 
 def row_logits(model, examples):
     """Each row's logits, from one batch of all the examples' rows, without the padding."""
-    rows = [row for example in examples for row in model.processor.rows(example)]
-    logits = model.runner(model.processor.arrays(rows))
+    rows = [row for example in examples for row in model.network.processor.rows(example)]
+    logits = model.network.runner(model.network.processor.arrays(rows))
     per_token = logits.ndim == 3
     return [
         own[: len(row.ids)] if per_token else own for row, own in zip(rows, logits, strict=True)

@@ -67,7 +67,7 @@ def test_predictions_that_overlap_leave_onednn_on(kind_model):
         (first_in if is_first else second_in).set()
         assert (second_in if is_first else first_out).wait(60)
 
-    model.runner.network.register_forward_pre_hook(pause)
+    model.network.module.register_forward_pre_hook(pause)
     with ThreadPoolExecutor(2) as pool:
         first = pool.submit(model.predict, TEXT)
         assert first_in.wait(60)
@@ -78,7 +78,7 @@ def test_predictions_that_overlap_leave_onednn_on(kind_model):
     assert torch.backends.mkldnn.enabled
 
 
-@pytest.mark.parametrize("switch", [lambda model: model, lambda model: model.runner.network])
+@pytest.mark.parametrize("switch", [lambda model: model, lambda model: model.network.module])
 def test_knowledge_off_stays_in_its_thread(kind_model, switch):
     model = knowgraft.load(kind_model)
     usual = model.predict(TEXT)

@@ -55,7 +55,7 @@ def test_the_users_head_learns_and_is_loaded_again(encoder, tmp_path):
     rows = examples(64, seed=0)
     knowgraft.train(rows, task="cosine", encoder=encoder, epochs=6, out=tmp_path / "m", **QUICK)
     model = knowgraft.load(tmp_path / "m")
-    assert type(model.runner.network.head).__name__ == "CosineHead"
+    assert type(model.network.module.head).__name__ == "CosineHead"
     assert model.evaluate(examples(32, seed=1))["score"] > 90
 
 
@@ -74,6 +74,6 @@ def test_a_methods_lesson_has_its_own_examples_objective_and_weights(
     rows = toy.kind_rows(toy.SEEN[:16], 1)
     model = knowgraft.train(rows, graphs=graph, method="primed", encoder=encoder, steps=2, **QUICK)
     assert moved == {"Names": {"encoder"}, "Training": {"encoder", "grafts", "head"}}
-    assert model.processor.about["stages"][0]["steps"] == 3 * -(-len(graph) // 16)
+    assert model.about["stages"][0]["steps"] == 3 * -(-len(graph) // 16)
     first, *_, last = map(float, re.findall(r"Names: step .* loss (\S+)", notes.text))
     assert last < 0.95 * first

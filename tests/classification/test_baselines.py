@@ -121,12 +121,12 @@ def test_a_clue_past_the_first_window_decides(encoder, options, notes):
 def test_the_loss_of_a_long_text_is_that_of_its_prediction(encoder):
     rows = [*long_tickets(2, 0), {"text": "red", "label": "red"}, {"text": "we", "label": "blue"}]
     model = knowgraft.train(rows, method="plain", encoder=encoder, max_length=24, steps=1, **BRISK)
-    batch = model.processor.collate(model.processor.dataset(rows))
+    batch = model.network.processor.collate(model.network.processor.dataset(rows))
     shares = [
         p.probabilities[row["label"]] for p, row in zip(model.predict(rows), rows, strict=True)
     ]
     assert len(batch["input_ids"]) > len(rows)
-    assert model.runner.network(**batch).loss.item() == pytest.approx(
+    assert model.network.module(**batch).loss.item() == pytest.approx(
         -np.log(shares).mean(), abs=1e-4
     )
 

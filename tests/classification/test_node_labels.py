@@ -89,7 +89,7 @@ def test_ids_names_and_aliases_are_one_label(train):
     spellings = {"11": "Money Back", "12": "invoice"}
     rows = [row | {"label": spellings.get(row["label"], row["label"])} for row in TICKETS[:20]]
     model = train(rows + TICKETS[20:], fast=True)
-    assert model.processor.classifier.taught == dict.fromkeys(helpdesk.CLUES, 9)
+    assert model.predictor.classifier.taught == dict.fromkeys(helpdesk.CLUES, 9)
     assert model.evaluate(rows)["accuracy"] == 100
 
 
@@ -127,7 +127,7 @@ def test_classes_that_only_count_name_no_node(train, notes, classes, column, are
 
 def test_examples_add_slang_and_nodes_without_any_stay_in_reach(blend):
     model = knowgraft.load(blend)
-    assert model.processor.about["answers"] == "blend"
+    assert model.about["answers"] == "blend"
     assert answers(model, "zorp today", "vint", "forgotten password") == ["11", "21", "31"]
 
 
@@ -136,8 +136,8 @@ def test_examples_add_slang_and_nodes_without_any_stay_in_reach(blend):
 def test_every_method_learns_with_the_graphs_labels(train, method, rows):
     steps = 60 if rows is TICKETS else 150  # several labels long stay at their base rates
     model = train(rows, method=method, steps=steps, frozen_steps=1, **QUICK)
-    assert model.runner.network.config.node_head
-    assert model.processor.about["answers"] == "network"
+    assert model.network.module.config.node_head
+    assert model.about["answers"] == "network"
     assert model.evaluate(rows)["r_precision_at_1"] > 60
 
 

@@ -142,7 +142,7 @@ def test_a_folder_of_other_files_is_left_alone(compare, write):
 
 @pytest.fixture(scope="module")
 def processor(kind_model):
-    return knowgraft.load(kind_model).processor
+    return knowgraft.load(kind_model).network.processor
 
 
 def test_shuffling_keeps_the_spans_and_depends_on_the_seed_and_the_id(processor):

@@ -32,8 +32,8 @@ def test_a_checkpoint_goes_on_as_it_began_and_a_new_run_does_not(expected, notes
     model = knowgraft.train(expected["rows"], out="resumed", resume=True, **expected["options"])
     assert "Resuming at step 3" in notes.text
     assert said(model, expected) == pytest.approx(expected["said"], abs=1e-3)
-    assert not model.runner.network.config.causal
-    assert knowgraft.train(expected["rows"], **expected["options"]).runner.network.config.causal
+    assert not model.network.module.config.causal
+    assert knowgraft.train(expected["rows"], **expected["options"]).network.module.config.causal
 
 
 @pytest.mark.parametrize(("name", "encoder"), [("pooled", "sentences"), ("text", "causal")])

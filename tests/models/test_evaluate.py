@@ -6,9 +6,10 @@ from sklearn.metrics import top_k_accuracy_score
 
 import knowgraft
 from knowgraft.classification.classifier import Classifier
-from knowgraft.classification.decoding import Asked, answers
+from knowgraft.classification.decoding import answers
 from knowgraft.classification.evaluation import label_scores
 from knowgraft.data.examples import Example
+from knowgraft.network.protocol import DecodeOptions
 from knowgraft.tasks import TASKS
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.labels.scheme import Scheme
@@ -26,7 +27,7 @@ def test_recall_at_k_is_top_k_accuracy():
     draw, own = np.random.default_rng(0), classifier("classification")
     logits, gold = draw.normal(size=(200, 8)), draw.choice(own.task.labels, 200).tolist()
     examples = [Example(number, ("a",), label) for number, label in enumerate(gold)]
-    scores = label_scores(own, examples, answers(own, examples, logits, Asked()))
+    scores = label_scores(own, examples, answers(own, examples, logits, DecodeOptions()))
     for k in (1, 5):
         assert scores[f"recall_at_{k}"] == pytest.approx(
             100 * top_k_accuracy_score(gold, logits, k=k)

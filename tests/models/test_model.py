@@ -12,7 +12,6 @@ import knowgraft
 from knowgraft import KnowgraftError, Prediction
 from knowgraft.graph import store
 from knowgraft.models.predictions import write_predictions
-from knowgraft.network.processor import Processor
 
 import toy
 from helpers import BRISK, forked
@@ -80,15 +79,13 @@ def test_inputs_come_in_many_forms(model, write):
 @pytest.mark.parametrize("mark", ",;|")
 def test_a_lone_column_keeps_its_texts_whole(model, write, mark):
     texts = [f"hello there{mark} {text}" for text in TEXTS]
-    examples = model.processor.examples(
-        write("new.csv", "\n".join(["text", *texts])), labelled=False
-    )
+    examples = model.examples(write("new.csv", "\n".join(["text", *texts])), labelled=False)
     assert [example.texts[0] for example in examples] == texts
 
 
 def test_lines_to_predict_on_are_not_taken_for_another_layout(model, write):
     for lines in (["has hepatitis B", "blood group O"], ["ERROR:disk is full"], ["#help me"]):
-        examples = model.processor.examples(write("new.txt", "\n".join(lines)), labelled=False)
+        examples = model.examples(write("new.txt", "\n".join(lines)), labelled=False)
         assert [example.texts[0] for example in examples] == lines
 
 
@@ -141,7 +138,7 @@ def test_a_full_disk_leaves_the_earlier_model_whole(model, kind_model, tmp_path,
         raise OSError(28, "No space left on device")
 
     folder = shutil.copytree(kind_model, tmp_path / "model")
-    monkeypatch.setattr(Processor, "save_pretrained", fail)
+    monkeypatch.setattr("knowgraft.network.files.write", fail)
     with pytest.raises(KnowgraftError, match="No space left on device"):
         model.save(folder, force=True)
     assert answers(knowgraft.load(folder).predict(TEXTS)) == KINDS
@@ -208,7 +205,7 @@ class TestEditedGraphs:
 
     def test_untouched_entities_keep_their_vectors(self, model):
         edited = model.with_graphs([list(self.EDITED)])
-        before, after = (m.processor.channels[0] for m in (model, edited))
+        before, after = (m.network.processor.channels[0] for m in (model, edited))
         ids = [*toy.SEEN, "bird", "tool"]
         assert (
             before.vectors(before.graph.indices(ids)) == after.vectors(after.graph.indices(ids))

@@ -123,7 +123,7 @@ def test_classes_and_numbers_come_back(quick_model, tmp_path, task, to, name):
     rows = toy.task_rows(task, 2) if task in ("typing", "relation") else rows
     rows = [row | {"id": f"t{number}"} for number, row in enumerate(rows)]
     model.predict_to(tmp_path / name, rows, to=to, keep=True)
-    data, given = reviewed(tmp_path / name), list(model.processor.examples(rows, labelled=False))
+    data, given = reviewed(tmp_path / name), list(model.examples(rows, labelled=False))
     assert data.task == task
     for back, example, said in zip(data.examples, given, model.predict(rows), strict=True):
         assert (back.id, back.texts, back.marked) == (example.id, example.texts, example.marked)

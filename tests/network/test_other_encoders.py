@@ -108,9 +108,9 @@ def test_a_causal_model_learns_from_the_graph(family, method, task, graph, causa
     )
     test = toy.clue_rows(task, unseen, 40, seed=1)
     assert model.evaluate(test)["score"] > 80
-    assert model.runner.network.config.pooling == "last"
+    assert model.network.module.config.pooling == "last"
     examples, loaded = (
-        list(model.processor.examples(test[:6], labelled=False)),
+        list(model.examples(test[:6], labelled=False)),
         knowgraft.load(tmp_path / "m"),
     )
     alone = [row for one in examples for row in row_logits(loaded, [one])]
@@ -135,9 +135,7 @@ def test_graft_works_with_what_an_encoder_takes(family, graph, encoder_of, notes
     test = toy.kind_rows(toy.UNSEEN, 1)
     assert model.evaluate(test)["score"] > 90
     assert ("leaves that part out" in notes.text) == (family == "deberta")
-    examples = list(
-        model.processor.examples([TIED, *(r["text"] for r in test[:3])], labelled=False)
-    )
+    examples = list(model.examples([TIED, *(r["text"] for r in test[:3])], labelled=False))
     loaded = knowgraft.load(tmp_path / "model")
     assert_same_logits(row_logits(model, examples), [row_logits(loaded, [e])[0] for e in examples])
 

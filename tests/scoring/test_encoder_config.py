@@ -80,8 +80,8 @@ def test_a_saved_model_keeps_them(described, tmp_path):
     model = knowgraft.train(toy.kind_rows(toy.SEEN, 1), **options, **QUICK)
     shutil.rmtree(encoder)
     loaded, own = knowgraft.load(tmp_path / "model"), EncoderConfig("cls", "the colour ", "one ")
-    assert loaded.processor.channels[0].vectors.encoder.conventions == own
-    assert loaded.processor.classifier.reader.encoder.conventions == own
+    assert loaded.network.processor.channels[0].vectors.encoder.conventions == own
+    assert loaded.predictor.classifier.reader.encoder.conventions == own
     before, after = (one.predict(f"we saw {toy.UNSEEN[0]}")[0] for one in (model, loaded))
     assert after.probabilities == pytest.approx(before.probabilities, abs=1e-5)
 

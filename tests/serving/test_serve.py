@@ -121,7 +121,7 @@ def test_waiting_requests_share_a_batch_and_a_full_queue_gives_503(serve, kind_m
         sizes.append(len(batch["input_ids"]))
         release.wait(30)
 
-    model.runner.network.register_forward_pre_hook(hold, with_kwargs=True)
+    model.network.module.register_forward_pre_hook(hold, with_kwargs=True)
     url = serve(model, max_queue=4) + "/predict"
     with ThreadPoolExecutor(6) as pool:
         asked = [pool.submit(post, url, [f"we saw {NAMES[0]}"])]

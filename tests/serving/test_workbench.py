@@ -182,7 +182,7 @@ def test_a_label_is_changed_to_any_node(desktop, serve, model_for, encoder, tmp_
     expect(page.locator("#notice")).to_contain_text("Left out: 1 text")
     options = {"task": "classification", "labels": "all", "encoder": encoder, "steps": 1, **QUICK}
     model = knowgraft.train(path, graphs=[helpdesk.taxonomy()], **options)
-    assert model.processor.about["examples"] == 2
+    assert model.about["examples"] == 2
 
 
 @pytest.mark.parametrize("task", [task for task in knowgraft.TASKS if task != "tagging"])
@@ -206,7 +206,7 @@ def test_each_tasks_corrections_read_back_as_its_labels(phone, serve, model_for,
         wanted = {"multiresponse": "1", "multilabel": ("red",), "typing": ("red",)}.get(task, "red")
     path, _ = downloaded(page, tmp_path)
     assert knowgraft.data_info(path, task=task)["task"] == task
-    accepted, changed = map(answer_of, model.processor.examples(path, labelled=True))
+    accepted, changed = map(answer_of, model.examples(path, labelled=True))
     said = model.predict(rows[:1])[0].answer
     assert (accepted, changed) == (
         pytest.approx(said) if task == "regression" else as_label(said),

@@ -85,7 +85,7 @@ def test_an_unseen_name_takes_its_type_from_the_graph(graph, encoder, method):
 
 def test_a_cut_training_set_is_cross_validated_and_stays_cut(train, notes):
     model = train(garden.documents(30), method="lexicon", max_examples=9)
-    assert model.processor.about["examples"] == 9
+    assert model.about["examples"] == 9
     assert "by cross-validation" in notes.text
 
 
@@ -134,7 +134,7 @@ def test_spans_nest_where_the_labels_do(train, method):
 
 def test_few_documents_are_all_used_and_cross_validated(train, notes):
     model = train(TRAIN, steps=2)
-    about = model.processor.about
+    about = model.about
     assert about["examples"] == len(TRAIN)
     assert [stage["name"] for stage in about["stages"]] == [f"Fold {n} of 3" for n in (1, 2, 3)]
     assert list(about["held_out"]) == ["linker", "lexicon", "blend", "network"]
@@ -156,7 +156,7 @@ def test_a_named_method_is_its_network_alone_and_is_held_to_the_floors(train, no
 def test_with_no_labels_a_network_is_kept_only_if_it_can_follow_the_linker(train, texts, method):
     raw = [f"{row['text']} {n}" for n, row in enumerate(garden.documents(texts, seed=2))]
     model = train(task="tagging", unlabelled=raw)
-    assert model.processor.about["method"] == method
+    assert model.about["method"] == method
     assert ("fire blight", "P:4") in said(model)
 
 
@@ -185,7 +185,7 @@ def blended(train, tmp_path_factory):
 
 def test_the_network_is_kept_where_it_beats_the_lexicon(blended):
     model = knowgraft.load(blended)
-    stages = [stage["name"] for stage in model.processor.about["stages"]]
+    stages = [stage["name"] for stage in model.about["stages"]]
     assert stages == ["The linker's marks", "Training", "The model's own answers"]
     scores = model.evaluate(by_context(40, 2))
     assert scores["id_f1"] > 90 > 75 > scores["floors"]["lexicon"]["id_f1"]
@@ -281,7 +281,7 @@ def test_a_run_resumes_from_any_stage_to_the_same_model(train, stop, tmp_path, m
     with pytest.raises(KeyboardInterrupt):
         train(TRAIN, force=True, **options)
     resumed = train(TRAIN, resume=True, force=True, **options)
-    assert len(calls) == 1 + sum(stage["steps"] for stage in resumed.processor.about["stages"])
+    assert len(calls) == 1 + sum(stage["steps"] for stage in resumed.about["stages"])
     assert resumed.predict([TEXT]) == unbroken.predict([TEXT])
 
 

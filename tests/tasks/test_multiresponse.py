@@ -104,7 +104,7 @@ def test_a_model_reads_late_evidence_and_keeps_its_threshold(encoder, tmp_path):
     options = QUICK | {"encoder": encoder, "max_length": 12, "steps": 6, "metric": "f1a"}
     trained = knowgraft.train(rows[:100], dev=rows[100:200], out=tmp_path / "model", **options)
     model = knowgraft.load(tmp_path / "model")
-    threshold, scores = model.processor.task.threshold, model.evaluate(rows[200:])
-    assert threshold == trained.processor.task.threshold != 0.5
-    assert model.evaluate(rows[100:200])["f1a"] == pytest.approx(model.processor.about["dev"])
+    threshold, scores = model.info.task.threshold, model.evaluate(rows[200:])
+    assert threshold == trained.info.task.threshold != 0.5
+    assert model.evaluate(rows[100:200])["f1a"] == pytest.approx(model.about["dev"])
     assert scores["f1a"] > 80 > scores["always_yes_f1a"]

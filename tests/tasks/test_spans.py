@@ -144,7 +144,7 @@ def test_a_graph_that_only_taught_is_kept_to_count_its_pairs(graph, encoder, tmp
     stated = {"text": f"{BIRD} saw bird", "head": BIRD, "tail": "bird", "relation": "uses"}
     for model in (knowgraft.load(folder), knowgraft.train(rows, from_model=folder, steps=1)):
         assert model.evaluate([stated, *rows])["stated_examples"] == 1
-        assert not model.processor.channels and not model.explain(stated)["mentions"]
+        assert not model.network.processor.channels and not model.explain(stated)["mentions"]
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,8 @@ from knowgraft.tasks.labels.scheme import Scheme
 TFIDF, FROZEN, GRAPH, NETWORK = "tfidf", "frozen", "graph", "network"
 
 
-class Opinions(NamedTuple):
-    """What all but the network say of some texts."""
+class BaselineOutputs(NamedTuple):
+    """The scores that the linear models and the label matcher give some texts."""
 
     size: int
     graph: np.ndarray | None
@@ -32,7 +32,7 @@ class Opinions(NamedTuple):
     """(texts or 1, taught labels): the examples that those models had of each."""
 
 
-class Voices(NamedTuple):
+class BlendWeights(NamedTuple):
     """The weights of the network and of the rest, on the labels that have examples."""
 
     network: float = 1.0
@@ -55,7 +55,7 @@ class Classifier:
     """Of the terms of `rest_logits`. It is empty where the network answers alone."""
     anchors: Sequence[str] = ()
     """Empty unless the network's head takes its labels from the graph."""
-    voices: Voices = Voices()
+    blend_weights: BlendWeights = BlendWeights()
     threshold: float = 0.5
     thresholds: dict[str, float] = field(default_factory=dict)
     """Of the labels that have their own. Of two classes, one may."""
@@ -63,7 +63,7 @@ class Classifier:
 
     @property
     def needs_network(self) -> bool:
-        return self.voices.network > 0
+        return self.blend_weights.network > 0
 
     def logits(
         self,
@@ -72,12 +72,16 @@ class Classifier:
         deep: bool = True,
     ) -> np.ndarray:
         """(inputs, labels). `outputs` are the network's, for each input's windows."""
-        rest = self.rest_logits(self.opinions(inputs, deep), self.weights) if self.weights else None
+        rest = (
+            self.rest_logits(self.baseline_outputs(inputs, deep), self.weights)
+            if self.weights
+            else None
+        )
         return self.blended(rest, self.network_logits(outputs) if self.needs_network else None)
 
-    def opinions(
+    def baseline_outputs(
         self, inputs: Sequence[tuple[str, ...]], deep: bool = True, cached: bool = False
-    ) -> Opinions:
+    ) -> BaselineOutputs:
         reading = self.reader.read(inputs, cached) if self.reader else None
         linear = {}
         if model := self.linear.get(TFIDF):
@@ -85,7 +89,7 @@ class Classifier:
         if reading and (model := self.linear.get(FROZEN)):
             linear[FROZEN] = reading.features @ model.weights
         graph = self.graph_logits(reading, deep) if reading and self.matcher else None
-        return Opinions(len(inputs), graph, linear, np.array([list(self.taught.values())]))
+        return BaselineOutputs(len(inputs), graph, linear, np.array([list(self.taught.values())]))
 
     def graph_logits(self, reading: FrozenReading, deep: bool = True) -> np.ndarray:
         """Where labels do not exclude each other, the log odds of each one's share."""
@@ -96,24 +100,26 @@ class Classifier:
         scores = scores - log_sum_exp(scores)
         return scores - np.log1p(1e-4 - np.exp(scores))
 
-    def rest_logits(self, opinions: Opinions, weights: Mapping[str, float]) -> np.ndarray:
+    def rest_logits(
+        self, baseline_outputs: BaselineOutputs, weights: Mapping[str, float]
+    ) -> np.ndarray:
         """A weighted sum of all that is known without the network."""
-        shape = opinions.size, len(self.task.labels)
+        shape = baseline_outputs.size, len(self.task.labels)
         logits = np.full(shape, weights.get("constant", 0), np.float32)
-        if opinions.graph is not None and GRAPH in weights:
-            logits += weights[GRAPH] * opinions.graph
+        if baseline_outputs.graph is not None and GRAPH in weights:
+            logits += weights[GRAPH] * baseline_outputs.graph
         if self.popularity and "popularity" in weights:
             logits += weights["popularity"] * self._popularity
         columns, places = self._taught_places
         if not len(places):
             return logits
-        own = weights.get("taught", 0) * (opinions.counts > 0)
-        own = own + weights.get("count", 0) * np.log1p(opinions.counts)
-        for name, scores in opinions.linear.items():
+        own = weights.get("taught", 0) * (baseline_outputs.counts > 0)
+        own = own + weights.get("count", 0) * np.log1p(baseline_outputs.counts)
+        for name, scores in baseline_outputs.linear.items():
             own = own + weights.get(name, 0) * scores
         logits[:, places] += own[:, columns]
-        if opinions.linear:
-            mean = np.array(list(opinions.linear.values()), np.float32).mean(0)[:, columns]
+        if baseline_outputs.linear:
+            mean = np.array(list(baseline_outputs.linear.values()), np.float32).mean(0)[:, columns]
             if "rivals" in weights:
                 logits -= weights["rivals"] * mean.max(1, keepdims=True)
             if self.scheme and weights.get("relatives"):
@@ -136,13 +142,21 @@ class Classifier:
 
         So a label with none keeps the chance that the graph's text gives it.
         """
-        voices, places = self.voices, self.taught_places
+        blend_weights, places = self.blend_weights, self.taught_places
         if rest is None or network is None:
-            alone = rest if network is None else voices.network * network + voices.constant
+            alone = (
+                rest
+                if network is None
+                else blend_weights.network * network + blend_weights.constant
+            )
             assert alone is not None
             return alone
         logits, taught = rest.copy(), rest[:, places]
-        blend = voices.rest * taught + voices.network * network[:, places] + voices.constant
+        blend = (
+            blend_weights.rest * taught
+            + blend_weights.network * network[:, places]
+            + blend_weights.constant
+        )
         if self.task.is_exclusive:
             blend += log_sum_exp(taught) - log_sum_exp(blend)
         logits[:, places] = blend

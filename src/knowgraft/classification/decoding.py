@@ -1,45 +1,32 @@
 """From a classifier's logits to answers that people can act on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.batching import slices
 from knowgraft.classification.classifier import Classifier
 from knowgraft.data.examples import Example
+from knowgraft.network.protocol import DecodeOptions
 from knowgraft.tasks.base import LabelCandidate, Prediction
 
 _CANDIDATES, _PROBABILITIES, _FEW_LABELS = 5, 10, 50
 _SCORES_AT_ONCE = 2**21
 
 
-@dataclass(frozen=True)
-class Asked:
-    top: int | None = None
-    """How many candidates to list. 0 asks for every label's probability."""
-    min_confidence: float = 0
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.min_confidence <= 1:
-            raise KnowgraftError(f"min_confidence must be from 0 to 1, not {self.min_confidence}.")
-        if self.top is not None and self.top < 0:
-            raise KnowgraftError(f"top must be 0, for every label, or more, not {self.top}.")
-
-
 def classify(
     classifier: Classifier,
     examples: Sequence[Example],
     outputs: Sequence[list[np.ndarray]],
-    asked: Asked,
+    options: DecodeOptions,
     deep: bool = True,
 ) -> list[Prediction]:
     predictions: list[Prediction] = []
     for part in portions(classifier, len(examples)):
         inputs = [*map(classifier.task.wording, examples[part])]
         logits = classifier.logits(inputs, outputs[part], deep)
-        predictions += answers(classifier, examples[part], logits, asked)
+        predictions += answers(classifier, examples[part], logits, options)
     return predictions
 
 
@@ -47,7 +34,7 @@ def portions(classifier: Classifier, count: int) -> Iterator[slice]:
     """So few texts at a time that their scores for a large scheme fit the processor's cache."""
     matcher = classifier.matcher
     size = max(32, _SCORES_AT_ONCE // len(matcher.nodes if matcher else classifier.task.labels))
-    return (slice(start, start + size) for start in range(0, count, size))
+    return slices(count, size)
 
 
 def chances(classifier: Classifier, logits: np.ndarray) -> np.ndarray:
@@ -56,10 +43,10 @@ def chances(classifier: Classifier, logits: np.ndarray) -> np.ndarray:
 
 
 def answers(
-    classifier: Classifier, examples: Sequence[Example], logits: np.ndarray, asked: Asked
+    classifier: Classifier, examples: Sequence[Example], logits: np.ndarray, options: DecodeOptions
 ) -> list[Prediction]:
     rows = zip(examples, chances(classifier, logits), strict=True)
-    return [_answer(classifier, example, shares, asked) for example, shares in rows]
+    return [_answer(classifier, example, shares, options) for example, shares in rows]
 
 
 def chosen(classifier: Classifier, shares: np.ndarray) -> list[int]:
@@ -71,13 +58,13 @@ def chosen(classifier: Classifier, shares: np.ndarray) -> list[int]:
 
 
 def _answer(
-    classifier: Classifier, example: Example, shares: np.ndarray, asked: Asked
+    classifier: Classifier, example: Example, shares: np.ndarray, options: DecodeOptions
 ) -> Prediction:
     labels, scheme = classifier.task.labels, classifier.scheme
     by_id, places = bool(scheme and scheme.by_id), chosen(classifier, shares)
-    prediction, listed = Prediction(example.id, None), (asked.top or _CANDIDATES * by_id)
+    prediction, listed = Prediction(example.id, None), (options.top or _CANDIDATES * by_id)
     best = _likeliest(shares, max(listed, _PROBABILITIES)) if listed else []
-    if by_id and len(labels) > _FEW_LABELS and asked.top != 0:
+    if by_id and len(labels) > _FEW_LABELS and options.top != 0:
         shown = sorted({*best, *places}, key=lambda place: -shares[place])
         prediction.probabilities = {labels[place]: float(shares[place]) for place in shown}
         prediction.is_partial = True
@@ -86,15 +73,15 @@ def _answer(
     if listed:
         prediction.candidates = [candidate(classifier, at, shares[at]) for at in best[:listed]]
     if not classifier.task.is_exclusive:
-        prediction.answer = [labels[at] for at in places if shares[at] >= asked.min_confidence]
+        prediction.answer = [labels[at] for at in places if shares[at] >= options.min_confidence]
         return prediction
     (place,) = places
     answer: str | None = labels[place]
     name, confidence = scheme.names[place] if scheme and listed else None, float(shares[place])
-    if confidence < asked.min_confidence:
-        answer, name, confidence = _backed_off(classifier, shares, place, asked.min_confidence)
+    if confidence < options.min_confidence:
+        answer, name, confidence = _backed_off(classifier, shares, place, options.min_confidence)
     prediction.answer, prediction.name = answer, name
-    prediction.confidence = confidence if listed or asked.min_confidence else None
+    prediction.confidence = confidence if listed or options.min_confidence else None
     return prediction
 
 

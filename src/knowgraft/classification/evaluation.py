@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knowgraft._support.report import in_brief
 from knowgraft.classification.classifier import Classifier
 from knowgraft.data import target_spans
 from knowgraft.data.examples import Example
-from knowgraft.models.explaining.wording import in_brief
 from knowgraft.tasks.base import Prediction, Scores
 from knowgraft.tasks.labels.scheme import Scheme
 from knowgraft.tasks.metrics import f_scores

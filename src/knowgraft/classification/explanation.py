@@ -7,7 +7,7 @@ import numpy as np
 from knowgraft.classification.classifier import GRAPH, NETWORK, TFIDF, Classifier
 from knowgraft.data.examples import Example
 from knowgraft.graph.descriptions import sentences
-from knowgraft.models.explaining import records
+from knowgraft.network.explaining import records
 from knowgraft.tasks.base import Prediction
 from knowgraft.text.ngrams import WORD, NgramVocabulary, letter_bags
 from knowgraft.text.stop_words import stop_words
@@ -61,11 +61,11 @@ def members(classifier: Classifier, example: Example, outputs: list[np.ndarray])
     """In a blend, the label that each member favours."""
     if not classifier.weights:
         return {}
-    opinions, logits = classifier.opinions([classifier.task.wording(example)]), {}
-    if opinions.graph is not None:
-        logits[GRAPH] = opinions.graph
-    for name in opinions.linear:
-        logits[name] = classifier.rest_logits(opinions, {name: 1, "taught": 10})
+    baseline_outputs, logits = classifier.baseline_outputs([classifier.task.wording(example)]), {}
+    if baseline_outputs.graph is not None:
+        logits[GRAPH] = baseline_outputs.graph
+    for name in baseline_outputs.linear:
+        logits[name] = classifier.rest_logits(baseline_outputs, {name: 1, "taught": 10})
     if classifier.needs_network:
         logits[NETWORK] = classifier.network_logits([outputs])
     return {name: classifier.task.labels[own.argmax()] for name, own in logits.items()}

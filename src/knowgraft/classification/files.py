@@ -10,13 +10,12 @@ from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array
 
 from knowgraft._support.files import atomic
-from knowgraft.classification.classifier import Classifier, Voices
+from knowgraft.classification.classifier import BlendWeights, Classifier
 from knowgraft.classification.embedding import FrozenReader
 from knowgraft.classification.linear import LinearModel
 from knowgraft.classification.zero_shot import LabelMatcher
-from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.network.model_info import ModelInfo
 from knowgraft.scoring.encoder import open_encoder
-from knowgraft.tasks.encoding.rows import RowEncoder
 from knowgraft.tasks.labelling import Labelling
 from knowgraft.tasks.labels.scheme import Scheme
 
@@ -26,13 +25,13 @@ _AS_THEY_ARE = "taught popularity weights anchors threshold thresholds never_emp
 _SPARSE = ("data", "indices", "indptr", "shape")
 
 
-def write(folder: Path, classifier: Classifier, graphs: list[KnowledgeGraph]) -> None:
+def write(folder: Path, classifier: Classifier, info: ModelInfo) -> None:
     content: dict[str, Any] = {name: getattr(classifier, name) for name in _AS_THEY_ARE}
-    content |= {"voices": classifier.voices._asdict(), "linear": list(classifier.linear)}
+    content |= {"voices": classifier.blend_weights._asdict(), "linear": list(classifier.linear)}
     content |= {"matcher": classifier.matcher is not None}
     if scheme := classifier.scheme:
         content["scheme"] = {
-            "graph": next(n for n, graph in enumerate(graphs) if graph is scheme.graph),
+            "graph": info.graph_number(scheme.graph),
             "nodes": scheme.nodes.tolist(),
             "by_id": scheme.by_id,
             "rules": scheme.rules,
@@ -48,9 +47,9 @@ def write(folder: Path, classifier: Classifier, graphs: list[KnowledgeGraph]) ->
     atomic.write_manifest(folder / MANIFEST, FORMAT_VERSION, content)
 
 
-def read(
-    folder: Path, task: Labelling, tokens: RowEncoder, graphs: list[KnowledgeGraph]
-) -> Classifier:
+def read(folder: Path, info: ModelInfo) -> Classifier:
+    task, tokens, graphs = info.task, info.tokens, info.graphs
+    assert isinstance(task, Labelling)
     content = atomic.read_manifest(folder / MANIFEST, FORMAT_VERSION, "classifier")
     scheme = reader = None
     if kept := content.get("scheme"):
@@ -69,7 +68,7 @@ def read(
         reader,
         LabelMatcher(**part("matcher")) if content["matcher"] else None,
         linear={name: LinearModel(**part(name)) for name in content["linear"]},
-        voices=Voices(**content["voices"]),
+        blend_weights=BlendWeights(**content["voices"]),
         **{name: content[name] for name in _AS_THEY_ARE},
     )
 

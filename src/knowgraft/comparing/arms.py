@@ -13,12 +13,12 @@ from knowgraft.comparing.options import CompareOptions
 from knowgraft.data.examples import Example
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.linking.mentions import Mention
-from knowgraft.network.features.channel import Channel, no_links
+from knowgraft.network.features.channel import Channel, Edit, no_links
 from knowgraft.network.methods import graft_names, learns_from_raw_text
 from knowgraft.network.processor import Processor
 from knowgraft.network.training import recipes
 from knowgraft.network.training.options import DEFAULT_METHOD, TAUGHT, Settings
-from knowgraft.tagging.training.train import named_voice
+from knowgraft.tagging.training.train import requested_source
 from knowgraft.tasks.labels.scheme import Scheme
 
 CONTROLS = ("shuffled", "unlinked")
@@ -38,7 +38,7 @@ class Arm:
     @property
     def is_taught(self) -> bool:
         """Whether the graph is its teacher, and not only its network's input."""
-        return named_voice(self.settings) != "network"
+        return requested_source(self.settings) != "network"
 
     @property
     def reads_unlabelled(self) -> bool:
@@ -122,13 +122,13 @@ def comma_list(values: Sequence[object]) -> list[str]:
     return [item.strip() for value in values for item in str(value).split(",") if item.strip()]
 
 
-def apply_control(
+def control_edit(
     processor: Processor, control: str | None, examples: Sequence[Example], seed: int
-) -> None:
+) -> Edit | None:
+    """Return the edit that a control makes to the network's links."""
     if control == "unlinked":
-        processor.edit = no_links
-    elif control == "shuffled":
-        processor.edit = Shuffle(processor, examples, seed)
+        return no_links
+    return Shuffle(processor, examples, seed) if control == "shuffled" else None
 
 
 class Shuffle:

@@ -68,7 +68,7 @@ def compare(
         raise KnowgraftError(
             "--fast and --from are for `train`. The floors show the linear models."
         )
-    found, task, _, scheme, _ = training_data.pose(
+    found, task, _, scheme, _ = training_data.read_training_data(
         data, graphs, replace(given, model=replace(given.model, method=None))
     )
     task = splits.under_rules(splits.Split(found, task, []), RULES).task

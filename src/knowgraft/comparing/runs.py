@@ -7,25 +7,28 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import new_file
 from knowgraft._support.files.cache import digest
 from knowgraft._support.report import log, without_notes
 from knowgraft.classification.classifier import NETWORK
-from knowgraft.comparing.arms import SHUFFLED_LABELS, Arm, apply_control
+from knowgraft.classification.training.train import fit_classifier
+from knowgraft.comparing.arms import SHUFFLED_LABELS, Arm, control_edit
 from knowgraft.data import splitting
 from knowgraft.data.examples import Data, Example
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.protocol import in_batches
-from knowgraft.models import dispatch
 from knowgraft.models.model import Model
 from knowgraft.network.methods import METHODS
+from knowgraft.network.protocol import Predictor
 from knowgraft.network.training import run
 from knowgraft.network.training.feature_store import examples_digest
 from knowgraft.network.training.options import Settings
 from knowgraft.network.training.splits import Split, make_split
-from knowgraft.tagging.controls import Shuffled, Unlinked
+from knowgraft.tagging.controls import Control, Shuffled, Unlinked
 from knowgraft.tagging.evaluation import has_ids, spans_of
+from knowgraft.tagging.training.train import fit_tagger
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.base import Prediction, Task
 from knowgraft.tasks.tagging import Tagging
@@ -143,22 +146,27 @@ def _taught_by(arm: Arm, split: Split) -> list[object]:
     ]
 
 
+def _train(arm: Arm, settings: Settings, fold: Fold, frozen: bool) -> Predictor:
+    split = fold.split if arm.reads_unlabelled else replace(fold.split, unlabelled=())
+    examples, seed = list(split.data.examples), settings.model.seed
+    make_edit = partial(control_edit, control=arm.control, examples=examples, seed=seed)
+    options = run.RunOptions(make_edit=make_edit, frozen_stage=frozen)
+    if type(split.task) is Tagging and arm.graphs and (arm.is_taught or has_ids(fold.test)):
+        controls: dict[str, Control] = {"shuffled": Shuffled(seed), "unlinked": Unlinked()}
+        return fit_tagger(split, arm.graphs, settings, options, controls.get(arm.control or ""))
+    if type(split.task) in CLASSIFYING:
+        if split.scheme and arm.control == SHUFFLED_LABELS:
+            split = replace(split, scheme=split.scheme.shuffled(seed))
+        return fit_classifier(split, arm.graphs, settings, options, only=arm.floor or NETWORK)
+    if arm.is_taught:
+        raise KnowgraftError(f"The arm {arm.name} needs a graph. Give one with --graph.")
+    return run.fit_network(split, arm.graphs, settings, options)
+
+
 def _train_and_test(arm: Arm, settings: Settings, fold: Fold, path: Path, frozen: bool) -> None:
-    started, examples = time.perf_counter(), list(fold.split.data.examples)
-    control = partial(
-        apply_control, control=arm.control, examples=examples, seed=settings.model.seed
-    )
+    started = time.perf_counter()
     with without_notes():
-        split = fold.split if arm.reads_unlabelled else replace(fold.split, unlabelled=())
-        fit: Callable[..., Model] = run.fit
-        if arm.is_taught or (type(split.task) is Tagging and arm.graphs and has_ids(fold.test)):
-            controls = {"shuffled": Shuffled(settings.model.seed), "unlinked": Unlinked()}
-            fit = partial(dispatch.fit, control=controls.get(arm.control or ""))
-        elif type(split.task) in CLASSIFYING:
-            fit = partial(dispatch.fit, only=arm.floor or NETWORK)
-            if split.scheme and arm.control == SHUFFLED_LABELS:
-                split = replace(split, scheme=split.scheme.shuffled(settings.model.seed))
-        model = fit(split, arm.graphs, settings, adjust=control, frozen_stage=frozen)
+        model = Model(_train(arm, settings, fold, frozen))
         predictions = [prediction.to_dict() for prediction in model.stream(fold.test)]
     content = {"arm": arm.name, "seed": settings.model.seed, "predictions": predictions}
     with new_file(path, force=True) as draft:

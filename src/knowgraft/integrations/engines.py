@@ -20,7 +20,8 @@ from knowgraft.integrations.options import PredictOptions
 from knowgraft.linking.link import MENTIONS_TYPE, LinkJob, in_one_list
 from knowgraft.linking.mentions import LinkOptions, MentionOptions
 from knowgraft.models.load import load
-from knowgraft.network.processor import Processor
+from knowgraft.network.model_info import ModelInfo
+from knowgraft.network.protocol import DecodeOptions
 from knowgraft.tasks.multilabel import MultiLabel
 from knowgraft.tasks.regression import Regression
 from knowgraft.tasks.tagging import Tagging
@@ -80,14 +81,15 @@ class ModelEngine:
         self._asked, self.reading = options.split(settings, PredictOptions, DataOptions)
         device, precision = self._asked.device, self._asked.precision
         self._model = load(folder, graphs=graphs, device=device, precision=precision, lazy=True)
-        self._model.processor.asking(self._asked.top, self._asked.min_confidence)
-        self.types: Mapping[str, pa.DataType] = _answer_types(self._model.processor) | _REMARKS
+        DecodeOptions.for_task(self._model.info.task, self._asked.top, self._asked.min_confidence)
+        self.types: Mapping[str, pa.DataType] = _answer_types(self._model.info) | _REMARKS
 
     def text_columns(self, outline: Table) -> list[list[str]]:
-        return _text_columns(outline, self.reading, self._model.processor.columns)
+        return _text_columns(outline, self.reading, self._model.info.columns)
 
     def load(self) -> None:
-        self._model.runner.batch_tokens  # noqa: B018 (a lazy runner loads when it is first asked)
+        if network := self._model.network:
+            network.runner.batch_tokens  # noqa: B018 (a lazy runner loads when it is first asked)
 
     def results(self, table: pa.Table, texts: list[list[str]]) -> Iterator[Mapping[str, Any]]:
         asked = {"top": self._asked.top, "min_confidence": self._asked.min_confidence}
@@ -104,15 +106,15 @@ class ModelEngine:
             yield record
 
 
-def _answer_types(processor: Processor) -> dict[str, pa.DataType]:
-    if isinstance(processor.task, Tagging):
+def _answer_types(info: ModelInfo) -> dict[str, pa.DataType]:
+    if isinstance(info.task, Tagging):
         return {"answer": pa.list_(pa.struct(_SPAN))}
-    if isinstance(processor.task, Regression):
+    if isinstance(info.task, Regression):
         return {"answer": pa.float64()}
-    if isinstance(processor.task, MultiLabel):
+    if isinstance(info.task, MultiLabel):
         several = {name: kind for name, kind in _OF_A_CHOICE.items() if name != "confidence"}
         return {"answer": pa.list_(pa.string()), **several}
-    more = {"qa": ["start", "end"], "choice": ["index"]}.get(processor.task_name, [])
+    more = {"qa": ["start", "end"], "choice": ["index"]}.get(info.task_name, [])
     names = dict.fromkeys(["answer", "name"], pa.string())
     return names | dict.fromkeys(more, pa.int64()) | _OF_A_CHOICE
 

@@ -16,7 +16,7 @@ from knowgraft.graph.store import MANIFEST
 from knowgraft.integrations.options import PredictOptions
 from knowgraft.linking.corpus import as_mark
 from knowgraft.linking.link import LinkJob
-from knowgraft.models.annotations import concepts_graph, label_form, marked_text
+from knowgraft.models.annotations import label_form, marked_text
 from knowgraft.models.load import load
 from knowgraft.models.model import Model
 
@@ -41,11 +41,11 @@ class TextMarker:
             found = enumerate(zip(texts, self._job.mentions(texts), strict=True))
             return [MarkedText(n, text, [*map(as_mark, own)]) for n, (text, own) in found]
         model, examples = self._model, [Example(n, (text,)) for n, text in enumerate(texts)]
-        form, top = label_form(model.processor), self._asked.top
+        form, top = label_form(model.predictor), self._asked.top
         with in_silence():
             said = model.predict(examples, top=top, min_confidence=self._asked.min_confidence)
         if form.kind == "spans":
-            graph = concepts_graph(model.processor)
+            graph = model.predictor.answer_graph
             return [marked_text(*pair, graph) for pair in zip(examples, said, strict=True)]
         return [
             MarkedText(one.id, text, []).having(
@@ -77,8 +77,8 @@ class TextMarker:
     def _model(self) -> Model:
         assert self._asked and self._folder
         model = load(self._folder, device=self._asked.device, precision=self._asked.precision)
-        if model.task not in _TASKS or model.processor.texts == 2:
-            kind = "pairs of texts" if model.processor.texts == 2 else f"the task {model.task}"
+        if model.task not in _TASKS or model.info.texts == 2:
+            kind = "pairs of texts" if model.info.texts == 2 else f"the task {model.task}"
             raise KnowgraftError(
                 f"{self._folder} is a model for {kind}. A pipeline takes one that tags or "
                 "classifies a single text."

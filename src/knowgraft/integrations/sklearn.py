@@ -116,9 +116,8 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
     def _name_classes(self, classes: np.ndarray) -> None:
         """Where labels are nodes, the model answers with ids, also with some that `y` lacks."""
         spelt = [Example(0, (), str(own)) for own in classes]
-        classifier = self.model_.processor.classifier
-        if classifier and classifier.scheme:
-            spelt = classifier.scheme.with_own_labels(spelt)
+        if scheme := self.model_.predictor.scheme:
+            spelt = scheme.with_own_labels(spelt)
         as_given = {example.label: own for example, own in zip(spelt, classes, strict=True)}
         if unseen := [label for label in self.model_.labels if label not in as_given]:
             if self._is_multilabel:

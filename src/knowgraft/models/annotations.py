@@ -8,7 +8,7 @@ from knowgraft.data.target_spans import tagged
 from knowgraft.data.writing import LabelForm, Mark, MarkedText, TextLabel
 from knowgraft.data.writing.kept import other_cells
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.network.processor import Processor
+from knowgraft.network.protocol import Predictor
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.classification import Classification
 from knowgraft.tasks.multilabel import MultiLabel
@@ -17,8 +17,8 @@ from knowgraft.tasks.regression import Regression
 from knowgraft.tasks.tagging import Tagging
 
 
-def label_form(processor: Processor) -> LabelForm:
-    task, scheme = processor.task, processor.classifier and processor.classifier.scheme
+def label_form(predictor: Predictor) -> LabelForm:
+    task, scheme = predictor.info.task, predictor.scheme
     names = zip(task.labels, scheme.names if scheme else task.labels, strict=True)
     labels = {label: "" if name == label else name for label, name in names}
     if isinstance(task, Tagging):
@@ -30,20 +30,20 @@ def label_form(processor: Processor) -> LabelForm:
     if isinstance(task, Classification) and not isinstance(task, MultiResponse):
         return LabelForm("class", labels)
     raise KnowgraftError(
-        f"No format of --to can bring the answers of the task {processor.task_name} back as "
+        f"No format of --to can bring the answers of the task {predictor.info.task_name} back as "
         "training data. Leave it out, and write a table with --keep."
     )
 
 
 def marked_texts(
-    processor: Processor, answered: Iterable[tuple[Example, Prediction]], keep: bool
+    predictor: Predictor, answered: Iterable[tuple[Example, Prediction]], keep: bool
 ) -> Iterator[MarkedText]:
-    form, graph = label_form(processor), concepts_graph(processor)
+    form, graph = label_form(predictor), predictor.answer_graph
     for example, prediction in answered:
         if form.kind == "spans":
             marked = marked_text(example, prediction, graph)
         else:
-            text = tagged(example) if processor.task.spans else example.texts[0]
+            text = tagged(example) if predictor.info.task.spans else example.texts[0]
             pair = example.texts[1] if len(example.texts) > 1 else None
             marked = MarkedText(example.id, text, [])
             marked = marked.having(answers=_answers(prediction, form), pair=pair)
@@ -60,13 +60,6 @@ def marked_text(
         place = span["start"], span["end"]
         marks.append(Mark(*place, span["label"], id, confidence, concept_name(graph, id)))
     return MarkedText(example.id, example.texts[0], marks)
-
-
-def concepts_graph(processor: Processor) -> KnowledgeGraph | None:
-    """The one whose ids a tagging model's spans have."""
-    if processor.tagger:
-        return processor.tagger.graph
-    return processor.channels[0].graph if processor.channels else None
 
 
 def concept_name(graph: KnowledgeGraph | None, id: str | None) -> str:

@@ -1,6 +1,5 @@
 """Exporting a model to ONNX."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +7,15 @@ import numpy as np
 from knowgraft._support.errors import KnowgraftError, require
 from knowgraft._support.files.atomic import check_output, new_folder
 from knowgraft._support.report import log
-from knowgraft.classification import files as classifier_files
 from knowgraft.data.examples import Example
 from knowgraft.graph.vectors.storage import FOLDER
 from knowgraft.graph.vectors.text import ENCODER_FOLDER, TextVectors
-from knowgraft.models.folder import MANIFEST
 from knowgraft.models.load import load
 from knowgraft.models.model import Model
 from knowgraft.network.features.batch import Batch
+from knowgraft.network.files import MANIFEST
 from knowgraft.network.inference.onnx_runner import OnnxRunner
+from knowgraft.network.predictor import NetworkPredictor
 from knowgraft.network.processor import Processor
 from knowgraft.scoring.encoder import ONNX_FILE, SentenceEncoder
 
@@ -42,55 +41,39 @@ def export(
         raise KnowgraftError("Export to another folder: the original cannot be made again from it.")
     check_output(Path(out), force, MANIFEST, [model])
     model = model if isinstance(model, Model) else load(model, device="cpu")
-    if not model.processor.needs_network:
-        return _without_network(model.processor, Path(out), int8, force)
-    if isinstance(model.runner, OnnxRunner):
+    predictor, network = model.predictor, model.network
+    if network and isinstance(network.runner, OnnxRunner):
         raise KnowgraftError("This model is already exported. Export the one that it came from.")
-
-    from knowgraft.network.export import onnx_model
-    from knowgraft.network.inference.torch_runner import TorchRunner
-
-    assert isinstance(model.runner, TorchRunner)
-    processor = model.processor
-    for channel in processor.channels if tabulate else ():
-        if isinstance(channel.vectors, TextVectors):
-            channel.vectors.tabulate()
-    log.info("Exporting to ONNX.")
-    with new_folder(Path(out), MANIFEST, force) as draft:
-        onnx_model.export_network(model.runner.network, _sample(model, 2), draft, int8)
-        if not int8:
-            _check(model, OnnxRunner(draft))
-        replace(
-            processor, about=processor.about | {"export": "int8" if int8 else "fp32"}
-        ).save_pretrained(draft)
-        for channel in processor.channels:
-            if isinstance(channel.vectors, TextVectors):
-                sets = draft / "graphs" / str(channel.spec.graph) / FOLDER
-                folder = sets / str(channel.spec.request.vectors) / ENCODER_FOLDER
-                _export_encoder(channel.vectors.encoder, folder)
-        _export_frozen_encoder(processor, draft, int8)
-    return load(out)
-
-
-def _without_network(processor: Processor, out: Path, int8: bool, force: bool) -> Model:
-    has_encoder = bool(processor.classifier and processor.classifier.reader)
-    if not has_encoder:
+    if not (network or predictor.encoders):
         log.info("The model has no network, so it runs without torch as it is.")
-    about = processor.about | {"export": "int8" if int8 and has_encoder else "fp32"}
-    with new_folder(out, MANIFEST, force) as draft:
-        replace(processor, about=about).save_pretrained(draft)
-        _export_frozen_encoder(processor, draft, int8)
+        int8 = False
+    channels = network.processor.channels if network else []
+    text_vectors = [(c.spec, c.vectors) for c in channels if isinstance(c.vectors, TextVectors)]
+    for _, vectors in text_vectors if tabulate else ():
+        vectors.tabulate()
+    with new_folder(Path(out), MANIFEST, force) as draft:
+        if network:
+            _export_network(network, draft, int8)
+        predictor.save(draft, export="int8" if int8 else "fp32")
+        for spec, vectors in text_vectors:
+            sets = draft / "graphs" / str(spec.graph) / FOLDER
+            _export_encoder(vectors.encoder, sets / str(spec.request.vectors) / ENCODER_FOLDER)
+        for place, encoder in predictor.encoders.items():
+            _export_encoder(encoder, draft / place, int8)
     return load(out)
 
 
-def _export_frozen_encoder(processor: Processor, draft: Path, int8: bool) -> None:
-    if processor.classifier and processor.classifier.reader:
-        folder = draft / classifier_files.FOLDER / classifier_files.ENCODER
-        _export_encoder(processor.classifier.reader.encoder, folder, int8)
+def _export_network(network: NetworkPredictor, folder: Path, int8: bool) -> None:
+    from knowgraft.network.export import onnx_model
+
+    log.info("Exporting to ONNX.")
+    onnx_model.export_network(network.module, _sample(network.processor, 2), folder, int8)
+    if not int8:
+        _check(network, OnnxRunner(folder))
 
 
 def _export_encoder(encoder: SentenceEncoder, folder: Path, int8: bool = False) -> None:
-    """In place of the weights that `folder` has."""
+    """Replace the encoder's weights in `folder` with an ONNX file."""
     if not (folder / ONNX_FILE).exists():
         from knowgraft.network.export import onnx_model
 
@@ -99,9 +82,9 @@ def _export_encoder(encoder: SentenceEncoder, folder: Path, int8: bool = False) 
             weights.unlink()
 
 
-def _sample(model: Model, count: int) -> Batch:
-    """A batch of texts that name some of the graphs' entities."""
-    processor, rows = model.processor, []
+def _sample(processor: Processor, count: int) -> Batch:
+    """Make up a batch of texts that name some of the graphs' entities."""
+    rows = []
     for number in range(count):
         names = [
             label
@@ -116,10 +99,10 @@ def _sample(model: Model, count: int) -> Batch:
     return processor.arrays(rows)
 
 
-def _check(model: Model, exported: OnnxRunner) -> None:
-    """On a batch of another shape than the traced one."""
-    batch = _sample(model, 3)
-    theirs, ours = exported(batch), model.runner(batch)
+def _check(network: NetworkPredictor, exported: OnnxRunner) -> None:
+    """Compare the export with the original, on a batch of another shape than the traced one."""
+    batch = _sample(network.processor, 3)
+    theirs, ours = exported(batch), network.runner(batch)
     real = batch["attention_mask"].astype(bool) if ours.ndim == 3 else slice(None)
     if not np.allclose(theirs[real], ours[real], atol=_TOLERANCE, rtol=_TOLERANCE):
         raise KnowgraftError(

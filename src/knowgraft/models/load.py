@@ -1,15 +1,18 @@
 """`load`: from a model folder to a Model."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
+from knowgraft.classification.predictor import ClassifierPredictor
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.models.model import Model
-from knowgraft.network.inference.onnx_runner import OnnxRunner
-from knowgraft.network.inference.runner import LazyRunner, NoNetwork, Runner
+from knowgraft.network import files
+from knowgraft.network.predictor import NetworkPredictor
 from knowgraft.network.processor import Processor
+from knowgraft.network.protocol import LoadOptions, Predictor
+from knowgraft.tagging.predictor import TaggerPredictor
+from knowgraft.tasks import CLASSIFYING
 
 
 def load(
@@ -26,19 +29,21 @@ def load(
     """
     if precision not in ("fp32", "bf16"):
         raise KnowgraftError(f"precision must be fp32 or bf16, not {precision!r}.")
-    processor = Processor.from_pretrained(path)
-    processor.use_device(device)
-    make = partial(_runner, Path(path), "export" in processor.about, device, precision)
-    runner: Runner = NoNetwork()
-    if processor.needs_network:
-        runner = LazyRunner(make) if lazy else make()
-    model = Model(runner, processor)
+    model = Model(_load_predictor(Path(path), LoadOptions(device, precision, lazy)))
     return model.with_graphs(graphs) if as_graph_list(graphs) else model
 
 
-def _runner(folder: Path, is_exported: bool, device: str, precision: str) -> Runner:
-    if is_exported:
-        return OnnxRunner(folder)
-    from knowgraft.network.inference.torch_runner import TorchRunner
+def network_as_predictor(network: NetworkPredictor) -> Predictor:
+    """Return the predictor for a network that was trained alone, as by `wrap`."""
+    is_classifying = type(network.info.task) in CLASSIFYING
+    return ClassifierPredictor.of_network(network) if is_classifying else network
 
-    return TorchRunner.load(folder, device, precision == "bf16")
+
+def _load_predictor(folder: Path, options: LoadOptions) -> Predictor:
+    info, channels, kind = files.read(folder)
+    processor = Processor.from_info(info, channels)
+    if kind == "tagger":
+        return TaggerPredictor.load(folder, processor, options)
+    if kind == "classifier":
+        return ClassifierPredictor.load(folder, processor, options)
+    return network_as_predictor(NetworkPredictor.load(folder, processor, options))

@@ -1,4 +1,4 @@
-"""Model: a trained network with all that it needs to predict from raw text."""
+"""Model: a predictor, with the reading, batching and writing that all predictors share."""
 
 import itertools
 import operator
@@ -7,18 +7,16 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from knowgraft._support import processes, thread_state
+from knowgraft._support.batching import batched
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import check_output, new_folder
 from knowgraft._support.report import log, progress
 from knowgraft._support.workers import check_count, in_workers
-from knowgraft.classification.classifier import Classifier
-from knowgraft.classification.evaluation import label_scores
 from knowgraft.data.examples import Example
 from knowgraft.data.writing import WRITERS, check_form, format_for
 from knowgraft.data.writing.kept import whole_row
@@ -26,25 +24,22 @@ from knowgraft.data.writing.records import check_suffix
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.index import TermIndex
-from knowgraft.models import folder, graph_update
 from knowgraft.models.annotations import label_form, marked_texts
-from knowgraft.models.card import Provenance
 from knowgraft.models.evaluating.page import write_page
 from knowgraft.models.evaluating.stated import stated_scores
 from knowgraft.models.explaining.explanation import Explanation
-from knowgraft.models.explaining.measure import measure
 from knowgraft.models.predictions import Predictions, write_predictions
 from knowgraft.models.submissions import check_submission, write_submission
-from knowgraft.network.features.channel import no_links
-from knowgraft.network.inference.runner import Runner, predict_examples
-from knowgraft.network.processor import Processor
-from knowgraft.tagging import evaluation
-from knowgraft.tasks import CLASSIFYING
+from knowgraft.network import files
+from knowgraft.network.graph_update import replace_graphs
+from knowgraft.network.model_info import ModelInfo, Provenance
+from knowgraft.network.predictor import EXAMPLES_AT_ONCE, NetworkPredictor
+from knowgraft.network.protocol import DEFAULTS, DecodeOptions, Predictor
+from knowgraft.tagging.evaluation import with_own_ids
 from knowgraft.tasks.base import Prediction, Scores
-from knowgraft.tasks.labelling import Labelling
 from knowgraft.tasks.tagging import Tagging
 
-_EXAMPLES_AT_ONCE, _EXAMPLES_FOR_A_WORKER = 512, 128
+_EXAMPLES_FOR_A_WORKER = 128
 _FILE_NAME = re.compile(
     r"(?i).+\.([ct]sv|txt|(nd)?jsonl?|parquet|xlsx?|xml|conll|ann|gz|bz2|xz|zip)"
 )
@@ -57,50 +52,57 @@ class Model:
     keyword arguments say how to read them: see `DataOptions`.
     """
 
-    def __init__(self, runner: Runner, processor: Processor, *, shared: bool = False) -> None:
-        self.runner, self._processor, self._shared = runner, processor, shared
+    def __init__(self, predictor: Predictor, *, shared: bool = False) -> None:
+        self._predictor, self._shared = predictor, shared
 
     @property
-    def processor(self) -> Processor:
-        return (
-            replace(self._processor, edit=no_links)
-            if thread_state.is_off(self)
-            else self._processor
-        )
+    def predictor(self) -> Predictor:
+        """The network, tagger or classifier that answers, as `knowledge_off` leaves it."""
+        is_off = thread_state.is_off(self)
+        return self._predictor.without_knowledge() if is_off else self._predictor
 
-    @processor.setter
-    def processor(self, processor: Processor) -> None:
-        self._processor = processor
+    @property
+    def network(self) -> NetworkPredictor | None:
+        """The predictor's network, if it has one."""
+        return self.predictor.network
+
+    @property
+    def info(self) -> ModelInfo:
+        return self._predictor.info
 
     def __repr__(self) -> str:
-        about = self.processor.about
+        about = self.info.about
         return f"<knowgraft model: {about['method']} on {about['encoder']}, {self.task}>"
 
     @property
     def task(self) -> str:
         """The name of its task, such as "tagging"."""
-        return self.processor.task_name
+        return self.info.task_name
 
     @property
     def labels(self) -> list[str]:
         """The classes or types that it answers with."""
-        return self.processor.task.labels
+        return self.info.task.labels
 
     @property
     def about(self) -> Provenance:
-        return self.processor.about
+        return self.info.about
 
     @property
     def metric(self) -> str:
-        return self.processor.metric
+        return self.info.metric
 
     @property
     def graphs(self) -> list[KnowledgeGraph]:
-        return self.processor.graphs
+        return self.info.graphs
 
     @property
     def term_index(self) -> TermIndex | None:
-        return self.processor.ids.index if self.processor.ids else None
+        return self._predictor.term_index
+
+    def examples(self, data: Any, *, labelled: bool, **reading: Any) -> Iterable[Example]:
+        """Read data as this model's examples."""
+        return self.info.examples(data, labelled=labelled, scheme=self._predictor.scheme, **reading)
 
     def predict(
         self,
@@ -135,8 +137,8 @@ class Model:
     ) -> Iterator[Prediction]:
         """As `predict`, holding only a few hundred examples at a time."""
         check_count(workers)
-        asking = self.processor.asking(top, min_confidence)
-        return self._run(self._examples(inputs, reading), asking, workers=workers)
+        options = DecodeOptions.for_task(self.info.task, top, min_confidence)
+        return self._run(self.predictor, self._inputs(inputs, reading), options, workers=workers)
 
     def predict_to(
         self,
@@ -161,10 +163,12 @@ class Model:
             raise KnowgraftError("A submission has its own format. Leave out --to and --keep.")
         path = Path(out)
         check_count(workers)
-        if to := format_for(path, to) if isinstance(self.processor.task, Tagging) else to:
-            check_form(to, label_form(self.processor))
-        examples = self._examples(inputs, {**reading, "keep": keep})
-        asking = self.processor if submission else self.processor.asking(top, min_confidence)
+        if to := format_for(path, to) if isinstance(self.info.task, Tagging) else to:
+            check_form(to, label_form(self.predictor))
+        examples = self._inputs(inputs, {**reading, "keep": keep})
+        options = DEFAULTS
+        if not submission:
+            options = DecodeOptions.for_task(self.info.task, top, min_confidence)
 
         def check() -> None:
             (WRITERS[to].check if to else check_output)(path, force, inputs=[as_data(inputs)])
@@ -175,12 +179,12 @@ class Model:
 
         (processes.on_first if self._shared else operator.call)(check)
         examples, ahead = itertools.tee(examples) if to or keep else ((), examples)
-        predictions = self._run(ahead, asking, workers=workers)
+        predictions = self._run(self.predictor, ahead, options, workers=workers)
         if self._shared and processes.rank():  # its share; the first process writes
             deque(itertools.zip_longest(examples, predictions), maxlen=0)
         elif to:
             answered = zip(examples, predictions, strict=True)
-            WRITERS[to].write(marked_texts(asking, answered, keep), path, force)
+            WRITERS[to].write(marked_texts(self.predictor, answered, keep), path, force)
         elif submission:
             write_submission(predictions, self.task, submission, path, force)
         else:
@@ -196,25 +200,18 @@ class Model:
         on_first = processes.on_first if self._shared else operator.call
         if html:
             on_first(lambda: check_output(Path(html), force, inputs=[data]))
-        processor = self.processor
-        examples = list(processor.examples(data, labelled=True, **reading))
-        if isinstance(processor.task, Tagging) and processor.graphs:
-            graph = processor.tagger.graph if processor.tagger else processor.graphs[0]
-            examples = evaluation.with_own_ids(examples, graph)
+        predictor, info = self.predictor, self.info
+        examples = list(self.examples(data, labelled=True, **reading))
+        if isinstance(info.task, Tagging) and info.graphs:
+            examples = with_own_ids(examples, predictor.answer_graph or info.graphs[0])
         with progress("Evaluating", len(examples)) as advance:
-            predictions = list(self._run(examples, processor, advance))
-        scores, metric = processor.task.score(examples, predictions), processor.metric
+            predictions = list(self._run(predictor, examples, DEFAULTS, advance))
+        scores, metric = info.task.score(examples, predictions), info.metric
         if metric not in scores:
             raise KnowgraftError(f"The model's metric is {metric}, but the labels have no ids.")
-        if (tagger := processor.tagger) and processor.edit is not no_links:
-            if evaluation.has_ids(examples):
-                scores |= evaluation.concept_scores(tagger, examples, predictions)
-            scores["floors"] = evaluation.floor_scores(tagger, examples, predictions)
-        if isinstance(processor.task, Labelling) and type(processor.task) in CLASSIFYING:
-            classifier = processor.classifier or Classifier(processor.task)
-            scores |= label_scores(classifier, examples, predictions)
-        if processor.task.spans == 2 and processor.graphs:
-            scores |= stated_scores(processor, examples, predictions)
+        scores |= predictor.extra_scores(examples, predictions)
+        if info.task.spans == 2 and info.graphs:
+            scores |= stated_scores(predictor, examples, predictions)
         scores = {"score": scores[metric], "metric": metric, "examples": len(examples), **scores}
         if html:
             on_first(lambda: write_page(Path(html), scores, force))
@@ -223,17 +220,15 @@ class Model:
     def explain(self, input: Any, **reading: Any) -> Explanation:
         """Explain the prediction for one input: a text, a tuple of texts or a dict."""
         data = [input] if isinstance(input, str) else as_data(input)
-        examples = list(
-            itertools.islice(self.processor.examples(data, labelled=False, **reading), 2)
-        )
+        examples = list(itertools.islice(self.examples(data, labelled=False, **reading), 2))
         if len(examples) != 1:
             raise KnowgraftError("`explain` takes one input. Give a pair of texts as a tuple.")
-        return Explanation(measure(self.runner, self.processor, examples[0]))
+        return Explanation(self.predictor.explain(examples[0]))
 
     def with_graphs(self, graphs: Any) -> "Model":
         """The same weights over edited graphs. New and changed entities take effect at once."""
-        processor = graph_update.with_graphs(self.processor, as_graph_list(graphs))
-        return Model(self.runner, processor, shared=self._shared)
+        replaced = replace_graphs(self.graphs, as_graph_list(graphs))
+        return Model(self.predictor.with_graphs(replaced), shared=self._shared)
 
     def across_processes(self) -> "Model":
         """The same model, sharing out `predict`, `stream` and `evaluate` under `torchrun`.
@@ -241,7 +236,7 @@ class Model:
         Every process must make the same calls with the same inputs, and each gets all the results.
         """
         processes.join()
-        return Model(self.runner, self.processor, shared=True)
+        return Model(self.predictor, shared=True)
 
     def knowledge_off(self) -> AbstractContextManager[None]:
         """In this thread, predict as if nothing in the text were in any graph."""
@@ -249,29 +244,28 @@ class Model:
 
     def save(self, path: str | Path, force: bool = False) -> None:
         """Write a self-contained folder. An existing model is replaced only with `force`."""
-        with new_folder(Path(path), folder.MANIFEST, force) as draft:
-            self.runner.write(draft)
-            self.processor.save_pretrained(draft)
+        with new_folder(Path(path), files.MANIFEST, force) as draft:
+            self._predictor.save(draft)
 
-    def _examples(self, inputs: Any, reading: Mapping[str, Any]) -> Iterable[Example]:
+    def _inputs(self, inputs: Any, reading: Mapping[str, Any]) -> Iterable[Example]:
         if isinstance(inputs, list) and not inputs:
             return ()
-        return self.processor.examples(as_data(inputs), labelled=False, **reading)
+        return self.examples(as_data(inputs), labelled=False, **reading)
 
     def _run(
         self,
+        predictor: Predictor,
         examples: Iterable[Example],
-        processor: Processor,
+        options: DecodeOptions,
         advance: Callable[[int], None] | None = None,
         workers: int = 1,
     ) -> Iterator[Prediction]:
-        remaining, cut, blank = iter(examples), 0, 0
-        work = partial(predict_examples, self.runner, processor)
-        at_once = _EXAMPLES_AT_ONCE if workers == 1 else _EXAMPLES_FOR_A_WORKER
+        cut = blank = 0
+        work = partial(predictor.predict, options=options)
+        at_once = EXAMPLES_AT_ONCE if workers == 1 else _EXAMPLES_FOR_A_WORKER
         if self._shared and workers == 1:
             work, at_once = partial(processes.share_out, work), at_once * processes.count()
-        parts = iter(lambda: list(itertools.islice(remaining, at_once)), [])
-        for predictions in in_workers(work, parts, workers):
+        for predictions in in_workers(work, batched(examples, at_once), workers):
             for prediction in predictions:
                 cut += prediction.truncated
                 blank += bool(prediction.warning)

@@ -8,6 +8,7 @@ from typing import Any
 from knowgraft._support import processes
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import atomic
+from knowgraft._support.report import log
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.models import training_data
 from knowgraft.models.model import Model
@@ -53,7 +54,7 @@ def train(
         *chosen.labels,
         *graphs,
     ]
-    found, task, graphs, scheme, earlier = training_data.pose(data, graphs, settings)
+    found, task, graphs, scheme, earlier = training_data.read_training_data(data, graphs, settings)
     held_out = None if dev is None else splits.read_more(dev, found, task, settings.data, scheme)
     split = replace(
         splits.make_split(found, task, held_out, settings), scheme=scheme, earlier=earlier
@@ -68,9 +69,14 @@ def train(
     with ExitStack() as claims:
         if folder:
             processes.on_first(lambda: claims.enter_context(atomic.reserved(folder)))
-            processes.on_first(lambda: run.check_output(folder, force, resume, inputs))
+            processes.on_first(lambda: checkpoints.check_output(folder, force, resume, inputs))
         if folder and resume:
             rules = processes.on_first(lambda: checkpoints.stored_rules(folder))
             settings = recipes.resolve(recipe, options, rules=rules)
         split = splits.under_rules(split, settings.rules)
-        return dispatch.fit(split, graphs, settings, folder, force=force, resume=resume)
+        model = dispatch.fit(split, graphs, settings, run.RunOptions(folder, resume))
+        if folder:
+            processes.on_first(lambda: model.save(folder, force))
+            processes.on_first(lambda: checkpoints.remove_checkpoint(folder))
+            log.info(f"Saved the model to {folder}.")
+        return model

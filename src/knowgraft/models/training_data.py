@@ -12,7 +12,7 @@ from knowgraft.graph.opening import open_graph
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.models.load import load
-from knowgraft.models.model import Model
+from knowgraft.network.protocol import Predictor
 from knowgraft.network.training import splits
 from knowgraft.network.training.options import Settings
 from knowgraft.tasks import CLASSIFYING, TASKS
@@ -25,30 +25,30 @@ from knowgraft.tasks.relation import RelationClassification
 _TASK_NAMES = ("classification", "multilabel", "typing", "relation")
 
 
-class Posed(NamedTuple):
+class TrainingData(NamedTuple):
     data: Data
     task: Task
     graphs: list[Any]
     """Opened, where they were needed to settle the labels."""
     scheme: Scheme | None = None
-    earlier: Model | None = None
+    earlier: Predictor | None = None
 
 
-def pose(source: Any, graphs: list[Any], settings: Settings) -> Posed:
-    """Every mistake in the labels shows here, before any slow work."""
-    posed = _posed(source, graphs, settings)
-    if isinstance(posed.task, RelationClassification):
-        posed.task.announce_unrelated()
-    return posed
+def read_training_data(source: Any, graphs: list[Any], settings: Settings) -> TrainingData:
+    """Read the data and settle its labels, so that mistakes in them show before any slow work."""
+    training_data = _read_with_labels(source, graphs, settings)
+    if isinstance(training_data.task, RelationClassification):
+        training_data.task.announce_unrelated()
+    return training_data
 
 
-def _posed(source: Any, graphs: list[Any], settings: Settings) -> Posed:
+def _read_with_labels(source: Any, graphs: list[Any], settings: Settings) -> TrainingData:
     chosen, options = settings.model, settings.data
     items = [item for item in chosen.labels if item != SEEN]
     if chosen.fast and (chosen.method or "recipe" in settings.given):
         raise KnowgraftError("--fast trains no network, so it goes with no --method or --recipe.")
     if chosen.from_model:
-        return _going_on(source, graphs, settings, items)
+        return _for_earlier_model(source, graphs, settings, items)
     if source is None and options.task in _TASK_NAMES and not chosen.labels:
         log.info("With no DATA, the labels are all the graph's nodes. See --labels.")
         items = ["all"]
@@ -62,23 +62,23 @@ def _posed(source: Any, graphs: list[Any], settings: Settings) -> Posed:
     return _with_scheme(data, opened, Scheme.of_nodes(graph, items, classes))
 
 
-def _of_classes(source: Any, graphs: list[Any], settings: Settings) -> Posed:
+def _of_classes(source: Any, graphs: list[Any], settings: Settings) -> TrainingData:
     data, task = splits.read_task(source, settings.data)
     if settings.model.fast:
         _check_task(data.task, "--fast")
     if type(task) not in CLASSIFYING or not graphs or settings.model.method == "plain":
-        return Posed(data, task, graphs)
+        return TrainingData(data, task, graphs)
     opened = _opened(graphs, settings)
     graph = _likeliest(opened, task.labels)
     if _only_count(task.labels) and (graph.indices(task.labels) < 0).any():
-        return Posed(data, task, opened)
+        return TrainingData(data, task, opened)
     scheme = Scheme.of_classes(graph, task.labels)
     if scheme.is_mostly_nodes:
         log.info(
             f"The labels are nodes of {scheme.graph.name}. With --labels all, a node that has no "
             "example can be answered too."
         )
-    return Posed(data, task, opened, scheme if (scheme.nodes >= 0).any() else None)
+    return TrainingData(data, task, opened, scheme if (scheme.nodes >= 0).any() else None)
 
 
 def _only_count(classes: Sequence[str]) -> bool:
@@ -87,35 +87,39 @@ def _only_count(classes: Sequence[str]) -> bool:
     return any(set(classes) == set(map(str, run)) for run in runs)
 
 
-def _going_on(source: Any, graphs: list[Any], settings: Settings, items: list[str]) -> Posed:
+def _for_earlier_model(
+    source: Any, graphs: list[Any], settings: Settings, items: list[str]
+) -> TrainingData:
     if source is None:
         raise KnowgraftError("--from needs DATA. To change only the graph, use predict --graph.")
     earlier = load(settings.model.from_model or "", graphs=graphs, device="cpu")
-    processor = earlier.processor
+    info = earlier.info
     _check_task(earlier.task, "--from")
-    if "export" in processor.about:
+    if "export" in info.about:
         raise KnowgraftError("An exported model cannot train. Give the one that it came from.")
     if settings.data.task not in (None, earlier.task):
         raise KnowgraftError(f"The model's task is {earlier.task}, not {settings.data.task}.")
-    data = read_data(source, replace(settings.data, task=earlier.task), processor.columns)
+    data = read_data(source, replace(settings.data, task=earlier.task), info.columns)
     splits.announce(data)
-    old, classes = processor.classifier and processor.classifier.scheme, _classes(data)
+    old, classes = earlier.predictor.scheme, _classes(data)
     if settings.model.labels and bool(items) != bool(old and old.by_id):
         raise KnowgraftError(
             "--from cannot change between --labels seen and a graph's nodes. Train a new model."
         )
     if old and old.by_id:
         new = Scheme.of_nodes(old.graph, [*(items or old.rules)], classes, also=old.named)
-        return _with_scheme(data, processor.graphs, new)._replace(earlier=earlier)
+        return _with_scheme(data, info.graphs, new)._replace(earlier=earlier.predictor)
     labels = list(dict.fromkeys([*earlier.labels, *classes]))
     scheme = Scheme.of_classes(old.graph, labels) if old else None
-    return Posed(data, replace(processor.task, labels=labels), processor.graphs, scheme, earlier)
+    return TrainingData(
+        data, replace(info.task, labels=labels), info.graphs, scheme, earlier.predictor
+    )
 
 
-def _with_scheme(data: Data, graphs: list[KnowledgeGraph], scheme: Scheme) -> Posed:
+def _with_scheme(data: Data, graphs: list[KnowledgeGraph], scheme: Scheme) -> TrainingData:
     log.info(f"Labels: {len(scheme.labels):,}, from {scheme.graph.name}.")
     data = replace(data, examples=scheme.with_own_labels(list(data.examples)))
-    return Posed(data, TASKS[data.task](scheme.labels), graphs, scheme)
+    return TrainingData(data, TASKS[data.task](scheme.labels), graphs, scheme)
 
 
 def _read(source: Any, settings: Settings) -> Data:

@@ -51,9 +51,9 @@ def wrap(
         processor = assembly.processor
         _check_lessons(assembly)
         if data is None:
-            return assembly.finish(head=False), processor
+            return assembly.build(processor, head=False), processor
         rows = [row for example in found.examples for row in processor.rows(example)]
-        return assembly.finish(processor.linked(rows)), processor
+        return assembly.build(processor, processor.linked(rows)), processor
 
 
 def _check_lessons(assembly: "Assembly") -> None:

@@ -59,10 +59,10 @@ def review(
     model = _opened(model)
     if type(count) is not int or count < 1:
         raise KnowgraftError(f"count must be a whole number from 1 up, not {count!r}.")
-    if isinstance(model.processor.task, Regression):
+    if isinstance(model.info.task, Regression):
         raise KnowgraftError("A regression model gives no confidence to choose texts by.")
     known = {_key(example) for example in _labelled(model, _listed(exclude))}
-    offered = model.processor.examples(as_data(data), labelled=False, keep=True, **reading)
+    offered = model.examples(as_data(data), labelled=False, keep=True, **reading)
     examples, ahead = itertools.tee(_fresh(offered, known))
     answered = zip(examples, model.stream(Data(model.task, ahead), workers=workers), strict=True)
     doubted = ((*pair, doubts(pair[1], model)) for pair in answered)
@@ -93,9 +93,9 @@ def review_to(
     path, to = Path(out), to or "mentions"
     WRITERS[to].check(path, force, inputs=[model, as_data(data), *_listed(exclude)])
     model = _opened(model)
-    check_form(to, label_form(model.processor))
+    check_form(to, label_form(model.predictor))
     queries = review(model, data, exclude=exclude, **choosing)
-    texts = marked_texts(model.processor, (query[:2] for query in queries), keep)
+    texts = marked_texts(model.predictor, (query[:2] for query in queries), keep)
     # With no columns kept, a table of mentions would lack the texts that `train` needs.
     WRITERS[to].write((text.having(columns=text.columns or {}) for text in texts), path, force)
     return queries
@@ -103,7 +103,7 @@ def review_to(
 
 def doubts(prediction: Prediction, model: Model) -> Doubts:
     """Of a lone answer, how narrowly it won. Of a span or one of several labels, its risk."""
-    task, shares = model.processor.task, prediction.probabilities
+    task, shares = model.info.task, prediction.probabilities
     if isinstance(task, Tagging):
         spans = sorted(prediction.answer, key=lambda span: -span["confidence"])
         return {(s["text"].casefold(), s["id"]): 1 - s["confidence"] for s in spans}
@@ -149,7 +149,7 @@ def _listed(exclude: Any) -> list[Any]:
 def _labelled(model: Model, sources: list[Any]) -> Iterator[Example]:
     for source in sources:
         with in_silence():
-            examples = list(model.processor.examples(as_data(source), labelled=False))
+            examples = list(model.examples(as_data(source), labelled=False))
         yield from examples
 
 

@@ -1,7 +1,6 @@
 """The application, and the routes that run the model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
@@ -14,7 +13,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.mentions import MentionRecord
 from knowgraft.models.model import Model
-from knowgraft.network.features.channel import no_links
+from knowgraft.network.protocol import DecodeOptions
 from knowgraft.serving import inputs, pages, working
 from knowgraft.serving.guard import AsciiJson, Guard, require_token
 from knowgraft.serving.options import ServeOptions
@@ -110,9 +109,12 @@ def _model_routes(service: Service) -> APIRouter:
             examples = inputs.examples(service, body.inputs, options.max_text_length)
             if model is None:
                 return [_linked(service, one.id, one.texts[0], body) for one in examples]
-            asking = model.processor.asking(body.top, body.min_confidence)
-            asking = asking if body.knowledge else replace(asking, edit=no_links)
-            return Batchable(examples, [*map(asking.rows, examples)], asking)
+            asked = DecodeOptions.for_task(model.info.task, body.top, body.min_confidence)
+            predictor = model.predictor if body.knowledge else model.predictor.without_knowledge()
+            if predictor.network is None:
+                return [prediction.to_dict() for prediction in predictor.predict(examples, asked)]
+            rows = [*map(predictor.network.processor.rows, examples)]
+            return Batchable(examples, rows, predictor, asked)
 
         return await answer(body, work, options.max_inputs)
 

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from knowgraft._support.errors import LimitError
 from knowgraft.models.explaining import wording
-from knowgraft.network.inference.runner import predict_rows
+from knowgraft.network.predictor import network_outputs
 from knowgraft.serving import inputs, nodes
 from knowgraft.serving.nodes import NodeSummary
 from knowgraft.serving.service import Service
@@ -68,9 +68,9 @@ def draft(service: Service, given: inputs.Input) -> Draft:
     if model := service.model:
         (example,) = inputs.examples(service, [given], longest + 1)  # fields may be joined
         texts = [*example.texts] if example.marked else texts  # which may have lost its tags
-        rows = model.processor.rows(example)
-        (prediction,) = predict_rows(model.runner, model.processor, [example], [rows])
-        found["unread"] = [*_unread(texts, rows)] if prediction.truncated else []
+        (output,) = network_outputs(model.predictor, [example])
+        (prediction,) = model.predictor.predict([example], outputs=[output])
+        found["unread"] = [*_unread(texts, output.rows)] if prediction.truncated else []
     else:
         prediction = Prediction(0, service.linked_spans(texts[0]))
 

@@ -23,7 +23,7 @@ _COLUMN_OPTIONS = {"text": "text_columns", "text_pair": "pair_columns"}
 
 
 def fields(service: Service) -> list[str]:
-    is_pair = service.model and service.model.processor.texts == 2
+    is_pair = service.model and service.model.info.texts == 2
     return _FIELDS.get(service.task, ["text", "text_pair"] if is_pair else ["text"])
 
 
@@ -79,7 +79,7 @@ def as_input(service: Service, example: Example) -> dict[str, Any]:
             span = {"start": start, "end": end, "text": example.texts[0][start:end]}
             values.append(span | {"ids": [*ids]} if ids else span)
     elif service.model:
-        service.model.processor.check_texts(example)
+        service.model.info.check_texts(example)
     elif len(values) > 1:
         raise KnowgraftError(f"{example.where}: expected one text. Name its column.")
     return dict(zip(fields(service), values, strict=True))
@@ -108,5 +108,5 @@ def _read(service: Service, given: Input) -> Example:
     columns: dict[str, Any] = {
         _COLUMN_OPTIONS[n]: n for n in names if is_listed and n in _COLUMN_OPTIONS
     }
-    (example,) = service.model.processor.examples([given], labelled=False, **columns)
+    (example,) = service.model.examples([given], labelled=False, **columns)
     return example

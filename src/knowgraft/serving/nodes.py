@@ -4,10 +4,10 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from knowgraft._support.report import in_brief
 from knowgraft.graph import hierarchy
 from knowgraft.graph.relations import INVERSE, direction
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.models.explaining.wording import in_brief
 from knowgraft.serving.finding import Hit
 from knowgraft.text import names
 

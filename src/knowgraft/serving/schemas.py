@@ -10,7 +10,7 @@ from typing import Any, NotRequired, TypedDict
 from pydantic import ConfigDict, create_model
 
 from knowgraft.linking.mentions import MentionRecord
-from knowgraft.models.explaining.records import ExplanationRecord
+from knowgraft.network.explaining.records import ExplanationRecord
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.tagging import FoundSpan
 

@@ -20,7 +20,6 @@ from knowgraft.serving.finding import NodeFinder
 from knowgraft.serving.nodes import top_nodes
 from knowgraft.serving.options import ServeOptions
 from knowgraft.serving.worker import Busy, Worker
-from knowgraft.tasks.labels.scheme import Scheme
 from knowgraft.tasks.tagging import FoundSpan, found_span
 
 
@@ -34,17 +33,15 @@ class Service:
         self.token = options.token or os.environ.get("KNOWGRAFT_TOKEN")
         self.worker = Worker(model, options.max_queue)
         self.task = model.task if model else "tagging"
-        self.method = model.processor.about["method"] if model else "linker"
+        self.method = model.about["method"] if model else "linker"
         self.labels = model.labels if model else [UNTYPED]
-        classifier = model.processor.classifier if model else None
-        self.scheme: Scheme | None = classifier.scheme if classifier else None
-        self._tagger = model.processor.tagger if model else None
+        self.scheme = model.predictor.scheme if model else None
 
-        graphs = [g for g in model.processor.graphs if g.about.kind != "words"] if model else graphs
+        graphs = [g for g in model.graphs if g.about.kind != "words"] if model else graphs
         linking = LinkOptions(None, linker="approximate" if options.approximate else "exact")
         self._annotators = [Annotator(graph, linking) for graph in graphs]
-        answering = self._tagger or self.scheme
-        self.graphs = sorted(graphs, key=lambda g: not (answering and g is answering.graph))
+        answer_graph = model.predictor.answer_graph if model else None
+        self.graphs = sorted(graphs, key=lambda graph: graph is not answer_graph)
         """The one whose nodes are the answers comes first."""
         self.finders = [NodeFinder(graph, self._index_of(graph)) for graph in self.graphs]
 
@@ -92,6 +89,7 @@ class Service:
         return [*map(top_nodes, self.graphs)]
 
     def _index_of(self, graph: KnowledgeGraph) -> TermIndex | None:
-        if self._tagger and self._tagger.graph is graph:
-            return self._tagger.namer.index
+        learnt = self.model.term_index if self.model else None
+        if learnt and learnt.graph is graph:
+            return learnt
         return TermIndex.open(graph, self.options.encoder) if self.options.by_meaning else None

@@ -90,7 +90,7 @@ def _examples(service: Service, path: Path, asked: UploadQuery) -> Iterable[Exam
         label_columns=(asked.label_column,) if asked.label_column else (),
         **asked.model_dump(include={"sheet", "separator", "encoding"}),
     )
-    columns = service.model.processor.columns if service.model else ColumnChoices()
+    columns = service.model.info.columns if service.model else ColumnChoices()
     return open_data(path, options, labelled=asked.labelled, remembered=columns).examples
 
 

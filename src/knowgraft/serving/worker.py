@@ -10,8 +10,7 @@ from typing import Any
 
 from knowgraft.data.examples import Example
 from knowgraft.models.model import Model
-from knowgraft.network.inference.runner import run_rows
-from knowgraft.network.processor import Processor
+from knowgraft.network.protocol import DecodeOptions, Predictor
 from knowgraft.tasks.encoding.rows import Row
 
 _ROWS_AT_ONCE = 128
@@ -27,8 +26,9 @@ class Batchable:
 
     examples: list[Example]
     rows: list[list[Row]]
-    processor: Processor | None = None
-    """The one that decodes them, where a request asks for more than the model's own does."""
+    predictor: Predictor
+    """The model's predictor, with knowledge off if the request asks for that."""
+    options: DecodeOptions
 
 
 class Worker:
@@ -86,21 +86,18 @@ class Worker:
             self._began = None
 
     def _predict(self, waiting: dict[Future[Any], Batchable]) -> None:
-        assert self.model, "only a model's work is batched"
+        assert self.model and self.model.network, "only a network's work is batched"
         rows = [own for part in waiting.values() for own in part.rows]
         try:
-            found = iter(run_rows(self.model.runner, self.model.processor, rows))
+            found = iter(self.model.network.run_rows(rows))
         except Exception as error:
             for result in waiting:
                 result.set_exception(error)
             return
         for result, part in waiting.items():
-            processor, logits = (
-                part.processor or self.model.processor,
-                [next(found) for _ in part.rows],
-            )
+            outputs = [next(found) for _ in part.rows]
             try:
-                predictions = processor.decode(part.examples, part.rows, logits)
+                predictions = part.predictor.predict(part.examples, part.options, outputs)
                 result.set_result([prediction.to_dict() for prediction in predictions])
             except Exception as error:
                 result.set_exception(error)

@@ -50,7 +50,7 @@ def concept_scores(
     tagger: Tagger, examples: Sequence[Example], predictions: Sequence[Prediction]
 ) -> Scores:
     """The accuracy of ids on the gold spans, and the scores on concepts that training lacked."""
-    graph, index = tagger.graph, tagger.namer.index
+    graph, index = tagger.graph, tagger.id_assigner.index
     seen = set(graph.column("id", [node for _, node in index.learnt_names]))
     gold = [[span for span in tagger.task.gold(e) if span.ids] for e in examples]
     asked = [(e.texts[0], [s[:2] for s in own]) for e, own in zip(examples, gold, strict=True)]
@@ -68,15 +68,17 @@ def concept_scores(
     return {"id_accuracy": 100 * float(is_right.mean()), "unseen": unseen}
 
 
-def floor_scores(
+def baseline_scores(
     tagger: Tagger, examples: Sequence[Example], predictions: Sequence[Prediction]
 ) -> Scores:
-    """Of the linker alone, and with its corrected lexicon. `predictions` are the tagger's own."""
+    """Score the linker alone, and with its corrected lexicon. `predictions` are the tagger's."""
     return {
         name: headline(
-            tagger.task.score(examples, predictions if name == tagger.voice else floor(examples))
+            tagger.task.score(
+                examples, predictions if name == tagger.source else baseline(examples)
+            )
         )
-        for name, floor in tagger.floors().items()
+        for name, baseline in tagger.baselines().items()
     }
 
 

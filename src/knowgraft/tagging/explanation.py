@@ -2,19 +2,18 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from knowgraft.data.examples import Example
-from knowgraft.models.explaining.candidates import weighed_candidates
-from knowgraft.models.explaining.records import ExplainedMention
-from knowgraft.network.inference.runner import Runner, run_rows
-from knowgraft.network.processor import Processor
+from knowgraft.network.explaining.candidates import weighed_candidates
+from knowgraft.network.explaining.records import ExplainedMention
 from knowgraft.tagging.controls import Unlinked
 from knowgraft.tagging.tagger import Tagger
 from knowgraft.tasks.base import Prediction
+from knowgraft.tasks.tags import WordTags
 from knowgraft.text.tokens import Offsets
 
 _STRETCH = 2000
@@ -22,20 +21,21 @@ _STRETCH = 2000
 
 
 def concept_mentions(
-    runner: Runner, processor: Processor, example: Example, prediction: Prediction
+    tagger: Tagger, example: Example, network_tags: Sequence[WordTags], prediction: Prediction
 ) -> Iterator[ExplainedMention]:
-    if (tagger := processor.tagger) is None or tagger.voice == "network" or processor.edit:
+    """Yield each linked or answered span, with the effect of hiding the graph from it."""
+    if tagger.source == "network" or tagger.control:
         return
-    text, graph, rows = example.texts[0], tagger.graph, [processor.rows(example)]
-    logits, priors = run_rows(runner, processor, rows), _priors(tagger, example, prediction)
+    text, graph = example.texts[0], tagger.graph
+    priors = _priors(tagger, example, prediction)
     before = _by_stretch(prediction)
     by_stretch = [
         list(own) for _, own in itertools.groupby(sorted(priors), lambda at: at[0] // _STRETCH)
     ]
     for turn in itertools.zip_longest(*by_stretch):
         places = list(filter(None, turn))
-        without = replace(processor, tagger=replace(tagger, control=Unlinked(places)))
-        after = _by_stretch(*without.decode([example], rows, logits))
+        without = replace(tagger, control=Unlinked(places))
+        after = _by_stretch(*without([example], network_tags))
         for start, end in places:
             own, stretch = priors[start, end], start // _STRETCH
             yield {
@@ -48,7 +48,7 @@ def concept_mentions(
                 "candidates": weighed_candidates(
                     graph, np.array([*own]), np.array([*own.values()]), None
                 ),
-                "effect": processor.task.effect(before[stretch], after[stretch]),
+                "effect": tagger.task.effect(before[stretch], after[stretch]),
                 "answer_without": after[stretch].answer,
             }
 
@@ -57,7 +57,7 @@ def _priors(
     tagger: Tagger, example: Example, prediction: Prediction
 ) -> dict[Offsets, dict[int, float]]:
     """The nodes of each linked or answered span, with the answer's first."""
-    chosen = [proposal for proposal in tagger.scout.proposals(example) if proposal.chosen]
+    chosen = [proposal for proposal in tagger.finder.proposals(example) if proposal.chosen]
     priors = {p[:2]: dict(zip(p.entities, p.priors, strict=True)) for p in chosen}
     for span in prediction.answer:
         if (node := tagger.graph.index(span["id"] or "")) is not None:

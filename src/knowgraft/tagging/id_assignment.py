@@ -1,4 +1,4 @@
-"""Namer: gives the spans that were found their nodes, and a confidence."""
+"""IdAssigner: gives the spans that were found their nodes, and a confidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ class Named(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Namer:
+class IdAssigner:
     index: TermIndex
     """With the names of the labelled mentions."""
     calibration: Weights = field(default_factory=UNCALIBRATED.copy)

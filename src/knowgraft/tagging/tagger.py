@@ -1,4 +1,4 @@
-"""Tagger: the graph's side of a tagging model. It finds spans or takes them, and names them."""
+"""Tagger: finds spans, or takes the network's, and gives them ids."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from knowgraft._support.batching import slices
 from knowgraft.data.examples import Example
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.scoring.logistic import Weights, weighted_sum
 from knowgraft.tagging.controls import Control, Shuffled
-from knowgraft.tagging.id_assignment import Named, Namer, Picked
+from knowgraft.tagging.id_assignment import IdAssigner, Named, Picked
 from knowgraft.tagging.lexicon import overlaps
-from knowgraft.tagging.lexicon.candidates import Scout
+from knowgraft.tagging.lexicon.candidates import CandidateFinder
 from knowgraft.tagging.lexicon.label_counts import Keys, likely_types
 from knowgraft.tagging.lexicon.span_features import Columns, Shortlist, log_odds
 from knowgraft.tagging.lexicon.span_model import HOPELESS, Correction
@@ -22,8 +23,8 @@ from knowgraft.tasks.tagging import Tagging, found_span
 from knowgraft.tasks.tags import WordTags
 from knowgraft.text.tokens import Offsets
 
-Voice = Literal["linker", "lexicon", "blend", "network"]
-"""Who finds the spans: the linker, its corrected lexicon, that with the network, or the network."""
+Source = Literal["linker", "lexicon", "blend", "network"]
+"""What finds the spans. A blend is of the corrected lexicon and the network."""
 
 UNFITTED_BLEND: Weights = {"own": 0.6, "network_own": 0.4, "bias": 0.4}
 """Where no held-out labels can fit the blend. Chosen on NCBI-disease's training file."""
@@ -32,8 +33,8 @@ _LIKELY = 0.4
 _TEXTS_AT_ONCE = 64
 
 
-class Opinion(NamedTuple):
-    """Of the spans of one text that have a chance."""
+class ScoredSpans(NamedTuple):
+    """The spans of one text that have a chance, with their features."""
 
     listed: Shortlist
     rows: np.ndarray
@@ -45,49 +46,54 @@ class Opinion(NamedTuple):
 @dataclass(frozen=True)
 class Tagger:
     task: Tagging
-    scout: Scout
-    namer: Namer
-    voice: Voice = "linker"
+    finder: CandidateFinder
+    id_assigner: IdAssigner
+    source: Source = "linker"
     correction: Correction | None = None
     blend: Weights = field(default_factory=UNFITTED_BLEND.copy)
     control: Control | None = None
 
     @property
     def graph(self) -> KnowledgeGraph:
-        return self.scout.graph
+        return self.finder.graph
 
     @property
     def needs_network(self) -> bool:
-        return self.voice in ("blend", "network")
+        return self.source in ("blend", "network")
 
     def __call__(
-        self, examples: Sequence[Example], heard: Sequence[WordTags] = ()
+        self, examples: Sequence[Example], network_tags: Sequence[WordTags] = ()
     ) -> list[Prediction]:
-        """`heard` is what the network says of each example."""
+        """Predict the examples. `network_tags` is the network's output for each."""
         predictions = []
-        for first in range(0, len(examples), _TEXTS_AT_ONCE):
-            part = slice(first, first + _TEXTS_AT_ONCE)
-            predictions += self.answer(examples[part], self.pick(examples[part], heard[part]))
+        for part in slices(len(examples), _TEXTS_AT_ONCE):
+            predictions += self.answer(
+                examples[part], self.pick(examples[part], network_tags[part])
+            )
         return predictions
 
-    def floors(self) -> dict[Voice, "Tagger"]:
-        """What the user has without a network."""
-        found: dict[Voice, Tagger] = {}
-        found["linker"] = replace(self, voice="linker")
+    def baselines(self) -> dict[Source, "Tagger"]:
+        """Return the taggers that need no network, by their source."""
+        found: dict[Source, Tagger] = {}
+        found["linker"] = replace(self, source="linker")
         if self.correction:
-            found["lexicon"] = replace(self, voice="lexicon")
+            found["lexicon"] = replace(self, source="lexicon")
         return found
 
     def for_graph(self, graph: KnowledgeGraph) -> "Tagger":
-        index = self.namer.index.for_graph(graph)
-        scout = Scout(replace(index, learnt=None), self.scout.linker, self.scout.judges)
-        return replace(self, scout=scout, namer=replace(self.namer, index=index))
+        index = self.id_assigner.index.for_graph(graph)
+        finder = CandidateFinder(
+            replace(index, learnt=None), self.finder.linker, self.finder.judges
+        )
+        return replace(self, finder=finder, id_assigner=replace(self.id_assigner, index=index))
 
-    def pick(self, examples: Sequence[Example], heard: Sequence[WordTags] = ()) -> list[Picked]:
-        if self.voice == "linker":
+    def pick(
+        self, examples: Sequence[Example], network_tags: Sequence[WordTags] = ()
+    ) -> list[Picked]:
+        if self.source == "linker":
             return [*map(self._linkers, self._shortlists(examples, [()] * len(examples)))]
-        if self.voice == "network":
-            runs = [words.runs() for words in heard]
+        if self.source == "network":
+            runs = [words.runs() for words in network_tags]
             lists = self._shortlists(examples, [[run[:2] for run in own] for own in runs])
             return [
                 Picked(
@@ -98,30 +104,34 @@ class Tagger:
                 )
                 for listed, own in zip(lists, runs, strict=True)
             ]
-        return [*map(self.settle, self.opinions(examples, heard))]
+        return [*map(self.settle, self.scored_spans(examples, network_tags))]
 
-    def opinions(
-        self, examples: Sequence[Example], heard: Sequence[WordTags] = ()
-    ) -> list[Opinion]:
-        heard = heard if self.voice == "blend" else ()
+    def scored_spans(
+        self, examples: Sequence[Example], network_tags: Sequence[WordTags] = ()
+    ) -> list[ScoredSpans]:
+        network_tags = network_tags if self.source == "blend" else ()
         more = [list(self._learnt_places(example)) for example in examples]
-        for spans, words in zip(more, heard, strict=False):
+        for spans, words in zip(more, network_tags, strict=False):
             spans += [run[:2] for run in words.runs()]
         lists = self._shortlists(examples, more, wide=True)
-        return [*map(self._opinion, lists, heard)] if heard else [*map(self._opinion, lists)]
+        return (
+            [*map(self._score_spans, lists, network_tags)]
+            if network_tags
+            else [*map(self._score_spans, lists)]
+        )
 
-    def settle(self, opinion: Opinion) -> Picked:
-        listed, rows, clues, types = opinion
+    def settle(self, scored: ScoredSpans) -> Picked:
+        listed, rows, clues, types = scored
         correction = self.correction
-        weights = correction.together if correction and self.voice == "lexicon" else self.blend
+        weights = correction.together if correction and self.source == "lexicon" else self.blend
         chances = expit(overlaps.with_one_meaning(listed, rows, weighted_sum(clues, weights)))
         kept = overlaps.choose(listed.spans[rows], chances, _LIKELY, self.task.layers > 1)
         return Picked(listed, rows[kept], self._labels(types[kept]), chances[kept])
 
     def name(self, picked: Sequence[Picked]) -> Named:
         """The linker alone does without the labelled names."""
-        index = self.scout.index if self.voice == "linker" else self.namer.index
-        return replace(self.namer, index=index)(picked)
+        index = self.finder.index if self.source == "linker" else self.id_assigner.index
+        return replace(self.id_assigner, index=index)(picked)
 
     def answer(self, examples: Sequence[Example], picked: Sequence[Picked]) -> list[Prediction]:
         nodes, confidence, _ = self.name(picked)
@@ -141,11 +151,11 @@ class Tagger:
     def _shortlists(
         self, examples: Sequence[Example], more: Sequence[Sequence[Offsets]], wide: bool = False
     ) -> list[Shortlist]:
-        lists = self.scout.shortlists(examples, more, wide or isinstance(self.control, Shuffled))
+        lists = self.finder.shortlists(examples, more, wide or isinstance(self.control, Shuffled))
         return [*map(self.control, lists)] if self.control else lists
 
     def _learnt_places(self, example: Example) -> Iterable[Offsets]:
-        prose = self.scout.prose(example.texts[0])
+        prose = self.finder.prose(example.texts[0])
         return self.correction.places(prose) if self.correction else ()
 
     def _linkers(self, listed: Shortlist) -> Picked:
@@ -155,22 +165,22 @@ class Tagger:
         types = self._types(Keys(listed, self.graph))
         return Picked(listed, rows, self._labels(types[rows]), scores[rows])
 
-    def _opinion(self, listed: Shortlist, heard: WordTags | None = None) -> Opinion:
+    def _score_spans(self, listed: Shortlist, network_tags: WordTags | None = None) -> ScoredSpans:
         keys = Keys(listed, self.graph)
         own = self.correction.log_odds(listed, keys) if self.correction else listed.prior
         types = self._types(keys)
-        if heard is None:
+        if network_tags is None:
             rows = np.flatnonzero(own > HOPELESS)
-            return Opinion(
+            return ScoredSpans(
                 listed, rows, overlaps.in_company(listed, keys.names, rows, own[rows]), types[rows]
             )
-        chances, heard_types = heard.chances(listed.spans)
+        chances, network_types = network_tags.chances(listed.spans)
         networks = log_odds(chances)
         rows = np.flatnonzero((own > HOPELESS) | (networks > HOPELESS / 2))
         clues = overlaps.in_company(listed, keys.names, rows, own[rows])
         for name, column in overlaps.in_company(listed, keys.names, rows, networks[rows]).items():
             clues[f"network_{name}"] = column
-        return Opinion(listed, rows, clues, (types * heard_types)[rows])
+        return ScoredSpans(listed, rows, clues, (types * network_types)[rows])
 
     def _types(self, keys: Keys) -> np.ndarray:
         if self.correction is None:

@@ -175,6 +175,6 @@ def test_on_a_huge_graph_only_the_datas_neighbourhood_is_trained(encoder, tmp_pa
     graph = knowgraft.build_graph([*toy.TRIPLES, *far], tmp_path / "graph")
     options = {"method": "ktnet", "encoder": encoder, "epochs": 3, **BRISK}
     model = knowgraft.train(toy.kind_rows(toy.SEEN, 2), graphs=graph, **options)
-    assert len(model.processor.channels[0].vectors.entities) < len(toy.NAMES)
+    assert len(model.network.processor.channels[0].vectors.entities) < len(toy.NAMES)
     assert storage.stored_sets(graph) == {}
     assert model.evaluate(toy.kind_rows(toy.UNSEEN, 1))["score"] > 90

@@ -49,7 +49,7 @@ def test_onnx_gives_torchs_logits_and_explanations(
     model = knowgraft.train(toy.task_rows(task, 48), graphs=graph, epochs=2, **QUICK, **options)
     exported = knowgraft.export(model, tmp_path / "onnx")
 
-    examples = list(model.processor.examples(toy.task_rows(task, 40, seed=1), labelled=False))
+    examples = list(model.examples(toy.task_rows(task, 40, seed=1), labelled=False))
     examples[0].texts = tuple("we" for _ in examples[0].texts)  # no links
     examples[1].texts = tuple(" bird ".join(toy.SEEN[:20]) for _ in examples[1].texts)
     for batch in (examples[:1], examples[1:2], examples[:3], examples):

@@ -51,7 +51,7 @@ def test_many_rows_are_placed_as_plain_loops_place_each(kind, seed):
 
 
 def test_examples_linked_together_give_the_batch_that_each_gives_alone(kind_model):
-    processor = knowgraft.load(kind_model, lazy=True).processor
+    processor = knowgraft.load(kind_model, lazy=True).network.processor
     texts = ["", "we", *(" and ".join(toy.NAMES[n : 2 * n]) for n in range(1, 6))]
     examples = list(processor.examples(texts + texts, labelled=False))
     together, alone = (

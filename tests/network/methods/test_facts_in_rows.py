@@ -43,9 +43,11 @@ def test_no_answer_lies_in_the_facts_however_much_the_network_wants_it(task, gra
     _, processor = knowgraft.wrap(encoder, graphs=graph, data=data, method="facts")
     (example,) = processor.examples(data[:1], labelled=False)
     (row,) = processor.rows(example)
-    logits = np.random.default_rng(0).normal(size=(len(row.ids), processor.outputs))
+    logits = np.random.default_rng(0).normal(size=(len(row.ids), processor.task.outputs))
     eager = np.where((row.segments == ADDED)[:, None], 100.0, logits)
-    calm, tempted = (processor.decode([example], [[row]], [[own]]) for own in (logits, eager))
+    calm, tempted = (
+        processor.task.decode(example, [row], [own], processor.tokens) for own in (logits, eager)
+    )
     assert (row.segments == ADDED).any()
     assert calm == tempted
 
@@ -94,7 +96,7 @@ def test_with_knowledge_off_the_network_is_plain(graph, encoder):
 def test_an_explanation_lists_them_and_an_edited_graph_changes_them(graph, encoder):
     options = {"method": "facts", "encoder": encoder, "steps": 1}
     model = knowgraft.train(toy.kind_rows(toy.SEEN, 1), graphs=graph, **options, **QUICK)
-    assert [stage["frozen"] for stage in model.processor.about["stages"]] == [False]
+    assert [stage["frozen"] for stage in model.about["stages"]] == [False]
     found = model.explain(f"we saw {NAME}")
     assert [fact["text"] for fact in found["added_facts"]] == [f"{NAME} is a {KIND}."]
     assert found["mentions"][0]["effect"] != 0

@@ -81,7 +81,7 @@ def test_learns_from_text_and_graph_ignores_padding_and_survives_saving(
     with model.knowledge_off():
         assert model.evaluate(test)["score"] < LEARNED, "the answer can be had without the graph"
 
-    examples = list(model.processor.examples(test[:6], labelled=False))
+    examples = list(model.examples(test[:6], labelled=False))
     examples[0].texts = tuple("we saw" for _ in examples[0].texts)  # nothing links here
     examples[0].choices = tuple("one" for _ in examples[0].choices)
     examples[0].marked = ((0, 2), (3, 6))[: len(examples[0].marked)]
@@ -133,7 +133,7 @@ def test_several_graphs_and_all_grafts_at_once(graph, encoder):
     options = {"graphs": [graph, colours], "method": method, "encoder": encoder, **BRISK}
     model = knowgraft.train(toy.kind_rows(toy.SEEN, 2), epochs=3, kelm={"hops": 2}, **options)
     test = toy.kind_rows(toy.UNSEEN, 1)
-    assert len(model.processor.channels) == 8
+    assert len(model.network.processor.channels) == 8
     assert model.evaluate(test)["score"] > 90
-    examples = list(model.processor.examples(test[:6], labelled=False))
+    examples = list(model.examples(test[:6], labelled=False))
     assert_same_logits(row_logits(model, examples), [row_logits(model, [e])[0] for e in examples])

@@ -31,7 +31,7 @@ def raw_texts(count=96):
 
 
 def weights(model, part=""):
-    return {n: w for n, w in model.runner.network.state_dict().items() if n.startswith(part)}
+    return {n: w for n, w in model.network.module.state_dict().items() if n.startswith(part)}
 
 
 def is_same(one, other):
@@ -51,8 +51,8 @@ def train(graph, encoder):
 @pytest.mark.parametrize("method", NINE)
 def test_the_objectives_loss_falls_on_unlabelled_text(method, train, notes):
     model = train(method, lesson=50, unlabelled=raw_texts(), **BRISK)
-    stage, _ = model.processor.about["stages"]
-    ((name, (first, last)),) = model.processor.about["losses"].items()
+    stage, _ = model.about["stages"]
+    ((name, (first, last)),) = model.about["losses"].items()
     assert (stage["name"], stage["steps"]) == (name, 50)
     assert last < 0.85 * first
     assert f"the loss went from {first:.3f} to {last:.3f}" in notes.text
@@ -70,7 +70,7 @@ def test_wrong_links_change_what_the_objective_teaches(method, train):
     wrong = dict(zip(FEW, toy.UNSEEN, strict=False))
     frozen = {"frozen_epochs": 0, "learning_rate": 3e-3}
     right, again, other = (train(method, linked(f), **frozen) for f in (str, str, wrong.get))
-    examples = list(right.processor.examples(toy.kind_rows(toy.UNSEEN[:4], 1), labelled=False))
+    examples = list(right.examples(toy.kind_rows(toy.UNSEEN[:4], 1), labelled=False))
     assert is_same(weights(right), weights(again))
     assert (
         np.abs(np.subtract(row_logits(right, examples), row_logits(other, examples))).max() > 1e-5
@@ -81,11 +81,13 @@ def test_wrong_links_change_what_the_objective_teaches(method, train):
 def test_a_method_with_no_extra_tokens_starts_as_the_pretrained_encoder(method, train):
     still = {"learning_rate": 0, "new_learning_rate": 0, "frozen_learning_rate": 0}
     model = train(method, lesson=0, **still)
-    examples = list(model.processor.examples(toy.kind_rows(FEW, 1), labelled=False))
-    batch = model.runner.tensors(
-        model.processor.arrays([row for e in examples for row in model.processor.rows(e)])
+    examples = list(model.examples(toy.kind_rows(FEW, 1), labelled=False))
+    batch = model.network.runner.tensors(
+        model.network.processor.arrays(
+            [row for e in examples for row in model.network.processor.rows(e)]
+        )
     )
-    network, trace = model.runner.network.eval(), {}
+    network, trace = model.network.module.eval(), {}
     network(**batch, trace=trace)
     stock = network.encoder(batch["input_ids"], batch["attention_mask"]).last_hidden_state
     torch.testing.assert_close(trace["states"][..., : stock.shape[2]], stock, atol=1e-4, rtol=0)
@@ -98,11 +100,11 @@ def test_three_methods_need_no_graph_to_predict(task, train, tmp_path):
     model = train("+".join(TAUGHT_ONLY), rows, task=task, out=tmp_path / "m", **BRISK, steps=25)
     loaded, test = knowgraft.load(tmp_path / "m"), toy.clue_rows(task, COLOURS, 24, seed=1)
     assert loaded.evaluate(test)["score"] > 80
-    assert not loaded.processor.channels
+    assert not loaded.network.processor.channels
     # In the other tasks the graph is also the output: it has the ids, or the labels.
     assert (tmp_path / "m" / "graphs").exists() == (task not in ("choice", "qa"))
     assert "learnt from the graph toy" in (tmp_path / "m" / "README.md").read_text()
-    examples = list(model.processor.examples(test[:4], labelled=False))
+    examples = list(model.examples(test[:4], labelled=False))
     assert_same_logits(row_logits(model, examples), row_logits(loaded, examples), 1e-6)
     assert_same_logits(
         row_logits(model, examples), [row for e in examples for row in row_logits(model, [e])]
@@ -113,7 +115,7 @@ def test_kadapter_learns_beside_a_frozen_encoder(train, encoder):
     stock = {f"encoder.{n}": w for n, w in knowgraft.wrap(encoder)[0].encoder.state_dict().items()}
     assert is_same(stock, weights(train("kadapter", own={"frozen_encoder": True}), "encoder."))
     usual = train("kadapter")
-    assert [stage["frozen"] for stage in usual.processor.about["stages"]] == [True, False]
+    assert [stage["frozen"] for stage in usual.about["stages"]] == [True, False]
     assert not is_same(stock, weights(usual, "encoder."))
 
 
@@ -124,7 +126,7 @@ def test_a_frozen_encoder_is_refused_beside_a_method_that_must_train_it(graph, e
 
 
 def test_a_given_length_outlasts_the_cap_on_epochs(train):
-    assert train("ernie", lesson=5, epochs=1).processor.about["stages"][0]["steps"] == 5
+    assert train("ernie", lesson=5, epochs=1).about["stages"][0]["steps"] == 5
 
 
 def test_an_objective_does_not_read_the_facts_that_were_added_as_words(graph, encoder):
@@ -134,7 +136,7 @@ def test_an_objective_does_not_read_the_facts_that_were_added_as_words(graph, en
             {"text": f"{name} a {toy.KIND_OF[name]}", "score": n / 2} for n, name in enumerate(FEW)
         ]
         model = knowgraft.train(rows, method=method, **options, **QUICK)
-        return model.processor.about["losses"]["Relations"][0]
+        return model.about["losses"]["Relations"][0]
 
     assert first_loss("kadapter+facts") == pytest.approx(first_loss("kadapter"), abs=1e-5)
 
@@ -154,7 +156,7 @@ def test_luke_takes_heads_of_any_size(graph):
 
 
 def test_jakets_memory_is_read_by_the_encoders_lower_layers(train, graph, encoder):
-    channel = train("jaket").processor.channels[0]
+    channel = train("jaket").network.processor.channels[0]
     network, processor = knowgraft.wrap(encoder)
     ids = torch.tensor(processor.tokens.row(f"{FEW[0]}: is a {toy.KIND_OF[FEW[0]]}").ids)[None]
     lower = network.encoder.eval()(ids, output_hidden_states=True).hidden_states[1][0].mean(0)
@@ -180,7 +182,7 @@ def test_a_run_that_stops_in_a_lesson_resumes_to_the_same_weights(
         run(checkpoint_seconds=0)
     resumed = run(resume=True)
     assert is_same(weights(all_nine), weights(resumed))
-    assert resumed.processor.about["losses"] == all_nine.processor.about["losses"]
+    assert resumed.about["losses"] == all_nine.about["losses"]
 
 
 @pytest.fixture(scope="module")
@@ -189,7 +191,7 @@ def all_nine(train):
 
 
 def test_replaying_layers_gives_the_same_gradients(all_nine):
-    network, processor = all_nine.runner.network, all_nine.processor
+    network, processor = all_nine.network.module, all_nine.network.processor
     batch = processor.collate(processor.dataset(toy.kind_rows(FEW, 1)))
 
     def gradients():
@@ -225,8 +227,8 @@ def test_several_graphs_long_texts_and_texts_with_no_link(train, graph, encoder,
     texts = ["we saw", " ".join(raw_texts()), "one"]
     more = {"graphs": [graph, colours], "unlabelled": texts, "batch_size": 1, "max_length": 32}
     model = train("+".join(NINE), toy.task_rows("regression", 12), lesson=4, **more)
-    assert len(model.processor.channels) == 12
-    assert np.isfinite([*model.processor.about["losses"].values()]).all()
+    assert len(model.network.processor.channels) == 12
+    assert np.isfinite([*model.about["losses"].values()]).all()
 
 
 def test_compare_gives_the_objective_the_unlabelled_texts(graph, encoder, tmp_path):

@@ -49,5 +49,5 @@ seen["bad_row"] = refusal(lambda: unbroken.across_processes().predict(["we", ("a
 seen["alone"] = [p.id for p in unbroken.across_processes().predict([{"id": "a", "text": "we"}])]
 
 (folder / f"seen-{processes.rank()}.json").write_text(json.dumps(seen))
-weights = [model.runner.network.state_dict() for model in (unbroken, resumed)]
+weights = [model.network.module.state_dict() for model in (unbroken, resumed)]
 torch.save(weights, folder / f"weights-{processes.rank()}.pt")

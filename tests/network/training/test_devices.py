@@ -24,8 +24,8 @@ def test_a_gpu_learns_and_its_model_predicts_the_same_on_a_cpu(
     sparing = {"precision": "auto", "accumulation": 2, "activation_checkpointing": True}
     options = QUICK | sparing | {"graphs": graph, "encoder": encoder, "method": method}
     model = knowgraft.train(toy.kind_rows(toy.SEEN, 2), epochs=8, out=tmp_path / "m", **options)
-    assert model.runner.network.device.type == device
-    test = model.processor.examples(toy.kind_rows(toy.UNSEEN, 1), labelled=True)
+    assert model.network.module.device.type == device
+    test = model.examples(toy.kind_rows(toy.UNSEEN, 1), labelled=True)
     assert model.evaluate(test)["score"] > 90
     on_cpu = knowgraft.load(tmp_path / "m", device="cpu")
     assert_same_logits(row_logits(model, test), row_logits(on_cpu, test), 1e-2)

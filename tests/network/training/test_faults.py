@@ -43,7 +43,7 @@ def options(graph, encoder, tmp_path):
 
 
 def weights(folder):
-    return knowgraft.load(folder).runner.network.state_dict()
+    return knowgraft.load(folder).network.module.state_dict()
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def test_a_kill_during_a_save_leaves_the_checkpoint_before_it(options, tmp_path,
     knowgraft.train(ROWS, resume=True, **options)
     assert "Resuming at step 2 of stage 1" in notes.text
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
-    unbroken = knowgraft.train(ROWS, **options | {"out": None}).runner.network.state_dict()
+    unbroken = knowgraft.train(ROWS, **options | {"out": None}).network.module.state_dict()
     torch.testing.assert_close(weights(options["out"]), unbroken, rtol=0, atol=0)
 
 
@@ -82,7 +82,7 @@ def test_a_kill_during_a_save_leaves_the_checkpoint_before_it(options, tmp_path,
 def test_a_full_disk_is_named_wherever_it_strikes(
     options, changes, large, message, monkeypatch, tmp_path
 ):
-    before = knowgraft.train(ROWS, **options).runner.network.state_dict()
+    before = knowgraft.train(ROWS, **options).network.module.state_dict()
     monkeypatch.setattr(feature_store, "LARGE", large)
     monkeypatch.setattr(log, "disabled", True)  # pytest keeps notes in a file
     with little_room(), pytest.raises(KnowgraftError, match=message):

@@ -18,7 +18,7 @@ def train(graph, encoder):
     options = QUICK | {"method": "kelm", "frozen_epochs": 3, "steps": 1, "batch_size": 8}
     options |= {"graphs": graph, "encoder": encoder, "checkpoint_seconds": 0}
     rows = toy.kind_rows(toy.SEEN[:32], 1)
-    return lambda **more: knowgraft.train(rows, **options, **more).runner.network.state_dict()
+    return lambda **more: knowgraft.train(rows, **options, **more).network.module.state_dict()
 
 
 def test_the_cache_stays_within_its_bound_and_the_model_is_the_same(train, monkeypatch, notes):

@@ -53,7 +53,7 @@ def run(graph, encoder, tmp_path_factory):
 
 def test_both_ranks_and_a_resumed_run_end_with_the_saved_weights(run):
     folder, _, seen, notes = run
-    saved = knowgraft.load(folder / "model").runner.network.state_dict()
+    saved = knowgraft.load(folder / "model").network.module.state_dict()
     for rank in (0, 1):
         assert seen[rank]["interrupt"] == "KeyboardInterrupt()"
         for weights in torch.load(folder / f"weights-{rank}.pt"):
@@ -64,8 +64,8 @@ def test_both_ranks_and_a_resumed_run_end_with_the_saved_weights(run):
 def test_two_processes_learn_what_one_does(run):
     folder, options, _, _ = run
     together, alone = knowgraft.load(folder / "model"), knowgraft.train(ROWS, **options)
-    examples = alone.processor.examples(ROWS, labelled=True)
-    assert together.processor.about["history"] == alone.processor.about["history"]
+    examples = alone.examples(ROWS, labelled=True)
+    assert together.about["history"] == alone.about["history"]
     assert_same_logits(row_logits(together, examples), row_logits(alone, examples), 1e-3)
 
 

@@ -22,7 +22,7 @@ ROWS = toy.kind_rows(toy.SEEN, 1)
 
 
 def weights(model):
-    return model.runner.network.state_dict()
+    return model.network.module.state_dict()
 
 
 def same_weights(left, right):
@@ -58,11 +58,11 @@ def test_the_encoder_moves_only_in_the_second_stage(train, monkeypatch):
     ("method", "stages"), [("plain", 1), ("tdlr", 1), ("kelm", 2), ("tdlr+kelm", 1)]
 )
 def test_only_grafts_on_top_get_a_frozen_stage_by_default(train, method, stages):
-    assert len(train(method=method, epochs=1).processor.about["stages"]) == stages
+    assert len(train(method=method, epochs=1).about["stages"]) == stages
 
 
 def test_frozen_states_are_computed_once_and_come_back_whole(kind_model):
-    processor = knowgraft.load(kind_model).processor
+    processor = knowgraft.load(kind_model).network.processor
     rows = [feature.rows[0] for feature in processor.dataset(ROWS[:3])]
     computed = []
 
@@ -86,7 +86,7 @@ def test_training_stops_early_and_keeps_the_best_step(train):
     # The dev labels are the wrong way round, so dev can only get worse as training goes on.
     dev = [row | {"label": toy.KINDS[row["label"] == "bird"]} for row in ROWS]
     model = train(dev=dev, epochs=30, frozen_epochs=0, eval_steps=2, patience=2)
-    history = [entry["dev"] for entry in model.processor.about["history"]]
+    history = [entry["dev"] for entry in model.about["history"]]
     assert len(history) < 15
     assert model.evaluate(dev)["score"] == max(history) > history[-1]
 
@@ -230,8 +230,8 @@ def test_every_recipe_runs(name, graph, encoder):
         name, "choice"
     )
     model = knowgraft.train(toy.task_rows(task, 100), graphs=graph, recipe=name, **options)
-    assert model.processor.about["method"] == name.split("-")[0]
-    assert len(model.processor.about["stages"]) == 1 + name.startswith("kelm")
+    assert model.about["method"] == name.split("-")[0]
+    assert len(model.about["stages"]) == 1 + name.startswith("kelm")
 
 
 def test_the_copa_recipe_plans_the_authors_steps():

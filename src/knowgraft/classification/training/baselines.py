@@ -1,4 +1,4 @@
-"""All that can be learnt without a network, cross-validated: linear models and the graph's text."""
+"""Fitting and cross-validating the baselines: linear models and the graph's text."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,10 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from knowgraft._support.numeric import log_sum_exp
-from knowgraft.classification.classifier import FROZEN, GRAPH, TFIDF, Classifier, Opinions, Voices
+from knowgraft.classification.classifier import (
+    FROZEN,
+    GRAPH,
+    TFIDF,
+    BaselineOutputs,
+    BlendWeights,
+    Classifier,
+)
 from knowgraft.classification.decoding import chances, portions
 from knowgraft.classification.training import calibration, ridge
-from knowgraft.classification.training.calibration import Belief, Sampled
+from knowgraft.classification.training.calibration import Prior, Sampled
 from knowgraft.data import splitting
 from knowgraft.data.examples import Example
 from knowgraft.network.training.options import Settings
@@ -23,18 +30,18 @@ _FOLDS, _MOST_HELD = 5, 2000
 _NEW_LABELS_SHARE = 0.1
 _BLEND_MARGIN = 1.0
 _USEFUL = 0.1
-_UNTAUGHT = {GRAPH: 1.0, "popularity": 0.3}
-_UNTAUGHT_THRESHOLD = 0.2
-_BELIEFS = {
-    GRAPH: Belief(0.7, 0.4),
-    "popularity": Belief(0.3, 0.4),
-    TFIDF: Belief(5, 4),
-    FROZEN: Belief(4, 4),
-    "relatives": Belief(0.5, 1),
-    "taught": Belief(0, 2, -4),
-    "count": Belief(0.2, 0.5, None),
-    "rivals": Belief(2, 4),
-    "constant": Belief(-3, 3, None),
+_ZERO_SHOT_WEIGHTS = {GRAPH: 1.0, "popularity": 0.3}
+_ZERO_SHOT_THRESHOLD = 0.2
+_PRIORS = {
+    GRAPH: Prior(0.7, 0.4),
+    "popularity": Prior(0.3, 0.4),
+    TFIDF: Prior(5, 4),
+    FROZEN: Prior(4, 4),
+    "relatives": Prior(0.5, 1),
+    "taught": Prior(0, 2, -4),
+    "count": Prior(0.2, 0.5, None),
+    "rivals": Prior(2, 4),
+    "constant": Prior(-3, 3, None),
 }
 
 
@@ -44,7 +51,7 @@ class HeldScores(NamedTuple):
 
 
 @dataclass
-class Floors:
+class Baselines:
     best: Classifier
     name: str
     scores: dict[str, HeldScores] = field(default_factory=dict)
@@ -52,14 +59,14 @@ class Floors:
     """From models that had not learnt the dev set."""
 
 
-def untaught(classifier: Classifier) -> Classifier:
-    """The graph's text alone."""
+def zero_shot(classifier: Classifier) -> Classifier:
+    """Return a classifier that answers from the graph's text alone."""
     several = not classifier.task.is_exclusive
     return replace(
         classifier,
-        weights=dict(_UNTAUGHT),
-        voices=Voices(0, 1),
-        threshold=_UNTAUGHT_THRESHOLD if several else 0.5,
+        weights=dict(_ZERO_SHOT_WEIGHTS),
+        blend_weights=BlendWeights(0, 1),
+        threshold=_ZERO_SHOT_THRESHOLD if several else 0.5,
         never_empty=several,
     )
 
@@ -76,27 +83,27 @@ def with_popularity(classifier: Classifier, texts: Sequence[Example]) -> Classif
     return replace(classifier, popularity=dict(zip(classifier.task.labels, logs, strict=True)))
 
 
-def learn(
+def fit_baselines(
     start: Classifier,
     split: Split,
     settings: Settings,
     metric: str,
     only: str | None = None,
     keeps_weights: bool = False,
-) -> Floors:
+) -> Baselines:
     """`start` may have learnt before. With `keeps_weights`, only its linear models learn on."""
     if not (split.data.examples or split.dev) or only == GRAPH:
-        return Floors(untaught(start), GRAPH)
-    study = _Study(start, split, settings)
-    kinds = {name: [name] for name in study.classifier.linear}
+        return Baselines(zero_shot(start), GRAPH)
+    validation = _CrossValidation(start, split, settings)
+    kinds = {name: [name] for name in validation.classifier.linear}
     kinds[LINEAR] = [*kinds, *([GRAPH] if start.matcher else [])]
     if keeps_weights:
-        found = {LINEAR: replace(study.classifier, voices=Voices(0, 1))}
+        found = {LINEAR: replace(validation.classifier, blend_weights=BlendWeights(0, 1))}
     else:
-        found = {name: study.weighed(own, metric) for name, own in kinds.items()}
+        found = {name: validation.weighed(own, metric) for name, own in kinds.items()}
     if start.matcher:
-        found = {GRAPH: untaught(study.classifier)} | found
-    scores = {name: study.scores(classifier, metric) for name, classifier in found.items()}
+        found = {GRAPH: zero_shot(validation.classifier)} | found
+    scores = {name: validation.scores(classifier, metric) for name, classifier in found.items()}
 
     def merit(name: str) -> float:
         return (scores[name].cross_validated or 0) + _BLEND_MARGIN * (name == LINEAR)
@@ -104,8 +111,8 @@ def learn(
     # Only the blend can both learn from examples and answer a node that has none.
     is_open = keeps_weights or (start.scheme is not None and start.scheme.by_id)
     name = only or (LINEAR if is_open else max(kinds, key=merit))
-    dev = found[name].rest_logits(study.dev, found[name].weights) if study.dev else None
-    return Floors(_pruned(found[name]), name, scores, dev)
+    dev = found[name].rest_logits(validation.dev, found[name].weights) if validation.dev else None
+    return Baselines(_pruned(found[name]), name, scores, dev)
 
 
 def _pruned(classifier: Classifier) -> Classifier:
@@ -118,7 +125,7 @@ def _pruned(classifier: Classifier) -> Classifier:
     return replace(classifier, linear=linear, reader=classifier.reader if needs_encoder else None)
 
 
-class _Study:
+class _CrossValidation:
     """The linear models, and what they say of examples when they have not learnt from those."""
 
     def __init__(self, start: Classifier, split: Split, settings: Settings) -> None:
@@ -141,27 +148,27 @@ class _Study:
         if taught:
             self._fit_linear(start)
 
-        self.classifier = replace(self.classifier, voices=Voices(0, 1))
-        self.dev = self._opinions([self.dev_rows]) if split.dev else None
+        self.classifier = replace(self.classifier, blend_weights=BlendWeights(0, 1))
+        self.dev = self._baseline_outputs([self.dev_rows]) if split.dev else None
         folds = [np.array(own, int) for own in splitting.folds(learnt, _FOLDS, task.stratum, seed)]
         folds = [fold for fold in folds if 0 < len(fold) < len(learnt)]
         folds = [fold[:: len(fold) // _MOST_HELD + 1] for fold in folds]
         folds = folds[: max(1, _FOLDS * _MOST_HELD // max(len(learnt), 1))]
         folds += [self.dev_rows] if split.dev and not split.is_dev_ours else []
         self.rows = np.concatenate(folds) if folds else self.learnt[:0]
-        self.held = self._opinions(folds) if folds else None
+        self.held = self._baseline_outputs(folds) if folds else None
         if folds:
             self._sample(folds, seed)
 
     def weighed(self, members: Collection[str], metric: str) -> Classifier:
         """The best sum of some members, with its thresholds."""
-        classifier, beliefs = self.classifier, self._beliefs(members)
+        classifier, priors = self.classifier, self._priors(members)
         if self.held is None:
-            return replace(classifier, weights={name: own.usual for name, own in beliefs.items()})
+            return replace(classifier, weights={name: own.usual for name, own in priors.items()})
         # Labels that are new to the linear models are there to teach the weight of the graph.
         importance = self.importance * (self.is_real | (GRAPH in members))
         weights = calibration.fit_logits(
-            self.terms, beliefs, self.gold, self.counts, importance, classifier.task.is_exclusive
+            self.terms, priors, self.gold, self.counts, importance, classifier.task.is_exclusive
         )
         examples = [self.examples[row] for row in self.rows]
         logits = classifier.rest_logits(self.held, weights)
@@ -169,10 +176,12 @@ class _Study:
         return replace(tuned, weights=weights)
 
     def scores(self, classifier: Classifier, metric: str) -> HeldScores:
-        def score(opinions: Opinions | None, rows: np.ndarray) -> float | None:
-            if opinions is None:
+        def score(baseline_outputs: BaselineOutputs | None, rows: np.ndarray) -> float | None:
+            if baseline_outputs is None:
                 return None
-            shares = chances(classifier, classifier.rest_logits(opinions, classifier.weights))
+            shares = chances(
+                classifier, classifier.rest_logits(baseline_outputs, classifier.weights)
+            )
             return calibration.score_of(
                 classifier, [self.examples[r] for r in rows], shares, metric
             )
@@ -196,7 +205,7 @@ class _Study:
         }
         self.classifier = replace(self.classifier, linear=linear)
 
-    def _opinions(self, folds: Sequence[np.ndarray]) -> Opinions:
+    def _baseline_outputs(self, folds: Sequence[np.ndarray]) -> BaselineOutputs:
         """Of each fold's rows, by linear models that learn from all the other rows."""
         rest, rows = [np.setdiff1d(self.learnt, fold) for fold in folds], np.concatenate(folds)
         linear = {
@@ -208,7 +217,7 @@ class _Study:
         if self.classifier.matcher:
             parts = (rows[part] for part in portions(self.classifier, len(rows)))
             graph = np.vstack([self.classifier.graph_logits(self.reading.take(p)) for p in parts])
-        return Opinions(len(rows), graph, linear, counts.repeat([*map(len, folds)], 0))
+        return BaselineOutputs(len(rows), graph, linear, counts.repeat([*map(len, folds)], 0))
 
     def _sample(self, folds: list[np.ndarray], seed: int) -> None:
         """The terms to weigh, at a sample of the labels of each held row."""
@@ -224,7 +233,7 @@ class _Study:
         elif self.regressions and is_new.all():
             self.importance *= 0  # with one example of each, a held row cannot show their worth
         elif is_new.mean() < _NEW_LABELS_SHARE and (by_label := self._label_folds(seed)):
-            parts.append(self._opinions(by_label))
+            parts.append(self._baseline_outputs(by_label))
             rows = np.concatenate([rows, *by_label])
             share = (_NEW_LABELS_SHARE - is_new.mean()) * len(self.rows) / parts[1].size
             self.importance = np.append(self.importance, [share] * parts[1].size)
@@ -233,10 +242,10 @@ class _Study:
         def logits(weights: dict[str, float]) -> np.ndarray:
             return np.vstack([classifier.rest_logits(part, weights) for part in parts])
 
-        beliefs = self._beliefs([*classifier.linear, GRAPH])
+        priors = self._priors([*classifier.linear, GRAPH])
         gold = calibration.gold_table(classifier.task, [self.examples[row] for row in rows])
-        sampled = Sampled.of(logits({name: own.usual for name, own in beliefs.items()}), gold)
-        self.terms = {name: sampled.take(logits({name: 1.0})) for name in beliefs}
+        sampled = Sampled.of(logits({name: own.usual for name, own in priors.items()}), gold)
+        self.terms = {name: sampled.take(logits({name: 1.0})) for name in priors}
         self.gold, self.counts = sampled.take(gold), sampled.counts
 
     def _label_folds(self, seed: int) -> list[np.ndarray]:
@@ -248,7 +257,7 @@ class _Study:
         folds = [np.flatnonzero(own == fold) for fold in range(_FOLDS)]
         return [fold for fold in folds if 0 < len(fold) < len(own)]
 
-    def _beliefs(self, members: Collection[str]) -> dict[str, Belief]:
+    def _priors(self, members: Collection[str]) -> dict[str, Prior]:
         classifier = self.classifier
         by_id, is_blend = bool(classifier.scheme and classifier.scheme.by_id), len(members) > 1
         has_graph, has_linear = GRAPH in members and classifier.matcher, bool(classifier.linear)
@@ -263,7 +272,7 @@ class _Study:
             "rivals": is_blend and not classifier.task.is_exclusive,
             "constant": not classifier.task.is_exclusive,
         }
-        beliefs = {name: belief for name, belief in _BELIEFS.items() if applies[name]}
+        priors = {name: prior for name, prior in _PRIORS.items() if applies[name]}
         if by_id and has_graph:
-            beliefs[GRAPH] = beliefs[GRAPH]._replace(least=3 * _USEFUL)
-        return beliefs
+            priors[GRAPH] = priors[GRAPH]._replace(least=3 * _USEFUL)
+        return priors

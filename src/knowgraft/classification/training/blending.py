@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from knowgraft.classification.classifier import NETWORK, Classifier, Voices
+from knowgraft.classification.classifier import NETWORK, BlendWeights, Classifier
 from knowgraft.classification.decoding import chances
 from knowgraft.classification.training import calibration
-from knowgraft.classification.training.calibration import Belief, Sampled
+from knowgraft.classification.training.calibration import Prior, Sampled
 from knowgraft.data.examples import Example
 
 BLEND = "blend"
-UNTESTED = Voices(0.4, 0.6)
-_ALONE = {"network": Belief(1, 0.4, 0.05)}
-_TOGETHER = {"network": Belief(UNTESTED.network, 0.15, 0.05), "rest": Belief(UNTESTED.rest, 0.15)}
+UNTESTED = BlendWeights(0.4, 0.6)
+_ALONE = {"network": Prior(1, 0.4, 0.05)}
+_TOGETHER = {"network": Prior(UNTESTED.network, 0.15, 0.05), "rest": Prior(UNTESTED.rest, 0.15)}
 _ENOUGH_FOR_THRESHOLDS = 100
 
 
@@ -31,7 +31,9 @@ def calibrated(
     alone: Classifier, dev: Sequence[Example], network: np.ndarray, metric: str, balanced: bool
 ) -> Classifier:
     terms = {"network": network}
-    alone = replace(alone, voices=_voices(alone, dev, terms, _ALONE, slice(None), balanced))
+    alone = replace(
+        alone, blend_weights=_fit_blend_weights(alone, dev, terms, _ALONE, slice(None), balanced)
+    )
     return calibration.with_thresholds(alone, dev, alone.blended(None, network), metric)
 
 
@@ -44,7 +46,10 @@ def blended(
     balanced: bool,
 ) -> Classifier:
     terms, places = {"network": network, "rest": rest}, classifier.taught_places
-    blend = replace(classifier, voices=_voices(classifier, dev, terms, _TOGETHER, places, balanced))
+    blend = replace(
+        classifier,
+        blend_weights=_fit_blend_weights(classifier, dev, terms, _TOGETHER, places, balanced),
+    )
     if len(dev) < _ENOUGH_FOR_THRESHOLDS:
         return blend  # it keeps those that cross-validation found, on many more examples
     return calibration.with_thresholds(blend, dev, blend.blended(rest, network), metric)
@@ -61,7 +66,7 @@ def dev_score(
     return calibration.score_of(classifier, dev, chances(classifier, logits), metric)
 
 
-def best_voice(network: float, rest: float, blend: float, examples: int) -> str | None:
+def best_source(network: float, rest: float, blend: float, examples: int) -> str | None:
     """The network, the blend, or None for the rest alone.
 
     A blend is seldom worse than its parts, so one of those must win by more than a small dev
@@ -73,14 +78,14 @@ def best_voice(network: float, rest: float, blend: float, examples: int) -> str 
     return None if rest > blend + noise else BLEND
 
 
-def _voices(
+def _fit_blend_weights(
     classifier: Classifier,
     dev: Sequence[Example],
     terms: dict[str, np.ndarray],
-    beliefs: dict[str, Belief],
+    priors: dict[str, Prior],
     places: np.ndarray | slice,
     balanced: bool,
-) -> Voices:
+) -> BlendWeights:
     task = classifier.task
     gold = calibration.gold_table(task, dev)[:, places]
     terms = {name: logits[:, places] for name, logits in terms.items()}
@@ -88,9 +93,9 @@ def _voices(
     terms = {name: sampled.take(logits) for name, logits in terms.items()}
     if not task.is_exclusive:
         terms["constant"] = np.ones_like(terms["network"])
-        beliefs = beliefs | {"constant": Belief(0, 1, None)}
+        priors = priors | {"constant": Prior(0, 1, None)}
     importance = calibration.balance(gold) if balanced else np.ones(len(dev))
     weights = calibration.fit_logits(
-        terms, beliefs, sampled.take(gold), sampled.counts, importance, task.is_exclusive
+        terms, priors, sampled.take(gold), sampled.counts, importance, task.is_exclusive
     )
-    return Voices(**weights)
+    return BlendWeights(**weights)

@@ -20,7 +20,7 @@ _THRESHOLDS = np.array([0.02, *np.arange(1, 20) / 20])
 _ENOUGH_POSITIVES = 10
 
 
-class Belief(NamedTuple):
+class Prior(NamedTuple):
     """What a weight is taken to be before any example is seen."""
 
     usual: float
@@ -66,7 +66,7 @@ def balance(gold: np.ndarray) -> np.ndarray:
 
 def fit_logits(
     terms: Mapping[str, np.ndarray],
-    beliefs: Mapping[str, Belief],
+    priors: Mapping[str, Prior],
     gold: np.ndarray,
     counts: np.ndarray,
     importance: np.ndarray,
@@ -76,8 +76,8 @@ def fit_logits(
 
     `terms` and `gold` are (rows, labels), `counts` is for each label, `importance` for each row.
     """
-    table = np.stack([terms[name] for name in beliefs], -1).astype(float)
-    usual, spreads = np.array([belief[:2] for belief in beliefs.values()]).T
+    table = np.stack([terms[name] for name in priors], -1).astype(float)
+    usual, spreads = np.array([prior[:2] for prior in priors.values()]).T
     importance = importance * gold.any(1) if is_exclusive else importance
 
     def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
@@ -94,10 +94,10 @@ def fit_logits(
 
     bounds = [
         (None if least is None else (least - mean) / spread, None)
-        for mean, spread, least in beliefs.values()
+        for mean, spread, least in priors.values()
     ]
     steps = minimize(loss, np.zeros(len(usual)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    return dict(zip(beliefs, (usual + spreads * steps).round(6).tolist(), strict=True))
+    return dict(zip(priors, (usual + spreads * steps).round(6).tolist(), strict=True))
 
 
 def score_of(

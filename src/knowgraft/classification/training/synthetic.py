@@ -8,7 +8,9 @@ from knowgraft.classification.decoding import chances, portions
 from knowgraft.classification.zero_shot import Entries
 from knowgraft.data.examples import Example
 from knowgraft.graph.descriptions import sentences
-from knowgraft.models.model import Model
+from knowgraft.network.model_info import ModelInfo
+from knowgraft.network.predictor import predict_in_batches
+from knowgraft.network.protocol import Predictor
 from knowgraft.tasks.labelling import Labelling
 from knowgraft.text.ngrams import WORD
 
@@ -34,8 +36,10 @@ def self_labelled(classifier: Classifier, texts: Sequence[Example]) -> list[Exam
     """The texts that a classifier with no network is surest of, among those given each label."""
     by_label: dict[int, list[tuple[float, str]]] = {}
     for part in portions(classifier, len(texts)):
-        opinions = classifier.opinions([text.texts for text in texts[part]], cached=True)
-        shares = chances(classifier, classifier.rest_logits(opinions, classifier.weights))
+        baseline_outputs = classifier.baseline_outputs(
+            [text.texts for text in texts[part]], cached=True
+        )
+        shares = chances(classifier, classifier.rest_logits(baseline_outputs, classifier.weights))
         for text, own in zip(texts[part], shares, strict=True):
             by_label.setdefault(own.argmax(), []).append((own.max(), text.texts[0]))
     pairs = [
@@ -47,18 +51,18 @@ def self_labelled(classifier: Classifier, texts: Sequence[Example]) -> list[Exam
 
 
 def reminders(
-    earlier: Model, task: Labelling, absent: Collection[str], new: Sequence[Example], seed: int
+    earlier: Predictor, task: Labelling, absent: Collection[str], new: Sequence[Example], seed: int
 ) -> list[Example]:
     """Stand-ins for the examples of `absent` labels, which a model folder does not hold.
 
     They are made of the words that the model most ties to each. New examples are jumbled too,
     or a jumble of words would itself come to mean an old label.
     """
-    draw, words = random.Random(seed), _vocabulary(earlier)
-    sides = earlier.processor.texts or 1
+    draw, words = random.Random(seed), _vocabulary(earlier.info)
+    sides = earlier.info.texts or 1
     ranked: dict[str, list[tuple[float, str]]] = {label: [] for label in absent}
     alone = [task.stand_in(Example(number, (word,) * sides)) for number, word in enumerate(words)]
-    for word, said in zip(words, earlier.stream(alone), strict=True):
+    for word, said in zip(words, predict_in_batches(earlier, alone), strict=True):
         for label in ranked.keys() & said.probabilities.keys():
             ranked[label].append((said.probabilities[label], word))
     present = {name for example in new for name in task.classes(example)}
@@ -75,12 +79,12 @@ def reminders(
     return [*_examples(task, pairs, sides), *jumbled]
 
 
-def _vocabulary(model: Model) -> list[str]:
+def _vocabulary(info: ModelInfo) -> list[str]:
     """A tokenizer's early words are its commonest. The graphs' names are words to the model too."""
-    tokenizer = model.processor.tokens.tokenizer
+    tokenizer = info.tokens.tokenizer
     pieces = (tokenizer.decode([id]).strip() for id in range(tokenizer.get_vocab_size()))
     words = [piece for piece in pieces if piece.isalpha() and len(piece) > 1][:_WORDS_TRIED]
-    for graph in model.processor.graphs:
+    for graph in info.graphs:
         words += graph.column("label", range(0, len(graph), len(graph) // _NAMES_TRIED + 1))
     return list(dict.fromkeys(words))
 

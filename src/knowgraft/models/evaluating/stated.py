@@ -7,22 +7,24 @@ import numpy as np
 from knowgraft._support.report import log
 from knowgraft.data.examples import Example
 from knowgraft.linking.target_spans import stated_pairs
-from knowgraft.network.processor import Processor
+from knowgraft.network.protocol import Predictor
 from knowgraft.tasks.base import Prediction, Scores
 
 
 def stated_scores(
-    processor: Processor, examples: Sequence[Example], predictions: Sequence[Prediction]
+    predictor: Predictor, examples: Sequence[Example], predictions: Sequence[Prediction]
 ) -> Scores:
-    linker = processor.channels[0].spec.request.link.linker if processor.channels else "exact"
-    stated, metric = stated_pairs(processor.graphs, examples, linker), processor.metric
+    info = predictor.info
+    channels = predictor.network.processor.channels if predictor.network else []
+    linker = channels[0].spec.request.link.linker if channels else "exact"
+    stated, metric = stated_pairs(info.graphs, examples, linker), info.metric
     scores: Scores = {"stated_examples": int(stated.sum())}
     if not stated.any():
         return scores
     for name, chosen in (("stated", stated), ("unstated", ~stated)):
         if places := np.flatnonzero(chosen).tolist():
             own = [examples[at] for at in places], [predictions[at] for at in places]
-            scores[f"{name}_score"] = processor.task.score(*own)[metric]
+            scores[f"{name}_score"] = info.task.score(*own)[metric]
     others = scores.get("unstated_score")
     log.warning(
         f"The graph already joins {stated.sum():,} of the {len(examples):,} pairs, whose answers "

@@ -1,1 +1,1 @@
-"""`explain`: what the model was told, what it weighed, and what each link changed."""
+"""An explanation as text and as HTML."""

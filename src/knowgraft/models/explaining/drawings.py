@@ -3,8 +3,8 @@
 import numpy as np
 
 from knowgraft._support.html import Html, fill, tag
-from knowgraft.models.explaining.records import ExplainedMention, LayerAttention
-from knowgraft.models.explaining.wording import in_brief
+from knowgraft._support.report import in_brief
+from knowgraft.network.explaining.records import ExplainedMention, LayerAttention
 
 _MENTIONS, _CANDIDATES, _FACTS, _TOKENS = 6, 2, 3, 48
 _CELL = 14  # pixels

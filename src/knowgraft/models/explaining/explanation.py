@@ -7,7 +7,6 @@ from typing import Any, cast
 from knowgraft._support.files.atomic import new_file
 from knowgraft._support.html import document, fragment
 from knowgraft.models.explaining.page import sections
-from knowgraft.models.explaining.records import ExplainedMention, ExplanationRecord
 from knowgraft.models.explaining.wording import (
     answer_in_words,
     blend_in_words,
@@ -20,6 +19,7 @@ from knowgraft.models.explaining.wording import (
     marked_in_words,
     match_in_words,
 )
+from knowgraft.network.explaining.records import ExplainedMention, ExplanationRecord
 
 _MENTIONS_PRINTED = 12
 _CANDIDATES_PRINTED = 3

@@ -2,7 +2,7 @@
 
 from knowgraft._support.html import Html, fill, tag
 from knowgraft.models.explaining import drawings, wording
-from knowgraft.models.explaining.records import ExplainedMention, ExplanationRecord
+from knowgraft.network.explaining.records import ExplainedMention, ExplanationRecord
 
 _BLUE, _ORANGE = "23 105 194", "194 87 26"
 

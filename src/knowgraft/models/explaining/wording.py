@@ -3,7 +3,7 @@
 from typing import Any
 
 from knowgraft._support.report import in_brief
-from knowgraft.models.explaining.records import (
+from knowgraft.network.explaining.records import (
     Contest,
     ExplainedMention,
     ExplanationRecord,

@@ -30,10 +30,10 @@ def extract(
     """
     chosen, reading = groups.split(options, ExtractOptions, DataOptions)
     model = model if isinstance(model, Model) else load(model)
-    if not isinstance(task := model.processor.task, RelationClassification):
+    if not isinstance(task := model.info.task, RelationClassification):
         raise KnowgraftError(f"`extract` takes a relation model, not one for {model.task}.")
     extraction = Extraction(model, task, _graph_of(model, graph), chosen)
-    reach = reading.pair_sentences or model.processor.columns.get("pair_sentences", 1)
+    reach = reading.pair_sentences or model.info.columns.get("pair_sentences", 1)
     if not (isinstance(data, list) and not data):
         documents = open_data(as_data(data), replace(reading, task=None), labelled=False).examples
         extraction.read(documents, reach)
@@ -59,12 +59,10 @@ def _graph_of(model: Model, given: Any) -> KnowledgeGraph:
     """A graph that only describes the relations is not one to link to."""
     if given is not None:
         return open_graph(given)
-    classifier = model.processor.classifier
-    labels = classifier.scheme.graph if classifier and classifier.scheme else None
-    own = [graph for graph in model.processor.graphs if graph.about.kind != "words"]
-    own = [graph for graph in own if graph is not labels] or [
-        channel.graph for channel in model.processor.channels[:1]
-    ]
+    channels = model.network.processor.channels if model.network else []
+    own = [graph for graph in model.graphs if graph.about.kind != "words"]
+    own = [graph for graph in own if graph is not model.predictor.answer_graph]
+    own = own or [channel.graph for channel in channels[:1]]
     if len(own) != 1:
         has = f"several graphs ({listing(graph.name for graph in own)})" if own else "no graph"
         raise KnowgraftError(f"The model has {has} to link to. Give one with --graph.")

@@ -5,19 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from knowgraft._support.errors import KnowgraftError
-from knowgraft.data.examples import Example
 from knowgraft.network.features.batch import Batch
 from knowgraft.network.processor import Processor
-from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.encoding.rows import Row
 
 Trace = dict[str, np.ndarray]
-_NO_NETWORK = "This model answers without a network. To keep one, name it: --method graft."
 
 
 class Runner(Protocol):
@@ -30,7 +26,7 @@ class Runner(Protocol):
         """How many batches to run at a time."""
 
     def __call__(self, batch: Mapping[str, Any], trace: Trace | None = None) -> np.ndarray:
-        """The logits of a batch.
+        """Return the logits of a batch.
 
         `trace` receives "weights.CHANNEL", (B, L, 1 + C), where a graft weighs candidates,
         "beliefs.CHANNEL", (B, L), where an arbiter weighs graphs, and
@@ -40,22 +36,6 @@ class Runner(Protocol):
 
     def write(self, folder: Path) -> None:
         """Save the network into a model folder."""
-
-
-class NoNetwork:
-    """The runner of a model that answers without one, and so is never given a row."""
-
-    batch_tokens, threads = 1, 1
-
-    def __call__(self, batch: Mapping[str, Any], trace: Trace | None = None) -> np.ndarray:
-        raise KnowgraftError(_NO_NETWORK)
-
-    @property
-    def network(self) -> NoReturn:
-        raise AttributeError(_NO_NETWORK)
-
-    def write(self, folder: Path) -> None:
-        """There are no weights to save."""
 
 
 class LazyRunner:
@@ -87,7 +67,7 @@ class LazyRunner:
 
 
 def by_length(rows: Sequence[Row], tokens: int) -> Iterator[list[int]]:
-    """The rows' indices, in batches that need little padding."""
+    """Yield the rows' indices, in batches that need little padding."""
     batch: list[int] = []
     for index in sorted(range(len(rows)), key=lambda index: len(rows[index].ids)):
         if batch and (len(batch) + 1) * len(rows[index].ids) > tokens:
@@ -98,23 +78,10 @@ def by_length(rows: Sequence[Row], tokens: int) -> Iterator[list[int]]:
         yield batch
 
 
-def predict_examples(
-    runner: Runner, processor: Processor, examples: list[Example]
-) -> list[Prediction]:
-    return predict_rows(runner, processor, examples, processor.rows_of(examples))
-
-
-def predict_rows(
-    runner: Runner, processor: Processor, examples: Sequence[Example], rows: Sequence[list[Row]]
-) -> list[Prediction]:
-    """`rows` holds each example's rows."""
-    return processor.decode(examples, rows, run_rows(runner, processor, rows))
-
-
 def run_rows(
     runner: Runner, processor: Processor, rows: Sequence[list[Row]]
 ) -> list[list[np.ndarray]]:
-    """The logits of each example's rows."""
+    """Return the logits of each example's rows."""
     flat = [row for own in rows for row in own]
     processor.prefetch(processor.linked(flat))
     logits: dict[int, np.ndarray] = {}

@@ -36,7 +36,7 @@ _FEWEST_TOKENS = 8
 
 
 class Assembly:
-    """Make one, link the data with its `processor`, and then `finish` it to get the network."""
+    """Make one, link the data with its `processor`, and then `build` the network."""
 
     def __init__(
         self,
@@ -74,16 +74,26 @@ class Assembly:
             task,
             tokens,
             opened,
-            self._channels(opened, tokens),
             metric,
             texts=len(examples[0].texts) if examples else None,
             columns=data.columns,
             about={"method": self.method, "encoder": chosen.encoder},
+            channels=self._channels(opened, tokens),
         )
 
-    def finish(self, linked: Sequence[np.ndarray] = (), *, head: bool = True) -> KnowgraftModel:
-        """Make the vectors and the network. `linked` has each channel's entities in the data."""
-        processor = self.processor
+    def build(
+        self,
+        processor: Processor,
+        linked: Sequence[np.ndarray] = (),
+        *,
+        head: bool = True,
+        anchors: int = 0,
+        default_pooling: str | None = None,
+    ) -> KnowgraftModel:
+        """Give the processor's channels their vectors, and build the network.
+
+        `linked` has each channel's entities in the data. With `anchors`, the head is a `NodeHead`.
+        """
         needed: dict[int, list[np.ndarray]] = {}
         for channel, own in zip(processor.channels, linked, strict=False):
             needed.setdefault(channel.spec.graph, []).append(own)
@@ -102,15 +112,16 @@ class Assembly:
         processor.prefetch(linked)
 
         torch.manual_seed(self.settings.model.seed)
+        default_pooling = default_pooling or ("last" if self.abilities.causal else "mean")
         config = KnowgraftConfig(
             encoder_config=self.encoder.config.to_dict(),
             grafts=[{"name": name, "options": asdict(own)} for name, own in self.grafts.items()],
             channels=[asdict(channel.spec) for channel in processor.channels],
             head=processor.task.head if head else None,
-            outputs=processor.outputs,
+            outputs=anchors or processor.task.outputs,
             spans=processor.task.spans,
-            node_head=bool(processor.classifier and processor.classifier.anchors),
-            pooling=self._pooling(),
+            node_head=anchors > 0,
+            pooling=self.settings.model.pooling or default_pooling,
             class_weights=self.class_weights,
             first_position=self.abilities.first_position,
             route=self.abilities.route,
@@ -125,15 +136,6 @@ class Assembly:
         if name == LOWER_LAYERS:
             return TextVectors(graph, lower_layers(self.encoder, self.tokenizer))
         return embed.obtain(graph, name, needed)
-
-    def _pooling(self) -> str:
-        """A head whose labels are nodes starts as the sentence encoder, and so pools as it does."""
-        classifier = self.processor.classifier
-        if chosen := self.settings.model.pooling:
-            return chosen
-        if classifier and classifier.anchors and classifier.reader:
-            return classifier.reader.encoder.conventions.pooling
-        return "last" if self.abilities.causal else "mean"
 
     def _graft_options(self, has_graphs: bool) -> dict[str, Any]:
         built = {name: self._own_options(name) for name in self.settings.grafts}

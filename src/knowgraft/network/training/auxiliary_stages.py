@@ -1,6 +1,7 @@
 """The stages that methods bring, before the task's own."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import cast
 
@@ -39,16 +40,15 @@ def first_and_last(losses: Sequence[float]) -> tuple[float, float]:
     return fmean(losses[:count]), fmean(losses[-count:])
 
 
-def forget_teachers(processor: Processor) -> None:
-    """Drop the channels that served only lessons, which come last, and the graphs with them.
+def without_auxiliary_channels(processor: Processor) -> Processor:
+    """Drop the channels that served only these stages, which come last, and their graphs.
 
-    A relation model keeps its graphs, so that `evaluate` can tell which pairs it was taught.
+    A relation model keeps its graphs, so that `evaluate` can tell which pairs they state.
     """
-    taught = [channel for channel in processor.channels if channel.spec.request.lessons_only]
-    if not taught:
-        return
-    processor.channels = processor.channels[: -len(taught)]
-    processor.about["taught_by"] = {c.graph.name: c.graph.about.licences for c in taught}
-    if not processor.channels and processor.task.spans != 2:
-        scheme = processor.classifier and processor.classifier.scheme
-        processor.graphs = [owner.graph for owner in (processor.tagger, scheme) if owner]
+    dropped = [channel for channel in processor.channels if channel.spec.request.lessons_only]
+    if not dropped:
+        return processor
+    channels = processor.channels[: -len(dropped)]
+    graphs = processor.graphs if channels or processor.task.spans == 2 else []
+    licences = {channel.graph.name: channel.graph.about.licences for channel in dropped}
+    return replace(processor, channels=channels, graphs=graphs).with_about({"taught_by": licences})

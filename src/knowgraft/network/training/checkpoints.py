@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TypedDict
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import atomic, ownership
+from knowgraft.network import files
 from knowgraft.network.training.options import RULES
 
 MANIFEST = "checkpoint.json"
@@ -43,6 +45,23 @@ def checkpoint_folder(out: Path) -> Path:
     endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     folders = (Path(f"{out.resolve()}.checkpoint{ending}") for ending in endings)
     return next(f for f in folders if not f.exists() or ownership.is_marked(f, MANIFEST))
+
+
+def check_output(out: Path, force: bool, resume: bool, inputs: Sequence[object] = ()) -> None:
+    """Refuse to train into a folder that is taken, or that has an unfinished run."""
+    checkpoint = checkpoint_folder(out)
+    atomic.recover(checkpoint)
+    atomic.check_output(out, force, files.MANIFEST, inputs)
+    if checkpoint.exists() and not (force or resume):
+        raise KnowgraftError(
+            f"{checkpoint} holds an unfinished run. Pass --resume, or --force to start again."
+        )
+    for path in (out, checkpoint):
+        atomic.remove_leftovers(path)
+
+
+def remove_checkpoint(out: Path) -> None:
+    atomic.remove_folder(checkpoint_folder(out), MANIFEST)
 
 
 def stored_rules(out: Path) -> int:

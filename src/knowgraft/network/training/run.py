@@ -1,28 +1,28 @@
-"""One training run, from a split to a model."""
+"""One training run, from a split to a trained network."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import asdict, fields, replace
-from functools import cache
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, cast
 
 import numpy as np
 
 from knowgraft._support import processes
 from knowgraft._support.devices import fast_precision, own_random_state, pick_device
 from knowgraft._support.errors import KnowgraftError, listing, require
-from knowgraft._support.files import atomic
 from knowgraft._support.files.cache import digest
 from knowgraft._support.report import log
 from knowgraft.data.examples import Example
-from knowgraft.models import folder
-from knowgraft.models.model import Model
-from knowgraft.network.inference.runner import predict_rows
+from knowgraft.network.features.channel import Edit
 from knowgraft.network.inference.torch_runner import TorchRunner
 from knowgraft.network.methods.base import Graft
 from knowgraft.network.model import KnowgraftModel
+from knowgraft.network.model_info import ModelInfo
+from knowgraft.network.predictor import NetworkPredictor, predict_in_batches
 from knowgraft.network.processor import Processor
+from knowgraft.network.protocol import Predictor
 from knowgraft.network.training import auxiliary_stages
 from knowgraft.network.training import checkpoints as saving
 from knowgraft.network.training.assembly import Assembly
@@ -37,99 +37,117 @@ from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.encoding.rows import Row
 from knowgraft.tasks.tagging import Tagging
 
-Adjust = Callable[[Processor], None]
 _COMPARED_VECTORS = 16
 
 
-def check_output(out: Path, force: bool, resume: bool, inputs: Sequence[object] = ()) -> None:
-    checkpoint = saving.checkpoint_folder(out)
-    atomic.recover(checkpoint)
-    atomic.check_output(out, force, folder.MANIFEST, inputs)
-    if checkpoint.exists() and not (force or resume):
-        raise KnowgraftError(
-            f"{checkpoint} holds an unfinished run. Pass --resume, or --force to start again."
-        )
-    for path in (out, checkpoint):
-        atomic.remove_leftovers(path)
+@dataclass(frozen=True)
+class RunOptions:
+    """How a run is carried out, apart from the user's `Settings`."""
+
+    out: Path | None = None
+    """The model's folder, beside which checkpoints are kept."""
+    resume: bool = False
+    make_edit: Callable[[Processor], Edit | None] | None = None
+    """Makes the edit of the links, in a control arm of a comparison."""
+    frozen_stage: bool = False
+    """Gives any method the frozen stage that, by default, only grafts on the encoder's top get."""
 
 
-class Course(Protocol):
-    """A plan of training that goes beyond the usual stages."""
-
-    def stages(self, loop: Loop, usual: list[Stage]) -> Iterable[Stage]: ...
-
-    def finish(self, model: Model) -> Model: ...
-
-
-class Parts(Protocol):
-    """What an `Assembly` gives a run."""
+@dataclass(frozen=True)
+class NetworkPlan:
+    """A network that is yet to be built, and how to train it."""
 
     processor: Processor
+    build: Callable[[Processor, Sequence[np.ndarray]], KnowgraftModel]
+    """Builds the network, given each channel's entities in the training data."""
+    decoder: Callable[[NetworkPredictor], Predictor] = lambda network: network
+    """Wraps the network in the predictor that is scored on the dev set."""
+    stages: Callable[[Loop, list[Stage]], Iterable[Stage]] = lambda loop, usual: usual
+    """Yields the stages to run, given the usual ones."""
 
-    def finish(self, linked: Sequence[np.ndarray] = ()) -> KnowgraftModel: ...
+
+def check_requirements(settings: Settings) -> None:
+    """Refuse a missing device or package, before any slow work."""
+    pick_device(settings.training.device)
+    if settings.training.lora:
+        require("peft", "lora")
+
+
+def plan_network(split: Split, graphs: Sequence[Any], settings: Settings) -> NetworkPlan:
+    """Load the encoder, open the graphs, and plan a new network with the usual stages."""
+    check_requirements(settings)
+    with own_random_state():
+        assembly = processes.in_turn(lambda: Assembly(settings, graphs, split.data, split.task))
+    return NetworkPlan(assembly.processor, assembly.build)
+
+
+def fit_network(
+    split: Split, graphs: Sequence[Any], settings: Settings, options: RunOptions
+) -> NetworkPredictor:
+    """Train a new network that answers alone."""
+    network = fit(split, plan_network(split, graphs, settings), settings, options)
+    check_learning(split, network.info)
+    return network
 
 
 def fit(
-    split: Split,
-    graphs: Sequence[Any],
-    settings: Settings,
-    out: Path | None = None,
-    *,
-    force: bool = False,
-    resume: bool = False,
-    adjust: Adjust | None = None,
-    frozen_stage: bool = False,
-    course: Course | None = None,
-    parts: Parts | None = None,
-) -> Model:
-    """Train, and save to `out` if it is given.
-
-    `adjust` may change the processor before it is used. `frozen_stage` gives any method the
-    frozen stage that, by default, only grafts on top of the encoder get.
-    """
+    split: Split, plan: NetworkPlan, settings: Settings, options: RunOptions
+) -> NetworkPredictor:
+    """Build the planned network, and run its stages."""
     if split.is_dev_ours and settings.training.dev_fraction and not split.dev:
         log.warning("There are too few separate examples for a dev set, so none is used.")
     done: list[Stage] = []
-    with own_random_state(), open_loop(split, graphs, settings, out, adjust, parts) as loop:
-        network, processor = loop.network, loop.processor
-        examples = list(split.data.examples)
-        usual = _usual_stages(loop, split, frozen_stage)
+    with own_random_state(), _open_loop(split, plan, settings, options) as loop:
+        usual = _usual_stages(loop, split, options.frozen_stage)
         _announce(loop, split)
-        result = loop.run(_noted(course.stages(loop, usual) if course else usual, done), resume)
-    processor.about |= {
-        "examples": len(examples),
+        result = loop.run(_noted(plan.stages(loop, usual), done), options.resume)
+    about = loop.processor.about | {
+        "examples": len(list(split.data.examples)),
         "seed": settings.model.seed,
         "stages": [stage.record() for stage in done],
         "history": result.history,
         "dev": result.best,
     }
     if result.losses:
-        ends = {name: auxiliary_stages.first_and_last(own) for name, own in result.losses.items()}
-        processor.about["losses"] = ends
+        about["losses"] = {
+            name: auxiliary_stages.first_and_last(losses) for name, losses in result.losses.items()
+        }
+    processor = auxiliary_stages.without_auxiliary_channels(replace(loop.processor, about=about))
     # Predictions are made in float32, where they do not depend on a row's batch mates.
-    model = Model(TorchRunner(network), processor)
-    if processor.task.is_tunable and split.dev:
-        said = processes.share_out(lambda own: list(model.stream(own)), split.dev)
-        processor.task = processor.task.tuned(split.dev, said, processor.metric)[0]
-    model = course.finish(model) if course else model
-    auxiliary_stages.forget_teachers(model.processor)
-    _check_learning(split, model.processor, model.processor.about["dev"])
-    return store(model, out, force)
+    return _tuned(NetworkPredictor(TorchRunner(loop.network), processor), split.dev)
 
 
-def store(model: Model, out: Path | None, force: bool) -> Model:
-    """Save a finished model, if it has a folder, and remove its checkpoint."""
-    if out is not None:
-        processes.on_first(lambda: model.save(out, force))
-        processes.on_first(
-            lambda: atomic.remove_folder(saving.checkpoint_folder(out), saving.MANIFEST)
-        )
-        log.info(f"Saved the model to {out}.")
-    return model
+def check_learning(split: Split, info: ModelInfo) -> None:
+    """Warn if a model's dev score is no better than that of the commonest answer."""
+    best = info.about["dev"]
+    if best is not None and split.dev:
+        floor = split.task.floor(split.dev, info.metric)
+        if floor is not None and best <= floor:
+            log.warning(
+                f"The dev score, {best:.1f}, is no better than always giving the commonest answer "
+                f"({floor:.1f}). The model has not learned the task."
+            )
+
+
+def open_loop(
+    split: Split, graphs: Sequence[Any], settings: Settings
+) -> AbstractContextManager[Loop]:
+    """Open the loop that `fit_network` would run, for a caller that makes the updates itself."""
+    return _open_loop(split, plan_network(split, graphs, settings), settings, RunOptions())
+
+
+def _tuned(network: NetworkPredictor, dev: list[Example]) -> NetworkPredictor:
+    """Fit the task's decoding to the dev set, if it has anything to fit."""
+    info = network.info
+    if not (info.task.is_tunable and dev):
+        return network
+    predictions = processes.share_out(partial(predict_in_batches, network), dev)
+    task, _ = info.task.tuned(dev, predictions, info.metric)
+    return network.with_info(replace(info, task=task))
 
 
 def _usual_stages(loop: Loop, split: Split, frozen_stage: bool) -> list[Stage]:
-    """Those that the methods bring, and then the task's."""
+    """Return the stages that the methods bring, and then the task's."""
     network, options = loop.network, loop.options
     width, grafts = network.encoder.config.hidden_size, cast(Sequence[Graft], network.grafts)
     own = [
@@ -159,23 +177,14 @@ def _noted(stages: Iterable[Stage], done: list[Stage]) -> Iterator[Stage]:
 
 
 @contextmanager
-def open_loop(
-    split: Split,
-    graphs: Sequence[Any],
-    settings: Settings,
-    out: Path | None = None,
-    adjust: Adjust | None = None,
-    parts: Parts | None = None,
+def _open_loop(
+    split: Split, plan: NetworkPlan, settings: Settings, run: RunOptions
 ) -> Iterator[Loop]:
-    """A loop that is ready to run. Afterwards its network is an ordinary one again."""
-    options = settings.training
+    """Yield a loop that is ready to run. Afterwards its network is an ordinary one again."""
+    options, out = settings.training, run.out
     device = pick_device(options.device)
     precision = fast_precision(device) if options.precision == "auto" else options.precision
-    if options.lora:
-        require("peft", "lora")
-    network, processor, features = processes.in_turn(
-        lambda: _prepare(split, graphs, settings, adjust, parts)
-    )
+    network, processor, features = processes.in_turn(lambda: _prepare(split, plan, run))
     identity = _identity(split, processor, settings)
     if processes.count() > 1:
         _check_agreement(identity, processor, features)
@@ -184,7 +193,7 @@ def open_loop(
         network.encoder.activation_checkpointing_enable({"use_reentrant": False})
     seconds = options.checkpoint_seconds
     checkpoints = saving.Checkpoints(out, identity, seconds, settings.rules) if out else None
-    score_dev = _dev_scorer(runner, processor, split.dev) if split.dev else None
+    score_dev = _dev_scorer(NetworkPredictor(runner, processor), plan, split.dev)
     words = network.get_input_embeddings()
     raw = [processor.tokens.pieces(example.texts[0]).ids for example in split.unlabelled]
     used = np.unique(np.concatenate([np.array(features.index.token_ids), *raw]))
@@ -199,16 +208,12 @@ def open_loop(
 
 
 def _prepare(
-    split: Split,
-    graphs: Sequence[Any],
-    settings: Settings,
-    adjust: Adjust | None,
-    parts: Parts | None,
+    split: Split, plan: NetworkPlan, run: RunOptions
 ) -> tuple[KnowgraftModel, Processor, FeatureStore]:
-    assembly = parts or Assembly(settings, graphs, split.data, split.task)
-    processor, examples = assembly.processor, list(split.data.examples)
-    if adjust:
-        adjust(processor)
+    """Tokenise and link the training set, and build the network."""
+    processor, examples = plan.processor, list(split.data.examples)
+    if run.make_edit:
+        processor = replace(processor, edit=run.make_edit(processor))
     for example in split.dev:
         processor.check_texts(example)
     features = prepare_features(processor, examples)
@@ -218,18 +223,23 @@ def _prepare(
             f"({processor.tokens.max_length}) and, for questions, --max-question-length."
         )
     linked = [np.array(entities, np.int64) for entities in features.index.entities]
-    return assembly.finish(linked), processor, features
+    return plan.build(processor, linked), processor, features
 
 
 def _dev_scorer(
-    runner: TorchRunner, processor: Processor, dev: list[Example]
-) -> Callable[[], float]:
+    network: NetworkPredictor, plan: NetworkPlan, dev: list[Example]
+) -> Callable[[], float] | None:
+    if not dev:
+        return None
+    processor, predictor = network.processor, plan.decoder(network)
+
     @cache
     def rows(number: int) -> list[Row]:
         return processor.rows(dev[number])
 
     def predict(numbers: list[int]) -> list[Prediction]:
-        return predict_rows(runner, processor, [dev[n] for n in numbers], [*map(rows, numbers)])
+        outputs = network.run_rows([*map(rows, numbers)])
+        return predictor.predict([dev[number] for number in numbers], outputs=outputs)
 
     def score() -> float:
         predictions = processes.share_out(predict, list(range(len(dev))))
@@ -240,7 +250,7 @@ def _dev_scorer(
 
 
 def _check_agreement(identity: str, processor: Processor, features: FeatureStore) -> None:
-    """Each machine reads its own copy of the data, and may have made its own vectors."""
+    """Check that the machines agree, as each reads its own data and may make its own vectors."""
     samples = [
         channel.vectors(np.array(entities[:_COMPARED_VECTORS], np.int64))
         for channel, entities in zip(processor.channels, features.index.entities, strict=True)
@@ -276,18 +286,8 @@ def _announce(loop: Loop, split: Split) -> None:
     )
 
 
-def _check_learning(split: Split, processor: Processor, best: float | None) -> None:
-    if best is not None and split.dev:
-        floor = split.task.floor(split.dev, processor.metric)
-        if floor is not None and best <= floor:
-            log.warning(
-                f"The dev score, {best:.1f}, is no better than always giving the commonest answer "
-                f"({floor:.1f}). The model has not learned the task."
-            )
-
-
 def _identity(split: Split, processor: Processor, settings: Settings) -> str:
-    """What decides the weights. The device and the spacing of checkpoints may change."""
+    """Digest what decides the weights. The device and the spacing of checkpoints may change."""
     training = replace(settings.training, device="auto", checkpoint_seconds=0)
     groups = settings.model, training, settings.tokens, settings.data
     return digest(

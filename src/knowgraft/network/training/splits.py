@@ -11,7 +11,7 @@ from knowgraft.data.examples import Data, Example
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import read_data, read_texts
 from knowgraft.data.spans import UNTYPED, flatten
-from knowgraft.models.model import Model
+from knowgraft.network.protocol import Predictor
 from knowgraft.network.training.options import Settings
 from knowgraft.tasks import TASKS
 from knowgraft.tasks.base import Task
@@ -34,7 +34,7 @@ class Split:
     unlabelled: Sequence[Example] = ()
     scheme: Scheme | None = None
     """Where a classifier's labels are nodes of a graph."""
-    earlier: Model | None = None
+    earlier: Predictor | None = None
     """A model to go on training."""
     is_dev_default: bool = False
     """Whether the user gave neither a dev set nor its share."""

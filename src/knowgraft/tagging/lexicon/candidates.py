@@ -1,4 +1,4 @@
-"""Scout: asks the linker and the index about texts, and draws up their shortlists."""
+"""CandidateFinder: asks the linker and the index about texts, and draws up their shortlists."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
@@ -19,7 +19,7 @@ from knowgraft.text.tokens import Offsets
 _TEXTS_REMEMBERED, _TERMS_REMEMBERED = 1024, 300_000
 
 
-class Scout:
+class CandidateFinder:
     """It remembers recent texts and terms, as training and explaining ask about them again."""
 
     def __init__(
@@ -33,7 +33,7 @@ class Scout:
         self._nearest: dict[str, Likeness] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Scout, (self.index, self.linker, self.judges)
+        return CandidateFinder, (self.index, self.linker, self.judges)
 
     def proposals(self, example: Example) -> list[Proposal]:
         """Mentions that the data gives stand in for the linker's."""

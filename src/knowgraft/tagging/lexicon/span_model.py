@@ -13,7 +13,7 @@ from knowgraft.data.examples import Example
 from knowgraft.scoring.logistic import Weights, fit_weights, stacked, weighted_sum
 from knowgraft.tagging.controls import Control
 from knowgraft.tagging.lexicon import label_counts as experience
-from knowgraft.tagging.lexicon.candidates import Scout
+from knowgraft.tagging.lexicon.candidates import CandidateFinder
 from knowgraft.tagging.lexicon.label_counts import Experience, Keys
 from knowgraft.tagging.lexicon.overlaps import in_company
 from knowgraft.tagging.lexicon.span_features import Columns, Shortlist
@@ -66,12 +66,12 @@ class Study:
 
     def __init__(
         self,
-        scout: Scout,
+        finder: CandidateFinder,
         examples: Sequence[Example],
         labels: Sequence[str],
         control: Control | None = None,
     ) -> None:
-        texts = [scout.prose(example.texts[0]) for example in examples]
+        texts = [finder.prose(example.texts[0]) for example in examples]
         names = [_names(*pair) for pair in zip(texts, examples, strict=True)]
         every = frozenset().union(*names)
         openings, self._documents = _first_words(every), list[_Document]()
@@ -79,10 +79,10 @@ class Study:
             for first in range(0, len(examples), _DOCUMENTS_AT_ONCE):
                 part = slice(first, first + _DOCUMENTS_AT_ONCE)
                 more = [prose.places(every, openings) for prose in texts[part]]
-                lists = scout.shortlists(examples[part], more, wide=True)
+                lists = finder.shortlists(examples[part], more, wide=True)
                 for listed, example, own in zip(lists, examples[part], names[part], strict=True):
                     listed = control(listed) if control else listed
-                    keys = Keys(listed, scout.graph)
+                    keys = Keys(listed, finder.graph)
                     shown = experience.observe(listed, keys, example.label, labels)
                     is_right = experience.are_mentions(listed, example.label)
                     self._documents.append(_Document(listed, keys, shown, is_right, own))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
+from knowgraft._support.batching import slices
 from knowgraft._support.report import log, progress
 from knowgraft.data.examples import Example, Span
 from knowgraft.network.inference.runner import run_rows
@@ -14,8 +15,8 @@ from knowgraft.network.training.checkpoints import Tensors
 from knowgraft.network.training.loop import Loop
 from knowgraft.network.training.options import TrainOptions
 from knowgraft.network.training.schedule import Stage, plan_stage, plan_stages
-from knowgraft.tagging.tagger import Tagger, Voice
-from knowgraft.tagging.training.validation import Exam, Outcome, examine
+from knowgraft.tagging.tagger import Source, Tagger
+from knowgraft.tagging.training.validation import HeldOutSet, Outcome, validate
 from knowgraft.tasks.tags import WordTags
 
 _TEXTS_AT_ONCE = 64
@@ -29,57 +30,59 @@ _LABELLED_SHARE = 0.2
 
 
 @dataclass
-class Teaching:
+class TaggerTraining:
+    """A run's state. Its `tagger` and `outcome` change as the stages are validated."""
+
     tagger: Tagger
     """With its lexicon corrected by all the labels."""
-    named: Voice | None
+    requested: Source | None
     metric: str
     labelled: Sequence[Example]
     marked: Sequence[Example] = ()
     """The unlabelled texts, with the linker's marks."""
-    folds: Sequence[tuple[list[Example], Exam]] = ()
-    dev: Exam | None = None
+    folds: Sequence[tuple[list[Example], HeldOutSet]] = ()
+    dev: HeldOutSet | None = None
     outcome: Outcome | None = None
 
     def stages(self, loop: Loop, usual: list[Stage]) -> Iterator[Stage]:
-        """It stops early once the network is found to add nothing."""
-        self.tagger = replace(self.tagger, voice=self.named or "blend")
-        if self.marked and not (self.labelled or self.dev or self.named):
-            yield from self._imitate(loop)
+        """Yield the network's stages, and stop once it is found to add nothing."""
+        self.tagger = replace(self.tagger, source=self.requested or "blend")
+        if self.marked and not (self.labelled or self.dev or self.requested):
+            yield from self._learn_from_linker(loop)
         elif self.marked:
             yield self._one_pass(loop, "The linker's marks", self.marked)
         if self.folds:
             yield from self._cross_validate(loop)
         if self.labelled and self.tagger.needs_network:
-            yield from usual if self.named else self._on_labels(loop, "Training", self.labelled)
+            yield from usual if self.requested else self._on_labels(loop, "Training", self.labelled)
         if self.dev:
-            self._sit(loop, self.dev, "dev")
-            self._settle([self.dev])
+            self._tag_held_out(loop, self.dev, "dev")
+            self._select([self.dev])
         if self.marked and self.tagger.needs_network:
             repeats = math.ceil(_LABELLED_SHARE * len(self.marked) / max(len(self.labelled), 1))
             examples = [*self._relabelled(loop), *list(self.labelled) * repeats]
             yield self._one_pass(loop, "The model's own answers", examples)
             if self.dev:
-                self._sit(loop, self.dev, "last")
-                self._settle([self.dev])
+                self._tag_held_out(loop, self.dev, "last")
+                self._select([self.dev])
 
-    def do_without_network(self) -> None:
-        if exams := [self.dev] if self.dev else [exam for _, exam in self.folds]:
-            self._settle(exams)
-        if self.named == "linker":
-            self.tagger = self.tagger.floors()["linker"]
+    def select_without_network(self) -> None:
+        if held_out_sets := [self.dev] if self.dev else [held_out for _, held_out in self.folds]:
+            self._select(held_out_sets)
+        if self.requested == "linker":
+            self.tagger = self.tagger.baselines()["linker"]
 
-    def _imitate(self, loop: Loop) -> Iterator[Stage]:
+    def _learn_from_linker(self, loop: Loop) -> Iterator[Stage]:
         """With no labels to judge it by, the network must at least follow the linker."""
         self.tagger = replace(self.tagger, blend=_CAUTIOUS_BLEND)
         count = min(len(self.marked) // 10, _MOST_HELD_BACK)
-        exam = Exam(self.marked[:count], replace(self.tagger, voice="network"))
+        held_out = HeldOutSet(self.marked[:count], replace(self.tagger, source="network"))
         if count:
             yield self._one_pass(loop, "The linker's marks", self.marked[count:])
-            self._sit(loop, exam, "marks")
-        agreement = self.tagger.task.score(exam.examples, exam.tagger(exam.examples, exam.heard))[
-            "f1"
-        ]
+            self._tag_held_out(loop, held_out, "marks")
+        agreement = self.tagger.task.score(
+            held_out.examples, held_out.tagger(held_out.examples, held_out.network_tags)
+        )["f1"]
         log.info(
             f"On {count:,} texts held back, the network's F1 against the linker is {agreement:.1f}."
         )
@@ -87,18 +90,18 @@ class Teaching:
             log.warning(
                 "The network learnt too little from these texts, so the model is the linker alone."
             )
-            self.tagger = replace(self.tagger, voice="linker")
+            self.tagger = replace(self.tagger, source="linker")
 
     def _cross_validate(self, loop: Loop) -> Iterator[Stage]:
         start = loop.keep("start", loop.weights)
-        for number, (examples, exam) in enumerate(self.folds, 1):
+        for number, (examples, held_out) in enumerate(self.folds, 1):
             yield from self._on_labels(loop, f"Fold {number} of {len(self.folds)}", examples)
-            self._sit(loop, exam, f"fold{number}")
+            self._tag_held_out(loop, held_out, f"fold{number}")
             loop.set_weights(start)
-        self._settle([exam for _, exam in self.folds])
+        self._select([held_out for _, held_out in self.folds])
 
-    def _settle(self, exams: Sequence[Exam]) -> None:
-        self.outcome = examine(exams, self.metric, self.named)
+    def _select(self, held_out_sets: Sequence[HeldOutSet]) -> None:
+        self.outcome = validate(held_out_sets, self.metric, self.requested)
         self.tagger = self.outcome.applied_to(self.tagger)
 
     def _options(self, loop: Loop, passages: int) -> TrainOptions:
@@ -126,21 +129,21 @@ class Teaching:
             options, passages, _width(loop), lesson, min(whole, options.steps or whole)
         )
 
-    def _sit(self, loop: Loop, exam: Exam, name: str) -> None:
-        def listen() -> Tensors:
+    def _tag_held_out(self, loop: Loop, held_out: HeldOutSet, name: str) -> None:
+        def tag() -> Tensors:
             return {
                 f"{number}.{part}": torch.tensor(array)
-                for number, words in enumerate(self._hear(loop, exam.examples))
+                for number, words in enumerate(self._network_tags(loop, held_out.examples))
                 for part, array in words._asdict().items()
             }
 
-        kept = loop.keep(name, listen)
-        exam.heard = [
+        kept = loop.keep(name, tag)
+        held_out.network_tags = [
             WordTags(*(kept[f"{number}.{part}"].numpy() for part in WordTags._fields))
-            for number in range(len(exam.examples))
+            for number in range(len(held_out.examples))
         ]
 
-    def _hear(self, loop: Loop, examples: Sequence[Example]) -> list[WordTags]:
+    def _network_tags(self, loop: Loop, examples: Sequence[Example]) -> list[WordTags]:
         processor, task = loop.processor, self.tagger.task
         rows = processor.rows_of(examples)
         each = zip(examples, rows, run_rows(loop.runner, processor, rows), strict=True)
@@ -148,15 +151,16 @@ class Teaching:
 
     def _relabelled(self, loop: Loop) -> list[Example]:
         labels, tagger = self.tagger.task.labels, self.tagger
-        if self.dev:  # what the network is told must not come from its exam
-            tagger = replace(self.dev.tagger, voice=tagger.voice, blend=tagger.blend)
+        if self.dev:  # the network's training labels must not come from the dev set
+            tagger = replace(self.dev.tagger, source=tagger.source, blend=tagger.blend)
 
         def answer() -> Tensors:
             found: list[tuple[int, int, int, int]] = []
             with progress("Relabelling", len(self.marked)) as advance:
-                for first in range(0, len(self.marked), _TEXTS_AT_ONCE):
-                    part = self.marked[first : first + _TEXTS_AT_ONCE]
-                    for number, said in enumerate(tagger(part, self._hear(loop, part)), first):
+                for batch in slices(len(self.marked), _TEXTS_AT_ONCE):
+                    part = self.marked[batch]
+                    predictions = tagger(part, self._network_tags(loop, part))
+                    for number, said in enumerate(predictions, batch.start):
                         found += [
                             (number, s["start"], s["end"], labels.index(s["label"]))
                             for s in said.answer

@@ -1,11 +1,11 @@
-"""From a split and a graph to a tagging model that is never below the linker."""
+"""Training a tagger that is never below the linker: its lexicon first, then a network."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from knowgraft._support import processes
+from knowgraft._support.batching import batched
 from knowgraft._support.errors import KnowgraftError, listing, unknown
 from knowgraft._support.report import log, progress
 from knowgraft.data.examples import Example, Span
@@ -15,29 +15,28 @@ from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.registry import LINKERS
 from knowgraft.mapping.index import TermIndex
-from knowgraft.models.model import Model
-from knowgraft.network.inference.runner import NoNetwork
 from knowgraft.network.methods import METHODS, graft_names
-from knowgraft.network.processor import Processor
+from knowgraft.network.model_info import ModelInfo
+from knowgraft.network.predictor import NetworkPredictor
 from knowgraft.network.training import run
-from knowgraft.network.training.loop import Loop
 from knowgraft.network.training.options import DEFAULT_METHOD, TAUGHT, Settings
-from knowgraft.network.training.schedule import Stage
+from knowgraft.network.training.run import RunOptions
 from knowgraft.network.training.splits import Split
 from knowgraft.tagging import evaluation
 from knowgraft.tagging.controls import Control
-from knowgraft.tagging.id_assignment import Namer
-from knowgraft.tagging.lexicon.candidates import Scout
-from knowgraft.tagging.tagger import Tagger, Voice
-from knowgraft.tagging.training.lexicon import Pupil, check_links
-from knowgraft.tagging.training.stages import Teaching
-from knowgraft.tagging.training.validation import Exam
+from knowgraft.tagging.id_assignment import IdAssigner
+from knowgraft.tagging.lexicon.candidates import CandidateFinder
+from knowgraft.tagging.predictor import TaggerPredictor
+from knowgraft.tagging.tagger import Source, Tagger
+from knowgraft.tagging.training.lexicon import LexiconTrainer, check_links
+from knowgraft.tagging.training.stages import TaggerTraining
+from knowgraft.tagging.training.validation import HeldOutSet
 from knowgraft.tasks.encoding.rows import RowEncoder
 from knowgraft.tasks.tagging import Tagging
 
 _ENOUGH_DEV = 20
 _TEXTS_AT_ONCE = 256
-_WHO = {
+_IN_WORDS = {
     "linker": "the linker alone",
     "lexicon": "the corrected lexicon",
     "blend": "both lexicon and network",
@@ -45,73 +44,53 @@ _WHO = {
 }
 
 
-def named_voice(settings: Settings) -> Voice | None:
-    """Who the options say should answer. With None, the held-out texts decide."""
+def requested_source(settings: Settings) -> Source | None:
+    """Return the source of spans that the options ask for. With None, held-out texts decide."""
     method = settings.model.method
     if method is None:
         return "network" if "recipe" in settings.given else None
-    voices: dict[str, Voice | None] = {TAUGHT: None, "lexicon": "lexicon", "linker": "linker"}
-    return "network" if method in METHODS else voices.get(method, "network")
+    sources: dict[str, Source | None] = {TAUGHT: None, "lexicon": "lexicon", "linker": "linker"}
+    return "network" if method in METHODS else sources.get(method, "network")
 
 
-def fit(
+def fit_tagger(
     split: Split,
     graphs: Sequence[Any],
     settings: Settings,
-    out: Path | None = None,
-    *,
-    force: bool = False,
-    resume: bool = False,
-    adjust: run.Adjust | None = None,
-    frozen_stage: bool = False,
+    options: RunOptions,
     control: Control | None = None,
-) -> Model:
-    """As `run.fit`. `control` stands between the graph and the tagger."""
-    named, metric = named_voice(settings), settings.model.metric or "f1"
-    _check(split, settings, named, metric)
+) -> TaggerPredictor:
+    """Train a tagger. In a comparison, `control` alters what the graph tells it."""
+    requested, metric = requested_source(settings), settings.model.metric or "f1"
+    _check(split, settings, requested, metric)
     opened = [open_graph(g, GraphOptions(language=settings.model.language)) for g in graphs]
     graph = _graph_of_ids(opened, split)
     split = _with_own_ids(split, graph)
-    if named != "network":
+    if requested != "network":
         split = _whole_if_few(split)
     assert isinstance(split.task, Tagging)
-    task = replace(split.task, passages=named != "network")
+    task = replace(split.task, passages=requested != "network")
     index = processes.in_turn(lambda: TermIndex.open(graph, settings.model.encoder))
-    scout = Scout(index, settings.model.linker or "approximate")
-    teaching = _plan(Tagger(task, scout, Namer(index), control=control), split, settings, metric)
-    finishing = _Finishing(
-        teaching, settings, len(teaching.labelled) + len(split.dev) * split.is_dev_ours
+    finder = CandidateFinder(index, settings.model.linker or "approximate")
+    training = _plan(
+        Tagger(task, finder, IdAssigner(index), control=control), split, settings, metric
     )
-    if not _wants_network(teaching, split):
-        teaching.do_without_network()
-        model = _without_network(split, teaching.tagger, settings)
-        return run.store(finishing.finish(model), out, force)
+    examples = len(training.labelled) + len(split.dev) * split.is_dev_ours
+    if not _wants_network(training, split):
+        training.select_without_network()
+        return _finish(training, _info_without_network(split, training.tagger, settings), examples)
 
-    marker = teaching.dev.tagger if teaching.dev else teaching.tagger
-    teaching.marked = _marked(marker.floors()["linker"], split.unlabelled)
-    if named is None:
-        settings = _network_settings(settings, needs_facts=len(opened) > 1 or len(task.labels) > 1)
-    data = replace(split.data, examples=teaching.labelled or teaching.marked)
-
-    def prepare(processor: Processor) -> None:
-        if not any(other is graph for other in processor.graphs):
-            processor.graphs.append(graph)
-        if adjust:
-            adjust(processor)
-
-    # The network has no ids to be scored on.
-    own_metric = None if settings.model.metric == "id_f1" else settings.model.metric
-    return run.fit(
-        replace(split, data=data, task=task),
-        opened,
-        replace(settings, model=replace(settings.model, metric=own_metric)),
-        out,
-        force=force,
-        resume=resume,
-        adjust=prepare,
-        frozen_stage=frozen_stage,
-        course=finishing,
-    )
+    marker = training.dev.tagger if training.dev else training.tagger
+    training = replace(training, marked=_marked(marker.baselines()["linker"], split.unlabelled))
+    data = replace(split.data, examples=training.labelled or training.marked)
+    split = replace(split, data=data, task=task)
+    settings = _network_settings(settings, needs_facts=len(opened) > 1 or len(task.labels) > 1)
+    plan = run.plan_network(split, opened, settings)
+    plan = replace(plan, processor=plan.processor.including(graph), stages=training.stages)
+    network = run.fit(split, plan, settings, options)
+    predictor = _finish(training, network.info, examples, network)
+    run.check_learning(split, predictor.info)
+    return predictor
 
 
 def _whole_if_few(split: Split) -> Split:
@@ -123,75 +102,71 @@ def _whole_if_few(split: Split) -> Split:
     return replace(split, is_dev_ours=split.is_dev_ours and bool(split.dev))
 
 
-def _plan(untaught: Tagger, split: Split, settings: Settings, metric: str) -> Teaching:
-    """Correct the lexicon, and set the exams."""
-    named, labelled = named_voice(settings), list(split.data.examples)
-    if (labelled and named != "network") or split.unlabelled:
-        check_links(untaught, [*labelled, *split.dev, *split.unlabelled])
+def _plan(untrained: Tagger, split: Split, settings: Settings, metric: str) -> TaggerTraining:
+    """Fit the lexicon, and prepare the held-out sets."""
+    requested, labelled = requested_source(settings), list(split.data.examples)
+    if (labelled and requested != "network") or split.unlabelled:
+        check_links(untrained, [*labelled, *split.dev, *split.unlabelled])
     # The lexicon costs little, so in the end it learns from our own dev set too.
-    pupil = Pupil(untaught, [*labelled, *split.dev] if split.is_dev_ours else labelled)
-    tagger = pupil.taught_by(range(len(pupil.examples)))
+    trainer = LexiconTrainer(untrained, [*labelled, *split.dev] if split.is_dev_ours else labelled)
+    tagger = trainer.fit(range(len(trainer.examples)))
     if split.dev:
-        examined = pupil.taught_by(range(len(labelled))) if split.is_dev_ours else tagger
-        return Teaching(tagger, named, metric, labelled, dev=Exam(split.dev, examined))
-    folds = [] if named == "network" else pupil.folds(settings.model.seed)
-    return Teaching(tagger, named, metric, labelled, folds=folds)
+        validated = trainer.fit(range(len(labelled))) if split.is_dev_ours else tagger
+        return TaggerTraining(
+            tagger, requested, metric, labelled, dev=HeldOutSet(split.dev, validated)
+        )
+    folds = [] if requested == "network" else trainer.folds(settings.model.seed)
+    return TaggerTraining(tagger, requested, metric, labelled, folds=folds)
 
 
-def _wants_network(teaching: Teaching, split: Split) -> bool:
-    if teaching.named:
-        return teaching.named == "network"
-    if not teaching.labelled:
+def _wants_network(training: TaggerTraining, split: Split) -> bool:
+    if training.requested:
+        return training.requested == "network"
+    if not training.labelled:
         return bool(split.unlabelled)
-    if not (can_be_judged := bool(teaching.dev or teaching.folds)):
+    if not (can_be_judged := bool(training.dev or training.folds)):
         log.warning("One labelled text cannot judge a network, so none is trained on any text.")
     return can_be_judged
 
 
-@dataclass
-class _Finishing:
-    """The course of a run: the teaching's stages, and then the model that they leave."""
-
-    teaching: Teaching
-    settings: Settings
-    examples: int
-
-    def stages(self, loop: Loop, usual: list[Stage]) -> Iterable[Stage]:
-        return self.teaching.stages(loop, usual)
-
-    def finish(self, model: Model) -> Model:
-        teaching, processor = self.teaching, model.processor
-        tagger, outcome = teaching.tagger, teaching.outcome
-        processor = replace(processor, tagger=tagger, task=tagger.task, metric=teaching.metric)
-        about = processor.about
-        if teaching.named != "network":
-            about["method"] = TAUGHT if tagger.needs_network else tagger.voice
-            about["examples"] = self.examples
-        if outcome:
-            about["held_out"] = outcome.scores
-            about["dev"] = outcome.scores[outcome.voice][teaching.metric]
-            _report(outcome.scores, outcome.voice, "dev" if teaching.dev else "cross-validation")
-        if tagger.needs_network:
-            return Model(model.runner, processor)
-        return Model(NoNetwork(), replace(processor, graphs=[tagger.graph], channels=[]))
+def _finish(
+    training: TaggerTraining,
+    info: ModelInfo,
+    examples: int,
+    network: NetworkPredictor | None = None,
+) -> TaggerPredictor:
+    """Record the outcome, and drop the network and its graphs if it has no part in the answers."""
+    tagger, outcome, about = training.tagger, training.outcome, info.about.copy()
+    if training.requested != "network":
+        about["method"] = TAUGHT if tagger.needs_network else tagger.source
+        about["examples"] = examples
+    if outcome:
+        about["held_out"] = outcome.scores
+        about["dev"] = outcome.scores[outcome.source][training.metric]
+        _report(outcome.scores, outcome.source, "dev" if training.dev else "cross-validation")
+    if not tagger.needs_network:
+        info, network = replace(info, graphs=[]), None
+    info = replace(info, task=tagger.task, metric=training.metric, about=about)
+    info = info.including(tagger.graph)
+    return TaggerPredictor(info, tagger, network and network.with_info(info))
 
 
-def _check(split: Split, settings: Settings, named: Voice | None, metric: str) -> None:
+def _check(split: Split, settings: Settings, requested: Source | None, metric: str) -> None:
     """Mistakes in the options show before the graph is indexed."""
     labelled = list(split.data.examples)
     LINKERS[settings.model.linker or "exact"]
-    if named == "network":
+    if requested == "network":
         graft_names(settings.model.method or DEFAULT_METHOD)
     if metric not in split.task.metrics:
         raise unknown("metric", metric, split.task.metrics)
     if metric == "id_f1" and not evaluation.has_ids(split.dev or labelled):
         raise KnowgraftError("The metric id_f1 needs labels that have ids.")
-    if not labelled and named == "lexicon":
+    if not labelled and requested == "lexicon":
         raise KnowgraftError("The method lexicon learns from labelled data. Give some as DATA.")
-    if not labelled and named == "network" and not split.unlabelled:
+    if not labelled and requested == "network" and not split.unlabelled:
         raise KnowgraftError("A network needs texts to learn from. Give DATA, or --unlabelled.")
-    if split.unlabelled and named in ("linker", "lexicon"):
-        log.warning(f"The method {named} does not use the unlabelled texts.")
+    if split.unlabelled and requested in ("linker", "lexicon"):
+        log.warning(f"The method {requested} does not use the unlabelled texts.")
 
 
 def _graph_of_ids(graphs: Sequence[KnowledgeGraph], split: Split) -> KnowledgeGraph:
@@ -215,19 +190,21 @@ def _with_own_ids(split: Split, graph: KnowledgeGraph) -> Split:
 
 
 def _network_settings(settings: Settings, needs_facts: bool) -> Settings:
-    """The tagger says what one graph links, so the network needs a graft only for more."""
-    is_asked_for = DEFAULT_METHOD in settings.grafts
-    model = replace(
-        settings.model, method=DEFAULT_METHOD if needs_facts or is_asked_for else "plain"
-    )
+    """Return the settings of the tagger's network."""
+    model = settings.model
+    if requested_source(settings) is None:
+        # The lexicon already knows what one graph links, so only more than that needs a graft.
+        has_graft = needs_facts or DEFAULT_METHOD in settings.grafts
+        model = replace(model, method=DEFAULT_METHOD if has_graft else "plain")
+    if model.metric == "id_f1":  # the network gives no ids to be scored on
+        model = replace(model, metric=None)
     return replace(settings, model=model)
 
 
 def _marked(linker: Tagger, examples: Sequence[Example]) -> list[Example]:
     marked = []
     with progress("Linking the unlabelled texts", len(examples)) as advance:
-        for first in range(0, len(examples), _TEXTS_AT_ONCE):
-            part = examples[first : first + _TEXTS_AT_ONCE]
+        for part in batched(examples, _TEXTS_AT_ONCE):
             for example, (listed, rows, labels, _) in zip(part, linker.pick(part), strict=True):
                 starts, ends = listed.spans[rows].T.tolist()
                 marked.append(replace(example, label=tuple(map(Span, starts, ends, labels))))
@@ -235,20 +212,26 @@ def _marked(linker: Tagger, examples: Sequence[Example]) -> list[Example]:
     return marked
 
 
-def _without_network(split: Split, tagger: Tagger, settings: Settings) -> Model:
-    tokens = RowEncoder(tagger.scout.index.table.tokenizer, settings.tokens, pad_id=0)
-    processor = Processor("tagging", tagger.task, tokens, texts=1, columns=split.data.columns)
-    processor.about = {"encoder": settings.model.encoder, "seed": settings.model.seed, "dev": None}
-    return Model(NoNetwork(), processor)
+def _info_without_network(split: Split, tagger: Tagger, settings: Settings) -> ModelInfo:
+    return ModelInfo(
+        "tagging",
+        tagger.task,
+        RowEncoder(tagger.finder.index.table.tokenizer, settings.tokens, pad_id=0),
+        texts=1,
+        columns=split.data.columns,
+        about={"encoder": settings.model.encoder, "seed": settings.model.seed, "dev": None},
+    )
 
 
-def _report(scores: dict[str, dict[str, float]], chosen: Voice, how: str) -> None:
+def _report(scores: dict[str, dict[str, float]], chosen: Source, how: str) -> None:
     def in_words(own: dict[str, float]) -> str:
         return f"{own['f1']:.1f}" + (f" ({own['id_f1']:.1f} with ids)" if "id_f1" in own else "")
 
-    log.info(f"F1 by {how}: {listing(f'{_WHO[v]} {in_words(own)}' for v, own in scores.items())}.")
-    floor = max(own["f1"] for voice, own in scores.items() if voice in ("linker", "lexicon"))
-    if chosen == "network" and scores["network"]["f1"] < floor:
+    log.info(
+        f"F1 by {how}: {listing(f'{_IN_WORDS[v]} {in_words(own)}' for v, own in scores.items())}."
+    )
+    baseline = max(own["f1"] for source, own in scores.items() if source in ("linker", "lexicon"))
+    if chosen == "network" and scores["network"]["f1"] < baseline:
         log.warning("The network is below the linker. Leave out --method to start from the linker.")
     elif chosen in ("linker", "lexicon") and "network" in scores:
-        log.info(f"The network adds nothing, so the model is {_WHO[chosen]}.")
+        log.info(f"The network adds nothing, so the model is {_IN_WORDS[chosen]}.")

@@ -1,4 +1,4 @@
-"""Who should answer, the linker, its corrected lexicon or a network, as held-out texts show."""
+"""Choosing on held-out texts between the linker, its corrected lexicon and a network."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from knowgraft.scoring.logistic import Weights, fit_weights, stacked
 from knowgraft.tagging import evaluation
 from knowgraft.tagging.id_assignment import UNCALIBRATED, Picked
 from knowgraft.tagging.lexicon.label_counts import are_mentions
-from knowgraft.tagging.tagger import UNFITTED_BLEND, Tagger, Voice
+from knowgraft.tagging.tagger import UNFITTED_BLEND, Source, Tagger
 from knowgraft.tasks.tags import WordTags
 
 _BLEND_FOLDS = 5
@@ -19,92 +19,111 @@ _STIFFNESS = 10.0
 
 
 @dataclass
-class Exam:
+class HeldOutSet:
     """Labelled texts, with a tagger and a network that have not learnt from them."""
 
     examples: Sequence[Example]
     tagger: Tagger
-    heard: Sequence[WordTags] = ()
+    network_tags: Sequence[WordTags] = ()
 
 
 class Outcome(NamedTuple):
-    voice: Voice
+    source: Source
     blend: Weights
     calibration: Weights
     scores: dict[str, dict[str, float]]
-    """Of each voice that was tried."""
+    """The scores of each source that was tried."""
 
     def applied_to(self, tagger: Tagger) -> Tagger:
-        namer = replace(tagger.namer, calibration=self.calibration)
-        return replace(tagger, voice=self.voice, blend=self.blend, namer=namer)
+        id_assigner = replace(tagger.id_assigner, calibration=self.calibration)
+        return replace(tagger, source=self.source, blend=self.blend, id_assigner=id_assigner)
 
 
-def examine(exams: Sequence[Exam], metric: str, named: Voice | None) -> Outcome:
-    """The best voice wins, or of equals the simplest, unless one is `named`."""
-    taggers = [_voices(exam) for exam in exams]
+def validate(held_out_sets: Sequence[HeldOutSet], metric: str, requested: Source | None) -> Outcome:
+    """Choose the best source, or the simplest of equals, unless one is `requested`."""
+    taggers = [_sources(held_out) for held_out in held_out_sets]
     picks = {
-        voice: [own[voice].pick(e.examples, e.heard) for own, e in zip(taggers, exams, strict=True)]
-        for voice in taggers[0]
+        source: [
+            own[source].pick(e.examples, e.network_tags)
+            for own, e in zip(taggers, held_out_sets, strict=True)
+        ]
+        for source in taggers[0]
     }
     blend = UNFITTED_BLEND
-    if exams[0].heard and named is None:
-        blend, picks["blend"] = _blend(exams)
+    if held_out_sets[0].network_tags and requested is None:
+        blend, picks["blend"] = _blend(held_out_sets)
         picks["network"] = picks.pop("network")  # it wins only if it beats the blend
-    examples, task = [e for exam in exams for e in exam.examples], exams[0].tagger.task
-    scores: dict[Voice, dict[str, float]] = {}
-    for voice, picked in picks.items():
+    examples, task = (
+        [e for held_out in held_out_sets for e in held_out.examples],
+        held_out_sets[0].tagger.task,
+    )
+    scores: dict[Source, dict[str, float]] = {}
+    for source, picked in picks.items():
         answers = [
             answer
-            for exam, own, its in zip(exams, taggers, picked, strict=True)
-            for answer in own.get(voice, exam.tagger).answer(exam.examples, its)
+            for held_out, own, its in zip(held_out_sets, taggers, picked, strict=True)
+            for answer in own.get(source, held_out.tagger).answer(held_out.examples, its)
         ]
-        scores[voice] = evaluation.headline(task.score(examples, answers))
-    best = named or _best(scores, metric)
+        scores[source] = evaluation.headline(task.score(examples, answers))
+    best = requested or _best(scores, metric)
     calibration = (
-        _calibration(exams, picks[best], best) if evaluation.has_ids(examples) else UNCALIBRATED
+        _calibration(held_out_sets, picks[best], best)
+        if evaluation.has_ids(examples)
+        else UNCALIBRATED
     )
-    return Outcome(best, blend, calibration, {str(voice): own for voice, own in scores.items()})
+    return Outcome(best, blend, calibration, {str(source): own for source, own in scores.items()})
 
 
-def _best(scores: dict[Voice, dict[str, float]], metric: str) -> Voice:
-    best = max(scores, key=lambda voice: scores[voice].get(metric, scores[voice]["f1"]))
+def _best(scores: dict[Source, dict[str, float]], metric: str) -> Source:
+    best = max(scores, key=lambda source: scores[source].get(metric, scores[source]["f1"]))
     # In a tie with the linker, the lexicon knows names that the held-out texts happen to lack.
     return "lexicon" if best == "linker" and scores.get("lexicon") == scores[best] else best
 
 
-def _voices(exam: Exam) -> dict[Voice, Tagger]:
-    voices = exam.tagger.floors()
-    return voices | {"network": replace(exam.tagger, voice="network")} if exam.heard else voices
+def _sources(held_out: HeldOutSet) -> dict[Source, Tagger]:
+    sources = held_out.tagger.baselines()
+    return (
+        sources | {"network": replace(held_out.tagger, source="network")}
+        if held_out.network_tags
+        else sources
+    )
 
 
-def _blend(exams: Sequence[Exam]) -> tuple[Weights, list[list[Picked]]]:
+def _blend(held_out_sets: Sequence[HeldOutSet]) -> tuple[Weights, list[list[Picked]]]:
     """The weights, and each text's answers under weights that were fitted without it."""
-    taggers = [replace(exam.tagger, voice="blend") for exam in exams]
-    by_exam = [t.opinions(e.examples, e.heard) for t, e in zip(taggers, exams, strict=True)]
-    examples = [example for exam in exams for example in exam.examples]
-    opinions = [opinion for own in by_exam for opinion in own]
+    taggers = [replace(held_out.tagger, source="blend") for held_out in held_out_sets]
+    by_set = [
+        t.scored_spans(e.examples, e.network_tags)
+        for t, e in zip(taggers, held_out_sets, strict=True)
+    ]
+    examples = [example for held_out in held_out_sets for example in held_out.examples]
+    scored_spans = [scored for own in by_set for scored in own]
     answers = [
-        are_mentions(o.listed, e.label)[o.rows] for o, e in zip(opinions, examples, strict=True)
+        are_mentions(o.listed, e.label)[o.rows] for o, e in zip(scored_spans, examples, strict=True)
     ]
 
     def fitted(left_out: int | None) -> Weights:
-        kept = [n for n in range(len(opinions)) if n % _BLEND_FOLDS != left_out]
+        kept = [n for n in range(len(scored_spans)) if n % _BLEND_FOLDS != left_out]
         if not kept:
             return UNFITTED_BLEND
-        clues, is_right = stacked([opinions[n].clues for n in kept]), [answers[n] for n in kept]
+        clues, is_right = stacked([scored_spans[n].clues for n in kept]), [answers[n] for n in kept]
         return fit_weights(clues, np.concatenate(is_right), UNFITTED_BLEND, _STIFFNESS)
 
     judges = [replace(taggers[0], blend=fitted(fold)) for fold in range(_BLEND_FOLDS)]
-    picks = (judges[n % _BLEND_FOLDS].settle(opinion) for n, opinion in enumerate(opinions))
-    return fitted(None), [[next(picks) for _ in own] for own in by_exam]
+    picks = (judges[n % _BLEND_FOLDS].settle(scored) for n, scored in enumerate(scored_spans))
+    return fitted(None), [[next(picks) for _ in own] for own in by_set]
 
 
-def _calibration(exams: Sequence[Exam], picks: Sequence[Sequence[Picked]], voice: Voice) -> Weights:
+def _calibration(
+    held_out_sets: Sequence[HeldOutSet], picks: Sequence[Sequence[Picked]], source: Source
+) -> Weights:
     clues, is_right = [], []
-    for exam, picked in zip(exams, picks, strict=True):
-        tagger = replace(exam.tagger, voice=voice)
+    for held_out, picked in zip(held_out_sets, picks, strict=True):
+        tagger = replace(held_out.tagger, source=source)
         clues.append(tagger.name(picked).clues)
-        for example, said in zip(exam.examples, tagger.answer(exam.examples, picked), strict=True):
+        for example, said in zip(
+            held_out.examples, tagger.answer(held_out.examples, picked), strict=True
+        ):
             gold = {(s.start, s.end, id) for s in evaluation.spans_of(example) for id in s.ids}
             is_right += [(s["start"], s["end"], s["id"]) in gold for s in said.answer]
     return fit_weights(stacked(clues), np.array(is_right, bool), UNCALIBRATED, _STIFFNESS)

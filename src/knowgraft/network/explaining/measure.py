@@ -1,21 +1,20 @@
 """Gathering the facts of an explanation. Effects are measured by running the model again."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 
 import numpy as np
 
-from knowgraft.classification import explanation
+from knowgraft._support.batching import batched
 from knowgraft.data.examples import Example
 from knowgraft.graph.relations import INVERSE
 from knowgraft.linking.mentions import Mention
-from knowgraft.models.explaining import graphs, records
-from knowgraft.models.explaining.candidates import weighed_candidates
-from knowgraft.models.explaining.tokens import token_names
-from knowgraft.network.features.channel import Channel, Edit, no_links
+from knowgraft.network.explaining import graphs, records
+from knowgraft.network.explaining.candidates import weighed_candidates
+from knowgraft.network.explaining.tokens import token_names
+from knowgraft.network.features.channel import Channel, Edit
 from knowgraft.network.features.pairs import kind_names, related
-from knowgraft.network.inference.runner import Runner, predict_rows, run_rows
 from knowgraft.network.processor import Processor
-from knowgraft.tagging.explanation import concept_mentions
+from knowgraft.network.protocol import NetworkOutput, Predictor
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.encoding.rows import Row
 
@@ -27,51 +26,59 @@ Place = tuple[int, str, int, int]
 """A mention's graph, the text that it is in, and its start and end there."""
 
 
-def measure(runner: Runner, processor: Processor, example: Example) -> records.ExplanationRecord:
-    texts = [*example.texts, *example.choices]
-    rows = processor.rows(example)
-    (outputs,) = run_rows(runner, processor, [rows])
-    (prediction,) = processor.decode([example], [rows], [outputs])
-    classifier = processor.classifier
+def measure(
+    predictor: Predictor, example: Example, output: NetworkOutput, prediction: Prediction
+) -> records.ExplanationRecord:
+    """Explain a prediction by what the predictor's network was given, if it has one."""
+    info, texts = predictor.info, [*example.texts, *example.choices]
+    (unlinked,) = predictor.without_knowledge().predict([example])
+    record: records.ExplanationRecord = {
+        "task": info.task_name,
+        "texts": texts,
+        "marked": list(example.marked) if info.task.spans else [],
+        "prediction": prediction.to_dict(),
+        "without_knowledge": unlinked.to_dict(),
+        "effect_meaning": info.task.effect_meaning,
+        "mentions": [],
+        "contests": [],
+        "added_facts": [],
+        "relations": [],
+        "attention": None,
+        "joined": [],
+        "labels": [],
+        "members": {},
+        "telling_words": [],
+    }
+    network = predictor.network
+    if network is None or not output.rows:
+        return record
+
+    processor = network.processor
     # The row that gave the answer comes first, so that its weights and attention are those shown.
-    rows = sorted(rows, key=lambda row: not _gave_answer(row, prediction, example))
+    rows = sorted(output.rows, key=lambda row: not _gave_answer(row, prediction, example))
     traces: list[dict[str, np.ndarray]] = [{} for _ in rows]
     for row, trace in zip(rows, traces, strict=True):
-        runner(processor.arrays([row]), trace)
-
+        network.runner(processor.arrays([row]), trace)
     mentions = _mentions(processor, rows, traces, texts)
-    edits: list[Edit] = [*map(_without, mentions)]
-    unlinked = replace(processor, edit=no_links)
-    after = predict_rows(runner, unlinked, [example], [unlinked.rows(example)])
-    for start in range(0, len(edits), _RUNS_AT_ONCE):
-        edited = [processor.rows(example, edit) for edit in edits[start : start + _RUNS_AT_ONCE]]
-        after += predict_rows(runner, processor, [example] * len(edited), edited)
-    for mention, changed in zip(mentions.values(), after[1:], strict=True):
-        mention["effect"] = processor.task.effect(prediction, changed)
-        mention["answer_without"] = changed.answer
-    explained = [*mentions.values(), *concept_mentions(runner, processor, example, prediction)]
-    attention, joined = (
-        _attention(processor, rows[0], traces[0].get("attention")) if rows else (None, [])
-    )
-    return {
-        "task": processor.task_name,
-        "texts": texts,
-        "marked": list(example.marked) if processor.task.spans else [],
-        "prediction": prediction.to_dict(),
-        "without_knowledge": after[0].to_dict(),
-        "effect_meaning": processor.task.effect_meaning,
-        "mentions": sorted(explained, key=lambda m: (m["segment"], m["start"], -m["end"])),
+    for places in batched(mentions, _RUNS_AT_ONCE):
+        outputs = network.run_rows([processor.rows(example, _without(at)) for at in places])
+        predictions = predictor.predict([example] * len(places), outputs=outputs)
+        for place, changed in zip(places, predictions, strict=True):
+            mentions[place]["effect"] = info.task.effect(prediction, changed)
+            mentions[place]["answer_without"] = changed.answer
+    attention, joined = _attention(processor, rows[0], traces[0].get("attention"))
+    return record | {
+        "mentions": in_text_order(mentions.values()),
         "contests": graphs.contests(list(mentions.values())),
         "added_facts": graphs.added_facts(processor, rows, texts),
-        "relations": _relations(processor, rows[0]) if rows else [],
+        "relations": _relations(processor, rows[0]),
         "attention": attention,
         "joined": joined,
-        "labels": explanation.matched_labels(classifier, example, prediction) if classifier else [],
-        "members": explanation.members(classifier, example, outputs) if classifier else {},
-        "telling_words": explanation.telling_words(classifier, example, prediction)
-        if classifier
-        else [],
     }
+
+
+def in_text_order(mentions: Iterable[records.ExplainedMention]) -> list[records.ExplainedMention]:
+    return sorted(mentions, key=lambda m: (m["segment"], m["start"], -m["end"]))
 
 
 def _gave_answer(row: Row, prediction: Prediction, example: Example) -> bool:
@@ -82,7 +89,7 @@ def _gave_answer(row: Row, prediction: Prediction, example: Example) -> bool:
 
 
 def _without(place: Place) -> Edit:
-    """Remove a link, and any names inside it."""
+    """Return an edit that removes a link, and any names inside it."""
     graph, where, start, end = place
 
     def edit(channel: Channel, _: Example, text: str, mentions: list[Mention]) -> list[Mention]:
@@ -95,7 +102,7 @@ def _without(place: Place) -> Edit:
 def _mentions(
     processor: Processor, rows: list[Row], traces: list[dict[str, np.ndarray]], texts: list[str]
 ) -> dict[Place, records.ExplainedMention]:
-    """Their effects are yet to be measured."""
+    """Return the linked mentions, whose effects are yet to be measured."""
     found: dict[Place, records.ExplainedMention] = {}
     for row, trace in zip(rows, traces, strict=True):
         # Where several grafts see one mention, show it as one that weighs candidates does.
@@ -131,7 +138,7 @@ def _words(row: Row, first: int, end: int) -> str:
 
 
 def _relations(processor: Processor, row: Row) -> list[records.Tie]:
-    """The ties between mentions that the model was told of, each in one direction."""
+    """Return the relations between mentions that the network was given, each in one direction."""
     found: dict[tuple[str, ...], records.Tie] = {}
     for channel, links in zip(processor.channels, row.links, strict=True):
         if not channel.spec.request.pairs:
@@ -155,7 +162,7 @@ def _relations(processor: Processor, row: Row) -> list[records.Tie]:
 def _attention(
     processor: Processor, row: Row, maps: np.ndarray | None
 ) -> tuple[records.LayerAttention | None, list[records.JoinedPair]]:
-    """The layer that the graph changed most, and the pairs of tokens that it favoured there."""
+    """Return the layer that the graph changed most, and the token pairs it favoured there."""
     if maps is None:
         return None, []
     tokens = token_names(processor, row, maps.shape[-1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.models.explaining import records
+from knowgraft.network.explaining import records
 
 _FACTS = 5
 

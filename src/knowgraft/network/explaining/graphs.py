@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from knowgraft.models.explaining.records import Contest, ExplainedMention
+from knowgraft.network.explaining.records import Contest, ExplainedMention
 from knowgraft.network.features.added_facts import facts_for
 from knowgraft.network.processor import Processor
 from knowgraft.retrieval.records import StatedFact

@@ -1,7 +1,6 @@
-"""Giving a trained model an edited graph."""
+"""Replacing a trained model's graphs with edited ones."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from knowgraft._support.errors import KnowgraftError, listing
@@ -16,30 +15,34 @@ from knowgraft.network.features.channel import Channel
 from knowgraft.network.processor import Processor
 
 
-def with_graphs(processor: Processor, edited: Sequence[Any]) -> Processor:
-    """Each edited graph replaces the model's graph of the same name, or else in the same place."""
-    own = [index for index, graph in enumerate(processor.graphs) if graph.about.kind != "words"]
-    if not own:
+def replace_graphs(old: list[KnowledgeGraph], edited: Sequence[Any]) -> list[KnowledgeGraph]:
+    """Put each edited graph in place of the old graph of the same name, or else the same place."""
+    replaceable = [index for index, graph in enumerate(old) if graph.about.kind != "words"]
+    if not replaceable:
         raise KnowgraftError("This model uses no graph, so there is none to replace.")
-    graphs = list(processor.graphs)
+    graphs = list(old)
     for place, source in enumerate(edited):
-        language = graphs[own[min(place, len(own) - 1)]].about.language
+        language = graphs[replaceable[min(place, len(replaceable) - 1)]].about.language
         graph = open_graph(source, GraphOptions(language=language))
-        matches = [index for index in own if processor.graphs[index].name == graph.name]
-        if len(matches) != 1 and len(edited) != len(own):
+        matches = [index for index in replaceable if old[index].name == graph.name]
+        if len(matches) != 1 and len(edited) != len(replaceable):
+            names = listing(graphs[index].name for index in replaceable)
             raise KnowgraftError(
-                f"Cannot tell which of the model's graphs ({listing(graphs[i].name for i in own)}) "
+                f"Cannot tell which of the model's graphs ({names}) "
                 f"{graph.name} replaces. Give them all, in that order."
             )
-        index = matches[0] if len(matches) == 1 else own[place]
-        if graphs[index] is not processor.graphs[index]:
+        index = matches[0] if len(matches) == 1 else replaceable[place]
+        if graphs[index] is not old[index]:
             raise KnowgraftError(
-                f"Two graphs would replace {processor.graphs[index].name}. Merge them first, "
-                "with `graph build`."
+                f"Two graphs would replace {old[index].name}. Merge them first, with `graph build`."
             )
         _report_changes(graphs[index], graph)
         graphs[index] = graph
+    return graphs
 
+
+def updated_channels(processor: Processor, graphs: list[KnowledgeGraph]) -> list[Channel]:
+    """Return the processor's channels over `graphs`, with their vectors carried over."""
     sets: dict[tuple[int, str], VectorSet] = {}
     channels = []
     for channel in processor.channels:
@@ -51,16 +54,7 @@ def with_graphs(processor: Processor, edited: Sequence[Any]) -> Processor:
                     sets[index, name] = transfer(name, vectors, channel.graph, graphs[index])
                 vectors = sets[index, name]
         channels.append(Channel(channel.spec, graphs[index], processor.tokens, vectors))
-    tagger, classifier = processor.tagger, processor.classifier
-    for old, new in zip(processor.graphs, graphs, strict=True):
-        if tagger and tagger.graph is old and new is not old:
-            tagger = tagger.for_graph(new)
-        if classifier and classifier.scheme and classifier.scheme.graph is old and new is not old:
-            classifier = classifier.for_graph(new)
-    task = classifier.task if classifier else processor.task
-    return replace(
-        processor, task=task, graphs=graphs, channels=channels, tagger=tagger, classifier=classifier
-    )
+    return channels
 
 
 def _report_changes(old: KnowledgeGraph, new: KnowledgeGraph) -> None:
@@ -73,7 +67,7 @@ def _report_changes(old: KnowledgeGraph, new: KnowledgeGraph) -> None:
 
 
 def _check_relations(channel: Channel, new: KnowledgeGraph) -> None:
-    """Weights for each relation, in the model or in DistMult, exist only for those of training."""
+    """Refuse new relation types where the model, or DistMult, has weights for each type."""
     request = channel.spec.request
     learned = bool(channel.spec.edge_types) and request.relations is None
     learned |= channel.vectors is not None and channel.vectors.kind == "distmult"

@@ -1,0 +1,110 @@
+"""Plan: the decisions of a classifier's training that follow from its options and its data."""
+
+from dataclasses import dataclass
+
+from knowgraft._support.errors import KnowgraftError, listing, unknown
+from knowgraft._support.report import log
+from knowgraft.classification.classifier import NETWORK, Classifier
+from knowgraft.classification.predictor import ClassifierPredictor
+from knowgraft.data.examples import Example
+from knowgraft.network.methods import learns_from_raw_text
+from knowgraft.network.model_info import ModelInfo
+from knowgraft.network.training.options import Settings
+from knowgraft.network.training.splits import Split
+from knowgraft.tasks.labelling import Labelling
+
+_MUCH_ABSENT = 0.2
+_FIXED_OPTIONS = ("method", "encoder", "max_length", "pooling", "word_vectors", "linker")
+"""The options that cannot change when a model goes on training."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: Labelling
+    examples: list[Example]
+    metric: str
+    by_id: bool
+    """Whether the labels are picked from a graph, and so may have no example."""
+    has_network: bool
+    network_only: bool
+    """Whether the network answers alone, however well the baselines score."""
+    only: str | None
+    """The one baseline, or the network, to train with nothing beside it."""
+    earlier: ClassifierPredictor | None
+    """The model that goes on training."""
+    absent: list[str]
+    """The labels that the earlier model must rehearse, because the data has no example of them."""
+
+
+def make_plan(split: Split, settings: Settings, only: str | None) -> Plan:
+    """Check the options, and decide what to train."""
+    task, examples, chosen = split.task, list(split.data.examples), settings.model
+    earlier = split.earlier
+    assert isinstance(task, Labelling) and isinstance(earlier, ClassifierPredictor | None)
+    _check(split, settings)
+    if earlier:
+        _check_continued(earlier, settings)
+        metric = chosen.metric or earlier.info.metric
+        has_network = earlier.network is not None
+        network_only = not earlier.classifier.weights
+        absent = _absent_labels(earlier.classifier, task, examples)
+    else:
+        metric = chosen.metric or ""
+        is_requested = bool(chosen.method or "recipe" in settings.given or only)
+        is_allowed = not chosen.fast and only in (None, NETWORK)
+        has_network = is_allowed and (is_requested or bool(examples))
+        network_only = has_network and is_requested
+        absent = []
+    return Plan(
+        task=task,
+        examples=examples,
+        metric=metric or split.data.metric or task.metrics[0],
+        by_id=bool(split.scheme and split.scheme.by_id),
+        has_network=has_network,
+        network_only=network_only,
+        only=only,
+        earlier=earlier,
+        absent=absent,
+    )
+
+
+def _check(split: Split, settings: Settings) -> None:
+    has_nodes = split.scheme and split.scheme.is_mostly_nodes
+    has_objective = not split.earlier and learns_from_raw_text(settings.model.method)
+    if split.unlabelled and not (has_nodes or has_objective):
+        raise KnowgraftError(
+            "To learn from --unlabelled, the labels must be nodes of the graph (see --labels), "
+            "or a new model's method must have an objective of its own, as ernie does."
+        )
+    metric = settings.model.metric
+    if metric and metric not in split.task.metrics:
+        raise unknown("metric", metric, split.task.metrics)
+
+
+def _check_continued(earlier: ClassifierPredictor, settings: Settings) -> None:
+    for name in _FIXED_OPTIONS:
+        if name in settings.given and not _is_unchanged(name, settings, earlier.info):
+            flag = name.replace("_", "-")
+            raise KnowgraftError(f"--from goes on with the model's own --{flag}. Leave it out.")
+    if settings.model.fast and earlier.network:
+        raise KnowgraftError("--fast would drop that model's network. Leave it out.")
+
+
+def _is_unchanged(name: str, settings: Settings, earlier: ModelInfo) -> bool:
+    if name == "max_length":
+        return settings.tokens.max_length == earlier.tokens.max_length
+    return getattr(settings.model, name) == earlier.about.get(name)
+
+
+def _absent_labels(earlier: Classifier, task: Labelling, examples: list[Example]) -> list[str]:
+    """Return the learnt labels that the data lacks, if they had many of the earlier examples."""
+    present = {name for example in examples for name in task.classes(example)}
+    counts = {name: count for name, count in earlier.taught.items() if name in task.places}
+    absent = [name for name in counts if name not in present]
+    if sum(counts[name] for name in absent) <= _MUCH_ABSENT * sum(counts.values()):
+        return []
+    log.warning(
+        f"The data has no example of {listing(absent, 5)}, which the model has learnt. "
+        "They are rehearsed, but keep better with some of their examples."
+    )
+    return absent
