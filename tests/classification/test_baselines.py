@@ -67,9 +67,9 @@ def test_calibration_finds_the_temperature_from_a_sample_of_many_labels():
     logits = 6 * draw.normal(size=(600, 1000))
     gold = draw.multinomial(1, softmax(logits / 2, 1)).astype(bool)
     sampled = calibration.Sampled.of(logits, gold)
-    beliefs, terms = {"a": calibration.Belief(1, 1)}, {"a": sampled.take(logits)}
+    priors, terms = {"a": calibration.Prior(1, 1)}, {"a": sampled.take(logits)}
     found = calibration.fit_logits(
-        terms, beliefs, sampled.take(gold), sampled.counts, np.ones(600), True
+        terms, priors, sampled.take(gold), sampled.counts, np.ones(600), True
     )
     assert found["a"] == pytest.approx(0.5, abs=0.03)
 
@@ -79,8 +79,8 @@ def test_calibration_of_several_labels_is_logistic_regression():
     logits = draw.normal(size=(200, 3))
     gold = logits + draw.normal(size=logits.shape) > 1
     terms = {"slope": logits, "constant": np.ones_like(logits)}
-    beliefs = dict.fromkeys(terms, calibration.Belief(0, 100, None))
-    found = calibration.fit_logits(terms, beliefs, gold, np.ones(3), np.ones(200), False)
+    priors = dict.fromkeys(terms, calibration.Prior(0, 100, None))
+    found = calibration.fit_logits(terms, priors, gold, np.ones(3), np.ones(200), False)
     wanted = LogisticRegression(C=1e4).fit(logits.reshape(-1, 1), gold.ravel())
     assert [*found.values()] == pytest.approx(
         [wanted.coef_.item(), wanted.intercept_.item()], abs=0.01

@@ -20,6 +20,6 @@ def write_page(path: Path, scores: Scores, force: bool) -> None:
         for name, own in sorted(scores.get("per_class", {}).items(), key=lambda c: -c[1]["support"])
     ]
     parts = {"scores": scores, "figures": figures, "classes": classes, "plots": plots}
-    page = document("knowgraft evaluation", fill("inference/evaluating/page.html", **parts))
+    page = document("knowgraft evaluation", fill("models/evaluating/page.html", **parts))
     with new_file(path, force) as draft:
         draft.write_text(page, "utf-8")

@@ -16,7 +16,7 @@ def knowledge_graph(mentions: list[ExplainedMention]) -> Html:
         (mention, [(one, one["facts"][:_FACTS]) for one in mention["candidates"][:_CANDIDATES]])
         for mention in sorted(mentions[:_MENTIONS], key=lambda m: (m["segment"], m["start"]))
     ]
-    return fill("inference/explaining/diagram.html", mentions=drawn)
+    return fill("models/explaining/diagram.html", mentions=drawn)
 
 
 def attention_maps(attention: LayerAttention) -> Html:

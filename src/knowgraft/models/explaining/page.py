@@ -10,7 +10,7 @@ _BLUE, _ORANGE = "23 105 194", "194 87 26"
 def sections(found: ExplanationRecord) -> list[Html]:
     mentions = wording.by_effect(found["mentions"])
     page = fill(
-        "inference/explaining/page.html",
+        "models/explaining/page.html",
         found=found,
         mentions=mentions,
         texts=[_highlighted(text, index, mentions) for index, text in enumerate(found["texts"])],

@@ -1,4 +1,4 @@
-"""LexiconTrainer: a tagger as it learns from labelled documents, and the exams that it sits."""
+"""Fitting and cross-validating the tagger's lexicon."""
 
 from collections.abc import Sequence
 from dataclasses import replace
