@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from knowgraft.data.writing.kept import beside
-from knowgraft.data.writing.records import as_table, check_suffix, json_pieces, write_records
+from knowgraft.data.writing.records import as_table, check_suffix, write_records
 from knowgraft.tasks.base import Prediction
 
 KeptPrediction = tuple[Prediction, Mapping[str, Any]]
@@ -108,9 +108,3 @@ def write_predictions(
         write_records(
             _typed_rows(kept) if suffix == ".parquet" else flat_records(kept), path, force
         )
-
-
-def json_chunks(
-    predictions: Iterable[Prediction], as_array: bool, ascii: bool = False
-) -> Iterable[str]:
-    return json_pieces(map(Prediction.to_dict, predictions), as_array, ascii)
