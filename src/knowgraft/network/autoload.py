@@ -1,6 +1,7 @@
-"""Lets `AutoModel` load our models once knowgraft is imported, without importing torch for it.
+"""Let `AutoModel` load a knowgraft model after `import knowgraft`, which imports no torch.
 
-If transformers' auto classes are not loaded yet, registration waits until they are.
+Importing `network.config` registers the model type with transformers. That import waits here until
+the program itself imports transformers' auto classes.
 """
 
 import importlib
@@ -10,42 +11,35 @@ import sys
 from importlib.machinery import ModuleSpec
 from typing import Any
 
-_AUTO = "transformers.models.auto.configuration_auto"
+_AUTO_CONFIG_MODULE = "transformers.models.auto.configuration_auto"
 
 
 def install() -> None:
-    if _AUTO in sys.modules:
-        _teach(sys.modules[_AUTO])
+    """Register the model type now if `AutoConfig` is loaded, and otherwise as soon as it is."""
+    if _AUTO_CONFIG_MODULE in sys.modules:
+        _register()
     else:
-        sys.meta_path.insert(0, _Watcher())
+        sys.meta_path.insert(0, _ImportHook())
 
 
-def _teach(auto: Any) -> None:
-    """Import our model when its type is first looked up. By then transformers is whole."""
-    mapping = type(auto.CONFIG_MAPPING)
-    contains = mapping.__contains__
-    getitem = mapping.__getitem__
-
-    def load(model_type: object) -> None:
-        if model_type == "knowgraft":
-            importlib.import_module("knowgraft.network.model")
-
-    mapping.__contains__ = lambda self, key: load(key) or contains(self, key)  # type: ignore[func-returns-value]
-    mapping.__getitem__ = lambda self, key: load(key) or getitem(self, key)  # type: ignore[func-returns-value]
+def _register() -> None:
+    importlib.import_module("knowgraft.network.config")
 
 
-class _Watcher(importlib.abc.MetaPathFinder):
+class _ImportHook(importlib.abc.MetaPathFinder):
+    """Registers the model type right after the module of `AutoConfig` has run."""
+
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
-        if name != _AUTO:
+        if name != _AUTO_CONFIG_MODULE:
             return None
         sys.meta_path.remove(self)
         spec = importlib.util.find_spec(name)
         if spec and spec.loader:
             execute = spec.loader.exec_module
 
-            def execute_and_teach(module: Any) -> None:
+            def execute_and_register(module: Any) -> None:
                 execute(module)
-                _teach(module)
+                _register()
 
-            spec.loader.exec_module = execute_and_teach  # type: ignore[method-assign]
+            spec.loader.exec_module = execute_and_register  # type: ignore[method-assign]
         return spec

@@ -8,12 +8,12 @@ from torch.nn import functional as F
 
 from knowgraft._support.registry import Registry
 from knowgraft.network.layers.attention import CLOSED
-from knowgraft.network.layers.masking import pooled
-from knowgraft.network.methods.base import zero_linear
+from knowgraft.network.layers.masking import pooled, span_mask
+from knowgraft.network.layers.residual import zero_linear
 
 
 def _class_loss(logits: Tensor, targets: Tensor, weights: Tensor | None) -> Tensor:
-    # A plain mean, unlike torch's weighted one, adds up rightly over accumulated batches.
+    # A plain mean, unlike torch's weighted mean, stays correct under gradient accumulation.
     return F.cross_entropy(logits, targets, weights, reduction="none").mean()
 
 
@@ -26,11 +26,10 @@ def _number_loss(logits: Tensor, targets: Tensor, weights: Tensor | None) -> Ten
 
 
 def _choice_loss(logits: Tensor, targets: Tensor, weights: Tensor | None) -> Tensor:
-    """A row's target is its own place among the choices, and the right choice's."""
-    place, right = targets.unbind(1)
-    question = (place == 0).cumsum(0) - 1
-    scores = logits.new_full((int(question[-1]) + 1, int(place.max()) + 1), CLOSED)
-    return F.cross_entropy(scores.index_put((question, place), logits[:, 0]), right[place == 0])
+    """Compare each question's rows. A target is the index of its row's choice and of the answer."""
+    choices, answers = targets.unbind(1)
+    scores, _ = _group_rows(logits[:, 0], choices)
+    return F.cross_entropy(scores, answers[choices == 0])
 
 
 def _span_loss(logits: Tensor, targets: Tensor, weights: Tensor | None) -> Tensor:
@@ -38,7 +37,7 @@ def _span_loss(logits: Tensor, targets: Tensor, weights: Tensor | None) -> Tenso
 
 
 def _tags_loss(logits: Tensor, targets: Tensor, weights: Tensor | None) -> Tensor:
-    """Where spans nest, each token has a target, and a part of its logits, for each layer."""
+    """Average over the tags. Where spans nest, a token has a target and logits for each level."""
     total = F.cross_entropy(logits.reshape(targets.numel(), -1), targets.flatten(), reduction="sum")
     return total / (targets >= 0).sum().clamp(min=1)
 
@@ -55,17 +54,24 @@ _PER_TOKEN = ("span", "tags")
 
 
 class Head(nn.Module):
-    """For a head of your own, override `forward` or `loss`, and name it in `Task.head`."""
+    """A linear layer on the encoder's states, and the loss of a task.
+
+    To write a head, override `forward` or `loss`, register it in `HEADS`, and name it in
+    `Task.head`.
+    """
 
     def __init__(self, kind: str, width: int, summary: int, outputs: int, pooling: str) -> None:
-        """`width` is that of a token's state, and `summary` that of the grafts' summaries."""
+        """`width` is the size of a token's state, and `summary` the size of the grafts' summary."""
         super().__init__()
         self.kind, self.pooling = kind, pooling
         self.linear = nn.Linear(width, outputs)
         self.of_summary = zero_linear(summary, outputs) if summary else None
 
     def forward(self, states: Tensor, mask: Tensor, summary: Tensor | None) -> Tensor:
-        """(B, outputs) from (B, L, d), or (B, L, outputs) for a head that labels tokens."""
+        """Map (B, L, width) states to (B, outputs), or to (B, L, outputs) when tokens are labelled.
+
+        `mask` is (B, L), and False at padding. `summary` is (B, summary), or None.
+        """
         if self.kind not in _PER_TOKEN:
             states = pooled(states, mask, self.pooling)
         logits = self.linear(states).float()
@@ -75,36 +81,44 @@ class Head(nn.Module):
         return logits.masked_fill(~mask[..., None], CLOSED) if self.kind == "span" else logits
 
     def label_logits(self, outputs: Tensor) -> Tensor:
-        """What the loss is taken of, where that is not what `forward` gives."""
+        """Convert the result of `forward` to the logits that `loss` takes. Here it is unchanged."""
         return outputs
 
     def loss(self, logits: Tensor, targets: Tensor, weights: list[float] | None) -> Tensor:
+        """Return the mean loss of a batch. `weights`, if given, has a weight for each class."""
         return LOSSES[self.kind](logits, targets, logits.new_tensor(weights) if weights else None)
 
 
 def at_spans(states: Tensor, mask: Tensor, spans: Tensor, pooling: str) -> Tensor:
-    """Map (B, L, d) to (B, 1, d + 2Sd), a row of one state that any head can read.
+    """Pool (B, L, d) states at (B, S, 2) spans to (B, 1, d + 2Sd), a row that any head can read.
 
-    It holds the pooled row, the marker before each span, and the mean of each span's tokens.
+    Its one state joins the pooled row, the marker before each span, and the mean of each span.
     """
-    places = torch.arange(states.shape[1], device=states.device)
-    firsts, ends = spans[..., :1], spans[..., 1:]
-    chosen = torch.cat([places == firsts - 1, (places >= firsts) & (places < ends)], 1)
-    weights = chosen / chosen.sum(2, keepdim=True).clamp(min=1)
-    whole = pooled(states, mask, pooling)
-    return torch.cat([whole, (weights.to(states.dtype) @ states).flatten(1)], 1)[:, None]
+    length = states.shape[1]
+    markers = torch.arange(length, device=states.device) == spans[..., :1] - 1
+    selected = torch.cat([markers, span_mask(spans, length)], 1)
+    weights = selected / selected.sum(2, keepdim=True).clamp(min=1)
+    row = pooled(states, mask, pooling)
+    return torch.cat([row, (weights.to(states.dtype) @ states).flatten(1)], 1)[:, None]
 
 
-def pool_windows(logits: Tensor, places: Tensor) -> Tensor:
-    """A soft maximum over each text's rows. `places` counts them from 0."""
-    text = (places == 0).cumsum(0) - 1
-    table = logits.new_full((int(text[-1]) + 1, int(places.max()) + 1, logits.shape[1]), CLOSED)
-    return table.index_put((text, places), logits).logsumexp(1) - text.bincount().log()[:, None]
+def pool_windows(logits: Tensor, windows: Tensor) -> Tensor:
+    """Map (B, labels) to (texts, labels) by a soft maximum, the log of the mean exponential.
+
+    `windows` is (B,), and numbers the rows of each text from 0.
+    """
+    table, texts = _group_rows(logits, windows)
+    return table.logsumexp(1) - texts.bincount().log()[:, None]
+
+
+def _group_rows(logits: Tensor, ranks: Tensor) -> tuple[Tensor, Tensor]:
+    """Lay (B, ...) logits out as a padded (groups, rows, ...) table, and return each row's group.
+
+    `ranks` is (B,), and numbers the consecutive rows of each group from 0.
+    """
+    groups = (ranks == 0).cumsum(0) - 1
+    shape = int(groups[-1]) + 1, int(ranks.max()) + 1, *logits.shape[1:]
+    return logits.new_full(shape, CLOSED).index_put((groups, ranks), logits), groups
 
 
 HEADS: Registry[type[Head]] = Registry("head", dict.fromkeys(LOSSES, Head))
-
-
-def head_class(kind: str) -> type[Head]:
-    """A kind that has only a loss gets the usual head."""
-    return Head if kind in LOSSES and kind not in HEADS else HEADS[kind]

@@ -1,4 +1,4 @@
-"""What a stage of training teaches: its examples, its objective, and the weights that learn."""
+"""Objectives, and `Lesson`, which describes a stage of training."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from knowgraft.network.features.channel import Channel
 from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
 Objective = Callable[[nn.Module, Mapping[str, Any]], Tensor]
-"""The mean loss of a network on a batch. It may alter the batch, as masking does."""
+"""Returns the mean loss of a network on a batch. It may alter the batch, as masking does."""
 RowObjective = Callable[[nn.Module, Mapping[str, Any], Sequence[Row]], Tensor]
-"""The same, given the rows that the batch was made of too."""
+"""An objective that also takes the rows from which the batch was made."""
 
 
 def task_loss(network: nn.Module, batch: Mapping[str, Any]) -> Tensor:
@@ -26,10 +26,10 @@ OBJECTIVES: Registry[Objective] = Registry("objective", {"task": task_loss})
 
 @dataclass(frozen=True)
 class Material:
-    """What one graft can make its lessons from."""
+    """The graphs and the examples from which a graft can build its lessons."""
 
     channels: Mapping[int, Channel]
-    """Its own, by their places in `Row.links`. Each has a graph and a linker."""
+    """The graft's channels, by their indices in `Row.links`. Each has a graph and a linker."""
     tokens: RowEncoder
     labelled: Sequence[Example]
     unlabelled: Sequence[Example]
@@ -37,25 +37,27 @@ class Material:
 
 @dataclass(frozen=True)
 class Lesson:
-    """A stage of training: its examples, its objective, and the weights that learn."""
+    """A stage of training: its examples, its objective, and the weights that it updates."""
 
     name: str = "Training"
     objective: str = "task"
-    """A name in `OBJECTIVES`, unless there is a `loss`."""
+    """A name in `OBJECTIVES`. It is not looked up if `loss` is given."""
     examples: Sequence[Example] | None = None
-    """None stands for the training set. Only the task's own objective needs labels."""
+    """None stands for the training set. Only the objective "task" needs labels."""
     weights: tuple[str, ...] = ("encoder", "grafts", "head")
-    """The parts of the network that learn."""
+    """The parts of the network that are trained."""
     epochs: int = 1
-    """For a lesson that a method brings. The options set the length of the others."""
+    """The length of a method's lesson. The training options set the length of the other stages."""
     step_limits: tuple[int, int] | None = None
-    """The fewest and the most updates, whatever `epochs` comes to. If the two are the same, not
-    even the user's cap on epochs shortens the stage."""
+    """The fewest and the most updates, which override `epochs`. If the two are equal, not even the
+    user's limit on epochs shortens the stage.
+    """
     encoder_share: float = 1.0
-    """Of the encoder's usual learning rate."""
+    """Multiplies the encoder's usual learning rate."""
     is_raw: bool = False
-    """Whether the examples are lone texts, whatever the task takes."""
+    """Whether each example is read as one unlabelled text, whatever the task takes."""
     loss: RowObjective | None = None
+    """A function to use in place of a registered objective."""
 
 
 FROZEN = Lesson("Frozen stage", weights=("grafts", "head"))

@@ -1,7 +1,7 @@
-"""Finding out, by trial, which hooks work on an encoder.
+"""Find out which hooks work on an encoder, by trying each one.
 
-Some encoders ignore a registered attention function, and some are corrupted by one. A hook
-counts as working if a neutral injection gives the stock output, and a real one changes it.
+Some encoders ignore a registered attention function, and some give wrong results with one. A hook
+works if a neutral injection gives the stock output, and a real injection changes it.
 """
 
 from collections.abc import Iterator, Mapping
@@ -21,7 +21,9 @@ from knowgraft.network.methods import METHODS
 _LENGTH = 6
 
 
-class Abilities(NamedTuple):
+class Capabilities(NamedTuple):
+    """The hooks that work on an encoder, and the settings in `KnowgraftConfig` that they need."""
+
     hooks: set[str]
     first_position: int = 0
     route: Route = "arguments"
@@ -30,19 +32,22 @@ class Abilities(NamedTuple):
 
 def check_pairing(
     encoder: Any, name: str, method: str, grafts: Mapping[str, Any], keeps_causal: bool = True
-) -> Abilities:
-    """Refuse a method that cannot work on this encoder. `grafts` has each one's options."""
+) -> Capabilities:
+    """Probe the encoder, and refuse a method that cannot work with it.
+
+    `grafts` maps the name of each of the method's grafts to its options.
+    """
     config = encoder.config
     if getattr(config, "is_encoder_decoder", False) or not hasattr(config, "hidden_size"):
         raise KnowgraftError(f"{name} is a {config.model_type} model. Expected a text encoder.")
     causal = keeps_causal and is_causal(encoder)
-    used = {hook for graft, own in grafts.items() for hook in METHODS[graft].hooks(own)}
+    used = {hook for graft, options in grafts.items() for hook in METHODS[graft].hooks(options)}
     if used <= {"words"}:
-        return Abilities(used, causal=causal)
+        return Capabilities(used, causal=causal)
     found = probe(encoder, causal)
-    needed = {hook for graft, own in grafts.items() for hook in _needed(graft, own)}
+    needed = {hook for graft, options in grafts.items() for hook in _required_hooks(graft, options)}
     if missing := needed - found.hooks:
-        usable = [m for m in METHODS if _needed(m, METHODS[m].Options()) <= found.hooks]
+        usable = [m for m in METHODS if _required_hooks(m, METHODS[m].Options()) <= found.hooks]
         raise KnowgraftError(
             f"The method {method} cannot work with {name}, whose {' and '.join(sorted(missing))} "
             f"cannot be changed from outside. These methods work with it: {listing(usable)}."
@@ -52,13 +57,14 @@ def check_pairing(
     return found
 
 
-def _needed(graft: str, options: Any) -> set[str]:
+def _required_hooks(graft: str, options: Any) -> set[str]:
     kind = METHODS[graft]
     return kind.hooks(options) - ({"attention"} if kind.bias_is_optional else set())
 
 
 @torch.no_grad()
-def probe(encoder: Any, causal: bool = False) -> Abilities:
+def probe(encoder: Any, causal: bool = False) -> Capabilities:
+    """Try every hook on the encoder, in evaluation mode."""
     was_training = encoder.training
     encoder.eval()
     try:
@@ -69,7 +75,7 @@ def probe(encoder: Any, causal: bool = False) -> Abilities:
 
 
 @contextmanager
-def _own_attention_afterwards(encoder: Any) -> Iterator[None]:
+def _restoring_attention(encoder: Any) -> Iterator[None]:
     implementation = encoder.config._attn_implementation
     try:
         yield
@@ -78,25 +84,29 @@ def _own_attention_afterwards(encoder: Any) -> Iterator[None]:
             encoder.set_attn_implementation(implementation)
 
 
-def _probe(encoder: Any, causal: bool) -> Abilities:
-    trial, hooks = _Trial(encoder), {"words"}
+def _probe(encoder: Any, causal: bool) -> Capabilities:
+    trial = _Trial(encoder)
+    hooks = {"words"}
     if trial.takes_embeddings():
         hooks.add("embeddings")
     if not layers_of(encoder):
-        return Abilities(hooks, route="states")
+        return Capabilities(hooks, route="states")
     prepare(encoder, attention=False)
     if trial.takes_states():
         hooks.add("hidden")
-        with _own_attention_afterwards(encoder), suppress(ValueError):
+        with _restoring_attention(encoder), suppress(ValueError):
             prepare(encoder, attention=True, causal=causal)
             if trial.takes_bias():
                 first = trial.first_position()
-                more = {"attention"} if first is None else {"attention", "text"}
-                return Abilities(hooks | more, first or 0)
+                if first is None:
+                    return Capabilities(hooks | {"attention"})
+                return Capabilities(hooks | {"attention", "text"}, first)
     prepare(encoder, attention=False, route="mask")
     route: Route = "mask" if trial.takes_bias() else "states"
     prepare(encoder, attention=False, route=route)
-    return Abilities(hooks | {"hidden"} if trial.takes_states() else hooks, route=route)
+    if trial.takes_states():
+        hooks.add("hidden")
+    return Capabilities(hooks, route=route)
 
 
 class _Trial:
@@ -104,16 +114,15 @@ class _Trial:
 
     def __init__(self, encoder: Any) -> None:
         self.encoder, device = encoder, encoder.device
-        self.places = torch.arange(_LENGTH, device=device).expand(2, -1)
-        self.mask = self.places < torch.tensor([[_LENGTH], [_LENGTH - 2]], device=device)
-        self.usual = {"input_ids": 5 + self.places, "attention_mask": self.mask.long()}
-        self.stock = encoder(**self.usual).last_hidden_state[self.mask]
+        self.positions = torch.arange(_LENGTH, device=device).expand(2, -1)
+        self.mask = self.positions < torch.tensor([[_LENGTH], [_LENGTH - 2]], device=device)
+        self.arguments = {"input_ids": 5 + self.positions, "attention_mask": self.mask.long()}
+        self.stock_output = encoder(**self.arguments).last_hidden_state[self.mask]
 
     def takes_embeddings(self) -> bool:
-        words = self.encoder.get_input_embeddings()(self.usual["input_ids"])
-        return self._works(
-            *({"input_ids": None, "inputs_embeds": w} for w in (words, words.flip(1)))
-        )
+        words = self.encoder.get_input_embeddings()(self.arguments["input_ids"])
+        neutral = {"input_ids": None, "inputs_embeds": words}
+        return self._works(neutral, neutral | {"inputs_embeds": words.flip(1)})
 
     def takes_states(self) -> bool:
         def reverse(_: int, states: Tensor) -> Tensor:
@@ -128,9 +137,10 @@ class _Trial:
         return self._works({"injection": zero}, {"injection": strong})
 
     def first_position(self) -> int | None:
-        """The id of a row's first position, if positions can be given."""
+        """Return the position id of a row's first token, or None if the encoder takes none."""
         for first in (0, (self.encoder.config.pad_token_id or 0) + 1):
-            if self._works(*({"position_ids": step * self.places + first} for step in (1, 2))):
+            neutral = {"position_ids": self.positions + first}
+            if self._works(neutral, {"position_ids": 2 * self.positions + first}):
                 return first
         return None
 
@@ -138,10 +148,10 @@ class _Trial:
         noise = self._difference(neutral)
         return noise < 1e-4 and self._difference(active) > max(10 * noise, 1e-6)
 
-    def _difference(self, arguments: dict[str, Any]) -> float:
-        """From the stock output. NaN if the encoder cannot take these arguments."""
+    def _difference(self, changes: dict[str, Any]) -> float:
+        """Return the relative distance from the stock output, or NaN if the encoder refuses."""
         try:
-            output = self.encoder(**self.usual | arguments).last_hidden_state[self.mask]
+            output = self.encoder(**self.arguments | changes).last_hidden_state[self.mask]
         except Exception:  # an encoder can refuse in any way
             return float("nan")
-        return float((output - self.stock).abs().max() / self.stock.abs().max())
+        return float((output - self.stock_output).abs().max() / self.stock_output.abs().max())

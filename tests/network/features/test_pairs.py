@@ -48,11 +48,8 @@ def test_a_name_inside_a_longer_one_has_relations_too(encoder):
 def test_bias_and_summary_agree_with_plain_loops():
     torch.manual_seed(0)
     pairs = torch.stack([torch.randint(high, (30,)) for high in (2, 5, 5, 3)])
-    weights, table, segments = (
-        torch.rand(30),
-        torch.randn(3, 4),
-        torch.tensor([[1, 1, 2, 2, 2]] * 2),
-    )
+    weights, table = torch.rand(30), torch.randn(3, 4)
+    segments = torch.tensor([[1, 1, 2, 2, 2]] * 2)
     bias, summary = torch.zeros(2, 4, 5, 5), torch.zeros(2, 5, 6)
     for (row, i, j, kind), weight in zip(pairs.T.tolist(), weights, strict=True):
         bias[row, :, i, j] += weight * table[kind]

@@ -8,8 +8,8 @@ from torch_geometric.nn import RGCNConv
 
 import knowgraft
 from knowgraft.network.features.subgraph import subgraph
-from knowgraft.network.layers.candidate_attention import CandidateAttention
 from knowgraft.network.layers.graph_attention import GraphAttention
+from knowgraft.network.layers.kelm_candidate_attention import CandidateAttention
 from knowgraft.network.layers.rgcn import RGCN, Block, RGCNLayer
 from knowgraft.network.layers.self_matching import SelfMatching
 
@@ -137,21 +137,18 @@ def test_self_matching_is_kt_nets_layer_and_passes_over_padding():
 
 
 def test_graph_attention_normalises_over_each_nodes_edges():
-    layer, nodes, block = (
-        GraphAttention(WIDTH, 4, RELATIONS),
-        torch.randn(NODES, WIDTH),
-        random_block(),
-    )
+    layer = GraphAttention(WIDTH, 4, RELATIONS)
+    nodes, block = torch.randn(NODES, WIDTH), random_block()
     for i, state in enumerate(layer(nodes, block)):
-        own = layer.own(nodes[i])
+        centre = layer.own(nodes[i])
         messages = [
             layer.other(nodes[j]) + layer.relations[r] for j, r, to in block.edges.T if to == i
         ]
         scores = [
-            10 * torch.tanh(F.leaky_relu(layer.attend(torch.cat([own, m])), 0.2) / 10)
+            10 * torch.tanh(F.leaky_relu(layer.attend(torch.cat([centre, m])), 0.2) / 10)
             for m in messages
         ]
         mixed = sum(s.exp() * m for s, m in zip(scores, messages, strict=True))
         torch.testing.assert_close(
-            state, own + mixed / sum(s.exp() for s in scores) if scores else own
+            state, centre + mixed / sum(s.exp() for s in scores) if scores else centre
         )

@@ -43,9 +43,11 @@ def test_beliefs_times_weights_are_one_softmax_over_all_graphs_candidates():
     torch.manual_seed(0)
     scores = [torch.randn(1, 2, count) for count in (3, 2, 4)]
     linked = torch.tensor([[[True, True, False], [False, False, False]]])
-    evidence = torch.stack([own.logsumexp(-1) for own in scores], -1)
+    evidence = torch.stack([of_graph.logsumexp(-1) for of_graph in scores], -1)
     beliefs = Arbiter(8, 3)(torch.randn(1, 2, 8), torch.ones(1, 2).bool(), evidence, linked)
-    ours = torch.cat([own[0, 0].softmax(0) * beliefs[0, 0, q] for q, own in enumerate(scores[:2])])
+    ours = torch.cat(
+        [of_graph[0, 0].softmax(0) * beliefs[0, 0, q] for q, of_graph in enumerate(scores[:2])]
+    )
     torch.testing.assert_close(ours / ours.sum(), torch.cat(scores[:2], -1)[0, 0].softmax(0))
     assert not beliefs[~linked].any()
 

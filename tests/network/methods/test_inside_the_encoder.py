@@ -116,7 +116,9 @@ def test_vectors_never_add_more_than_their_share_of_a_word_piece(graph, encoder)
     model, processor = knowgraft.wrap(encoder, graphs=graph, method="tdlr", tdlr={"bound": 0.25})
     torch.nn.init.normal_(model.grafts[0].project.weight, std=1e4)
     given, batch = {}, batch_of(processor, LINKED[:1])
-    model.encoder.register_forward_pre_hook(lambda _, __, own: given.update(own), with_kwargs=True)
+    model.encoder.register_forward_pre_hook(
+        lambda _, __, kwargs: given.update(kwargs), with_kwargs=True
+    )
     model(**batch)
     pieces = model.get_input_embeddings()(batch["input_ids"])
     shares = (given["inputs_embeds"] - pieces).norm(dim=-1) / pieces.norm(dim=-1)

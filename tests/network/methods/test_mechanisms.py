@@ -10,8 +10,8 @@ from torch.nn import functional as F
 
 import knowgraft
 from knowgraft.network.features.requests import ChannelSpec, Request
-from knowgraft.network.layers.attention import fact_mask
-from knowgraft.network.layers.contrastive import Guess
+from knowgraft.network.layers.attention import visible_matrix
+from knowgraft.network.layers.losses import ContrastiveHead
 from knowgraft.network.methods import (
     cokebert,
     colake,
@@ -66,7 +66,7 @@ def inputs_of(graph, spans=None):
     return Inputs(mask, mask.long(), [graph], spans=spans)
 
 
-def trained(module):
+def randomised(module):
     """Weights that start at zero would hide what follows them."""
     for weights in module.parameters():
         weights.normal_(std=0.5)
@@ -77,17 +77,17 @@ def close(ours, expected):
     torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-4)
 
 
-def weighed(scores, values):
+def softmax_sum(scores, values):
     total = sum(math.exp(score) for score in scores)
     return sum(math.exp(s) / total * value for s, value in zip(scores, values, strict=True))
 
 
-def attention(layer, asker, items):
+def attention(layer, state, items):
     heads = []
-    for part in torch.arange(len(asker)).chunk(layer.heads):
-        query = layer.query(asker)[part]
+    for part in torch.arange(len(state)).chunk(layer.heads):
+        query = layer.query(state)[part]
         scores = [query @ layer.key(item)[part] / len(part) ** 0.5 for item in items]
-        heads.append(weighed(scores, [layer.value(item)[part] for item in items]))
+        heads.append(softmax_sum(scores, [layer.value(item)[part] for item in items]))
     return layer.out(torch.cat(heads))
 
 
@@ -101,7 +101,7 @@ def normed_sum(state, addition):
 
 
 def test_ernie_fuses_words_with_entities_that_attend_to_each_other():
-    layer, graph = trained(ernie.Aggregator(HIDDEN, WIDTH)), knowledge()
+    layer, graph = randomised(ernie.Aggregator(HIDDEN, WIDTH)), knowledge()
     words, entities = torch.randn(LENGTH, HIDDEN), torch.randn(4, WIDTH)
     new_words, new_entities = layer(words[None], entities[None], graph)
 
@@ -116,7 +116,7 @@ def test_ernie_fuses_words_with_entities_that_attend_to_each_other():
 
 
 def test_ernie_acts_in_the_upper_layers_alone():
-    graft = trained(ernie.Ernie(ernie.Ernie.Options(width=WIDTH), SHAPE, [CHANNEL], HIDDEN))
+    graft = randomised(ernie.Ernie(ernie.Ernie.Options(width=WIDTH), SHAPE, [CHANNEL], HIDDEN))
     inputs, states = inputs_of(knowledge()), torch.randn(1, LENGTH, HIDDEN)
     acts = [graft.hidden(layer, states, inputs) is not None for layer in range(4)]
     assert acts == [False, False, True, True]
@@ -124,7 +124,7 @@ def test_ernie_acts_in_the_upper_layers_alone():
 
 def test_cokebert_lets_the_text_weigh_two_hops_of_facts():
     options = cokebert.CokeBertOptions(width=WIDTH)
-    layer, graph = trained(cokebert.ChosenFacts(options, HIDDEN, CHANNEL)), knowledge()
+    layer, graph = randomised(cokebert.ContextualEntities(options, HIDDEN, CHANNEL)), knowledge()
     words, nodes = torch.randn(LENGTH, HIDDEN), layer.project(graph.vectors)
     ours = layer(graph, words[None], torch.ones(1, LENGTH, dtype=torch.bool))
     signed = [-layer.relations[0], -layer.relations[1], +layer.relations[0]]
@@ -137,7 +137,7 @@ def test_cokebert_lets_the_text_weigh_two_hops_of_facts():
             scores.append(hop.key(signed[kind]) @ hop.query(words.mean(0)).tanh() / WIDTH**0.5)
             both = nodes[other] + signed[kind], state(other, hops - 1)
             messages.append(hop.message(torch.cat(both)))
-        return weighed(scores, messages) if scores else torch.zeros(WIDTH)
+        return softmax_sum(scores, messages) if scores else torch.zeros(WIDTH)
 
     for number, node in ((1, 1), (2, 3)):
         close(ours[0, number], layer.join(torch.cat([nodes[node], state(node, 2)])))
@@ -146,14 +146,15 @@ def test_cokebert_lets_the_text_weigh_two_hops_of_facts():
 @pytest.mark.parametrize(("threshold", "passing"), [(-100, 3), (2.0, None), (100, 0)])
 def test_knowbert_links_mentions_and_lets_every_word_attend_to_them(threshold, passing):
     options = knowbert.KnowBertOptions(width=WIDTH, threshold=threshold)
-    layer, graph = trained(knowbert.Recontextualiser(options, HIDDEN, CHANNEL)), knowledge()
+    layer, graph = randomised(knowbert.Recontextualiser(options, HIDDEN, CHANNEL)), knowledge()
     layer.trust.copy_(torch.tensor([0.2, 4.0]))
     states = torch.randn(LENGTH, HIDDEN)
     ours, weights, _ = layer(states[None], graph)
 
     words, nodes = layer.down(states), layer.project(graph.vectors)
     pooled = [
-        weighed([layer.salience(words[t]) for t in own], words[own]) for own in TOKENS.values()
+        softmax_sum([layer.salience(words[t]) for t in tokens], words[tokens])
+        for tokens in TOKENS.values()
     ]
     spans = [layer.span_norm(span) for span in [torch.zeros(WIDTH), *pooled]]
     enhanced, passed = [], 0
@@ -163,7 +164,7 @@ def test_knowbert_links_mentions_and_lets_every_word_attend_to_them(threshold, p
             for node, prior in CANDIDATES.get(number, {}).items()
         }
         kept = {node: score for node, score in scores.items() if score >= threshold}
-        entity = weighed(kept.values(), nodes[list(kept)]) if kept else layer.null
+        entity = softmax_sum(kept.values(), nodes[list(kept)]) if kept else layer.null
         enhanced.append(layer.norm(span + entity))
         passed += len(kept)
         assert weights[0, number, 0] == (not kept)
@@ -182,28 +183,28 @@ def test_knowberts_way_up_starts_as_the_pseudo_inverse_of_its_way_down():
 
 def test_luke_has_a_query_for_each_kind_of_pair_inside_a_real_encoder(graph, encoder):
     network, processor = knowgraft.wrap(encoder, graphs=graph, method="luke")
-    changes = trained(network.eval().grafts[0]).changes[0]
+    changes = randomised(network.eval().grafts[0]).changes[0]
     (row,) = processor.rows(knowgraft.Example(0, (f"we saw {toy.SEEN[0]} today",)))
     layer, seen, trace = network.encoder.encoder.layer[0], [], {}
     layer.register_forward_pre_hook(lambda _, arguments: seen.append(arguments[0][0]))
     batch = processor.arrays([row])
     network(**knowgraft.network.model.as_tensors(batch), trace=trace)
 
-    words, own = len(row.ids), layer.attention.self
+    words, stock = len(row.ids), layer.attention.self
     real = [*range(words), words + 1]  # the entity token after the words is mention 0's: padding
     for head, i in itertools.product(range(2), real):
         part, scores = slice(16 * head, 16 * head + 16), []
         for j in real:
-            query = own.query(seen[0][i])[part]
+            query = stock.query(seen[0][i])[part]
             kind = {(False, True): 0, (True, False): 1, (True, True): 2}.get((i > words, j > words))
             query = query if kind is None else query + query @ changes[kind, head]
-            scores.append(query @ own.key(seen[0][j])[part] / 4)
+            scores.append(query @ stock.key(seen[0][j])[part] / 4)
         close(trace["attention"][0][1][0, head, i, real], torch.stack(scores).softmax(0))
 
 
 def test_lukes_entity_tokens_stand_in_their_spans_and_heads_read_them():
     kind = knowgraft.METHODS["luke"]
-    graft, graph = trained(kind(kind.Options(), SHAPE, [CHANNEL], HIDDEN)), knowledge()
+    graft, graph = randomised(kind(kind.Options(), SHAPE, [CHANNEL], HIDDEN)), knowledge()
     inputs = inputs_of(graph, spans=torch.tensor([[[3, 6]]]))
     (extra,) = graft.text(inputs)
     real = extra.groups[0] > 0
@@ -221,9 +222,9 @@ def test_lukes_entity_tokens_stand_in_their_spans_and_heads_read_them():
 
 
 def test_colake_hangs_each_fact_from_its_anchor():
-    part, graph = trained(colake.Nodes(SHAPE, CHANNEL)), knowledge()
+    part, graph = randomised(colake.NodeEmbeddings(SHAPE, CHANNEL)), knowledge()
     extra, entities = part.facts(graph), part.entities(graph)
-    visible = fact_mask(torch.ones(1, LENGTH, dtype=torch.bool), extra.owners, extra.groups)[0]
+    visible = visible_matrix(torch.ones(1, LENGTH, dtype=torch.bool), extra.owners, extra.groups)[0]
     count, real = extra.ids.shape[1] // 2, []
     for number, anchor in ((1, 1), (2, 3)):
         for rank, (other, kind) in enumerate(EDGES[anchor]):
@@ -243,7 +244,7 @@ def test_colake_hangs_each_fact_from_its_anchor():
 
 
 def test_jaket_attends_over_relations_and_adds_the_result_at_mentions():
-    graft = trained(jaket.Jaket(jaket.JaketOptions(width=WIDTH), SHAPE, [CHANNEL], HIDDEN))
+    graft = randomised(jaket.Jaket(jaket.JaketOptions(width=WIDTH), SHAPE, [CHANNEL], HIDDEN))
     graph, states = knowledge(2 * HIDDEN), torch.randn(LENGTH, HIDDEN)
     assert graft.hidden(1, states[None], inputs_of(graph)) is None
     ours = states + graft.hidden(2, states[None], inputs_of(graph))[0]
@@ -252,11 +253,13 @@ def test_jaket_attends_over_relations_and_adds_the_result_at_mentions():
     layer, memory = part.layers[0], part.project(graph.vectors[:, :HIDDEN])
     for number, node in ((1, 1), (2, 3)):
         heads = []
-        for head, own in enumerate(torch.arange(WIDTH).chunk(4)):
-            messages = [layer.linear(memory[n] + part.relations[r])[own] for n, r in EDGES[node]]
-            pairs = [torch.cat([layer.linear(memory[node])[own], m]) for m in messages]
+        for head, columns in enumerate(torch.arange(WIDTH).chunk(4)):
+            messages = [
+                layer.linear(memory[n] + part.relations[r])[columns] for n, r in EDGES[node]
+            ]
+            pairs = [torch.cat([layer.linear(memory[node])[columns], m]) for m in messages]
             scores = [F.leaky_relu(layer.attend[:, head].flatten() @ pair, 0.2) for pair in pairs]
-            heads.append(F.elu(weighed(scores, messages)))
+            heads.append(F.elu(softmax_sum(scores, messages)))
         entity = layer.norm(memory[node] + torch.cat(heads))
         for token in TOKENS[number]:
             expected[token] = normed_sum(states[token], part.to_words(entity))
@@ -265,7 +268,7 @@ def test_jaket_attends_over_relations_and_adds_the_result_at_mentions():
 
 def test_kadapter_chains_small_transformers_beside_the_encoder():
     options = kadapter.KAdapterOptions(width=WIDTH)
-    graft = trained(kadapter.KAdapter(options, SHAPE, [CHANNEL, CHANNEL], HIDDEN))
+    graft = randomised(kadapter.KAdapter(options, SHAPE, [CHANNEL, CHANNEL], HIDDEN))
     inputs, states = inputs_of(knowledge()), torch.randn(5, LENGTH, HIDDEN)
     assert [graft.hidden(layer, states[layer][None], inputs) for layer in range(4)] == [None] * 4
 
@@ -299,7 +302,7 @@ def test_keplers_loss_is_transe_with_negative_samples():
 
 
 @pytest.mark.parametrize(
-    ("names", "most", "text", "suspects"),
+    ("names", "most", "text", "mentions"),
     [
         (["red", None, None], 20, "we red saw mi one tu ze", [("red", 1), ("mi", 0), ("tu ze", 0)]),
         ([None, "a great war", None], 20, "we ba ko saw a great war one tu ze", None),
@@ -312,28 +315,25 @@ def test_keplers_loss_is_transe_with_negative_samples():
         ([None, "a great war", None], 11, "we ba ko saw mi one tu ze", None),
     ],
 )
-def test_wklm_swaps_mentions_that_are_apart_and_that_fit(names, most, text, suspects):
+def test_wklm_swaps_mentions_that_are_apart_and_that_fit(names, most, text, mentions):
     tokenizer = toy.make_tokenizer("wordpiece").backend_tokenizer
     tokens = RowEncoder(tokenizer, TokenOptions(max_length=most), 1)
     spans = np.array([[2, 4], [5, 6], [7, 9]])
-    row, found = wklm.swap(tokens.row("we ba ko saw mi one tu ze"), spans, names, tokens)
+    row, found = wklm.swap_mentions(tokens.row("we ba ko saw mi one tu ze"), spans, names, tokens)
     assert row.ids.tolist() == tokens.row(text).ids.tolist()
     assert row.segments.tolist() == tokens.row(text).segments.tolist()
-    said = [(tokenizer.decode(row.ids[one.first : one.end]), one.is_swapped) for one in found]
-    assert suspects is None or said == suspects
+    decoded = [(tokenizer.decode(row.ids[one.first : one.end]), one.is_swapped) for one in found]
+    assert mentions is None or decoded == mentions
 
 
-def test_a_guess_is_a_softmax_over_the_options():
-    guess, states, options = (
-        trained(Guess(HIDDEN, VECTOR)),
-        torch.randn(3, HIDDEN),
-        torch.randn(5, VECTOR),
-    )
+def test_the_contrastive_head_is_a_softmax_over_the_choices():
+    head = randomised(ContrastiveHead(HIDDEN, VECTOR))
+    states, choices = torch.randn(3, HIDDEN), torch.randn(5, VECTOR)
     losses = []
     for state, right in zip(states, [4, 0, 4], strict=True):
-        scores = [math.exp(guess.linear(state) @ option / option.norm()) for option in options]
+        scores = [math.exp(head.linear(state) @ option / option.norm()) for option in choices]
         losses.append(-math.log(scores[right] / sum(scores)))
-    assert guess(states, options, torch.tensor([4, 0, 4])) == pytest.approx(
+    assert head(states, choices, torch.tensor([4, 0, 4])) == pytest.approx(
         sum(losses) / 3, rel=1e-5
     )
-    assert guess(states[:0], options, torch.zeros(0).long()) == 0
+    assert head(states[:0], choices, torch.zeros(0).long()) == 0

@@ -1,1 +1,1 @@
-"""Tokens, mentions and sub-graphs, put together as batches of arrays: the paper's UKET graph."""
+"""Turn tokens, mentions and sub-graphs into batches of arrays: KELM's UKET graph."""

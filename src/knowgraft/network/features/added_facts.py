@@ -1,4 +1,4 @@
-"""Facts in plain words, added to a row as tokens that stand for none of its text."""
+"""Add facts to a row as sentences, whose tokens have no offsets in the row's text."""
 
 from collections.abc import Sequence
 
@@ -13,64 +13,67 @@ from knowgraft.retrieval.sentences import paragraph
 from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
 ADDED = -1
-"""The segment of these tokens. They have no offsets, so no answer or span can lie in them."""
+"""The segment of added facts. They have no offsets, so no answer or span can lie in them."""
 _SEPARATORS = 1
 
 
 def facts_for(row: Row, channels: Sequence[Channel]) -> list[Fact]:
-    """What a linked row is told: the best facts that fit. A fact's `graph` is its channel."""
-    asking = [number for number, channel in enumerate(channels) if channel.spec.request.words]
-    if not asking:
+    """Select the best facts that fit in a linked row. A fact's `graph` is its channel's index."""
+    numbers = [number for number, channel in enumerate(channels) if channel.spec.request.words]
+    if not numbers:
         return []
-    tokens, wanted = channels[asking[0]].tokens, channels[asking[0]].spec.request.words
-    assert wanted is not None
-    inputs = [_mentioned(row, row.links[number].mentions) for number in asking]
+    first = channels[numbers[0]]
+    options = first.spec.request.words
+    assert options is not None
+    neighbourhoods = [channels[number].neighbourhood for number in numbers]
+    texts = [_linked_texts(row, row.links[number].mentions) for number in numbers]
     kept: list[Fact] = []
-    for fact in retrieve([channels[number].surroundings for number in asking], inputs, wanted):
-        longer = tokens.pieces(paragraph([*kept, fact])).ids
-        if not kept or len(longer) + _SEPARATORS <= wanted.tokens:
-            kept.append(fact._replace(graph=asking[fact.graph]))
+    for fact in retrieve(neighbourhoods, texts, options):
+        ids = first.tokens.pieces(paragraph([*kept, fact])).ids
+        if not kept or len(ids) + _SEPARATORS <= options.tokens:
+            kept.append(fact._replace(graph=numbers[fact.graph]))
     return kept
 
 
 def add_facts(row: Row, channels: Sequence[Channel]) -> bool:
-    """Lengthen a linked row by its facts. True if its own tokens have moved."""
+    """Insert a linked row's facts into it, and return whether that moved the text's tokens."""
     if not (facts := facts_for(row, channels)):
         return False
-    tokens, request = channels[facts[0].graph].tokens, channels[facts[0].graph].spec.request
+    channel = channels[facts[0].graph]
+    tokens, request = channel.tokens, channel.spec.request
     assert request.words is not None
     words = tokens.pieces(paragraph(facts)).ids[: request.words.tokens - _SEPARATORS]
     separator, second_type = _between_texts(tokens)
     ids = np.concatenate([words, separator])
-    place = tokens.first_place if request.words_first else len(row.ids)
-    places = np.full(len(ids), place)
-    row.ids = np.insert(row.ids, places, ids)
-    row.type_ids = np.insert(row.type_ids, places, second_type if len(row.texts) == 1 else 0)
-    row.segments = np.insert(row.segments, places, ADDED)
-    row.offsets = np.insert(row.offsets, places, 0, axis=0)
+    start = tokens.first_place if request.words_first else len(row.ids)
+    positions = np.full(len(ids), start)
+    row.ids = np.insert(row.ids, positions, ids)
+    row.type_ids = np.insert(row.type_ids, positions, second_type if len(row.texts) == 1 else 0)
+    row.segments = np.insert(row.segments, positions, ADDED)
+    row.offsets = np.insert(row.offsets, positions, 0, axis=0)
     if request.words_first and row.spans is not None:
         row.spans = row.spans + len(ids)
     return request.words_first
 
 
 def _between_texts(tokens: RowEncoder) -> tuple[np.ndarray, int]:
-    """The token that ends the first text of a pair, if there is one, and the second's type."""
+    """Return the separator between a pair's texts, if there is one, and the second's type id."""
     empty = tokens.row("", "")
     return empty.ids[tokens.first_place :][:_SEPARATORS], int(empty.type_ids.max(initial=0))
 
 
-def _mentioned(row: Row, placed: Placed) -> list[MentionedNode]:
-    """Of a long text, only the window that the row holds."""
+def _linked_texts(row: Row, placed: Placed) -> list[MentionedNode]:
+    """Return each of a row's texts with its mentions. A long text is cut to the row's window."""
     is_marked = np.zeros(len(placed.tokens), bool)
     for first, end in () if row.spans is None else row.spans:
         is_marked |= (placed.tokens[:, 0] < end) & (first < placed.tokens[:, 1])
     found = []
     for segment, text in enumerate(row.texts, 1):
-        own = np.flatnonzero(placed.places[:, 0] == segment)
-        extents = np.concatenate([row.offsets[row.words(segment)], placed.places[own, 1:]])
+        in_segment = np.flatnonzero(placed.places[:, 0] == segment)
+        extents = np.concatenate([row.offsets[row.words(segment)], placed.places[in_segment, 1:]])
         start, end = (int(extents.min()), int(extents.max())) if len(extents) else (0, 0)
-        mentions = [_mention(placed, number) for number in own.tolist()]
-        marked = {mentions[place][:2] for place in np.flatnonzero(is_marked[own])}
+        mentions = [_mention(placed, number) for number in in_segment.tolist()]
+        marked = {mentions[index][:2] for index in np.flatnonzero(is_marked[in_segment])}
         found.append(MentionedNode(text[start:end], mentions, start, marked))
     return found
 

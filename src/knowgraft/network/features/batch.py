@@ -1,4 +1,4 @@
-"""Padding rows into one batch."""
+"""Pad rows into one batch."""
 
 from collections.abc import Sequence
 from typing import NotRequired, TypedDict
@@ -8,11 +8,9 @@ import numpy as np
 from knowgraft.network.features.channel import Channel
 from knowgraft.tasks.encoding.rows import Row
 
-"""The target of a token that has none."""
-
 
 class Batch(TypedDict):
-    """The network's inputs. Those about graphs are named "CHANNEL.NAME"."""
+    """The network's inputs. The arrays in `knowledge` are named "CHANNEL.NAME"."""
 
     input_ids: np.ndarray
     attention_mask: np.ndarray
@@ -23,10 +21,11 @@ class Batch(TypedDict):
     """(B, spans, 2), for a task that is about marked spans."""
     labels: NotRequired[np.ndarray]
     windows: NotRequired[np.ndarray]
-    """With labels, where a text has several rows: each row's place among them."""
+    """(B,) each row's index among the rows of its text, if a labelled text has several."""
 
 
 def collate(rows: Sequence[Row], channels: Sequence[Channel], pad_id: int) -> Batch:
+    """Pad rows to the longest one, and add each channel's arrays."""
     lengths = np.array([len(row.ids) for row in rows])
     mask = np.arange(lengths.max()) < lengths[:, None]
     segments = pad([row.segments for row in rows], 0)
@@ -47,6 +46,7 @@ def collate(rows: Sequence[Row], channels: Sequence[Channel], pad_id: int) -> Ba
 
 
 def pad(arrays: Sequence[np.ndarray], fill: int) -> np.ndarray:
+    """Stack integer arrays, padding their first axes to the longest with `fill`."""
     padded = np.full((len(arrays), max(map(len, arrays)), *np.shape(arrays[0])[1:]), fill, np.int64)
     for row, values in zip(padded, arrays, strict=True):
         row[: len(values)] = values

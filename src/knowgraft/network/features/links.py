@@ -1,4 +1,4 @@
-"""Mentions, aligned to the tokens of a row."""
+"""Align mentions, which have character offsets, to the tokens of rows."""
 
 import itertools
 from collections.abc import Sequence
@@ -13,47 +13,48 @@ from knowgraft.linking.protocol import Linked
 from knowgraft.tasks.encoding.rows import Row
 from knowgraft.text.tokens import Offsets
 
-_FEWEST_KEPT = 3
-_APART = np.int64(2**32)
-"""More than any offset in a text, so that one number holds both a text and a place in it."""
+_MIN_MENTIONS = 3
+_STRIDE = np.int64(2**32)
+"""Larger than any offset, so that `text * _STRIDE + offset` holds both in one sortable number."""
 
 
 class Placed(NamedTuple):
     """The mentions that have tokens in a row."""
 
     tokens: np.ndarray
-    """(mentions, 2) the first token of each, and the one after its last."""
+    """(mentions, 2) the first token of each mention, and the one after its last."""
     places: np.ndarray
     """(mentions, 3) the segment, and the start and end in that segment's text."""
     entities: np.ndarray
     """(mentions, candidates), padded with -1."""
     priors: np.ndarray
-    """The same shape, padded with 0."""
+    """(mentions, candidates), padded with 0."""
 
 
 @dataclass(slots=True)
 class Links:
-    """What one channel knows about one row."""
+    """One channel's mentions in one row, and their (4, F) fact tokens if those were requested."""
 
     mentions: Placed
     facts: np.ndarray | None = None
 
 
 def place(row: Row, by_segment: Sequence[Sequence[Mention]]) -> Placed:
+    """Align the mentions in each of a row's texts to the row's tokens."""
     return place_all([row], Linked.of(by_segment), np.arange(len(by_segment)))[0]
 
 
 def place_all(rows: Sequence[Row], linked: Linked, texts: np.ndarray) -> list[Placed]:
-    """A token belongs to a mention if their characters overlap.
+    """Align the mentions of many rows. A token belongs to a mention if their characters overlap.
 
-    Each text of each row is a *part*, and `texts` has each part's number in `linked`.
+    Each text of each row is a *part*, and `texts` has each part's index in `linked`.
     """
     row_of, segment_of = ragged.spread(np.array([len(row.texts) for row in rows]))
-    words = _Words.of(rows, np.flatnonzero(segment_of == 0))
-    part, mention = _within_reach(words, linked, texts)
+    words = _TextTokens.of(rows, np.flatnonzero(segment_of == 0))
+    part, mention = _mentions_in_window(words, linked, texts)
     starts, ends = linked.offsets[mention].T
-    first = np.searchsorted(words.ends, part * _APART + starts, "right")
-    last = np.searchsorted(words.starts, part * _APART + ends, "left")
+    first = np.searchsorted(words.ends, part * _STRIDE + starts, "right")
+    last = np.searchsorted(words.starts, part * _STRIDE + ends, "left")
     has_tokens = first < last
     part, mention, first, last = (column[has_tokens] for column in (part, mention, first, last))
 
@@ -70,8 +71,8 @@ def place_all(rows: Sequence[Row], linked: Linked, texts: np.ndarray) -> list[Pl
     ]
 
 
-class _Words(NamedTuple):
-    """The tokens that stand for some text. Their offsets count on through the parts."""
+class _TextTokens(NamedTuple):
+    """The tokens that stand for some text. Offsets are shifted by `_STRIDE` for each part."""
 
     positions: np.ndarray
     starts: np.ndarray
@@ -83,28 +84,29 @@ class _Words(NamedTuple):
         segments = np.concatenate([row.segments for row in rows])
         starts, ends = np.concatenate([row.offsets for row in rows]).T
         kept = (segments > 0) & (ends > starts)
-        shift = (first_parts[owners] + segments - 1) * _APART
+        shift = (first_parts[owners] + segments - 1) * _STRIDE
         return cls(positions[kept], (shift + starts)[kept], (shift + ends)[kept])
 
 
-def _within_reach(
-    words: _Words, linked: Linked, texts: np.ndarray
+def _mentions_in_window(
+    words: _TextTokens, linked: Linked, texts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of a part and a mention, in order. A window gets few of a long text's mentions."""
-    bounds = np.searchsorted(words.starts, np.arange(len(texts) + 1) * _APART)
+    """Return sorted (part, mention) pairs, for the mentions within the window that a part holds."""
+    bounds = np.searchsorted(words.starts, np.arange(len(texts) + 1) * _STRIDE)
     parts = np.flatnonzero(np.diff(bounds))
-    shift = (texts[parts] - parts) * _APART
+    shift = (texts[parts] - parts) * _STRIDE
     owners, _ = ragged.spread(np.diff(linked.first_mentions))
-    starts, ends = owners * _APART + linked.offsets.T
+    starts, ends = owners * _STRIDE + linked.offsets.T
     order = np.argsort(starts, kind="stable")
     furthest = np.maximum.accumulate(ends[order])
     first = np.searchsorted(furthest, shift + words.starts[bounds[parts]], "right")
     last = np.searchsorted(starts[order], shift + words.ends[bounds[parts + 1] - 1], "left")
     owner, step = ragged.spread((last - first).clip(0))
-    return np.divmod(np.sort(parts[owner] * _APART + order[first[owner] + step]), _APART)
+    return np.divmod(np.sort(parts[owner] * _STRIDE + order[first[owner] + step]), _STRIDE)
 
 
 def _candidate_tables(linked: Linked, mentions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mentions' entities and priors, as the padded tables of `Placed`."""
     counts = np.diff(linked.first_candidates)[mentions]
     owner, rank = ragged.spread(counts)
     shape = len(counts), counts.max(initial=1)
@@ -114,12 +116,12 @@ def _candidate_tables(linked: Linked, mentions: np.ndarray) -> tuple[np.ndarray,
     return entities, priors
 
 
-def thinned(placed: Placed, row: Row, spacing: int, marked: Sequence[Offsets]) -> Placed:
-    """One mention for each `spacing` tokens. Long names come first, as they tend to be rare."""
+def limit_mentions(placed: Placed, row: Row, spacing: int, marked: Sequence[Offsets]) -> Placed:
+    """Keep one mention per `spacing` tokens: marked ones, then long names, which are rarer."""
     segments, starts, ends = placed.places.T
     is_marked = np.zeros(len(starts), bool)
     for start, end in marked:
         is_marked |= (segments == len(row.texts)) & (starts < end) & (start < ends)
     best_first = np.lexsort((starts - ends, ~is_marked))
-    kept = np.sort(best_first[: max(_FEWEST_KEPT, len(row.ids) // spacing)])
+    kept = np.sort(best_first[: max(_MIN_MENTIONS, len(row.ids) // spacing)])
     return Placed(*(part[kept] for part in placed))

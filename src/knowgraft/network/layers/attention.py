@@ -8,70 +8,80 @@ from torch import Tensor
 from torch.nn import functional as F
 
 CLOSED = -1e9
-"""The bias of a pair that must not attend. Finite, so that no row of weights becomes NaN."""
+"""The logit of a masked position. It is finite, so that a fully masked row does not become NaN."""
 
 
 class AttentionEdit(NamedTuple):
-    """Each is (B, 1 or heads, L, L), with queries down and keys across."""
+    """A change to one layer's self-attention.
+
+    Tensors are (B, 1 or heads, L, L), with a row for each query and a column for each key.
+    """
 
     bias: Tensor | None = None
     """Added to the logits."""
     factor: Tensor | None = None
     """Multiplies the probabilities, which then no longer sum to 1."""
     scores: tuple[Callable[[Tensor, Tensor], Tensor], ...] = ()
-    """Each maps the layer's queries and keys to more dot products, to add to its own."""
+    """Functions from the layer's queries and keys to further dot products, added to q . k."""
 
-    def scored(self, query: Tensor, key: Tensor, scale: float) -> "AttentionEdit":
-        """The same edit, with its scores as part of its bias."""
-        more = (AttentionEdit(scale * score(query, key)) for score in self.scores)
-        return combine([self._replace(scores=()), *more])
+    def with_scores_as_bias(self, query: Tensor, key: Tensor, scale: float) -> "AttentionEdit":
+        """Evaluate `scores` on (B, heads, L, d) queries and keys, and add them to the bias."""
+        biases = (AttentionEdit(scale * score(query, key)) for score in self.scores)
+        return combine_edits([self._replace(scores=()), *biases])
 
 
-def combine(edits: Iterable[AttentionEdit | None]) -> AttentionEdit:
+def combine_edits(edits: Iterable[AttentionEdit | None]) -> AttentionEdit:
+    """Merge edits by adding their biases, multiplying their factors and listing their scores."""
     bias = factor = None
     scores: list[Callable[[Tensor, Tensor], Tensor]] = []
     for edit in edits:
-        scores += edit.scores if edit else ()
-        if edit and edit.bias is not None:
+        if edit is None:
+            continue
+        if edit.bias is not None:
             bias = edit.bias if bias is None else bias + edit.bias
-        if edit and edit.factor is not None:
+        if edit.factor is not None:
             factor = edit.factor if factor is None else factor * edit.factor
+        scores += edit.scores
     return AttentionEdit(bias, factor, tuple(scores))
 
 
-def as_bias(is_open: Tensor) -> Tensor:
-    """log K, for a mask K of ones and zeros."""
-    return torch.where(is_open, 0.0, CLOSED)
+def as_bias(mask: Tensor) -> Tensor:
+    """Turn a boolean mask K into the additive bias log K, of the same shape."""
+    return torch.where(mask, 0.0, CLOSED)
 
 
 def attention_weights(query: Tensor, key: Tensor, scale: float, edit: AttentionEdit) -> Tensor:
-    """(B, heads, L, L) from queries and keys of (B, heads, L, d)."""
+    """Map (B, heads, L, d) queries and keys to (B, heads, L, L) probabilities, under an edit."""
     logits = query @ key.mT * scale
     weights = (logits if edit.bias is None else logits + edit.bias).softmax(-1)
     return weights if edit.factor is None else weights * edit.factor
 
 
 def concept_mask(mention: Tensor) -> Tensor:
-    """TDLR's K, as (B, L, L) from (B, L) mention numbers: a concept's tokens see only each other.
+    """Map (B, L) mention numbers to TDLR's (B, L, L) mask K.
 
-    Special tokens and unlinked words (number 0) see everything, or [CLS] would be cut off.
+    The tokens of a concept see only each other. Special tokens and unlinked words (number 0) see
+    everything, since [CLS] would otherwise be cut off from the text.
     """
     return (mention[:, :, None] == mention[:, None, :]) | (mention == 0)[:, :, None]
 
 
-def fact_mask(text_mask: Tensor, owners: Tensor, facts: Tensor) -> Tensor:
-    """K-BERT's visible matrix, (B, L + F, L + F), for F tokens of facts after L tokens of text.
+def visible_matrix(text_mask: Tensor, owners: Tensor, facts: Tensor) -> Tensor:
+    """Build K-BERT's (B, L + F, L + F) visible matrix, for F fact tokens after L text tokens.
 
-    `owners` (B, F, L) is true where a fact's token belongs to a text token's mention, and
-    `facts` (B, F) numbers the facts. The text sees itself; a fact sees itself and its mention.
+    The text sees itself, and a fact sees itself and its mention. `text_mask` is (B, L). `owners` is
+    (B, F, L), and true where a text token is in the mention that a fact token is about. `facts` is
+    (B, F), and holds the number of each token's fact.
     """
     text = text_mask[:, None].expand(-1, text_mask.shape[1], -1)
     same_fact = facts[:, :, None] == facts[:, None, :]
-    return torch.cat([torch.cat([text, owners.mT], 2), torch.cat([owners, same_fact], 2)], 1)
+    text_rows = torch.cat([text, owners.mT], 2)
+    fact_rows = torch.cat([owners, same_fact], 2)
+    return torch.cat([text_rows, fact_rows], 1)
 
 
-def extend(edit: AttentionEdit, extra: int) -> AttentionEdit:
-    """Make room for tokens of facts after the text, leaving their attention as it is."""
+def pad_edit(edit: AttentionEdit, extra: int) -> AttentionEdit:
+    """Pad an edit for `extra` tokens after the text, whose attention it leaves unchanged."""
     margins = (0, extra, 0, extra)
     return AttentionEdit(
         None if edit.bias is None else F.pad(edit.bias, margins),

@@ -1,40 +1,30 @@
-"""Bringing entities' vectors into an encoder, without drowning what it has."""
+"""Project entity vectors, and take weighted sums of them."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-WORD_SIZE = 0.05
+WORD_EMBEDDING_RMS = 0.05
 """The root mean square of a word piece's embedding in BERT's family."""
-_EPSILON = 1e-6
 
 
 class EntityProjection(nn.Module):
-    """e = LN(W v + b). A vector of zeros, which is that of a masked entity, gives LN(b)."""
+    """e = LN(W v + b). A masked entity has a vector of zeros, and so becomes LN(b)."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.linear, self.norm = nn.Linear(inputs, outputs), nn.LayerNorm(outputs)
 
     def forward(self, vectors: Tensor) -> Tensor:
+        """Map (..., inputs) to (..., outputs)."""
         return self.norm(self.linear(vectors))
 
 
-def mixed(nodes: Tensor, chosen: Tensor, weights: Tensor) -> Tensor:
-    """(B, L, d): the sum of the (B, L, C) `chosen` rows of (N, d) `nodes`, under their weights."""
+def weighted_sum(nodes: Tensor, indices: Tensor, weights: Tensor) -> Tensor:
+    """Sum the rows of (N, d) `nodes` at (B, L, C) `indices` under their weights, as (B, L, d)."""
     if torch.is_grad_enabled() or torch.compiler.is_exporting() or nodes.device.type != "cpu":
-        return (weights[..., None, :] @ F.embedding(chosen, nodes)).squeeze(-2)
-    # The same without a copy of each row, which is what costs a CPU the time in prediction.
+        return (weights[..., None, :] @ F.embedding(indices, nodes)).squeeze(-2)
+    # embedding_bag does not copy each row, which is what takes the time in prediction on a CPU.
     weights = weights.flatten(0, -2).to(nodes.dtype)
-    sums = F.embedding_bag(chosen.flatten(0, -2), nodes, mode="sum", per_sample_weights=weights)
-    return sums.unflatten(0, chosen.shape[:-1])
-
-
-def add_and_norm(states: Tensor, addition: Tensor) -> Tensor:
-    """LN(states + addition), with each state's own spread and mean as the gain and the bias.
-
-    So an addition of zeros leaves the pretrained encoder as it is, and none can outgrow it.
-    """
-    centre = states.mean(-1, keepdim=True)
-    spread = torch.sqrt((states - centre).square().mean(-1, keepdim=True) + _EPSILON)
-    return centre + spread * F.layer_norm(states + addition, states.shape[-1:], eps=_EPSILON)
+    sums = F.embedding_bag(indices.flatten(0, -2), nodes, mode="sum", per_sample_weights=weights)
+    return sums.unflatten(0, indices.shape[:-1])

@@ -8,7 +8,14 @@ from knowgraft.network.layers.rgcn import Block
 
 
 class GraphAttention(nn.Module):
-    """s_i' = W s_i + sum_j alpha_ij m_ij, m_ij = V s_j + r_ij, alpha from a . [W s_i; m_ij]."""
+    """Update each node i from its neighbours j, whose edges have the relation vectors r_ij.
+
+        m_ij = V s_j + r_ij
+        alpha_ij = softmax_j LeakyReLU(a . [W s_i; m_ij])
+        s_i' = W s_i + sum_j alpha_ij m_ij
+
+    W is `own`, V is `other` and a is `attend`.
+    """
 
     def __init__(self, inputs: int, outputs: int, relations: int) -> None:
         super().__init__()
@@ -20,13 +27,15 @@ class GraphAttention(nn.Module):
     def forward(self, nodes: Tensor, block: Block) -> Tensor:
         """Map (N, inputs) to (targets, outputs)."""
         sources, relations, targets = block.edges.unbind()
-        own = self.own(nodes[block.targets]).float()
+        centres = self.own(nodes[block.targets]).float()
         messages = self.other(nodes)[sources] + self.relations[relations]
-        scores = F.leaky_relu(self.attend(torch.cat([own[targets], messages], -1)), 0.2).float()
+        scores = self.attend(torch.cat([centres[targets], messages], -1))
+        scores = F.leaky_relu(scores, 0.2).float()
         # Bounded scores need no running maximum to keep the exponential finite.
         weights = (10 * torch.tanh(scores / 10)).exp() * (block.weights[:, None] > 0)
-        totals = torch.zeros_like(own[:, :1]).index_add(0, targets, weights)
-        return own.index_add(0, targets, weights / totals[targets].clamp(min=1e-12) * messages)
+        totals = torch.zeros_like(centres[:, :1]).index_add(0, targets, weights)
+        alphas = weights / totals[targets].clamp(min=1e-12)
+        return centres.index_add(0, targets, alphas * messages)
 
 
 class Gate(nn.Module):
@@ -38,6 +47,7 @@ class Gate(nn.Module):
         self.gate = nn.Linear(hidden + width, hidden)
 
     def forward(self, tokens: Tensor, knowledge: Tensor, linked: Tensor) -> Tensor:
+        """Merge (B, L, width) knowledge into (B, L, hidden) tokens where (B, L) `linked` holds."""
         gate = self.gate(torch.cat([tokens, knowledge], -1)).sigmoid()
         merged = gate * tokens + (1 - gate) * self.project(knowledge)
         return torch.where(linked[..., None], merged, tokens)

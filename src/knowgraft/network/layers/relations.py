@@ -1,6 +1,6 @@
-"""Typed pairs of tokens, as a bias on attention and as a feature of each token.
+"""Turn related pairs of tokens into a bias on attention, and into features of each token.
 
-`pairs` is (4, P): row, token, other token and kind. `weights` is (P,).
+`pairs` is (4, P): the row, a token, the other token and the kind of relation. `weights` is (P,).
 """
 
 import torch
@@ -8,24 +8,31 @@ from torch import Tensor
 
 
 def pair_bias(pairs: Tensor, weights: Tensor, table: Tensor, mask: Tensor) -> Tensor:
-    """(B, heads, L, L), from a (kinds, heads) table. `mask` gives B and L.
+    """Build a (B, heads, L, L) bias from a (kinds, heads) table. `mask` is (B, L).
 
-    It is laid out in that order, since CUDA's fused attention takes no bias whose keys lie apart.
+    The result is contiguous, since CUDA's fused attention refuses a bias whose keys are strided.
     """
     row, token, other, kind = pairs.unbind()
-    (rows, length), heads = mask.shape, table.shape[1]
+    rows, length = mask.shape
+    heads = table.shape[1]
     values = table.index_select(0, kind) * weights[:, None]
     planes = row[:, None] * heads + torch.arange(heads, device=row.device)
-    places = (planes * length + token[:, None]) * length + other[:, None]
+    indices = (planes * length + token[:, None]) * length + other[:, None]
     bias = values.new_zeros(rows * heads * length * length)
-    return bias.index_add_(0, places.flatten(), values.flatten()).view(rows, heads, length, length)
+    return bias.index_add_(0, indices.flatten(), values.flatten()).view(rows, heads, length, length)
 
 
 def relation_summary(pairs: Tensor, weights: Tensor, kinds: int, segments: Tensor) -> Tensor:
-    """(B, L, 2 kinds), at most 1: a token's ties within its own text, then those to the other."""
+    """Sum the weights of each token's pairs by kind, as (B, L, 2 kinds), capped at 1.
+
+    Pairs within the token's text come first, and then pairs with the other text. `segments` is
+    (B, L), and says which text a token is from.
+    """
     row, token, other, kind = pairs.unbind()
     rows, length = segments.shape
-    own, theirs = (segments.flatten().index_select(0, row * length + t) for t in (token, other))
-    place = ((row * length + token) * 2 + (own != theirs)) * kinds + kind
-    totals = weights.new_zeros(rows * length * 2 * kinds).index_add_(0, place, weights)
+    token, other = row * length + token, row * length + other
+    segments = segments.flatten()
+    crosses = segments.index_select(0, token) != segments.index_select(0, other)
+    indices = (token * 2 + crosses) * kinds + kind
+    totals = weights.new_zeros(rows * length * 2 * kinds).index_add_(0, indices, weights)
     return totals.view(rows, length, 2 * kinds).clamp(max=1)

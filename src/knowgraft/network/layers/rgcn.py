@@ -1,4 +1,4 @@
-"""The relational graph convolution of KELM's Eq. 1 (Schlichtkrull et al. 2018)."""
+"""KELM's Eq. 1: the relational graph convolution (R-GCN) of Schlichtkrull et al. 2018."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,14 +16,17 @@ class Block(NamedTuple):
     weights: Tensor
     """(E,) one over the number of the target's neighbours under that relation."""
     targets: Tensor
-    """The nodes to update, which are the first ones: 0, 1, 2 and so on."""
+    """(targets,) the nodes to update, which are always the first ones: 0, 1, 2 and so on."""
 
 
 class RGCNLayer(nn.Module):
-    """s_i' = W_0 s_i + sum over relations r of W_r mean(s_j for j in N_r(i)).
+    """Update each node i from its neighbours N_r(i) under each relation r.
 
-    Neighbours are summed before they are multiplied, so all relations take one matrix product.
-    With `bases`, each W_r is a learned mixture of that many shared matrices.
+        s_i' = W_0 s_i + sum_r W_r mean(s_j for j in N_r(i))    (Eq. 1, with a self-loop W_0)
+
+    W_0 is `own`, and `neighbours` holds all the W_r. Neighbours are summed before they are
+    multiplied, so all relations take one matrix product. With `bases`, each W_r is a learned
+    mixture of that many shared matrices.
     """
 
     def __init__(self, inputs: int, outputs: int, relations: int, bases: int | None = None) -> None:
@@ -36,42 +39,44 @@ class RGCNLayer(nn.Module):
     def forward(self, nodes: Tensor, block: Block) -> Tensor:
         """Map (N, inputs) to (targets, outputs)."""
         sources, relations, targets = block.edges.unbind()
-        count, own = block.targets.shape[0], self.own(nodes.index_select(0, block.targets))
+        count = block.targets.shape[0]
+        self_loop = self.own(nodes.index_select(0, block.targets))
         weights = block.weights.to(nodes.dtype)
         if self.mixtures is None:
             bags = targets * self.slots + relations
             sums = _weighted_sums(nodes, sources, weights[None], bags, count * self.slots)
-            return own + self.neighbours(sums.reshape(count, -1))
+            return self_loop + self.neighbours(sums.reshape(count, -1))
         weights = self.mixtures.index_select(0, relations).T.to(nodes.dtype) * weights
         if torch.compiler.is_exporting():  # onnxruntime scatters slowly, so narrow the rows first
-            return own.index_add(0, targets, self.neighbours(_messages(nodes, sources, weights)))
-        return own + self.neighbours(_weighted_sums(nodes, sources, weights, targets, count))
+            messages = self.neighbours(_messages(nodes, sources, weights))
+            return self_loop.index_add(0, targets, messages)
+        return self_loop + self.neighbours(_weighted_sums(nodes, sources, weights, targets, count))
 
 
 def _messages(nodes: Tensor, sources: Tensor, weights: Tensor) -> Tensor:
-    """(E, K * width): each edge's source under each of its (K, E) weights."""
+    """Scale each edge's source in (N, d) `nodes` by each of its (K, E) weights, as (E, K d)."""
     return (weights.T[:, :, None] * nodes.index_select(0, sources)[:, None]).flatten(1)
 
 
 def _weighted_sums(
     nodes: Tensor, sources: Tensor, weights: Tensor, bags: Tensor, size: int
 ) -> Tensor:
-    """(size, K * width): the sum of the messages in each bag."""
+    """Sum the edges' messages into `size` bags, as (size, K d). (E,) `bags` has each edge's bag."""
     if nodes.device.type != "cpu" or torch.compiler.is_exporting():
         messages = _messages(nodes, sources, weights)
         return messages.new_zeros(size, messages.shape[1]).index_add_(0, bags, messages)
-    # The same without a row for every edge, which is what costs the time on a CPU.
+    # embedding_bag does not make a row for every edge, which is what takes the time on a CPU.
     order, counts = bags.argsort(stable=True), bags.bincount(minlength=size)
     sources, starts = sources[order], counts.cumsum(0) - counts
     sums = [
-        F.embedding_bag(sources, nodes, starts, mode="sum", per_sample_weights=own)
-        for own in weights[:, order]
+        F.embedding_bag(sources, nodes, starts, mode="sum", per_sample_weights=edge_weights)
+        for edge_weights in weights[:, order]
     ]
     return torch.cat(sums, 1) if len(sums) > 1 else sums[0]
 
 
 class RGCN(nn.Module):
-    """Layers with a ReLU between them, and none after the last."""
+    """A stack of R-GCN layers, with a ReLU between them and none after the last."""
 
     def __init__(
         self, inputs: int, outputs: int, relations: int, layers: int, bases: int | None = None
@@ -83,6 +88,7 @@ class RGCN(nn.Module):
         )
 
     def forward(self, nodes: Tensor, blocks: Sequence[Block]) -> Tensor:
+        """Map (N, inputs) to (the last block's targets, outputs). Each layer reads one block."""
         for index, (layer, block) in enumerate(zip(self.layers, blocks, strict=True)):
             nodes = layer(nodes.relu() if index else nodes, block)
         return nodes

@@ -1,4 +1,4 @@
-"""A method is a graft, or several joined by +. `plain` is the method with none."""
+"""The registry of methods. A method is one graft, or several joined by +. `plain` has none."""
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.registry import Registry
@@ -45,6 +45,7 @@ METHODS: Registry[type[Graft]] = Registry(
 
 
 def graft_names(method: str) -> list[str]:
+    """Split a method such as "tdlr+kbert" into the names of its grafts, leaving out `plain`."""
     names = [name.strip() for name in method.split("+")]
     if len(set(names)) < len(names):
         raise KnowgraftError(f"The method {method!r} names a graft twice.")
@@ -52,4 +53,5 @@ def graft_names(method: str) -> list[str]:
 
 
 def learns_from_raw_text(method: str | None) -> bool:
+    """Return whether any graft of a method has a lesson that uses unlabelled texts."""
     return any(METHODS[name].reads_unlabelled for name in graft_names(method or "plain"))

@@ -12,7 +12,7 @@ from knowgraft.network.layers.attention import AttentionEdit
 from knowgraft.network.methods.inputs import EncoderShape, Inputs
 from knowgraft.network.objectives import Lesson, Material
 
-INSIDE = ("text", "embeddings", "hidden", "attention")
+ENCODER_HOOKS = ("text", "embeddings", "hidden", "attention")
 """The hooks that act inside the encoder."""
 
 
@@ -22,84 +22,90 @@ class NoOptions:
 
 
 class ExtraTokens(NamedTuple):
-    """F tokens to put after each row's text."""
+    """F tokens to append to each row's text."""
 
     ids: Tensor
-    """(B, F)"""
+    """(B, F) the token ids."""
     positions: Tensor
-    """(B, F) where the encoder should take them to stand."""
+    """(B, F) the position that the encoder gives each token."""
     groups: Tensor
-    """(B, F) tokens with the same number see each other. 0 is padding."""
+    """(B, F) group numbers. Tokens in the same group see each other, and 0 is padding."""
     owners: Tensor
-    """(B, F, L) the tokens of the text that each one sees, and is seen by."""
+    """(B, F, L) the tokens of the text that each added token sees, and is seen by."""
     vectors: Tensor | None = None
-    """(B, F, embedding) in place of the embeddings of `ids`, for tokens that are not words."""
+    """(B, F, embedding) to replace the embeddings of `ids`, for tokens that are not words."""
 
 
 class Graft(nn.Module):
-    """Say what you need of a graph in `request`, and override the hooks where you act.
+    """The base class of a method: a module that adds a graph's knowledge to an encoder.
 
-    Hooks keep no state on the module, since activation checkpointing replays them.
+    Override `request` to say what you need from a graph. Then override any of the hooks `text`,
+    `embeddings`, `hidden`, `attention`, `output` and `summary`. In their shapes, B is the number of
+    rows in a batch, and L the number of tokens in a row.
+
+    Hooks must keep no state on the module, since activation checkpointing replays them. Use
+    `inputs.notes` to pass a value from one hook to another.
     """
 
     Options: ClassVar[type] = NoOptions
     """A frozen dataclass. Users set its fields with `--set METHOD.FIELD=VALUE` or in a recipe."""
     among_choices: ClassVar[Mapping[str, Any]] = {}
-    """The options that have other defaults where the task is to pick one of several choices."""
+    """Defaults that replace those of `Options` in a multiple-choice task."""
     reads_word_vectors: ClassVar[bool] = False
     """Whether the files of `--word-vectors` are offered to `request`, as graphs with no edges."""
     reads_unlabelled: ClassVar[bool] = False
-    """Whether its lessons have a use for `--unlabelled`."""
+    """Whether the graft's lessons use the texts of `--unlabelled`."""
     starts_frozen: ClassVar[bool] = True
-    """Whether training begins with the encoder frozen, in a model with no hook inside it."""
+    """Whether training begins with the encoder frozen, if the model has no hook inside it."""
     bias_is_optional: ClassVar[bool] = False
-    """Whether `attention` gives only a bias, which the method does without where it must."""
+    """Whether `attention` returns only a bias, which can be left out if the encoder takes none."""
 
     def __init__(
         self, options: Any, encoder: EncoderShape, channels: list[ChannelSpec], width: int
     ):
-        """`channels` has an entry for each graph requested. `width` is that of `output`'s input."""
+        """`channels` has an entry for each requested graph. `output` gets states of `width`."""
         super().__init__()
         self.options, self.channels = options, channels
         self.width = width
-        """Of the states that `output` returns."""
+        """The width of the states that `output` returns."""
         self.summary_width = 0
-        """Of the vector that `summary` returns."""
+        """The width of the vector that `summary` returns."""
         self.keeps_encoder = False
         """Whether the encoder must stay frozen in every stage."""
 
     @classmethod
     def request(cls, options: Any, graph: KnowledgeGraph) -> Request | None:
-        """What to prepare from a graph, or None to leave it unused."""
+        """Return what each batch must hold about a graph, or None to leave the graph unused."""
         return Request(vectors="auto")
 
     @classmethod
     def hooks(cls, options: Any) -> set[str]:
-        """The hooks inside the encoder that are in use."""
-        return {name for name in INSIDE if getattr(cls, name) is not getattr(Graft, name)}
+        """Return the names of the hooks that the graft uses inside the encoder."""
+        return {name for name in ENCODER_HOOKS if getattr(cls, name) is not getattr(Graft, name)}
 
     def lessons(self, material: Material) -> list[Lesson]:
-        """Stages of the method's own, which come before those of the task."""
+        """Return the graft's training stages, which run before those of the task."""
         return []
 
     def text(self, inputs: Inputs) -> list[ExtraTokens]:
-        """Tokens to add to the input.
+        """Return tokens to append to the input.
 
-        `inputs.notes["own_tokens"]` then flags them in the longer row. After the last layer they
-        are dropped, and `inputs.notes["extra_states"]` has (B, F, hidden) for each item here.
+        `inputs.notes["own_tokens"]` then flags them in the longer row. They are dropped after the
+        last layer, and `inputs.notes["extra_states"]` gets (B, F, hidden) states for each item that
+        was returned.
         """
         return []
 
     def embeddings(self, inputs: Inputs) -> Tensor | None:
-        """(B, L, embedding) to add to the word-piece embeddings."""
+        """Return (B, L, embedding) to add to the word-piece embeddings, or None."""
         return None
 
     def hidden(self, layer: int, states: Tensor, inputs: Inputs) -> Tensor | None:
-        """(B, L, hidden) to add to the states that enter a layer, counted from 0."""
+        """Return (B, L, hidden) to add to the input of a layer, or None. Layers count from 0."""
         return None
 
     def attention(self, layer: int, inputs: Inputs) -> AttentionEdit | None:
-        """A change to a layer's self-attention."""
+        """Return a change to a layer's self-attention, or None."""
         return None
 
     def output(self, states: Tensor, inputs: Inputs) -> Tensor:
@@ -107,12 +113,5 @@ class Graft(nn.Module):
         return states
 
     def summary(self, inputs: Inputs) -> Tensor | None:
-        """(B, self.summary_width) about the whole row, for the head."""
+        """Return (B, self.summary_width) features of each whole row for the head, or None."""
         return None
-
-
-def zero_linear(inputs: int, outputs: int) -> nn.Linear:
-    """A projection that starts at zero, so that step 0 is exactly the pretrained encoder."""
-    layer = nn.Linear(inputs, outputs, bias=False)
-    nn.init.zeros_(layer.weight)
-    return layer

@@ -20,12 +20,16 @@ from knowgraft.network.methods.inputs import Knowledge
 @dataclass(frozen=True)
 class CokeBertOptions(EntityOptions):
     hops: int = option(2, "How far from an entity its facts reach.", low=1, high=3)
-    neighbours: int = option(3, "Of each entity.", low=1)
+    neighbours: int = option(3, "The most neighbours for each entity.", low=1)
     spacing: int = option(4, "Take one mention for this many tokens; 0 for all.", low=0)
 
 
 class Hop(nn.Module):
-    """e' = sum over neighbours n of softmax(Wk r . tanh(Wq text)) W [n + r; n's last state]."""
+    """Gather an entity's neighbours n, whose relations r the text weighs.
+
+    alpha_n = softmax_n (Wk r . tanh(Wq text))
+    e' = sum_n alpha_n W [n + r; n's state after the hop before]
+    """
 
     def __init__(self, hidden: int, width: int) -> None:
         super().__init__()
@@ -36,7 +40,11 @@ class Hop(nn.Module):
     def forward(
         self, text: Tensor, others: Tensor, relations: Tensor, states: Tensor, real: Tensor
     ) -> Tensor:
-        """(B, K, width) from (B, hidden), three of (B, K, neighbours, width), and their flags."""
+        """Return the (B, K, width) states of K entities with n neighbours each.
+
+        `text` is (B, hidden). `others`, `relations` and `states` are (B, K, n, width). `real` is
+        (B, K, n), and False at padding.
+        """
         query = self.query(text).tanh()[:, None, None]
         scores = (self.key(relations) * query).sum(-1) * query.shape[-1] ** -0.5
         weights = masked_softmax(scores, real) * real
@@ -44,21 +52,23 @@ class Hop(nn.Module):
         return (weights[..., None] * messages).sum(2)
 
 
-class ChosenFacts(nn.Module):
-    """An entity starts as its vector beside what its neighbourhood says, given the text."""
+class ContextualEntities(nn.Module):
+    """Embed an entity as its vector joined with its neighbourhood, as weighed by the text."""
 
     def __init__(self, options: CokeBertOptions, hidden: int, channel: ChannelSpec) -> None:
         super().__init__()
-        width, names = options.width, [name.removeprefix(INVERSE) for name in channel.edge_types]
+        width = options.width
+        names = [name.removeprefix(INVERSE) for name in channel.edge_types]
         self.project = EntityProjection(channel.width, width)
         self.join = EntityProjection(2 * width, width)
         self.hops = nn.ModuleList(Hop(hidden, width) for _ in range(options.hops))
         self.relations = nn.Parameter(torch.randn(len(names), width) / 2)
-        # As in TransE, e + r = n: so a neighbour says n - r, or n + r if its edge leads here.
+        # As in TransE, e + r = n: so a neighbour estimates e as n - r, or n + r on an inverse edge.
         self.rows = [names.index(name) for name in names]
         self.signs = [1.0 if name.startswith(INVERSE) else -1.0 for name in channel.edge_types]
 
     def forward(self, graph: Knowledge, words: Tensor, mask: Tensor) -> Tensor:
+        """Return (B, 1 + M, width) entity states, given (B, L, hidden) words and a (B, L) mask."""
         nodes, text = self.project(graph.vectors), masked_mean(words, mask)
         signed = self.relations[self.rows] * self.relations.new_tensor(self.signs)[:, None]
 
@@ -77,7 +87,7 @@ class ChosenFacts(nn.Module):
 
 class CokeBert(Ernie):
     Options = CokeBertOptions
-    Start = ChosenFacts
+    Embedder = ContextualEntities
 
     @classmethod
     def request(cls, options: CokeBertOptions, graph: KnowledgeGraph) -> Request:  # type: ignore[override]

@@ -9,9 +9,9 @@ from torch.nn import functional as F
 from knowgraft._support.options import option
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.features.requests import ChannelSpec, Request
-from knowgraft.network.layers.contrastive import Guess, class_loss
-from knowgraft.network.layers.entities import WORD_SIZE, EntityProjection
-from knowgraft.network.layers.norm_limit import bounded
+from knowgraft.network.layers.entities import WORD_EMBEDDING_RMS, EntityProjection
+from knowgraft.network.layers.losses import ContrastiveHead, class_loss
+from knowgraft.network.layers.residual import limit_norm, zero_linear
 from knowgraft.network.methods.auxiliary import (
     ONE_ENTITY,
     Practice,
@@ -19,19 +19,19 @@ from knowgraft.network.methods.auxiliary import (
     PractisingGraft,
     require_facts,
 )
-from knowgraft.network.methods.base import ExtraTokens, zero_linear
+from knowgraft.network.methods.base import ExtraTokens
 from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge
 
 
 @dataclass(frozen=True)
 class ColakeOptions(PracticeOptions):
     vectors: str = option("text", "The set of entity vectors.")
-    neighbours: int = option(2, "Facts of each mention.", low=1)
+    neighbours: int = option(2, "The most facts for each mention.", low=1)
     spacing: int = option(16, "Take one mention for this many tokens; 0 for all.", low=0)
 
 
-class Nodes(nn.Module):
-    """One graph's nodes. A mention's words are the anchor, from which each fact hangs:
+class NodeEmbeddings(nn.Module):
+    """Embeds one graph's nodes. A mention's words are the anchor to which each fact is attached:
 
     anchor (position p) -- relation (p + 1) -- neighbour (p + 2)
     """
@@ -42,19 +42,20 @@ class Nodes(nn.Module):
         self.project, self.anchor = EntityProjection(channel.width, size), zero_linear(size, size)
         self.relations = nn.Parameter(torch.randn(self.masked_relation + 1, size))
         self.entity_type, self.relation_type = (nn.Parameter(torch.zeros(size)) for _ in range(2))
-        self.guess_entity = Guess(encoder.hidden, channel.width)
+        self.guess_entity = ContrastiveHead(encoder.hidden, channel.width)
         self.guess_relation = zero_linear(encoder.hidden, self.masked_relation)
 
     def entities(self, graph: Knowledge) -> Tensor:
+        """Return the (N, embedding) embeddings of the batch's entities."""
         return self.project(graph.vectors) + self.entity_type
 
     def anchors(self, graph: Knowledge) -> Tensor:
-        """(B, L, embedding)"""
+        """Return (B, L, embedding) to add to the words of each mention."""
         anchors = self.anchor(F.embedding(graph.entities, self.entities(graph)))
         return graph.per_token(anchors) * graph.linked[..., None]
 
     def facts(self, graph: Knowledge) -> ExtraTokens:
-        """The relation nodes and then the neighbours, in the order of `_facts`."""
+        """Return tokens for the relations and then the neighbours, in the order of `_facts`."""
         relations, others = _facts(graph)
         owners = graph.covers[:, 1:, None].expand(-1, -1, graph.neighbours.shape[1], -1)
         owners = owners.flatten(1, 2) & (others > 0)[..., None]
@@ -69,7 +70,7 @@ class Nodes(nn.Module):
             torch.cat([ends + 1, ends + 2], 1),
             facts.repeat(1, 2),
             torch.cat([owners, torch.zeros_like(owners)], 1),
-            WORD_SIZE * torch.cat(vectors, 1),
+            WORD_EMBEDDING_RMS * torch.cat(vectors, 1),
         )
 
 
@@ -81,8 +82,8 @@ class Colake(PractisingGraft):
         self, options: ColakeOptions, encoder: EncoderShape, channels: list[ChannelSpec], width: int
     ) -> None:
         super().__init__(options, encoder, channels, width)
-        self.parts = nn.ModuleList(Nodes(encoder, channel) for channel in channels)
-        self.guess = Guess(encoder.hidden, encoder.embedding)
+        self.parts = nn.ModuleList(NodeEmbeddings(encoder, channel) for channel in channels)
+        self.guess = ContrastiveHead(encoder.hidden, encoder.embedding)
 
     @classmethod
     def request(cls, options: ColakeOptions, graph: KnowledgeGraph) -> Request:
@@ -98,16 +99,20 @@ class Colake(PractisingGraft):
 
     def embeddings(self, inputs: Inputs) -> Tensor:
         assert inputs.pieces is not None
-        anchors = [part.anchors(graph) for part, graph in self._each(inputs.graphs)]
-        return bounded(torch.stack(anchors).sum(0), inputs.pieces, 1.0)
+        anchors = [part.anchors(graph) for part, graph in self._with_parts(inputs.graphs)]
+        return limit_norm(torch.stack(anchors).sum(0), inputs.pieces, 1.0)
 
     def text(self, inputs: Inputs) -> list[ExtraTokens]:
-        return [part.facts(graph) for part, graph in self._each(inputs.graphs)]
+        return [part.facts(graph) for part, graph in self._with_parts(inputs.graphs)]
 
     def objective(self, practice: Practice) -> Tensor:
-        """An entity is masked wherever it stands, as an anchor or as a neighbour."""
-        hidden_words, masked = practice.draw_words(), []
-        for part, graph in self._each(practice.graphs):
+        """Predict masked words, relations and entities.
+
+        An entity is masked wherever it occurs, as an anchor or as a neighbour.
+        """
+        hidden_words = practice.draw_words()
+        masked = []
+        for part, graph in self._with_parts(practice.graphs):
             vectors = graph.vectors * ~practice.draw(graph.vectors.any(1))[:, None]
             is_hidden = practice.draw(graph.neighbours > 0)
             relations = graph.relations.masked_fill(is_hidden, part.masked_relation)
@@ -115,22 +120,25 @@ class Colake(PractisingGraft):
         states, inputs = practice.read(hidden_words, masked)
 
         loss = practice.word_loss(self.guess, states, hidden_words)
-        each = zip(self._each(practice.graphs), masked, inputs.notes["extra_states"], strict=True)
-        for (part, graph), shown, extra in each:
-            (relations, others), (of_relations, of_others) = _facts(graph), extra.chunk(2, 1)
+        parts = self._with_parts(practice.graphs)
+        extra_states = inputs.notes["extra_states"]
+        for (part, graph), shown, extra in zip(parts, masked, extra_states, strict=True):
+            relations, others = _facts(graph)
+            relation_states, other_states = extra.chunk(2, 1)
             hidden = _facts(shown)[0] != relations
-            loss = loss + class_loss(part.guess_relation(of_relations[hidden]), relations[hidden])
+            logits = part.guess_relation(relation_states[hidden])
+            loss = loss + class_loss(logits, relations[hidden])
             nodes = torch.cat([graph.entities, others], 1)
             hidden = (shown.vectors != graph.vectors).any(1)[nodes]
-            of_nodes = torch.cat([graph.per_mention(states), of_others], 1)
-            loss = loss + part.guess_entity(of_nodes[hidden], graph.vectors, nodes[hidden])
+            node_states = torch.cat([graph.per_mention(states), other_states], 1)
+            loss = loss + part.guess_entity(node_states[hidden], graph.vectors, nodes[hidden])
         return loss
 
-    def _each(self, graphs: list[Knowledge]) -> list[tuple[Nodes, Knowledge]]:
+    def _with_parts(self, graphs: list[Knowledge]) -> list[tuple[NodeEmbeddings, Knowledge]]:
         return list(zip(self.parts, graphs, strict=True))  # type: ignore[arg-type]
 
 
 def _facts(graph: Knowledge) -> tuple[Tensor, Tensor]:
-    """(B, M * neighbours) the relation and the other entity of each mention's facts."""
+    """Return the relation and the other entity of the mentions' facts, each (B, M * neighbours)."""
     anchors = graph.entities[:, 1:]
     return graph.relations[anchors].flatten(1), graph.neighbours[anchors].flatten(1)

@@ -6,18 +6,24 @@ from torch.nn import functional as F
 
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.features.requests import ChannelSpec, Request
-from knowgraft.network.layers.contrastive import Guess
-from knowgraft.network.layers.entities import EntityProjection, add_and_norm
+from knowgraft.network.layers.entities import EntityProjection
+from knowgraft.network.layers.losses import ContrastiveHead
+from knowgraft.network.layers.residual import add_and_norm, zero_linear
 from knowgraft.network.layers.transformer import SelfAttention
 from knowgraft.network.methods.auxiliary import ONE_ENTITY, EntityOptions, Practice, PractisingGraft
-from knowgraft.network.methods.base import zero_linear
 from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge
 
-_SWAPPED = 0.05
+_SWAP_RATE = 0.05
 
 
 class Aggregator(nn.Module):
-    """e = Attention(e); h = GELU(Wt w + We e); w' = LN(w + W1 h); e' = LN(e + W2 h)."""
+    """Fuse each word w with the entity e of its mention.
+
+    e = SelfAttention(e)
+    h = GELU(Wt w + We e)
+    w' = LN(w + W1 h)
+    e' = LN(e + W2 h)
+    """
 
     def __init__(self, hidden: int, width: int) -> None:
         super().__init__()
@@ -26,7 +32,7 @@ class Aggregator(nn.Module):
         self.to_word, self.to_entity = zero_linear(width, hidden), nn.Linear(width, width)
 
     def forward(self, words: Tensor, entities: Tensor, graph: Knowledge) -> tuple[Tensor, Tensor]:
-        """(B, L, hidden) and (B, 1 + M, width). A word in no mention stays as it is."""
+        """Update (B, L, hidden) words and (B, 1 + M, width) entities. Unlinked words are kept."""
         entities = self.attend(entities, graph.slots)
         fused = F.gelu(self.of_word(words) + graph.per_token(self.of_entity(entities)))
         fused = fused * graph.linked[..., None]
@@ -37,19 +43,20 @@ class Aggregator(nn.Module):
 
 
 class FixedEntities(nn.Module):
-    """An entity starts as its vector."""
+    """Embed an entity as a projection of its vector, whatever the text."""
 
     def __init__(self, options: EntityOptions, hidden: int, channel: ChannelSpec) -> None:
         super().__init__()
         self.project = EntityProjection(channel.width, options.width)
 
     def forward(self, graph: Knowledge, words: Tensor, mask: Tensor) -> Tensor:
+        """Return (B, 1 + M, width) entity states."""
         return F.embedding(graph.entities, self.project(graph.vectors))
 
 
 class Ernie(PractisingGraft):
     Options = EntityOptions
-    Start: type[nn.Module] = FixedEntities
+    Embedder: type[nn.Module] = FixedEntities
     practises = "entity denoising"
 
     def __init__(
@@ -57,8 +64,8 @@ class Ernie(PractisingGraft):
     ) -> None:
         super().__init__(options, encoder, channels, width)
         self.first_layer, hidden = encoder.layers // 2, encoder.hidden
-        self.starts = nn.ModuleList(self.Start(options, hidden, channel) for channel in channels)
-        self.guesses = nn.ModuleList(Guess(hidden, channel.width) for channel in channels)
+        self.starts = nn.ModuleList(self.Embedder(options, hidden, channel) for channel in channels)
+        self.guesses = nn.ModuleList(ContrastiveHead(hidden, channel.width) for channel in channels)
         self.aggregators = nn.ModuleList(
             nn.ModuleList(Aggregator(hidden, options.width) for _ in channels)
             for _ in range(self.first_layer, encoder.layers)
@@ -80,8 +87,9 @@ class Ernie(PractisingGraft):
         return words - states
 
     def objective(self, practice: Practice) -> Tensor:
-        """Some links are masked and some swapped. The words must give every true entity."""
-        states, _ = practice.read(graphs=[_noisy(graph, practice) for graph in practice.graphs])
+        """Mask some links and swap others, and predict each mention's entity from its words."""
+        corrupted = [_corrupt_links(graph, practice) for graph in practice.graphs]
+        states, _ = practice.read(graphs=corrupted)
         losses = [
             guess(graph.per_mention(states)[graph.real], graph.vectors, graph.entities[graph.real])
             for guess, graph in zip(self.guesses, practice.graphs, strict=True)
@@ -89,8 +97,8 @@ class Ernie(PractisingGraft):
         return torch.stack(losses).sum()
 
 
-def _noisy(graph: Knowledge, practice: Practice) -> Knowledge:
+def _corrupt_links(graph: Knowledge, practice: Practice) -> Knowledge:
     others = torch.randint_like(graph.candidates, len(graph.vectors))
-    is_swapped = practice.draw(graph.real, _SWAPPED)[..., None]
+    is_swapped = practice.draw(graph.real, _SWAP_RATE)[..., None]
     swapped = graph.replaced(candidates=torch.where(is_swapped, others, graph.candidates))
     return swapped.masked(practice.draw(graph.real))

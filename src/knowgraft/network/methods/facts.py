@@ -1,4 +1,4 @@
-"""`facts`: the few facts that bear on an input, added to it in plain words. It has no weights."""
+"""The method `facts`: the most relevant facts are added to an input as text. It has no weights."""
 
 from types import MappingProxyType
 
@@ -10,7 +10,7 @@ from knowgraft.network.methods.base import Graft
 
 class Facts(Graft):
     Options = AddedFactOptions
-    # That a choice has a strong tie tells most. Were every choice given facts, that would be lost.
+    # The best signal is which choices have a strong relation. Giving facts to all would hide it.
     among_choices = MappingProxyType({"count": 2, "min_score": 0.4})
 
     @classmethod
@@ -19,5 +19,5 @@ class Facts(Graft):
 
     @classmethod
     def hooks(cls, options: AddedFactOptions) -> set[str]:
-        """The row comes with its words, so this one is open on every encoder."""
+        """Return "words", which works on every encoder, since the facts are already in the row."""
         return {"words"}

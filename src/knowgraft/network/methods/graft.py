@@ -1,6 +1,5 @@
-"""`graft`: entities and their relations, put in early and softly. Every addition starts at zero."""
+"""The method `graft`: entities and their relations are added to an early layer, from zero."""
 
-import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,21 +10,22 @@ from torch.nn import functional as F
 from knowgraft._support.options import option
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.features import paths
-from knowgraft.network.features.pairs import DERIVED, kind_names
+from knowgraft.network.features.pairs import DERIVED_KINDS, kind_names
 from knowgraft.network.features.requests import ChannelSpec, Request
-from knowgraft.network.layers.arbiter import Arbiter, believed
+from knowgraft.network.layers.arbiter import Arbiter, scale_by_belief
 from knowgraft.network.layers.attention import AttentionEdit
-from knowgraft.network.layers.entities import mixed
+from knowgraft.network.layers.entities import weighted_sum
 from knowgraft.network.layers.masking import masked_mean, masked_softmax
 from knowgraft.network.layers.relations import pair_bias, relation_summary
-from knowgraft.network.methods.base import Graft, zero_linear
-from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge
+from knowgraft.network.layers.residual import zero_linear
+from knowgraft.network.methods.base import Graft
+from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge, arbitrate
 
 _KEY_WIDTH = 64
-_NO_CANDIDATE = -50.0
-_ANCESTOR, _DESCENDANT = DERIVED.index("ancestor"), DERIVED.index("descendant")
-# Adam moves a weight by about the learning rate at each step. These gains let weights that start
-# at zero, and that few inputs touch, come to matter within a few hundred steps.
+_NO_CANDIDATE_SCORE = -50.0
+_ANCESTOR, _DESCENDANT = DERIVED_KINDS.index("ancestor"), DERIVED_KINDS.index("descendant")
+# Adam moves a weight by about the learning rate at each step. With these gains, weights that start
+# at zero and that few inputs touch have an effect within a few hundred steps.
 _BIAS_GAIN = 20.0
 _FEATURE_GAIN = 4.0
 _PATH_GAIN = 5.0
@@ -43,6 +43,8 @@ class GraftOptions:
 
 
 class EarlyGraft(Graft):
+    """Adds entity vectors, mention flags and relations to one layer, and biases attention."""
+
     Options = GraftOptions
     bias_is_optional = True
 
@@ -51,15 +53,14 @@ class EarlyGraft(Graft):
     ) -> None:
         super().__init__(options, encoder, channels, width)
         self.layer = min(options.layer, encoder.layers - 1)
-        self.parts = nn.ModuleList(_Part(options, encoder, channel) for channel in channels)
+        self.parts = nn.ModuleList(_GraphModule(options, encoder, channel) for channel in channels)
         self.biases = options.bias and encoder.takes_bias
         self.arbiter = (
             Arbiter(encoder.hidden, len(channels), encoder.causal) if options.arbiter else None
         )
         self.kinds = [len(kind_names(channel)) for channel in channels]
-        self.summary_width = (
-            2 * sum(self.kinds) + len(channels) * (width + paths.WIDTH)
-        ) * options.paths
+        if options.paths:
+            self.summary_width = 2 * sum(self.kinds) + len(channels) * (width + paths.WIDTH)
 
     @classmethod
     def request(cls, options: GraftOptions, graph: KnowledgeGraph) -> Request:
@@ -70,33 +71,32 @@ class EarlyGraft(Graft):
     def hidden(self, layer: int, states: Tensor, inputs: Inputs) -> Tensor | None:
         if layer != self.layer:
             return None
-        pairs = zip(self.parts, inputs.graphs, strict=True)
-        offers: list[_Offer] = [part(states, graph, inputs.segments) for part, graph in pairs]
+        results: list[_Contribution] = [
+            part(states, graph, inputs.segments)
+            for part, graph in zip(self.parts, inputs.graphs, strict=True)
+        ]
         if self.arbiter is not None:
-            linked = torch.stack([graph.linked for graph in inputs.graphs], -1)
-            evidence = torch.stack([offer.evidence for offer in offers], -1)
-            beliefs = self.arbiter(states, inputs.mask, evidence, linked).unbind(-1)
-            offers = list(map(_Offer.believed, offers, beliefs))
-            inputs.notes["beliefs"] = dict(enumerate(beliefs))
+            beliefs = arbitrate(self.arbiter, states, inputs, [r.evidence for r in results])
+            results = list(map(_Contribution.scaled, results, beliefs))
         inputs.notes["weights"] = {
-            index: offer.weights for index, offer in enumerate(offers) if offer.weights is not None
+            index: r.weights for index, r in enumerate(results) if r.weights is not None
         }
-        return sum((offer.addition for offer in offers[1:]), offers[0].addition)
+        return sum((r.addition for r in results[1:]), results[0].addition)
 
     def attention(self, layer: int, inputs: Inputs) -> AttentionEdit | None:
-        # An arbiter has yet to speak in the earlier layers, and no graph may pass it by.
+        # Before `self.layer` there are no beliefs yet, so a bias would bypass the arbiter.
         if not self.biases or (self.arbiter is not None and layer < self.layer):
             return None
-        # The graphs' ties are joined while they are few numbers, and not planes of the batch.
-        pairs, weights = zip(*(_ties(inputs, n) for n in range(len(self.parts))), strict=True)
-        before = itertools.accumulate(self.kinds, initial=0)
-        renumbered = [
-            torch.cat([own[:3], own[3:] + n]) for own, n in zip(pairs, before, strict=False)
-        ]
+        # Joining the graphs' lists of pairs is cheaper than adding up a dense bias for each graph.
+        all_pairs, all_weights = [], []
+        for index in range(len(self.parts)):
+            pairs, weights = _weighted_pairs(inputs, index)
+            first_kind = sum(self.kinds[:index])
+            all_pairs.append(torch.cat([pairs[:3], pairs[3:] + first_kind]))
+            all_weights.append(weights)
         table = _BIAS_GAIN * torch.cat([part.bias[layer] for part in self.parts])  # type: ignore[index]
-        return AttentionEdit(
-            pair_bias(torch.cat(renumbered, 1), torch.cat(weights), table, inputs.mask)
-        )
+        bias = pair_bias(torch.cat(all_pairs, 1), torch.cat(all_weights), table, inputs.mask)
+        return AttentionEdit(bias)
 
     def output(self, states: Tensor, inputs: Inputs) -> Tensor:
         inputs.notes["context"] = masked_mean(states, inputs.mask)
@@ -106,61 +106,66 @@ class EarlyGraft(Graft):
         if not self.options.paths:
             return None
         features = []
-        first = (inputs.segments == 1)[..., None]
+        in_first_text = (inputs.segments == 1)[..., None]
         for index, kinds in enumerate(self.kinds):
-            ties = relation_summary(*_ties(inputs, index), kinds, inputs.segments)
-            across = ties[..., kinds:] * first
+            relations = relation_summary(*_weighted_pairs(inputs, index), kinds, inputs.segments)
+            across = relations[..., kinds:] * in_first_text
             totals = across.sum(1)
             # Whether "dog" implies "animal" turns on the context ("no dog"), so the head gets the
-            # product of the two. Given them apart, it would have to learn an exclusive or.
-            # A tie through a rare sense counts in full: the tie itself speaks for that sense.
-            upward = (3 * (totals[:, _ANCESTOR] - totals[:, _DESCENDANT])).clamp(-1, 1)[:, None]
+            # product of direction and context. Given them apart, it would have to learn an XOR.
+            # With the factor 3, a relation through a rare sense counts in full, since the relation
+            # is itself evidence for that sense.
+            direction = totals[:, _ANCESTOR] - totals[:, _DESCENDANT]
+            upward = (3 * direction).clamp(-1, 1)[:, None]
             features += [across.amax(1), totals.log1p(), upward * inputs.notes["context"]]
-            features.append(_PATH_GAIN * _paths(inputs, index))
+            features.append(_PATH_GAIN * _weighted_paths(inputs, index))
         return _FEATURE_GAIN * torch.cat(features, -1)
 
 
-def _ties(inputs: Inputs, graph: int) -> tuple[Tensor, Tensor]:
-    """A graph's pairs of tokens. Under an arbiter, each counts as far as its first is believed."""
+def _weighted_pairs(inputs: Inputs, graph: int) -> tuple[Tensor, Tensor]:
+    """Return a graph's (4, P) pairs, and their (P,) weights times the first token's belief."""
     pairs, weights = inputs.graphs[graph].pairs
     if "beliefs" not in inputs.notes:
         return pairs, weights
     belief = inputs.notes["beliefs"][graph]
-    places = pairs[0] * belief.shape[1] + pairs[1]
-    return pairs, weights * belief.flatten().index_select(0, places)
+    tokens = pairs[0] * belief.shape[1] + pairs[1]
+    return pairs, weights * belief.flatten().index_select(0, tokens)
 
 
-def _paths(inputs: Inputs, graph: int) -> Tensor:
-    own = inputs.graphs[graph]
+def _weighted_paths(inputs: Inputs, graph: int) -> Tensor:
+    """Return a graph's (B, 14) path features, times the mean belief of the linked tokens."""
+    knowledge = inputs.graphs[graph]
     if "beliefs" not in inputs.notes:
-        return own.paths
-    return own.paths * masked_mean(inputs.notes["beliefs"][graph][..., None], own.linked)
+        return knowledge.paths
+    belief = inputs.notes["beliefs"][graph]
+    return knowledge.paths * masked_mean(belief[..., None], knowledge.linked)
 
 
-class _Offer(NamedTuple):
+class _Contribution(NamedTuple):
     """What one graph would add to a batch."""
 
     addition: Tensor
     """(B, L, hidden)"""
     weights: Tensor | None
-    """(B, L, 1 + C) of no candidate, and of each."""
+    """(B, L, 1 + C) the weight of no candidate, and then that of each candidate."""
     evidence: Tensor
     """(B, L) how well the candidates, taken together, fit the context."""
 
-    def believed(self, belief: Tensor) -> "_Offer":
-        weights = None if self.weights is None else believed(self.weights, belief)
-        return _Offer(self.addition * belief[..., None], weights, self.evidence)
+    def scaled(self, belief: Tensor) -> "_Contribution":
+        weights = None if self.weights is None else scale_by_belief(self.weights, belief)
+        return _Contribution(self.addition * belief[..., None], weights, self.evidence)
 
 
-class _Part(nn.Module):
-    """What one graph adds to the tokens' states."""
+class _GraphModule(nn.Module):
+    """Computes what one graph adds to the tokens' states."""
 
     def __init__(self, options: GraftOptions, encoder: EncoderShape, channel: ChannelSpec) -> None:
         super().__init__()
-        self.kinds, hidden = len(kind_names(channel)), encoder.hidden
+        hidden = encoder.hidden
+        self.kinds, self.causal = len(kind_names(channel)), encoder.causal
         self.flags = zero_linear(3, hidden) if options.flags else None
         self.summary = zero_linear(2 * self.kinds, hidden) if options.summary else None
-        self.causal, biases = encoder.causal, options.bias and encoder.takes_bias
+        biases = options.bias and encoder.takes_bias
         shape = encoder.layers, self.kinds, encoder.heads
         self.bias = nn.Parameter(torch.zeros(shape)) if biases else None
         self.value = zero_linear(channel.width, hidden) if channel.width else None
@@ -168,7 +173,8 @@ class _Part(nn.Module):
             self.key = nn.Linear(channel.width, _KEY_WIDTH, bias=False)
             self.query = zero_linear(hidden, _KEY_WIDTH)
 
-    def forward(self, states: Tensor, graph: Knowledge, segments: Tensor) -> _Offer:
+    def forward(self, states: Tensor, graph: Knowledge, segments: Tensor) -> _Contribution:
+        """Sum the entity vectors, the flags and the relation summary, for (B, L, hidden) states."""
         addition, weights = torch.zeros_like(states), None
         evidence = torch.zeros_like(states[..., 0], dtype=torch.float32)
         if self.value is not None:
@@ -177,19 +183,19 @@ class _Part(nn.Module):
             fit = (keys @ self.query(states)[..., None]).squeeze(-1) / _KEY_WIDTH
             scores = fit + priors.clamp(min=1e-9).log()
             weights = masked_softmax(scores, priors > 0)
-            evidence = scores.masked_fill(priors <= 0, _NO_CANDIDATE).logsumexp(-1)
+            evidence = scores.masked_fill(priors <= 0, _NO_CANDIDATE_SCORE).logsumexp(-1)
             values = self.value(graph.vectors) * graph.vectors.shape[1] ** -0.5
-            addition = addition + mixed(values, candidates, weights)
+            addition = addition + weighted_sum(values, candidates, weights)
             weights = F.pad(weights, (1, 0))
         if self.flags is not None:
             padded = F.pad(graph.mention, (1, 1))
-            marks = [graph.linked, graph.mention != padded[:, :-2], graph.mention != padded[:, 2:]]
-            flags = torch.stack(marks, -1) & graph.linked[..., None]
+            is_first, is_last = graph.mention != padded[:, :-2], graph.mention != padded[:, 2:]
+            flags = torch.stack([graph.linked, is_first, is_last], -1) & graph.linked[..., None]
             addition = addition + self.flags(_FEATURE_GAIN * flags.float())
         if self.summary is not None:
             pairs, strengths = graph.pairs
-            if self.causal:  # a token hears only of the mentions before it
+            if self.causal:  # a token may be related only to the tokens before it
                 strengths = strengths * (pairs[2] < pairs[1])
             related = relation_summary(pairs, strengths, self.kinds, segments)
             addition = addition + self.summary(_FEATURE_GAIN * related)
-        return _Offer(addition, weights, evidence)
+        return _Contribution(addition, weights, evidence)

@@ -1,4 +1,4 @@
-"""What a graft is given: the sizes of the encoder, and each batch's knowledge."""
+"""What a graft receives: the sizes of the encoder, and the graphs' tensors for each batch."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,20 +7,23 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from knowgraft.network.layers.arbiter import Arbiter
 from knowgraft.network.layers.rgcn import Block
 
 
 class EncoderShape(NamedTuple):
+    """The sizes and properties of the encoder that a graft is built for."""
+
     hidden: int
     embedding: int
     layers: int
     heads: int
     causal: bool = False
-    """Whether a token sees only those before it. What a graft adds should not tell it more."""
+    """Whether a token sees only those before it. Then a graft should not reveal later tokens."""
     takes_bias: bool = True
     """Whether its attention can be changed. See `Graft.bias_is_optional`."""
     head_size: int = 0
-    """Of one head's queries, which in Qwen and Gemma is not `hidden` over `heads`."""
+    """The width of one head's queries, which in Qwen and Gemma is not `hidden / heads`."""
 
 
 class Knowledge:
@@ -63,7 +66,7 @@ class Knowledge:
 
     @property
     def slots(self) -> Tensor:
-        """(B, 1 + M) the real mentions and number 0, so that attention has somewhere to rest."""
+        """(B, 1 + M) the real mentions and mention 0: a mask for attention that is never empty."""
         return self.real | (self._numbers == 0)
 
     @property
@@ -99,7 +102,7 @@ class Knowledge:
 
     @property
     def paths(self) -> Tensor:
-        """(B, 14) how well the first text is tied to the second. Needs `Request.paths`."""
+        """(B, 14) features of the paths between the two texts. Needs `Request.paths`."""
         return self._tensors["paths"]
 
     @property
@@ -112,7 +115,7 @@ class Knowledge:
         return by_mention.gather(1, self.mention[..., None].expand(-1, -1, by_mention.shape[2]))
 
     def per_mention(self, by_token: Tensor) -> Tensor:
-        """Map (B, L, d) to (B, 1 + M, d): the mean of each mention's tokens."""
+        """Map (B, L, d) to (B, 1 + M, d): each mention takes the mean of its tokens."""
         covers = self.covers.to(by_token.dtype)
         return covers / covers.sum(2, keepdim=True).clamp(min=1) @ by_token
 
@@ -122,14 +125,15 @@ class Knowledge:
         return self.per_token((self.priors[:, :, None] @ chosen).squeeze(2))
 
     def replaced(self, **tensors: Tensor) -> "Knowledge":
+        """Return a copy in which these tensors are replaced."""
         return Knowledge({**self._tensors, **tensors})
 
     def masked(self, mentions: Tensor) -> "Knowledge":
-        """These (B, 1 + M) mentions stay, but their candidates are all node 0."""
+        """Return a copy in which the mentions flagged in (B, 1 + M) have only node 0."""
         return self.replaced(candidates=self.candidates.masked_fill(mentions[..., None], 0))
 
     def emptied(self) -> "Knowledge":
-        """The same batch as if nothing in it had linked."""
+        """Return the same batch as if nothing in it had been linked."""
         kept = ("edges", "weights", "targets", "vectors")
         return Knowledge(
             {
@@ -141,20 +145,32 @@ class Knowledge:
 
 @dataclass
 class Inputs:
-    """One graft's view of one forward pass."""
+    """What one graft's hooks receive in one forward pass."""
 
     mask: Tensor
     """(B, L) False at padding."""
     segments: Tensor
     """(B, L) 0 for a special token, otherwise 1 or 2: which text the token is from."""
     graphs: list[Knowledge]
-    """In the order of the graft's channels."""
+    """The tensors of each graph, in the order of the graft's channels."""
     notes: dict[str, Any] = field(default_factory=dict)
-    """Room for what one hook leaves to another. `weights` maps a graph's place in `graphs` to
-    (B, L, 1 + C) weights of the sentinel and the candidates, and `beliefs` to (B, L) belief in
-    the graph. Explanations show both."""
+    """Values that one hook leaves for another. Explanations show two of them, which are dicts keyed
+    by a graph's index in `graphs`. "weights" holds the (B, L, 1 + C) weights of the sentinel and
+    the candidates, and "beliefs" holds the (B, L) belief in the graph.
+    """
     pieces: Tensor | None = None
-    """(B, L, embedding) the word-piece embeddings, from the hook `embeddings` on."""
+    """(B, L, embedding) the word-piece embeddings. They are set before the hook `embeddings`."""
     spans: Tensor | None = None
     """(B, S, 2) the first token of each marked span, and the one after its last. S is 1 for
-    `typing` and 2 for `relation`. A raw text, as in a method's own lesson, has (0, 0)."""
+    `typing` and 2 for `relation`. An unlabelled text in a method's lesson has (0, 0).
+    """
+
+
+def arbitrate(
+    arbiter: Arbiter, states: Tensor, inputs: Inputs, evidence: list[Tensor]
+) -> tuple[Tensor, ...]:
+    """Map each graph's (B, L) evidence to a (B, L) belief in it, and note the beliefs."""
+    linked = torch.stack([graph.linked for graph in inputs.graphs], -1)
+    beliefs = arbiter(states, inputs.mask, torch.stack(evidence, -1), linked).unbind(-1)
+    inputs.notes["beliefs"] = dict(enumerate(beliefs))
+    return beliefs

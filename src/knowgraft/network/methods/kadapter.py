@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from knowgraft._support.options import option
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.features.requests import ChannelSpec, Request
-from knowgraft.network.features.sampling import draw_facts, stated_pairs
-from knowgraft.network.layers.contrastive import class_loss
+from knowgraft.network.features.sampling import edges_between, sample_facts
+from knowgraft.network.layers.losses import class_loss
+from knowgraft.network.layers.residual import zero_linear
 from knowgraft.network.layers.transformer import TransformerLayer
 from knowgraft.network.methods.auxiliary import (
     ONE_ENTITY,
@@ -20,16 +21,16 @@ from knowgraft.network.methods.auxiliary import (
     PractisingGraft,
     require_facts,
 )
-from knowgraft.network.methods.base import zero_linear
 from knowgraft.network.methods.inputs import EncoderShape, Inputs
 from knowgraft.tasks.encoding.rows import Row
 
-_WORDED_FACTS, _UNRELATED = 48, 0.25
+_MAX_FACTS = 48
+_UNRELATED_RATE = 0.25
 
 
 @dataclass(frozen=True)
 class KAdapterOptions(PracticeOptions):
-    width: int = option(128, "Of the adapters' transformers.", low=1)
+    width: int = option(128, "The width of the adapters' transformers.", low=1)
     frozen_encoder: bool = option(False, "Keep the encoder frozen for the task too.")
 
 
@@ -42,6 +43,7 @@ class AdapterLayer(nn.Module):
         self.transformer = TransformerLayer(width)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        """Map (B, L, hidden) to the same shape, under a (B, L) mask."""
         return states + self.up(self.transformer(self.down(states), mask))
 
 
@@ -53,24 +55,29 @@ class Adapter(nn.Module):
         self.layers = nn.ModuleList(AdapterLayer(hidden, width) for _ in range(layers))
 
     def forward(self, states: list[Tensor], mask: Tensor) -> Tensor:
+        """Map the (B, L, hidden) states of several encoder layers to one tensor of that shape."""
         adapted = torch.zeros_like(states[0])
-        for layer, own in zip(self.layers, states, strict=True):
-            adapted = layer(own + adapted, mask)
-        return adapted / len(states)  # which has the size of one state
+        for layer, state in zip(self.layers, states, strict=True):
+            adapted = layer(state + adapted, mask)
+        return adapted / len(states)  # to bring the sum back to the scale of one state
 
 
-class StatedPair(NamedTuple):
+class RelationExample(NamedTuple):
+    """A row with two entities in it, labelled with their relation."""
+
     row: Row
     head: int
+    """The first token of the head entity."""
     tail: int
-    """The first token of each."""
+    """The first token of the tail entity."""
     kind: int
-    """An edge type, or the number after the last for none."""
+    """An edge type, or the number of edge types if the two are unrelated."""
 
 
 class KAdapter(PractisingGraft):
     Options = KAdapterOptions
-    practises, practice_trains = "relations", ("grafts",)
+    practises = "relations"
+    practice_trains = ("grafts",)
 
     def __init__(
         self,
@@ -80,7 +87,8 @@ class KAdapter(PractisingGraft):
         width: int,
     ) -> None:
         super().__init__(options, encoder, channels, width)
-        self.taps, hidden = sorted({0, encoder.layers // 2, encoder.layers - 1}), encoder.hidden
+        hidden = encoder.hidden
+        self.taps = sorted({0, encoder.layers // 2, encoder.layers - 1})
         self.adapters = nn.ModuleList(
             Adapter(hidden, options.width, len(self.taps)) for _ in channels
         )
@@ -90,7 +98,8 @@ class KAdapter(PractisingGraft):
             )
             for c in channels
         )
-        self.width, self.keeps_encoder = width + len(channels) * hidden, options.frozen_encoder
+        self.width = width + len(channels) * hidden
+        self.keeps_encoder = options.frozen_encoder
 
     @classmethod
     def request(cls, options: KAdapterOptions, graph: KnowledgeGraph) -> Request:
@@ -98,19 +107,22 @@ class KAdapter(PractisingGraft):
         return Request(ONE_ENTITY, lessons_only=True)
 
     def hidden(self, layer: int, states: Tensor, inputs: Inputs) -> None:
-        """The adapters only listen."""
+        """Record a layer's input for the adapters, and leave it unchanged."""
         inputs.notes[f"states {layer}"] = states
 
     def output(self, states: Tensor, inputs: Inputs) -> Tensor:
         return torch.cat([states, *(self._adapt(one, inputs) for one in self.adapters)], -1)
 
     def objective(self, practice: Practice) -> Tensor:
-        # With nothing linked there is nothing to learn, and yet a gradient is due.
+        """Train each graph's adapter to classify the relation between two entities in a row."""
+        # The loss needs a gradient even in a batch where nothing is linked.
         loss = 0 * next(self.parameters()).sum()
         each = zip(practice.material.channels, self.adapters, self.judges, strict=True)
         for number, adapter, judge in each:
-            for pairs in filter(None, [_in_texts(practice, number), _in_words(practice, number)]):
-                rows, heads, tails, kinds = zip(*pairs, strict=True)
+            from_texts = _examples_from_texts(practice, number)
+            from_facts = _examples_from_facts(practice, number)
+            for examples in filter(None, [from_texts, from_facts]):
+                rows, heads, tails, kinds = zip(*examples, strict=True)
                 states = self._adapt(adapter, practice.on(rows).read().inputs)
                 ends = [states[range(len(rows)), list(tokens)] for tokens in (heads, tails)]
                 loss = loss + class_loss(judge(torch.cat(ends, 1)), practice.tensor(kinds))
@@ -120,35 +132,34 @@ class KAdapter(PractisingGraft):
         return adapter([inputs.notes[f"states {layer}"] for layer in self.taps], inputs.mask)
 
 
-def _in_texts(practice: Practice, number: int) -> list[StatedPair]:
-    """From each row that has one, a pair of mentions that the graph relates."""
-    channel, pairs = practice.material.channels[number], []
+def _examples_from_texts(practice: Practice, number: int) -> list[RelationExample]:
+    """Pick two mentions that the graph relates from each row that has such a pair."""
+    channel, examples = practice.material.channels[number], []
     for row in practice.rows:
-        placed = row.links[number].mentions
-        stated = stated_pairs(channel.graph, placed.entities[:, 0], channel.spec.edge_types)
-        if len(stated):
-            head, kind, tail = practice.random.choice(stated).tolist()
-            firsts = placed.tokens[:, 0].tolist()
-            pairs.append(StatedPair(row, firsts[head], firsts[tail], kind))
-    return pairs
+        mentions = row.links[number].mentions
+        edges = edges_between(channel.graph, mentions.entities[:, 0], channel.spec.edge_types)
+        if len(edges):
+            head, kind, tail = practice.random.choice(edges).tolist()
+            firsts = mentions.tokens[:, 0].tolist()
+            examples.append(RelationExample(row, firsts[head], firsts[tail], kind))
+    return examples
 
 
-def _in_words(practice: Practice, number: int) -> list[StatedPair]:
-    """Facts of the mentioned entities, as "head, tail". Some get a tail that is unrelated."""
+def _examples_from_facts(practice: Practice, number: int) -> list[RelationExample]:
+    """Write facts of the mentioned entities as "head, tail". Some get an unrelated tail."""
     channel, random = practice.material.channels[number], practice.random
-    graph, types, pairs = channel.graph, channel.spec.edge_types, []
-    facts = draw_facts(graph, practice.entities(number), types, random)[:_WORDED_FACTS]
-    for (head, kind, tail), other in zip(
-        facts.tolist(), random.permutation(facts[:, 2]), strict=True
-    ):
-        if random.random() < _UNRELATED and not len(
-            stated_pairs(graph, np.array([head, other]), types)
-        ):
+    graph, types = channel.graph, channel.spec.edge_types
+    facts = sample_facts(graph, practice.entities(number), types, random)[:_MAX_FACTS]
+    shuffled_tails = random.permutation(facts[:, 2])
+    examples = []
+    for (head, kind, tail), other in zip(facts.tolist(), shuffled_tails, strict=True):
+        is_corrupted = random.random() < _UNRELATED_RATE
+        if is_corrupted and not len(edges_between(graph, np.array([head, other]), types)):
             kind, tail = len(types), other
-        first, second = graph.column("label", [head, tail])
-        row = channel.tokens.row(f"{first}, {second}")
+        head_name, tail_name = graph.column("label", [head, tail])
+        row = channel.tokens.row(f"{head_name}, {tail_name}")
         words = row.words(1)
-        later = words[row.offsets[words, 0] > len(first)]
-        if len(later):
-            pairs.append(StatedPair(row, int(words[0]), int(later[0]), kind))
-    return pairs
+        tail_words = words[row.offsets[words, 0] > len(head_name)]
+        if len(tail_words):
+            examples.append(RelationExample(row, int(words[0]), int(tail_words[0]), kind))
+    return examples

@@ -11,7 +11,7 @@ from knowgraft.network.methods.inputs import Inputs
 
 @dataclass(frozen=True)
 class KBertOptions:
-    facts: int = option(2, "For each mention.", low=1)
+    facts: int = option(2, "The most facts for each mention.", low=1)
 
 
 class KBert(Graft):

@@ -9,15 +9,15 @@ from knowgraft._support.options import option
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.mentions import LinkOptions
 from knowgraft.network.features.requests import ChannelSpec, Request
-from knowgraft.network.layers.arbiter import Arbiter, believed
-from knowgraft.network.layers.candidate_attention import CandidateAttention, Scorer
+from knowgraft.network.layers.arbiter import Arbiter, scale_by_belief
+from knowgraft.network.layers.kelm_candidate_attention import CandidateAttention, Scorer
 from knowgraft.network.layers.rgcn import RGCN
 from knowgraft.network.layers.self_matching import SelfMatching
 from knowgraft.network.methods.base import Graft
-from knowgraft.network.methods.inputs import EncoderShape, Inputs
+from knowgraft.network.methods.inputs import EncoderShape, Inputs, arbitrate
 
 _WORDNET_RELATIONS = ("hypernym", "hyponym", "derivationally_related_form", "instance_hypernym")
-_MOST_FULL_MATRICES = 16
+_MAX_TYPES_WITHOUT_BASES = 16
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class SubgraphOptions:
         _WORDNET_RELATIONS, "The edges to use in a wordnet."
     )
     relations: tuple[str, ...] | None = option(None, "The edges to use elsewhere. All by default.")
-    max_neighbours: int = option(8, "For each entity and edge type.", low=1)
-    max_candidates: int = option(8, "For each mention.", low=1)
+    max_neighbours: int = option(8, "The most neighbours for each entity and edge type.", low=1)
+    max_candidates: int = option(8, "The most candidates for each mention.", low=1)
     own_synsets: bool = option(False, "Give a word only the synsets that are named after it.")
-    width: int = option(100, "Of an entity's state.", low=1)
+    width: int = option(100, "The width of an entity's state.", low=1)
 
     def request(self, graph: KnowledgeGraph) -> Request:
         kind = graph.about.kind
@@ -64,7 +64,7 @@ class Kelm(Graft):
         enriched = width
         for channel in channels:
             types, hops = len(channel.edge_types), channel.request.hops
-            bases = options.bases if types > _MOST_FULL_MATRICES else None
+            bases = options.bases if types > _MAX_TYPES_WITHOUT_BASES else None
             size = options.width if hops else channel.width
             self.rgcns.append(RGCN(channel.width, size, types, hops, bases))
             self.selectors.append(
@@ -80,25 +80,29 @@ class Kelm(Graft):
         return options.request(graph)
 
     def output(self, states: Tensor, inputs: Inputs) -> Tensor:
+        """Map (B, L, d) states to (B, L, 6 (d + the sum of the graphs' widths))."""
         parts, weights = [], []
-        for index, graph in enumerate(inputs.graphs):
-            entities = self.rgcns[index](graph.vectors, graph.blocks)  # Eq. 1
-            candidates, real = graph.per_token(graph.candidates), graph.per_token(graph.priors) > 0
-            knowledge, own = self.selectors[index](states, entities, candidates, real)  # Eq. 2, 3
+        for rgcn, selector, graph in zip(self.rgcns, self.selectors, inputs.graphs, strict=True):
+            entities = rgcn(graph.vectors, graph.blocks)  # Eq. 1
+            candidates = graph.per_token(graph.candidates)
+            is_candidate = graph.per_token(graph.priors) > 0
+            knowledge, alphas = selector(states, entities, candidates, is_candidate)  # Eq. 2, 3
             parts.append(knowledge)
-            weights.append(own)
+            weights.append(alphas)
         if self.arbiter is not None:
-            linked = torch.stack([graph.linked for graph in inputs.graphs], -1)
-            evidence = torch.stack([_odds_against_the_sentinel(own) for own in weights], -1)
-            beliefs = self.arbiter(states, inputs.mask, evidence, linked).unbind(-1)
+            evidence = [_candidate_log_odds(alphas) for alphas in weights]
+            beliefs = arbitrate(self.arbiter, states, inputs, evidence)
             parts = [part * belief[..., None] for part, belief in zip(parts, beliefs, strict=True)]
-            weights = list(map(believed, weights, beliefs))
-            inputs.notes["beliefs"] = dict(enumerate(beliefs))
+            weights = list(map(scale_by_belief, weights, beliefs))
         inputs.notes["weights"] = dict(enumerate(weights))
-        return self.matching(torch.cat([states, *parts], dim=-1), inputs.mask)  # Eq. 4
+        enriched = torch.cat([states, *parts], dim=-1)  # Eq. 4
+        return self.matching(enriched, inputs.mask)  # section 3.2.4
 
 
-def _odds_against_the_sentinel(weights: Tensor) -> Tensor:
-    """Their log is the candidates' scores taken together, on a scale that all graphs share."""
+def _candidate_log_odds(weights: Tensor) -> Tensor:
+    """Map (B, L, 1 + C) weights to the (B, L) log odds of the candidates against the sentinel.
+
+    This is the candidates' joint score, on a scale that all graphs share.
+    """
     sentinel = weights[..., 0].float().clamp(1e-6, 1 - 1e-6)
     return (1 - sentinel).log() - sentinel.log()

@@ -10,28 +10,36 @@ from knowgraft._support.options import option
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.mentions import LinkOptions
 from knowgraft.network.features.requests import ChannelSpec, Request
-from knowgraft.network.layers.contrastive import Guess, mean_or_zero
-from knowgraft.network.layers.entities import EntityProjection, add_and_norm
+from knowgraft.network.layers.entities import EntityProjection
+from knowgraft.network.layers.losses import ContrastiveHead, mean_or_zero
 from knowgraft.network.layers.masking import masked_softmax
-from knowgraft.network.layers.norm_limit import bounded
+from knowgraft.network.layers.residual import add_and_norm, limit_norm
 from knowgraft.network.layers.transformer import MultiHeadAttention, SelfAttention
 from knowgraft.network.methods.auxiliary import EntityOptions, Practice, PractisingGraft
 from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge
 
-_FIRST_TRUST = 1.0, 3.0
-"""The first weights of a candidate's fit to its context, and of its prior."""
-_SHARE = 0.5
-"""Every word gets an addition. Longer than this share of its state, they would drown the text."""
+_INITIAL_SCORE_WEIGHTS = 1.0, 3.0
+"""The initial weights of a candidate's fit to its context, and of its prior."""
+_MAX_ADDITION = 0.5
+"""The largest addition, as a share of a state's norm. Every word gets one, so larger additions
+would overwhelm the text.
+"""
 
 
 @dataclass(frozen=True)
 class KnowBertOptions(EntityOptions):
-    max_candidates: int = option(8, "For each mention.", low=1)
+    max_candidates: int = option(8, "The most candidates for each mention.", low=1)
     threshold: float = option(-1.0, "A candidate that scores below this is passed over.")
 
 
 class Recontextualiser(nn.Module):
-    """s' = LN(s + sum of softmax(score) e); H' = LN(H + W2 Attention(W1 H, S'))."""
+    """Add the likely entities e to each mention's span s, and let the words H attend to the spans.
+
+        s' = LN(s + sum softmax(score) e)
+        H' = LN(H + W2 Attention(W1 H, S'))
+
+    W1 is `down` and W2 is `up`. A mention with no candidate above the threshold gets `null`.
+    """
 
     def __init__(self, options: KnowBertOptions, hidden: int, channel: ChannelSpec) -> None:
         super().__init__()
@@ -40,7 +48,7 @@ class Recontextualiser(nn.Module):
         self.salience, self.span_norm = nn.Linear(width, 1, False), nn.LayerNorm(width)
         self.among_spans, self.norm = SelfAttention(width), nn.LayerNorm(width)
         self.project = EntityProjection(channel.width, width)
-        self.trust = nn.Parameter(torch.tensor(_FIRST_TRUST))
+        self.trust = nn.Parameter(torch.tensor(_INITIAL_SCORE_WEIGHTS))
         self.null = nn.Parameter(torch.zeros(width))
         self.attend = MultiHeadAttention(width)
         with torch.no_grad():  # the pseudo-inverse of an orthogonal matrix is its transpose
@@ -49,18 +57,23 @@ class Recontextualiser(nn.Module):
             nn.init.zeros_(weights)
 
     def forward(self, states: Tensor, graph: Knowledge) -> tuple[Tensor, Tensor, Tensor]:
-        """The new states, the weights of the null and the candidates, and each mention's fits."""
+        """Map (B, L, hidden) states to new states of that shape, weights and fits.
+
+        The weights are (B, 1 + M, 1 + C), for the null entity and then the candidates. The fits are
+        (B, 1 + M, N), and score each mention against every entity of the batch.
+        """
         words, nodes = self.down(states), self.project(graph.vectors)
         pooling = masked_softmax(self.salience(words).mT, graph.covers) * graph.covers
         spans = self.among_spans(self.span_norm(pooling @ words), graph.slots)
-        fits = spans @ nodes.T * nodes.shape[1] ** -0.5  # (B, 1 + M, N)
+        fits = spans @ nodes.T * nodes.shape[1] ** -0.5
         scores = self.trust[0] * fits.gather(2, graph.candidates) + self.trust[1] * graph.priors
         passes = (graph.priors > 0) & (scores >= self.threshold)
         weights = masked_softmax(scores, passes) * passes
         null = 1 - passes.to(weights.dtype).amax(2, keepdim=True)
         chosen = (weights[..., None] * F.embedding(graph.candidates, nodes)).sum(2)
         enhanced = self.norm(spans + chosen + null * self.null)
-        addition = bounded(self.up(self.attend(words, enhanced, graph.slots)), states, _SHARE)
+        attended = self.up(self.attend(words, enhanced, graph.slots))
+        addition = limit_norm(attended, states, _MAX_ADDITION)
         return add_and_norm(states, addition), torch.cat([null, weights], 2), fits
 
 
@@ -78,7 +91,7 @@ class KnowBert(PractisingGraft):
         super().__init__(options, encoder, channels, width)
         self.layer = encoder.layers // 2
         self.parts = nn.ModuleList(Recontextualiser(options, encoder.hidden, c) for c in channels)
-        self.guess = Guess(encoder.hidden, encoder.embedding)
+        self.guess = ContrastiveHead(encoder.hidden, encoder.embedding)
 
     @classmethod
     def request(cls, options: KnowBertOptions, graph: KnowledgeGraph) -> Request:
@@ -94,7 +107,10 @@ class KnowBert(PractisingGraft):
         return words - states
 
     def objective(self, practice: Practice) -> Tensor:
-        """A mention with a masked word has its candidates masked, or they would give it away."""
+        """Add the losses of masked words and of linking.
+
+        A mention with a masked word has its candidates masked too, or they would reveal the word.
+        """
         hidden_words = practice.draw_words()
         hidden_mentions = [(g.covers & hidden_words[:, None]).any(2) for g in practice.graphs]
         pairs = list(zip(practice.graphs, hidden_mentions, strict=True))
@@ -105,10 +121,11 @@ class KnowBert(PractisingGraft):
         return loss
 
 
-def _linking_loss(fits: Tensor, graph: Knowledge, judged: Tensor) -> Tensor:
-    """Of all the batch's entities, a mention must fit one of its own candidates.
+def _linking_loss(fits: Tensor, graph: Knowledge, selected: Tensor) -> Tensor:
+    """Score how well each selected mention prefers its candidates to the batch's other entities.
 
-    The priors weigh them. A link that the data gives is a lone candidate, and so is gold.
+    `fits` is (B, 1 + M, N) and `selected` is (B, 1 + M). The candidates are weighted by their
+    priors. A link that the data gives has one candidate, which is then the gold label.
     """
-    own = fits[judged].float().log_softmax(1).gather(1, graph.candidates[judged])
-    return mean_or_zero(-(own + graph.priors[judged].log()).logsumexp(1))
+    log_probabilities = fits[selected].float().log_softmax(1).gather(1, graph.candidates[selected])
+    return mean_or_zero(-(log_probabilities + graph.priors[selected].log()).logsumexp(1))

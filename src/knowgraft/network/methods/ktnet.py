@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from knowgraft.network.layers.candidate_attention import Scorer
+from knowgraft.network.layers.kelm_candidate_attention import Scorer
 from knowgraft.network.methods.kelm import Kelm, KelmOptions
 
 

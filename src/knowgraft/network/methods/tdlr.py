@@ -10,17 +10,17 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.options import option
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.mentions import LinkOptions
-from knowgraft.network.features.pairs import DERIVED
+from knowgraft.network.features.pairs import DERIVED_KINDS
 from knowgraft.network.features.requests import ChannelSpec, Request
-from knowgraft.network.layers.attention import AttentionEdit, as_bias, combine, concept_mask
-from knowgraft.network.layers.norm_limit import bounded
-from knowgraft.network.methods.base import Graft, zero_linear
+from knowgraft.network.layers.attention import AttentionEdit, as_bias, combine_edits, concept_mask
+from knowgraft.network.layers.residual import limit_norm, zero_linear
+from knowgraft.network.methods.base import Graft
 from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge
 
 Mask = Literal["normalised", "unnormalised", "soft", "none"]
 # Adam moves every weight by about the learning rate, so a projection's output grows with the
-# width of its input. Dividing by that width gives one pace for any number of vectors.
-_PACE = 50.0
+# width of its input. Divided by that width, it learns equally fast for any number of vectors.
+_PROJECTION_GAIN = 50.0
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,10 @@ class TdlrOptions:
     )
 
 
-def _pair_layers(graphs: list[int], options: TdlrOptions, depth: int) -> list[tuple[int, int]]:
-    """The layer and the graph of each mask. A lone graph masks all the layers that are given."""
+def _masked_layers(graphs: list[int], options: TdlrOptions, depth: int) -> list[tuple[int, int]]:
+    """Return the (layer, graph) of each mask. A single graph masks all the given layers."""
     start = 0 if options.place == "first" else -len(graphs)
-    layers = options.layers or [(start + place) % depth for place in range(len(graphs))]
+    layers = options.layers or [(start + index) % depth for index in range(len(graphs))]
     if len(graphs) == 1:
         graphs = [graphs[0] for _ in layers]
     if graphs and (len(layers) != len(graphs) or not all(-depth <= n < depth for n in layers)):
@@ -74,15 +74,15 @@ class Tdlr(Graft):
         self.embedded = [index for index, channel in enumerate(channels) if channel.width]
         total = sum(channel.width for channel in channels)
         self.project = zero_linear(total, encoder.embedding) if total else None
-        self.scale = _PACE / max(total, 1) if options.bound else max(total, 1) ** -0.5
+        self.scale = _PROJECTION_GAIN / max(total, 1) if options.bound else max(total, 1) ** -0.5
 
-        # Word vectors link stop words too, and give no mask.
+        # The channels that link stop words are those of word vectors, which give no mask.
         masked = [i for i, channel in enumerate(channels) if not channel.request.link.stop_words]
-        masked = masked if options.mask != "none" else []
-        self.masks = _pair_layers(masked, options, encoder.layers)
-        strengths = torch.full(
-            (len(self.masks), encoder.heads, 1, 1), options.strength / options.gain
-        )
+        if options.mask == "none":
+            masked = []
+        self.masks = _masked_layers(masked, options, encoder.layers)
+        shape = len(self.masks), encoder.heads, 1, 1
+        strengths = torch.full(shape, options.strength / options.gain)
         self.strengths = nn.Parameter(strengths) if options.mask == "soft" else None
 
     @classmethod
@@ -105,32 +105,34 @@ class Tdlr(Graft):
         if not self.options.bound:
             return addition
         assert inputs.pieces is not None
-        return bounded(addition, inputs.pieces, self.options.bound)
+        return limit_norm(addition, inputs.pieces, self.options.bound)
 
     def attention(self, layer: int, inputs: Inputs) -> AttentionEdit | None:
-        return combine(
-            self._edit(self._mask(inputs.graphs[graph], inputs.segments), place)
-            for place, (masked_layer, graph) in enumerate(self.masks)
+        return combine_edits(
+            self._edit(self._mask(inputs.graphs[graph], inputs.segments), index)
+            for index, (masked_layer, graph) in enumerate(self.masks)
             if masked_layer == layer
         )
 
     def _mask(self, graph: Knowledge, segments: Tensor) -> Tensor:
+        """Build the paper's mask K, as (B, 1, L, L)."""
         mask = concept_mask(graph.mention)
-        if self.options.special:  # many heads rest on them
+        if self.options.special:  # many heads put their spare attention on special tokens
             mask = mask | (segments == 0)[:, None]
         if self.options.neighbours:
             (row, token, other, kind), weights = graph.pairs
-            near = weights * ((kind == DERIVED.index("synonym")) | (kind >= len(DERIVED)))
+            is_neighbour = (kind == DERIVED_KINDS.index("synonym")) | (kind >= len(DERIVED_KINDS))
             length = mask.shape[1]
-            places = (row * length + token) * length + other
-            nearness = torch.zeros_like(mask, dtype=near.dtype).flatten().index_add(0, places, near)
-            mask = mask | (nearness > 0).view_as(mask)
+            indices = (row * length + token) * length + other
+            totals = torch.zeros_like(mask, dtype=weights.dtype).flatten()
+            totals = totals.index_add(0, indices, weights * is_neighbour)
+            mask = mask | (totals > 0).view_as(mask)
         return mask[:, None]
 
-    def _edit(self, mask: Tensor, place: int) -> AttentionEdit:
-        """Eq. 1, A* = (A * K) / Z, is the same as adding log K to the logits."""
+    def _edit(self, mask: Tensor, index: int) -> AttentionEdit:
+        """Apply a mask K. The paper's Eq. 1, A* = (A * K) / Z, adds log K to the logits."""
         if self.strengths is not None:
-            return AttentionEdit(bias=-self.options.gain * self.strengths[place] * ~mask)
+            return AttentionEdit(bias=-self.options.gain * self.strengths[index] * ~mask)
         if self.options.mask == "unnormalised":
             return AttentionEdit(factor=mask.float())
         return AttentionEdit(bias=as_bias(mask))

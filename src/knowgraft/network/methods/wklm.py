@@ -9,22 +9,23 @@ from torch.nn import functional as F
 
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.features.requests import ChannelSpec, Request
-from knowgraft.network.features.sampling import draw_peers
-from knowgraft.network.layers.contrastive import Guess, mean_or_zero
+from knowgraft.network.features.sampling import sample_same_type
+from knowgraft.network.layers.losses import ContrastiveHead, mean_or_zero
+from knowgraft.network.layers.residual import zero_linear
 from knowgraft.network.methods.auxiliary import (
     ONE_ENTITY,
     Practice,
     PracticeOptions,
     PractisingGraft,
 )
-from knowgraft.network.methods.base import zero_linear
 from knowgraft.network.methods.inputs import EncoderShape
 from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
-_SWAPPED, _MASKED = 0.5, 0.05
+_SWAP_RATE = 0.5
+_MASK_RATE = 0.05
 
 
-class Suspect(NamedTuple):
+class MentionSpan(NamedTuple):
     """A mention's tokens in the changed row."""
 
     first: int
@@ -32,29 +33,35 @@ class Suspect(NamedTuple):
     is_swapped: bool
 
 
-def swap(
+def swap_mentions(
     row: Row, spans: np.ndarray, names: list[str | None], tokens: RowEncoder
-) -> tuple[Row, list[Suspect]]:
-    """Put the names in place of the spans of tokens. None leaves a span as it is.
+) -> tuple[Row, list[MentionSpan]]:
+    """Replace each span of tokens by its name, and return the new row and the mentions in it.
 
-    A span that touches the last one, or follows a swapped one, stays too: it is its context.
+    A span is kept if its name is None or does not fit. It is also kept, as context, if it touches
+    the span before it or follows a swapped one.
     """
-    sources, ids, suspects, done = [], [], list[Suspect](), 0
+    ids: list[int] = []
+    sources: list[int] = []  # the old token that each new one takes its type and segment from
+    mentions: list[MentionSpan] = []
+    done = 0
     room = tokens.max_length - len(row.ids)
     for (first, end), name in sorted(zip(spans.tolist(), names, strict=True), key=lambda s: s[0]):
-        if suspects and first <= done:
+        if mentions and first <= done:
             continue
         pieces = tokens.pieces(f" {name}").ids.tolist() if name else []
-        is_swapped = 0 < len(pieces) <= room + end - first
-        is_swapped &= not (suspects and suspects[-1].is_swapped)
-        pieces = pieces if is_swapped else row.ids[first:end].tolist()
+        fits = 0 < len(pieces) <= room + end - first
+        is_swapped = fits and not (mentions and mentions[-1].is_swapped)
+        if not is_swapped:
+            pieces = row.ids[first:end].tolist()
         ids += [*row.ids[done:first], *pieces]
         sources += [*range(done, first), *[first] * len(pieces)]
-        suspects.append(Suspect(len(ids) - len(pieces), len(ids), is_swapped))
-        done, room = end, room + end - first - len(pieces)
+        mentions.append(MentionSpan(len(ids) - len(pieces), len(ids), is_swapped))
+        room += end - first - len(pieces)
+        done = end
     sources += range(done, len(row.ids))
     changed = np.array([*ids, *row.ids[done:]])
-    return Row(changed, row.type_ids[sources], row.segments[sources], row.offsets, ()), suspects
+    return Row(changed, row.type_ids[sources], row.segments[sources], row.offsets, ()), mentions
 
 
 class Wklm(PractisingGraft):
@@ -70,18 +77,19 @@ class Wklm(PractisingGraft):
     ) -> None:
         super().__init__(options, encoder, channels, width)
         self.judge = zero_linear(2 * encoder.hidden, 1)
-        self.guess = Guess(encoder.hidden, encoder.embedding)
+        self.guess = ContrastiveHead(encoder.hidden, encoder.embedding)
 
     @classmethod
     def request(cls, options: PracticeOptions, graph: KnowledgeGraph) -> Request:
         return Request(ONE_ENTITY, lessons_only=True)
 
     def objective(self, practice: Practice) -> Tensor:
-        rows, suspects = zip(*_swapped_rows(practice), strict=True)
+        """Predict from the tokens around a mention whether it was swapped, and masked words too."""
+        rows, mentions = zip(*_swapped_rows(practice), strict=True)
         changed = practice.on(rows)
-        found = [(row, *one) for row, own in enumerate(suspects) for one in own]
+        found = [(row, *mention) for row, in_row in enumerate(mentions) for mention in in_row]
         row, first, end, is_swapped = practice.tensor(np.array(found, int).reshape(-1, 4)).T
-        hidden_words = changed.draw_words(_MASKED)
+        hidden_words = changed.draw_words(_MASK_RATE)
         for number, start, stop, _ in found:
             hidden_words[number, start:stop] = False
         states, _ = changed.read(hidden_words)
@@ -93,15 +101,18 @@ class Wklm(PractisingGraft):
         return mean_or_zero(losses) + changed.word_loss(self.guess, states, hidden_words)
 
 
-def _swapped_rows(practice: Practice) -> list[tuple[Row, list[Suspect]]]:
-    """With several graphs, each update takes one."""
+def _swapped_rows(practice: Practice) -> list[tuple[Row, list[MentionSpan]]]:
+    """Swap about half of each row's mentions. With several graphs, a batch uses one at random."""
     random, channels = practice.random, practice.material.channels
     number = int(random.choice(list(channels)))
-    graph, placed = channels[number].graph, [row.links[number].mentions for row in practice.rows]
-    peers = draw_peers(graph, np.concatenate([own.entities[:, 0] for own in placed]), random)
-    peers[random.random(len(peers)) > _SWAPPED] = -1
+    graph = channels[number].graph
+    by_row = [row.links[number].mentions for row in practice.rows]
+    entities = np.concatenate([mentions.entities[:, 0] for mentions in by_row])
+    peers = sample_same_type(graph, entities, random)
+    peers[random.random(len(peers)) > _SWAP_RATE] = -1
     names = iter([graph.entity(peer).label if peer >= 0 else None for peer in peers])
+    tokens = practice.material.tokens
     return [
-        swap(row, own.tokens, [next(names) for _ in own.tokens], practice.material.tokens)
-        for row, own in zip(practice.rows, placed, strict=True)
+        swap_mentions(row, mentions.tokens, [next(names) for _ in mentions.tokens], tokens)
+        for row, mentions in zip(practice.rows, by_row, strict=True)
     ]
