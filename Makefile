@@ -19,7 +19,7 @@ test-slow: .venv/.dev
 # Ray's cluster takes over a minute, and the formats' own libraries bring some ninety packages.
 test-extras: .venv/.dev
 	$(PYTHON) bootstrap.py ray formats
-	$(BIN)/python -m pytest tests/data/test_makers_libraries.py tests/integrations/test_ray.py
+	$(BIN)/python -m pytest tests/data/test_external_validators.py tests/integrations/test_ray.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

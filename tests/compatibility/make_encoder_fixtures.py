@@ -12,7 +12,7 @@ import torch
 import transformers
 
 import knowgraft
-from knowgraft.graph.vectors.embed import obtain
+from knowgraft.graph.vectors.embed import open_or_build
 from knowgraft.network.training.updater import Updater
 
 import toy
@@ -70,7 +70,7 @@ def main():
     expected = {"texts": TEXTS, "rows": ROWS, "options": OPTIONS, "names": NAMES}
     expected["said"] = [one.probabilities["bird"] for one in model.predict(TEXTS)]
     for name in ("pooled", "text"):
-        expected[name] = obtain(graph, name).raw(graph.indices(NAMES)).round(6).tolist()
+        expected[name] = open_or_build(graph, name).raw(graph.indices(NAMES)).round(6).tolist()
     Path("expected.json").write_text(json.dumps(expected) + "\n")
 
 

@@ -13,7 +13,7 @@ import torch
 import transformers
 
 import knowgraft
-from knowgraft.graph.vectors.embed import obtain
+from knowgraft.graph.vectors.embed import open_or_build
 from knowgraft.network.training.updater import Updater
 
 import toy
@@ -69,7 +69,7 @@ def main():
 
     expected = {"texts": TEXTS, "model": said(model), "resumed": said(unbroken)}
     expected |= {"rows": ROWS, "options": RESUMED, "triples": triples}
-    expected |= {"vectors": obtain(graph, "distmult").raw(graph.indices(NAMES)).tolist()}
+    expected |= {"vectors": open_or_build(graph, "distmult").raw(graph.indices(NAMES)).tolist()}
     Path("expected.json").write_text(json.dumps(expected) + "\n")
 
 

@@ -12,7 +12,7 @@ import griffe
 import typer
 
 import knowgraft
-from knowgraft.cli import app
+from knowgraft.cli import make_app
 from knowgraft.comparing.options import CompareOptions
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.vectors.options import EmbedOptions
@@ -31,7 +31,7 @@ MADE_BY_USERS = """
 
 
 def surface():
-    lines = {*_commands("knowgraft", typer.main.get_command(app)), *_routes()}
+    lines = {*_commands("knowgraft", typer.main.get_command(make_app())), *_routes()}
     lines |= {f"name {name}" for name in knowgraft.__all__}
     for name, members in _reference():
         lines |= {*_described(name, members)}

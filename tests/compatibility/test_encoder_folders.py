@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import knowgraft
-from knowgraft.graph.vectors.embed import obtain
+from knowgraft.graph.vectors.embed import open_or_build
 
 
 @pytest.fixture
@@ -41,5 +41,5 @@ def test_text_vectors_stay_a_plain_mean_beside_new_ones_in_one_cache(name, encod
     graph = knowgraft.open_graph("graph")
     nodes = graph.indices(expected["names"])
     knowgraft.embed_graph(graph, method="text", encoder=encoder, name="new")
-    np.testing.assert_allclose(obtain(graph, name).raw(nodes), expected[name], atol=1e-5)
-    assert not np.allclose(obtain(graph, "new").raw(nodes), expected[name], atol=1e-3)
+    np.testing.assert_allclose(open_or_build(graph, name).raw(nodes), expected[name], atol=1e-5)
+    assert not np.allclose(open_or_build(graph, "new").raw(nodes), expected[name], atol=1e-3)

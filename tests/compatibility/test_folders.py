@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import knowgraft
-from knowgraft.graph.vectors.embed import obtain
+from knowgraft.graph.vectors.embed import open_or_build
 
 from helpers import facts
 
@@ -27,7 +27,7 @@ def test_a_graph_keeps_its_facts_names_and_vectors(expected):
     graph, names = knowgraft.open_graph("graph"), [head for head, _, _ in expected["triples"]]
     assert facts(graph) == {*map(tuple, expected["triples"])}
     assert [m["candidates"][0]["id"] for m in knowgraft.link(", ".join(names), graph)] == names
-    vectors = obtain(graph, "distmult").raw(graph.indices(names))
+    vectors = open_or_build(graph, "distmult").raw(graph.indices(names))
     np.testing.assert_allclose(vectors, expected["vectors"])
 
 

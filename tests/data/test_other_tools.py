@@ -195,7 +195,7 @@ def test_prodigys_rejections_are_the_negatives():
 
 @pytest.mark.parametrize("zipped", [False, True])
 def test_a_folder_for_each_class(write, zipped):
-    write("mail/README.md", "GraphMetadata")
+    write("mail/README.md", "About")
     write("mail/spam/1.txt", "Win now\n")
     path = write("mail/ham/1.txt", "See you\n").parents[1]
     path = shutil.make_archive(path, "zip", path) if zipped else path

@@ -64,7 +64,7 @@ def test_a_table_of_mentions_reads_back_with_its_whole_texts(tmp_path, suffix):
     odd = ["=1+1 flu", "'=1 flu", "  -flu", "\r\n\tflu", "<r>flu</r>", "_x000D_ flu", "007 flu"]
     texts = [*TEXTS, *(marked(f"-{n}x", text, ("flu", "007")) for n, text in enumerate(odd))]
     path = tmp_path / f"out{suffix}"
-    WRITERS["mentions"].write([text.having(columns={}) for text in texts], path, False)
+    WRITERS["mentions"].write([text.with_fields(columns={}) for text in texts], path, False)
     assert read_back(path) == [(one.id, one.text, spans_of(one.marks)) for one in texts]
 
 
@@ -92,7 +92,7 @@ def long_text(id, words, count=200):
     starts = range(0, count * len(line), len(line))
     marks = [Mark(start, start + len(words), "Thing", "D:1") for start in starts]
     text = MarkedText(id, line * count + "The end.", marks)
-    return text.having(columns={"page": "<p>" * 2000, "year": 1})
+    return text.with_fields(columns={"page": "<p>" * 2000, "year": 1})
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".jsonl"])
@@ -118,7 +118,9 @@ def test_a_long_texts_rows_may_be_sorted_but_its_first_must_stay(tmp_path):
 @pytest.mark.parametrize("to", NAMES)
 def test_ids_that_look_like_several_or_none_read_back_or_are_warned_of(tmp_path, notes, to):
     ids = ["X|1", "D:1+2", "NIL", "-", "-1", "C++", '["a"]']
-    texts = [marked(f"t{n}", "flu", ("flu", id)).having(columns={}) for n, id in enumerate(ids)]
+    texts = [
+        marked(f"t{n}", "flu", ("flu", id)).with_fields(columns={}) for n, id in enumerate(ids)
+    ]
     WRITERS[to].write(texts, tmp_path / NAMES[to], False)
     if to == "pubtator":
         assert "5 concept ids will read back as several or as none" in notes.text
@@ -130,7 +132,7 @@ def test_ids_that_look_like_several_or_none_read_back_or_are_warned_of(tmp_path,
 def test_a_label_that_holds_a_bar_reads_back(tmp_path, suffix):
     labels = [("a",), ("a", "b|c"), ("b|c",), ("[1]",), ("a", "b")]
     texts = [
-        MarkedText(n, f"text {n}", []).having(
+        MarkedText(n, f"text {n}", []).with_fields(
             form=LabelForm("classes"), answers=[*map(TextLabel, own)]
         )
         for n, own in enumerate(labels)

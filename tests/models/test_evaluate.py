@@ -19,7 +19,7 @@ from helpers import jsonl
 
 
 def classifier(task, taught=()):
-    scheme = Scheme.of_nodes(knowgraft.open_graph(helpdesk.taxonomy()), ["all"], [])
+    scheme = Scheme.from_nodes(knowgraft.open_graph(helpdesk.taxonomy()), ["all"], [])
     return Classifier(TASKS[task](scheme.labels), scheme, taught=dict.fromkeys(taught, 1))
 
 

@@ -86,8 +86,8 @@ def test_a_method_from_the_users_file_trains_and_loads(graph, encoder, write, tm
     code = (
         "import sys, runpy, json, knowgraft\n"
         "plugin, graph, encoder, train, test, out = sys.argv[1:]\n"
-        "from knowgraft.cli import app\n"
-        "app(['train', train, '--out', out, '--graph', graph, '--encoder', encoder, '--epochs', '5',\n"
+        "from knowgraft.cli import make_app\n"
+        "make_app()(['train', train, '--out', out, '--graph', graph, '--encoder', encoder, '--epochs', '5',\n"
         "     '--method', 'early', '--set', 'early.layer=0', '--plugin', plugin], standalone_mode=False)\n"
         "print(json.dumps(knowgraft.load(out).evaluate(test)))"
     )

@@ -9,7 +9,7 @@ import transformers as hf
 from tokenizers import processors
 
 import knowgraft
-from knowgraft.network.layers.masking import pooled
+from knowgraft.network.layers.pooling import pooled
 from knowgraft.network.layers.relations import pair_bias
 
 import toy

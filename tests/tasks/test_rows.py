@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import knowgraft
 from knowgraft import Example, Span
-from knowgraft.network.features.links import place
+from knowgraft.network.features.alignment import align_row
 from knowgraft.tasks.encoding.rows import RowEncoder, TokenOptions
 from knowgraft.tasks.qa import QuestionAnswering
 from knowgraft.tasks.tagging import Tagging
@@ -44,7 +44,7 @@ def test_a_mentions_tokens_cover_exactly_its_characters(kind):
     linker = knowgraft.Linker(knowgraft.open_graph([("Halden 40", "sold_in", "Zürich")]))
     text = "😀 we saw  the HALDEN-40 , in Zürich 東京"
     row = tokens_of(kind).row(text)
-    placed = place(row, [linker(text)])
+    placed = align_row(row, [linker(text)])
     spans = [text[row.offsets[first, 0] : row.offsets[end - 1, 1]] for first, end in placed.tokens]
     assert spans == ["HALDEN-40", "Zürich"]
 
@@ -55,7 +55,7 @@ def test_a_lone_space_piece_carries_no_link_and_no_tag():
     (row,) = task.rows(example, tokens)
     assert row.ids[3] == tokens.tokenizer.token_to_id("▁")
     linker = knowgraft.Linker(knowgraft.open_graph([("Halden", "is_a", "town")]))
-    assert place(row, [linker(text)]).tokens.tolist() == [[4, 10]]
+    assert align_row(row, [linker(text)]).tokens.tolist() == [[4, 10]]
     (tags,) = task.targets(example, [row])
     assert tags[3:5].tolist() == [-100, 1]
     answer = task.decode(example, [row], [10 * np.eye(3)[tags.clip(0)]], tokens).answer

@@ -12,7 +12,7 @@ from sklearn.metrics import f1_score
 import knowgraft
 from knowgraft import TASKS, Example, Prediction
 from knowgraft.data.options import DataOptions
-from knowgraft.network.heads import at_spans
+from knowgraft.network.heads import pool_spans
 from knowgraft.network.training import splits
 from knowgraft.tasks.encoding.markers import marked_row
 from knowgraft.tasks.encoding.rows import RowEncoder, TokenOptions
@@ -77,7 +77,7 @@ def test_a_span_longer_than_the_row_leaves_room_for_the_other():
 
 def test_the_head_reads_the_row_the_markers_and_the_spans_own_tokens():
     states, mask = torch.randn(1, 9, 4), torch.arange(9)[None] < 8
-    read = at_spans(states, mask, torch.tensor([[[2, 4], [6, 7]]]), "mean")
+    read = pool_spans(states, mask, torch.tensor([[[2, 4], [6, 7]]]), "mean")
     own = states[0]
     parts = [own[:8].mean(0), own[1], own[5], own[2:4].mean(0), own[6]]
     torch.testing.assert_close(read[0, 0], torch.cat(parts))
@@ -156,7 +156,7 @@ def test_a_graph_that_only_taught_is_kept_to_count_its_pairs(graph, encoder, tmp
     ],
 )
 def test_training_says_which_label_is_unrelated(labels, said, notes):
-    TASKS["relation"](labels.split()).announce_unrelated()
+    TASKS["relation"](labels.split()).log_unrelated_labels()
     assert said in notes.text
 
 

@@ -37,7 +37,7 @@ def fast_precision(device: Any) -> str:
     return "bf16" if native else "fp32"
 
 
-def own_random_state() -> AbstractContextManager[None]:
+def fork_random_state() -> AbstractContextManager[None]:
     """Restore torch's random state after the block, so that seeding does not affect the host."""
     import torch
 

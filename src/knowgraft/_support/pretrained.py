@@ -60,7 +60,7 @@ def is_causal(encoder: Any) -> bool:
 
     ids = torch.tensor([[5, 6, 7, 8], [5, 6, 9, 10]], device=encoder.device)
     was_training = encoder.training
-    with torch.no_grad(), hushed():
+    with torch.no_grad(), quiet_transformers():
         one, other = encoder.eval()(input_ids=ids).last_hidden_state.float()
     encoder.train(was_training)
     change = (one - other).abs().amax(1)
@@ -86,7 +86,7 @@ def _hub_file(name: str, file: str) -> Path | None:
         # With no network this fails at once, where a download would retry for minutes.
         with suppress(hub.errors.EntryNotFoundError):
             hub.get_hf_file_metadata(hub.hf_hub_url(name, file, revision=revision), timeout=10)
-        with hushed():
+        with quiet_transformers():
             return Path(hub.hf_hub_download(name, file, revision=revision))
     except hub.errors.EntryNotFoundError:
         return None
@@ -157,7 +157,7 @@ def open_session(path: Path) -> Any:
 
 @shared
 @contextmanager
-def hushed() -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
     """Hide transformers' progress bars, and its reports of unused pretraining heads."""
     from transformers.utils import logging
 
@@ -175,7 +175,7 @@ def hushed() -> Iterator[None]:
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
     try:
-        with hushed():
+        with quiet_transformers():
             yield
     except Exception as error:  # the hub, safetensors and tokenizers each have their own exceptions
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]

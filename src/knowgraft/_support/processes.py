@@ -50,7 +50,7 @@ def on_first(work: Callable[[], T]) -> T:
     return _raise_if_error(outcome[0])
 
 
-def in_turn(work: Callable[[], T]) -> T:
+def local_first(work: Callable[[], T]) -> T:
     """Run `work` first in one process on each machine, to fill the caches, and then in the rest."""
     is_first = count() == 1 or os.environ.get("LOCAL_RANK", "0") == "0"
     results: list[T] = []
@@ -59,7 +59,7 @@ def in_turn(work: Callable[[], T]) -> T:
     return results[0]
 
 
-def share_out(work: Callable[[list[Any]], list[T]], items: list[Any]) -> list[T]:
+def map_across_processes(work: Callable[[list[Any]], list[T]], items: list[Any]) -> list[T]:
     """Return `work(items)`, with the items divided among the processes.
 
     `work` must return one result for each item.

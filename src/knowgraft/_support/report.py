@@ -39,7 +39,7 @@ def without_notes() -> AbstractContextManager[None]:
     return thread_state.switched_off(log)
 
 
-def in_silence() -> AbstractContextManager[None]:
+def without_warnings() -> AbstractContextManager[None]:
     """Suppress this thread's notes and warnings, for work that is about to be done again."""
     return thread_state.switched_off(_root)
 
@@ -72,6 +72,6 @@ def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
     yield advance
 
 
-def in_brief(text: str, width: int = 200) -> str:
+def shorten(text: str, width: int = 200) -> str:
     """Cut a text to `width` characters. Some graphs define an entity with a whole article."""
     return text if len(text) <= width else text[: width - 3].rstrip() + "..."

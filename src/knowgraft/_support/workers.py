@@ -48,7 +48,7 @@ def unpack(packed: bytes) -> Callable[[Any], Any]:
     return pickle.loads(work)
 
 
-def in_workers(work: Callable[[T], R], items: Iterable[T], count: int) -> Iterator[R]:
+def map_in_workers(work: Callable[[T], R], items: Iterable[T], count: int) -> Iterator[R]:
     """Map `work` over the items in `count` processes, in order, reading only a little ahead.
 
     A worker that dies is replaced.

@@ -200,7 +200,7 @@ class Classifier:
     def _relatives(self) -> csr_array:
         """(taught labels, labels): 1 between parents, children and siblings."""
         assert self.scheme is not None
-        return (self.scheme.kin[self.taught_places] @ self.scheme.kin.T).sign()
+        return (self.scheme.parent_matrix[self.taught_places] @ self.scheme.parent_matrix.T).sign()
 
     @cached_property
     def _popularity(self) -> np.ndarray:

@@ -106,8 +106,8 @@ def _backed_off(
     abstention = None, None, float(shares[place])
     if (scheme := classifier.scheme) is None:
         return abstention
-    columns = scheme.telling[[place]].indices
-    masses, nodes = (shares @ scheme.telling)[columns], scheme.lineage.nodes[columns]
+    columns = scheme.ancestor_matrix[[place]].indices
+    masses, nodes = (shares @ scheme.ancestor_matrix)[columns], scheme.lineage.nodes[columns]
     nearness = scheme.lineage.nearness[[place]].toarray()[0, columns]
     is_fit = (masses >= least) & (nodes != scheme.nodes[place])
     is_fit &= scheme.by_id | np.isin(nodes, scheme.nodes)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knowgraft._support.report import in_brief
+from knowgraft._support.report import shorten
 from knowgraft.classification.classifier import Classifier
 from knowgraft.data import target_spans
 from knowgraft.data.examples import Example
@@ -62,7 +62,10 @@ def ranking_scores(judged: Sequence[Judged]) -> Scores:
 
 def hierarchical_f1(scheme: Scheme, judged: Sequence[Judged]) -> float:
     """Micro F1 of the labels with all their ancestors, so that a near miss earns something."""
-    table, places = scheme.telling, {label: place for place, label in enumerate(scheme.labels)}
+    table, places = (
+        scheme.ancestor_matrix,
+        {label: place for place, label in enumerate(scheme.labels)},
+    )
 
     def with_ancestors(labels: Sequence[str]) -> set[int | str]:
         found: set[int | str] = set()
@@ -142,7 +145,7 @@ def _mistakes(judged: Sequence[Judged], names: dict[str, str]) -> Scores:
         "wrong": [
             {
                 "id": one.example.id,
-                "text": in_brief(_as_shown(one.example)),
+                "text": shorten(_as_shown(one.example)),
                 "label": ", ".join(map(in_words, sorted(one.gold))),
                 "answer": ", ".join(map(in_words, one.said)),
                 "confidence": surest_error(one),

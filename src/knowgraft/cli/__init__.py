@@ -38,12 +38,6 @@ _GC_THRESHOLD = 50_000
 """With Python's default of 700, the garbage collector runs again and again during imports."""
 
 
-def __getattr__(name: str) -> Any:
-    if name != "app":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return make_app()
-
-
 def make_app(commands: Iterable[str] = _MODULES) -> typer.Typer:
     """Build the application. Only the modules of these `commands` are imported, as that is slow."""
     app = typer.Typer(

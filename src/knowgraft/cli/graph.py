@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import knowgraft
-from knowgraft._support.report import in_brief
+from knowgraft._support.report import shorten
 from knowgraft.cli.command import command
 from knowgraft.cli.flags import Force, Graph, Json, Plugins
 from knowgraft.cli.help import group
@@ -62,7 +62,7 @@ def _print_conflicts(shared: int, conflicts: list[Conflict]) -> None:
     print(f"Names in more than one graph: {shared:,}. They disagree on {disputed:,}.")
     rows = []
     for conflict in conflicts[:_CONFLICTS_SHOWN]:
-        one, other = ((c["graph"], c["id"], in_brief(c["says"], 70)) for c in conflict["claims"])
+        one, other = ((c["graph"], c["id"], shorten(c["says"], 70)) for c in conflict["claims"])
         rows += [(conflict["name"], conflict["about"], *one), ("", "", *other)]
     if rows:
         print_table(["name", "about", "graph", "id", "says"], rows)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import knowgraft
-from knowgraft._support.report import in_brief
+from knowgraft._support.report import shorten
 from knowgraft.cli import parquet
 from knowgraft.cli.command import command
 from knowgraft.cli.flags import (
@@ -84,7 +84,7 @@ def _print_candidates(mentions: list[MentionRecord]) -> None:
     for mention in mentions:
         cells = [mention["text"], _offsets(mention), mention["graph"], mention["confidence"]]
         for candidate in mention["candidates"]:
-            meaning = in_brief(candidate["definition"] or candidate["label"], 70)
+            meaning = shorten(candidate["definition"] or candidate["label"], 70)
             rows.append([*cells, candidate["id"], candidate["score"], meaning])
             cells = [""] * len(cells)
     print_table(["mention", "at", "graph", "confidence", "entity", "score", "meaning"], rows)

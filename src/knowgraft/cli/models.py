@@ -241,5 +241,5 @@ def _load(
 ) -> "knowgraft.Model":
     """Load a model in each process of a distributed run, one process after another."""
     options: dict[str, Any] = {"device": device, "precision": precision, "lazy": lazy}
-    model = processes.in_turn(lambda: knowgraft.load(folder, graphs=graphs or (), **options))
+    model = processes.local_first(lambda: knowgraft.load(folder, graphs=graphs or (), **options))
     return model.across_processes()

@@ -26,7 +26,7 @@ from knowgraft.linking.target_spans import stated_pairs
 from knowgraft.models import training_data
 from knowgraft.network.methods import METHODS
 from knowgraft.network.training import recipes, splits
-from knowgraft.network.training.options import RULES, TAUGHT
+from knowgraft.network.training.options import TAUGHT
 from knowgraft.tagging.evaluation import has_ids, with_own_ids
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.base import Task
@@ -71,7 +71,7 @@ def compare(
     found, task, _, scheme, _ = training_data.read_training_data(
         data, graphs, replace(given, model=replace(given.model, method=None))
     )
-    task = splits.under_rules(splits.Split(found, task, []), RULES).task
+    task = splits.adapt_task(splits.Split(found, task, [])).task
     is_tagging = type(task) is Tagging
     planned = plan_arms(chosen, graphs, recipe, options, arms or {}, is_tagging, scheme)
     planned = [_opened(arm, is_tagging) for arm in planned]

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import torch
 
-from knowgraft._support.devices import fast_precision, own_random_state, pick_device
+from knowgraft._support.devices import fast_precision, fork_random_state, pick_device
 from knowgraft._support.pretrained import load_encoder, load_tokenizer
-from knowgraft._support.report import in_silence, log
+from knowgraft._support.report import log, without_warnings
 from knowgraft.comparing.runs import ArmRun, has_frozen_stage
 from knowgraft.data import splitting
 from knowgraft.network.training.assembly import make_tokens
@@ -83,7 +83,7 @@ def _measure(run: ArmRun) -> _Pace:
     """Count the tokens of some examples, and time the encoder's gradient on rows like theirs."""
     settings, task = run.settings, run.fold.split.task
     sample = splitting.sample([*run.fold.split.data.examples, *run.fold.test], _SAMPLE, 0)
-    with own_random_state(), in_silence():
+    with fork_random_state(), without_warnings():
         tokenizer, encoder = (
             load(settings.model.encoder) for load in (load_tokenizer, load_encoder)
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_text
-from knowgraft._support.report import in_silence
+from knowgraft._support.report import without_warnings
 from knowgraft.data.examples import Data, Example
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import open_data
@@ -25,7 +25,7 @@ class Corpus:
 
     def __init__(self, read: Callable[[], Iterable[Example]]) -> None:
         self._read = read
-        with in_silence():
+        with without_warnings():
             id_types = Counter(type(example.id) for example in read())
         self.size = id_types.total()
         self.has_integer_ids = set(id_types) <= {int}

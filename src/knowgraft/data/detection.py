@@ -12,7 +12,7 @@ from knowgraft._support.files.download import local_path
 from knowgraft._support.files.parquet import parquet_files, parquet_folder_table
 from knowgraft._support.files.source import Source, expand, single
 from knowgraft._support.files.table import Table
-from knowgraft._support.files.tables import memory_table
+from knowgraft._support.files.table_readers import memory_table
 from knowgraft._support.report import log
 from knowgraft.data import Data, DataInput, Example, target_spans
 from knowgraft.data.examples import ColumnChoices, data_name

@@ -9,7 +9,7 @@ from typing import Any, cast
 from knowgraft._support.files.cells import as_structure
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.table import SAMPLE_ROWS, Table
-from knowgraft._support.files.tables import open_table
+from knowgraft._support.files.table_readers import open_table
 from knowgraft.data.columns import ID_NAMES, is_header
 from knowgraft.data.examples import ColumnChoices, column_names
 from knowgraft.data.options import DataOptions

@@ -67,7 +67,7 @@ class _Sentences:
         return Excerpt(self.extents[min(numbers)][0], self.extents[max(numbers)][1], members)
 
 
-def near_pairs(
+def nearby_pairs(
     text: str, spans: Sequence[Span], max_sentences: int, where: str
 ) -> Iterator[Excerpt]:
     """Yield the pairs of spans within `max_sentences`, in both orders, unless they overlap."""
@@ -107,7 +107,7 @@ def relation_examples(
     for label, head, tail in dict.fromkeys(document.relations):
         stated[_end_key(head), _end_key(tail)].append(label or _UNNAMED)
     missed = set(stated)
-    for pair in near_pairs(text, spans, max_sentences, document.where):
+    for pair in nearby_pairs(text, spans, max_sentences, document.where):
         heads, tails = ([_end_key(spans[member]), *spans[member].ids] for member in pair.members)
         keys = [key for key in itertools.product(heads, tails) if key in stated]
         labels = list(dict.fromkeys(label for key in keys for label in stated[key]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft._support.files.cells import Stripped, as_number, as_structure, as_text, is_empty
+from knowgraft._support.files.cells import StrippedCell, as_number, as_structure, as_text, is_empty
 from knowgraft._support.files.table import Table
 from knowgraft.data.examples import Example, SourceRow
 
@@ -54,7 +54,7 @@ class Record:
 
     def text(self, columns: Sequence[int], has_offsets: bool = False) -> str:
         """Return the columns' texts, joined. A single text is unchanged, so its offsets hold."""
-        self.table.check_whole(columns)
+        self.table.check_complete(columns)
         cells = [self.cells[column] for column in columns]
         if any(isinstance(cell, list | dict) for cell in cells):
             raise KnowgraftError(f"{self.where}: expected text, but found a list or an object.")
@@ -98,7 +98,7 @@ class Record:
 
 def _kept_cell(cell: Any, texts: Sequence[str]) -> Any:
     """Return a cell for the output. A text keeps its leading space only if its offsets count it."""
-    if not isinstance(cell, Stripped):
+    if not isinstance(cell, StrippedCell):
         return cell
     return cell.whole if cell.whole in texts else str(cell)
 

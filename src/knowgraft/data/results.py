@@ -17,7 +17,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import check_output
 from knowgraft.data.examples import Example
 from knowgraft.data.writing import WRITERS, MarkedText
-from knowgraft.data.writing.kept import beside, whole_row
+from knowgraft.data.writing.input_columns import beside, whole_row
 from knowgraft.data.writing.records import check_suffix, write_records
 
 R = TypeVar("R")

@@ -4,7 +4,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_list, as_text
 from knowgraft._support.files.source import single
 from knowgraft._support.files.table import TableOptions, plain_name
-from knowgraft._support.files.tables import open_table
+from knowgraft._support.files.table_readers import open_table
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.options import GraphOptions
 from knowgraft.text import names

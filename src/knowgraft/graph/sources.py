@@ -11,7 +11,7 @@ from knowgraft._support.files.cache import build_once, cache_folder, digest, fil
 from knowgraft._support.files.download import local_path
 from knowgraft._support.files.source import Source, expand
 from knowgraft._support.files.table import Table
-from knowgraft._support.files.tables import memory_table
+from knowgraft._support.files.table_readers import memory_table
 from knowgraft._support.report import log
 from knowgraft.graph import extras
 from knowgraft.graph.assemble import assemble
@@ -68,7 +68,7 @@ def _gather(locations: Sequence[Any], options: GraphOptions) -> tuple[str, list[
             parts.append(wndb.installed_wordnet())
         else:
             parts += _graph_files(local_path(location), options.encoding)
-    sides = side_files.beside([part for part in parts if isinstance(part, Source)])
+    sides = side_files.find_side_files([part for part in parts if isinstance(part, Source)])
     name = options.name or _name(locations[0], parts[0])
     return name, [*(part for part in parts if part not in sides), *sides]
 
@@ -76,7 +76,11 @@ def _gather(locations: Sequence[Any], options: GraphOptions) -> tuple[str, list[
 def _graph_files(path: Path, encoding: str | None) -> list[Source]:
     if (path / "entities.arrow").exists():
         raise KnowgraftError(f"{path} is a built graph. To merge or filter it, give its sources.")
-    files = rf2.release(path, encoding) or rrf.release(path, encoding) or expand(path, encoding)
+    files = (
+        rf2.release_files(path, encoding)
+        or rrf.release_files(path, encoding)
+        or expand(path, encoding)
+    )
     if len(files) > 1:
         wordnet = [file for file in files if wndb.detect(file)]
         files = wordnet[:1] or [f for f in files if not any(word in f.name for word in _NOT_DATA)]

@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.table import Table
-from knowgraft._support.report import in_silence
+from knowgraft._support.report import without_warnings
 from knowgraft.data.columns import ID_NAMES
-from knowgraft.data.writing.kept import free_names
+from knowgraft.data.writing.input_columns import rename_clashing
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.integrations.engines import Engine, LinkingEngine, ModelEngine
 
@@ -61,13 +61,13 @@ class BatchMapper:
         table, engine = pa.table(batch), self._engine
         texts, id = engine.text_columns(_outline(table.schema)), self.id_column(table.schema)
         engine.load()  # a fault in that is no row's
-        with in_silence():
+        with without_warnings():
             rows = self._rows(table, texts)
         results = pa.Table.from_pylist(rows, pa.schema({**engine.types, ERROR: pa.string()}))
         columns = {} if id is None else {"id": table[id]}
         if self._keep:
             kept = [name for name in table.column_names if name != id or name.casefold() != "id"]
-            names = free_names(kept, [*columns, *results.column_names])
+            names = rename_clashing(kept, [*columns, *results.column_names])
             columns |= zip(names, table.select(kept).columns, strict=True)
         return pa.table(columns | dict(zip(results.column_names, results.columns, strict=True)))
 

@@ -8,7 +8,7 @@ from knowgraft._support.errors import KnowgraftError, require
 from knowgraft._support.files.atomic import check_output, new_folder
 from knowgraft._support.files.ownership import FILE_LIST
 from knowgraft._support.report import log, progress
-from knowgraft._support.workers import check_count, in_workers
+from knowgraft._support.workers import check_count, map_in_workers
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.integrations.batches import BatchMapper
 from knowgraft.integrations.shards import (
@@ -61,7 +61,7 @@ def map_parquet(
 
             reports = on_ray(work, shards, ray, workers, settings.get("device") == "cuda")
         else:
-            reports = in_workers(work, shards, workers or 1)
+            reports = map_in_workers(work, shards, workers or 1)
         rows, failed, faults = _tally(reports, sum(shard.end - shard.start for shard in shards))
         if failed == rows:
             raise KnowgraftError(f"No row could be answered. {faults[0]}")

@@ -17,7 +17,7 @@ from knowgraft.data.input import DataInput
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import open_data
 from knowgraft.integrations.options import PredictOptions
-from knowgraft.linking.link import MENTIONS_TYPE, LinkJob, in_one_list
+from knowgraft.linking.link import MENTIONS_TYPE, LinkJob, join_segments
 from knowgraft.linking.mentions import LinkOptions, MentionOptions
 from knowgraft.models.load import load
 from knowgraft.network.model_info import ModelInfo
@@ -73,7 +73,7 @@ class LinkingEngine:
         rows = table.select([*dict.fromkeys(name for names in texts for name in names)])
         examples = open_data(rows, chosen, labelled=False).examples
         for found in self._job.by_segment([example.texts for example in examples]):
-            yield {"mentions": in_one_list(found)}
+            yield {"mentions": join_segments(found)}
 
 
 class ModelEngine:

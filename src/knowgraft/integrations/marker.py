@@ -8,7 +8,7 @@ from typing import Any
 from knowgraft._support import options
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import new_folder
-from knowgraft._support.report import in_silence
+from knowgraft._support.report import without_warnings
 from knowgraft.data.examples import Example
 from knowgraft.data.writing import MarkedText, TextLabel
 from knowgraft.graph.opening import as_graph_list
@@ -42,13 +42,13 @@ class TextMarker:
             return [MarkedText(n, text, [*map(as_mark, own)]) for n, (text, own) in found]
         model, examples = self._model, [Example(n, (text,)) for n, text in enumerate(texts)]
         form, top = label_form(model.predictor), self._asked.top
-        with in_silence():
+        with without_warnings():
             said = model.predict(examples, top=top, min_confidence=self._asked.min_confidence)
         if form.kind == "spans":
             graph = model.predictor.answer_graph
             return [marked_text(*pair, graph) for pair in zip(examples, said, strict=True)]
         return [
-            MarkedText(one.id, text, []).having(
+            MarkedText(one.id, text, []).with_fields(
                 form=form, answers=[TextLabel(k, "", p) for k, p in one.probabilities.items()]
             )
             for text, one in zip(texts, said, strict=True)

@@ -117,7 +117,7 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
         """Where labels are nodes, the model answers with ids, also with some that `y` lacks."""
         spelt = [Example(0, (), str(own)) for own in classes]
         if scheme := self.model_.predictor.scheme:
-            spelt = scheme.with_own_labels(spelt)
+            spelt = scheme.normalize_labels(spelt)
         as_given = {example.label: own for example, own in zip(spelt, classes, strict=True)}
         if unseen := [label for label in self.model_.labels if label not in as_given]:
             if self._is_multilabel:

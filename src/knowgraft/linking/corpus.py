@@ -10,14 +10,14 @@ import pyarrow as pa
 from knowgraft._support import options
 from knowgraft._support.batching import batched_by_weight
 from knowgraft._support.report import progress
-from knowgraft._support.workers import check_count, in_workers
+from knowgraft._support.workers import check_count, map_in_workers
 from knowgraft.data.corpus import Corpus, open_corpus
 from knowgraft.data.examples import Example
 from knowgraft.data.options import DataOptions
 from knowgraft.data.results import Pairs, Results, ResultStream, ResultWriter, Row
 from knowgraft.data.writing import LabelForm, Mark, MarkedText, format_for
-from knowgraft.data.writing.kept import other_cells
-from knowgraft.linking.link import MENTION_COLUMNS, MENTIONS_TYPE, LinkJob, in_one_list
+from knowgraft.data.writing.input_columns import other_cells
+from knowgraft.linking.link import MENTION_COLUMNS, MENTIONS_TYPE, LinkJob, join_segments
 from knowgraft.linking.mentions import LinkOptions, MentionOptions, MentionRecord, MentionRecords
 
 _BATCH_CHARACTERS = 50_000
@@ -77,7 +77,7 @@ class MentionWriter(ResultWriter[MentionRecords]):
             for segment, text in enumerate(texts):
                 id = example.id if len(texts) == 1 else f"{example.id}-{segment}"
                 marks = [as_mark(m) for m in mentions if m.get("segment", 0) == segment]
-                yield MarkedText(id, text, marks).having(form=form, columns=columns)
+                yield MarkedText(id, text, marks).with_fields(form=form, columns=columns)
 
 
 def link_corpus(
@@ -101,9 +101,9 @@ def _link_batches(corpus: Corpus, job: LinkJob, workers: int) -> Pairs[MentionRe
         map(_texts, ahead), lambda texts: sum(map(len, texts)), _BATCH_CHARACTERS, _BATCH_EXAMPLES
     )
     with progress("Linking", corpus.size) as advance:
-        for batch in in_workers(job.by_segment, batches, workers):
+        for batch in map_in_workers(job.by_segment, batches, workers):
             for segments, example in zip(batch, examples, strict=False):
-                yield example, MentionRecords(in_one_list(segments), _texts(example))
+                yield example, MentionRecords(join_segments(segments), _texts(example))
             advance(len(batch))
 
 

@@ -175,7 +175,7 @@ class LinkJob:
         return [[next(found) for _ in texts] for texts in examples]
 
 
-def in_one_list(segments: list[list[MentionRecord]]) -> list[MentionRecord]:
+def join_segments(segments: list[list[MentionRecord]]) -> list[MentionRecord]:
     """Join the mentions of an example's texts. If it has several, each mention gets a `segment`."""
     if len(segments) > 1:
         for segment, mentions in enumerate(segments):

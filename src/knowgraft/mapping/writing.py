@@ -12,7 +12,7 @@ from knowgraft.data.examples import Example
 from knowgraft.data.results import Pairs, ResultWriter, Row
 from knowgraft.data.spans import UNTYPED
 from knowgraft.data.writing import WRITERS, LabelForm, Mark, MarkedText
-from knowgraft.data.writing.kept import other_cells
+from knowgraft.data.writing.input_columns import other_cells
 from knowgraft.mapping.answers import TermAnswer
 from knowgraft.mapping.sssom import write_sssom
 
@@ -75,7 +75,7 @@ class AnswerWriter(ResultWriter[TermAnswer]):
             ]
             first_example, _ = terms[0]
             columns = other_cells(first_example) if keep else None
-            yield MarkedText(id, text, marks).having(form=form, columns=columns)
+            yield MarkedText(id, text, marks).with_fields(form=form, columns=columns)
 
 
 def _document(pair: tuple[Example, TermAnswer]) -> tuple[str | int, str]:

@@ -6,7 +6,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft.data.examples import Example
 from knowgraft.data.target_spans import tagged
 from knowgraft.data.writing import LabelForm, Mark, MarkedText, TextLabel
-from knowgraft.data.writing.kept import other_cells
+from knowgraft.data.writing.input_columns import other_cells
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.protocol import Predictor
 from knowgraft.tasks.base import Prediction
@@ -46,8 +46,8 @@ def marked_texts(
             text = tagged(example) if predictor.info.task.spans else example.texts[0]
             pair = example.texts[1] if len(example.texts) > 1 else None
             marked = MarkedText(example.id, text, [])
-            marked = marked.having(answers=_answers(prediction, form), pair=pair)
-        yield marked.having(form=form, columns=other_cells(example) if keep else None)
+            marked = marked.with_fields(answers=_answers(prediction, form), pair=pair)
+        yield marked.with_fields(form=form, columns=other_cells(example) if keep else None)
 
 
 def marked_text(

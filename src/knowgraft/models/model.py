@@ -16,10 +16,10 @@ from knowgraft._support.batching import batched
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import check_output, new_folder
 from knowgraft._support.report import log, progress
-from knowgraft._support.workers import check_count, in_workers
+from knowgraft._support.workers import check_count, map_in_workers
 from knowgraft.data.examples import Example
 from knowgraft.data.writing import WRITERS, check_form, format_for
-from knowgraft.data.writing.kept import whole_row
+from knowgraft.data.writing.input_columns import whole_row
 from knowgraft.data.writing.records import check_suffix
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.graph.store import KnowledgeGraph
@@ -264,8 +264,11 @@ class Model:
         work = partial(predictor.predict, options=options)
         at_once = EXAMPLES_AT_ONCE if workers == 1 else _EXAMPLES_FOR_A_WORKER
         if self._shared and workers == 1:
-            work, at_once = partial(processes.share_out, work), at_once * processes.count()
-        for predictions in in_workers(work, batched(examples, at_once), workers):
+            work, at_once = (
+                partial(processes.map_across_processes, work),
+                at_once * processes.count(),
+            )
+        for predictions in map_in_workers(work, batched(examples, at_once), workers):
             for prediction in predictions:
                 cut += prediction.truncated
                 blank += bool(prediction.warning)

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from knowgraft.data.writing.kept import beside
+from knowgraft.data.writing.input_columns import beside
 from knowgraft.data.writing.records import as_table, check_suffix, write_records
 from knowgraft.tasks.base import Prediction
 

@@ -73,7 +73,7 @@ def train(
         if folder and resume:
             rules = processes.on_first(lambda: checkpoints.stored_rules(folder))
             settings = recipes.resolve(recipe, options, rules=rules)
-        split = splits.under_rules(split, settings.rules)
+        split = splits.adapt_task(split, settings.rules)
         model = dispatch.fit(split, graphs, settings, run.RunOptions(folder, resume))
         if folder:
             processes.on_first(lambda: model.save(folder, force))

@@ -38,7 +38,7 @@ def read_training_data(source: Any, graphs: list[Any], settings: Settings) -> Tr
     """Read the data and settle its labels, so that mistakes in them show before any slow work."""
     training_data = _read_with_labels(source, graphs, settings)
     if isinstance(training_data.task, RelationClassification):
-        training_data.task.announce_unrelated()
+        training_data.task.log_unrelated_labels()
     return training_data
 
 
@@ -59,7 +59,7 @@ def _read_with_labels(source: Any, graphs: list[Any], settings: Settings) -> Tra
     data, opened = _read(source, settings), _opened(graphs, settings)
     classes = _classes(data)
     graph = _likeliest(opened, [*classes, *listed_names(items)])
-    return _with_scheme(data, opened, Scheme.of_nodes(graph, items, classes))
+    return _with_scheme(data, opened, Scheme.from_nodes(graph, items, classes))
 
 
 def _of_classes(source: Any, graphs: list[Any], settings: Settings) -> TrainingData:
@@ -72,7 +72,7 @@ def _of_classes(source: Any, graphs: list[Any], settings: Settings) -> TrainingD
     graph = _likeliest(opened, task.labels)
     if _only_count(task.labels) and (graph.indices(task.labels) < 0).any():
         return TrainingData(data, task, opened)
-    scheme = Scheme.of_classes(graph, task.labels)
+    scheme = Scheme.from_classes(graph, task.labels)
     if scheme.is_mostly_nodes:
         log.info(
             f"The labels are nodes of {scheme.graph.name}. With --labels all, a node that has no "
@@ -107,10 +107,10 @@ def _for_earlier_model(
             "--from cannot change between --labels seen and a graph's nodes. Train a new model."
         )
     if old and old.by_id:
-        new = Scheme.of_nodes(old.graph, [*(items or old.rules)], classes, also=old.named)
+        new = Scheme.from_nodes(old.graph, [*(items or old.rules)], classes, also=old.named)
         return _with_scheme(data, info.graphs, new)._replace(earlier=earlier.predictor)
     labels = list(dict.fromkeys([*earlier.labels, *classes]))
-    scheme = Scheme.of_classes(old.graph, labels) if old else None
+    scheme = Scheme.from_classes(old.graph, labels) if old else None
     return TrainingData(
         data, replace(info.task, labels=labels), info.graphs, scheme, earlier.predictor
     )
@@ -118,7 +118,7 @@ def _for_earlier_model(
 
 def _with_scheme(data: Data, graphs: list[KnowledgeGraph], scheme: Scheme) -> TrainingData:
     log.info(f"Labels: {len(scheme.labels):,}, from {scheme.graph.name}.")
-    data = replace(data, examples=scheme.with_own_labels(list(data.examples)))
+    data = replace(data, examples=scheme.normalize_labels(list(data.examples)))
     return TrainingData(data, TASKS[data.task](scheme.labels), graphs, scheme)
 
 

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from knowgraft._support.registry import Registry
-from knowgraft.network.layers.attention import CLOSED
-from knowgraft.network.layers.masking import pooled, span_mask
+from knowgraft.network.layers.attention import MASKED_LOGIT
+from knowgraft.network.layers.pooling import pooled, span_mask
 from knowgraft.network.layers.residual import zero_linear
 
 
@@ -78,7 +78,7 @@ class Head(nn.Module):
         if self.of_summary is not None:
             addition = self.of_summary(summary)
             logits = logits + (addition[:, None] if self.kind in _PER_TOKEN else addition)
-        return logits.masked_fill(~mask[..., None], CLOSED) if self.kind == "span" else logits
+        return logits.masked_fill(~mask[..., None], MASKED_LOGIT) if self.kind == "span" else logits
 
     def label_logits(self, outputs: Tensor) -> Tensor:
         """Convert the result of `forward` to the logits that `loss` takes. Here it is unchanged."""
@@ -89,7 +89,7 @@ class Head(nn.Module):
         return LOSSES[self.kind](logits, targets, logits.new_tensor(weights) if weights else None)
 
 
-def at_spans(states: Tensor, mask: Tensor, spans: Tensor, pooling: str) -> Tensor:
+def pool_spans(states: Tensor, mask: Tensor, spans: Tensor, pooling: str) -> Tensor:
     """Pool (B, L, d) states at (B, S, 2) spans to (B, 1, d + 2Sd), a row that any head can read.
 
     Its one state joins the pooled row, the marker before each span, and the mean of each span.
@@ -118,7 +118,7 @@ def _group_rows(logits: Tensor, ranks: Tensor) -> tuple[Tensor, Tensor]:
     """
     groups = (ranks == 0).cumsum(0) - 1
     shape = int(groups[-1]) + 1, int(ranks.max()) + 1, *logits.shape[1:]
-    return logits.new_full(shape, CLOSED).index_put((groups, ranks), logits), groups
+    return logits.new_full(shape, MASKED_LOGIT).index_put((groups, ranks), logits), groups
 
 
 HEADS: Registry[type[Head]] = Registry("head", dict.fromkeys(LOSSES, Head))

@@ -17,9 +17,9 @@ from knowgraft._support import options, thread_state
 from knowgraft._support.files import checksums
 from knowgraft.network.config import KnowgraftConfig
 from knowgraft.network.encoder_pass import LAYER_HOOKS, ActiveGrafts, encode
-from knowgraft.network.features.added_facts import ADDED
+from knowgraft.network.features.added_facts import FACT_SEGMENT
 from knowgraft.network.features.requests import ChannelSpec
-from knowgraft.network.heads import HEADS, Head, at_spans, pool_windows
+from knowgraft.network.heads import HEADS, Head, pool_spans, pool_windows
 from knowgraft.network.injection import ObservedAttention, Route, prepare
 from knowgraft.network.methods import METHODS
 from knowgraft.network.methods.base import Graft
@@ -110,7 +110,7 @@ class KnowgraftModel(PreTrainedModel):
             weights.zero_()[: len(old[name])] = old[name]
 
     @torch.no_grad()
-    def start_head_as_plain(self) -> None:
+    def init_head_like_plain(self) -> None:
         """Initialise the head as if there were no grafts, so that methods share a seed's weights.
 
         The weights that read the width which grafts add are left as they are.
@@ -118,7 +118,7 @@ class KnowgraftModel(PreTrainedModel):
         kind = self.config.head
         if self.head is None or kind is None or self.config.node_head:  # a node head starts at 0
             return
-        parts = 1 + 2 * self.config.spans  # the number of states that `at_spans` concatenates
+        parts = 1 + 2 * self.config.spans  # the number of states that `pool_spans` concatenates
         width = parts * min(self.width, self.encoder.config.hidden_size)
         plain = HEADS[kind](kind, width, 0, self.config.outputs, self.config.pooling)
         current = self.head.state_dict()
@@ -155,7 +155,7 @@ class KnowgraftModel(PreTrainedModel):
         """
         mask = attention_mask.bool()
         if thread_state.is_off(self):
-            mask = mask & (segments != ADDED)
+            mask = mask & (segments != FACT_SEGMENT)
         grafts = cast(Sequence[Graft], self.grafts)
         active = [
             (graft, Inputs(mask, segments, self._graphs(index, knowledge or {}), spans=spans))
@@ -173,7 +173,7 @@ class KnowgraftModel(PreTrainedModel):
             return KnowgraftOutput(last_hidden_state=states)
         summaries = [s for graft, inputs in active if (s := graft.summary(inputs)) is not None]
         if spans is not None:
-            states = at_spans(states, mask, spans, self.config.pooling)
+            states = pool_spans(states, mask, spans, self.config.pooling)
             mask = mask[:, :1]
         logits = self.head(states, mask, torch.cat(summaries, -1) if summaries else None)
         if labels is None:

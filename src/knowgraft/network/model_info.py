@@ -85,7 +85,7 @@ class ModelInfo:
             return opened.examples
         examples = list(read_data(data, chosen, self.columns).examples)
         if scheme:
-            examples = scheme.with_own_labels(examples)
+            examples = scheme.normalize_labels(examples)
         self.task.check_test_set(examples)
         return examples
 

@@ -8,8 +8,8 @@ from torch.nn import functional as F
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft.network.heads import Head
-from knowgraft.network.layers.attention import CLOSED
-from knowgraft.network.layers.masking import pooled
+from knowgraft.network.layers.attention import MASKED_LOGIT
+from knowgraft.network.layers.pooling import pooled
 from knowgraft.network.layers.residual import zero_linear
 
 _GAIN = 20.0
@@ -82,7 +82,7 @@ class NodeHead(Head):
             return super().loss(logits, targets, weights)
         is_right = targets.bool()
         missed = -logits + logits.new_tensor(weights).log() if weights else -logits
-        negatives = logits.masked_fill(is_right, CLOSED)
-        positives = missed.masked_fill(~is_right, CLOSED)
+        negatives = logits.masked_fill(is_right, MASKED_LOGIT)
+        positives = missed.masked_fill(~is_right, MASKED_LOGIT)
         with_zero = F.pad(torch.stack([negatives, positives]), (1, 0))
         return with_zero.logsumexp(2).sum(0).mean()

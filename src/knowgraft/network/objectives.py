@@ -60,4 +60,4 @@ class Lesson:
     """A function to use in place of a registered objective."""
 
 
-FROZEN = Lesson("Frozen stage", weights=("grafts", "head"))
+FROZEN_STAGE = Lesson("Frozen stage", weights=("grafts", "head"))

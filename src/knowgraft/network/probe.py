@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from knowgraft._support.errors import KnowgraftError, listing
-from knowgraft._support.pretrained import hushed, is_causal
+from knowgraft._support.pretrained import is_causal, quiet_transformers
 from knowgraft._support.report import log
 from knowgraft.network.injection import Injection, Route, layers_of, prepare
 from knowgraft.network.layers.attention import AttentionEdit
@@ -30,7 +30,7 @@ class Capabilities(NamedTuple):
     causal: bool = False
 
 
-def check_pairing(
+def check_compatibility(
     encoder: Any, name: str, method: str, grafts: Mapping[str, Any], keeps_causal: bool = True
 ) -> Capabilities:
     """Probe the encoder, and refuse a method that cannot work with it.
@@ -68,7 +68,7 @@ def probe(encoder: Any, causal: bool = False) -> Capabilities:
     was_training = encoder.training
     encoder.eval()
     try:
-        with hushed():
+        with quiet_transformers():
             return _probe(encoder, causal)._replace(causal=causal)
     finally:
         encoder.train(was_training)

@@ -77,7 +77,7 @@ class Processor(ModelInfo):
         """Yield the examples, whose texts go to the linkers many at a time."""
         for part in batched(examples, _LINKED_AT_ONCE):
             for channel in self.channels:
-                channel.link_ahead(part)
+                channel.prelink(part)
             yield from part
 
     def rows(self, example: Example, edit: Edit | None = None) -> list[Row]:
@@ -101,7 +101,7 @@ class Processor(ModelInfo):
         return found
 
     def _link_all(self, rows: Sequence[tuple[Example, Row]]) -> None:
-        by_channel = [channel.links_of(rows, self.edit) for channel in self.channels]
+        by_channel = [channel.links_many(rows, self.edit) for channel in self.channels]
         for (_, row), *links in zip(rows, *by_channel, strict=True):
             row.links = links
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from knowgraft._support.devices import own_random_state
+from knowgraft._support.devices import fork_random_state
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.report import log
 from knowgraft.data.examples import Data
@@ -46,7 +46,7 @@ def wrap(
     if isinstance(task, Tagging):
         task.warn_of_lost_spans(list(found.examples))
     given = None if is_name else encoder
-    with own_random_state():
+    with fork_random_state():
         assembly = Assembly(settings, as_graph_list(graphs), found, task, given, tokenizer)
         processor = assembly.processor
         _check_lessons(assembly)

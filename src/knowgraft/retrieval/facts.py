@@ -22,13 +22,13 @@ from knowgraft.linking.mentions import LinkOptions
 from knowgraft.linking.protocol import LinkerProtocol
 from knowgraft.linking.registry import LINKERS
 from knowgraft.retrieval.neighbourhood import Neighbourhood
-from knowgraft.retrieval.records import FactOptions, MentionedNode, StatedFact
-from knowgraft.retrieval.selection import retrieve, stated
+from knowgraft.retrieval.records import FactOptions, FactRecord, LinkedText
+from knowgraft.retrieval.selection import fact_record, retrieve
 
 _COLUMNS = {"facts": pa.string()}
 
 
-class FoundFacts(list[StatedFact]):
+class FoundFacts(list[FactRecord]):
     """The facts for one input, best first. `str()` gives one sentence on each line."""
 
     def __str__(self) -> str:
@@ -156,7 +156,7 @@ class _Retriever:
     def __call__(self, texts: Sequence[str]) -> FoundFacts:
         linked = [_link(linker, texts) for linker in self._linkers]
         found = retrieve(self._neighbourhoods, linked, self._options)
-        return FoundFacts(stated(fact, texts, self._graphs[fact.graph]) for fact in found)
+        return FoundFacts(fact_record(fact, texts, self._graphs[fact.graph]) for fact in found)
 
     def stream(self, corpus: Corpus) -> Pairs[FoundFacts]:
         with progress("Finding facts", corpus.size) as advance:
@@ -170,7 +170,7 @@ def _linker(graph: KnowledgeGraph, approximate: bool) -> LinkerProtocol:
     return LINKERS[name](graph, LinkOptions(categories=False, linker=name))
 
 
-def _link(linker: LinkerProtocol, texts: Sequence[str]) -> list[MentionedNode]:
+def _link(linker: LinkerProtocol, texts: Sequence[str]) -> list[LinkedText]:
     """Link the texts, including the names inside other names, as the `facts` method does."""
     link = linker.link_nested if isinstance(linker, Linker) else linker.link_many
-    return [MentionedNode(*pair) for pair in zip(texts, link(texts).by_text(), strict=True)]
+    return [LinkedText(*pair) for pair in zip(texts, link(texts).by_text(), strict=True)]

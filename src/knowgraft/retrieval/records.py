@@ -19,7 +19,7 @@ class FactOptions:
     min_score: float = option(0.0, "Leave out the facts that score less.", low=0)
 
 
-class MentionedNode(NamedTuple):
+class LinkedText(NamedTuple):
     """One of an input's texts, with one graph's mentions in it."""
 
     text: str
@@ -74,7 +74,7 @@ class FactMention(TypedDict):
     id: str
 
 
-class StatedFact(TypedDict):
+class FactRecord(TypedDict):
     """A fact as `knowgraft facts --json` prints it."""
 
     text: str

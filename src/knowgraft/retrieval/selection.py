@@ -8,7 +8,7 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.retrieval.background import background_facts
 from knowgraft.retrieval.connections import ties
 from knowgraft.retrieval.neighbourhood import Neighbourhood
-from knowgraft.retrieval.records import Candidate, Fact, FactOptions, MentionedNode, StatedFact
+from knowgraft.retrieval.records import Candidate, Fact, FactOptions, FactRecord, LinkedText
 
 _SHARED_MENTION_WEIGHT = 0.25
 """The weight of a mention that all the texts have, since it does not show how they differ."""
@@ -20,7 +20,7 @@ _MIN_SCORE_RATIO = 0.6
 
 
 def retrieve(
-    graphs: Sequence[Neighbourhood], inputs: Sequence[Sequence[MentionedNode]], options: FactOptions
+    graphs: Sequence[Neighbourhood], inputs: Sequence[Sequence[LinkedText]], options: FactOptions
 ) -> list[Fact]:
     """Return the facts, best first. `inputs` has the texts once per graph, with its mentions."""
     found = [
@@ -32,7 +32,7 @@ def retrieve(
 
 
 def _scored_facts(
-    neighbourhood: Neighbourhood, texts: Sequence[MentionedNode], options: FactOptions
+    neighbourhood: Neighbourhood, texts: Sequence[LinkedText], options: FactOptions
 ) -> Iterator[Fact]:
     candidates = _candidates(neighbourhood, texts, max(_MAX_CANDIDATES, options.count))
     yield from ties(neighbourhood, candidates, len(texts))
@@ -47,7 +47,7 @@ def _scored_facts(
 
 
 def _candidates(
-    neighbourhood: Neighbourhood, texts: Sequence[MentionedNode], count: int
+    neighbourhood: Neighbourhood, texts: Sequence[LinkedText], count: int
 ) -> list[Candidate]:
     """Return the `count` candidates of highest weight, in falling order.
 
@@ -112,7 +112,7 @@ def _duplicate_keys(fact: Fact) -> list[object]:
     return keys
 
 
-def stated(fact: Fact, texts: Sequence[str], graph: KnowledgeGraph) -> StatedFact:
+def fact_record(fact: Fact, texts: Sequence[str], graph: KnowledgeGraph) -> FactRecord:
     """Convert a fact to the record that `knowgraft facts --json` prints."""
     return {
         "text": fact.sentence,

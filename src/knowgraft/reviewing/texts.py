@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft._support.report import in_silence, log
+from knowgraft._support.report import log, without_warnings
 from knowgraft.data.examples import Data, Example
 from knowgraft.data.writing import WRITERS, check_form
 from knowgraft.models.annotations import label_form, marked_texts
@@ -97,7 +97,7 @@ def review_to(
     queries = review(model, data, exclude=exclude, **choosing)
     texts = marked_texts(model.predictor, (query[:2] for query in queries), keep)
     # With no columns kept, a table of mentions would lack the texts that `train` needs.
-    WRITERS[to].write((text.having(columns=text.columns or {}) for text in texts), path, force)
+    WRITERS[to].write((text.with_fields(columns=text.columns or {}) for text in texts), path, force)
     return queries
 
 
@@ -148,7 +148,7 @@ def _listed(exclude: Any) -> list[Any]:
 
 def _labelled(model: Model, sources: list[Any]) -> Iterator[Example]:
     for source in sources:
-        with in_silence():
+        with without_warnings():
             examples = list(model.examples(as_data(source), labelled=False))
         yield from examples
 

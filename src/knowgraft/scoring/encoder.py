@@ -12,16 +12,16 @@ from tokenizers import Tokenizer
 from knowgraft._support.devices import pick_device
 from knowgraft._support.files import checksums
 from knowgraft._support.files.cache import digest
-from knowgraft._support.files.open_handles import HeldFiles
+from knowgraft._support.files.snapshot import FileSnapshot
 from knowgraft._support.numeric import unit
 from knowgraft._support.pretrained import (
     content_digest,
-    hushed,
     is_causal,
     load_encoder,
     load_tokenizer,
     local_folder,
     open_session,
+    quiet_transformers,
 )
 from knowgraft._support.report import progress
 from knowgraft.scoring.encoder_config import (
@@ -56,7 +56,7 @@ class SentenceEncoder:
         """
         self.source, self.device = source, device
         self._content, self._conventions = content, conventions
-        self._files = HeldFiles(Path(source))
+        self._files = FileSnapshot(Path(source))
         self.identity = identity or _identity(source)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -122,7 +122,7 @@ class SentenceEncoder:
         return unit(sentences), [unit(vectors) for vectors in words]
 
     def write(self, folder: Path) -> None:
-        with hushed():
+        with quiet_transformers():
             for part in self.parts:
                 part.save_pretrained(folder)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from knowgraft._support.files.cache import cached_folder, digest
-from knowgraft._support.pretrained import hushed
+from knowgraft._support.pretrained import quiet_transformers
 from knowgraft.scoring.encoder import SentenceEncoder
 
 
-def lower_layers(encoder: Any, tokenizer: Any) -> SentenceEncoder:
+def truncate_encoder(encoder: Any, tokenizer: Any) -> SentenceEncoder:
     """Return a sentence encoder made of the lower half of `encoder`'s layers.
 
     It is saved in the cache under a hash of its weights, so later runs reuse its cached vectors.
@@ -27,7 +27,7 @@ def lower_layers(encoder: Any, tokenizer: Any) -> SentenceEncoder:
     key = digest(weights.hexdigest(), tokenizer.backend_tokenizer.to_str())
 
     def write(folder: Path) -> None:
-        with hushed():
+        with quiet_transformers():
             half.save_pretrained(folder)
             tokenizer.save_pretrained(folder)
 

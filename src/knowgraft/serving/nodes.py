@@ -4,7 +4,7 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from knowgraft._support.report import in_brief
+from knowgraft._support.report import shorten
 from knowgraft.graph import hierarchy
 from knowgraft.graph.relations import INVERSE, direction
 from knowgraft.graph.store import KnowledgeGraph
@@ -46,7 +46,7 @@ class NodeCard(TypedDict):
 
 def summary(graph: KnowledgeGraph, node: int) -> NodeSummary:
     id, name, definition, *_ = graph.entity(node)
-    return {"graph": graph.name, "id": id, "name": name or id, "definition": in_brief(definition)}
+    return {"graph": graph.name, "id": id, "name": name or id, "definition": shorten(definition)}
 
 
 def hit_summary(graph: KnowledgeGraph, hit: Hit) -> NodeSummary:

@@ -62,7 +62,7 @@ def read_upload(service: Service, path: Path, asked: UploadQuery) -> Upload:
 
     limit = service.options.max_upload_bytes
     try:
-        with _notes_kept() as notes, limits.expanding_to(limit, too_large_a_file(limit)):
+        with _notes_kept() as notes, limits.expansion_limit(limit, too_large_a_file(limit)):
             _check_unpacked_size(path, limit)
             texts = [*_within_limits(service, _examples(service, path, asked))]
     except KnowgraftError as error:

@@ -13,7 +13,7 @@ from knowgraft.network.explaining.records import ExplainedMention
 from knowgraft.tagging.controls import Unlinked
 from knowgraft.tagging.tagger import Tagger
 from knowgraft.tasks.base import Prediction
-from knowgraft.tasks.tags import WordTags
+from knowgraft.tasks.bio_tags import WordTags
 from knowgraft.text.tokens import Offsets
 
 _STRETCH = 2000

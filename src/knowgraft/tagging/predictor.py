@@ -26,7 +26,7 @@ from knowgraft.tagging.controls import Unlinked
 from knowgraft.tagging.explanation import concept_mentions
 from knowgraft.tagging.tagger import Tagger
 from knowgraft.tasks.base import Prediction, Scores
-from knowgraft.tasks.tags import WordTags
+from knowgraft.tasks.bio_tags import WordTags
 
 
 @dataclass(frozen=True)

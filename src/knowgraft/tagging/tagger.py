@@ -19,8 +19,8 @@ from knowgraft.tagging.lexicon.label_counts import Keys, likely_types
 from knowgraft.tagging.lexicon.span_features import Columns, Shortlist, log_odds
 from knowgraft.tagging.lexicon.span_model import HOPELESS, Correction
 from knowgraft.tasks.base import Prediction
+from knowgraft.tasks.bio_tags import WordTags
 from knowgraft.tasks.tagging import Tagging, found_span
-from knowgraft.tasks.tags import WordTags
 from knowgraft.text.tokens import Offsets
 
 Source = Literal["linker", "lexicon", "blend", "network"]
@@ -174,7 +174,7 @@ class Tagger:
             return ScoredSpans(
                 listed, rows, overlaps.in_company(listed, keys.names, rows, own[rows]), types[rows]
             )
-        chances, network_types = network_tags.chances(listed.spans)
+        chances, network_types = network_tags.span_probabilities(listed.spans)
         networks = log_odds(chances)
         rows = np.flatnonzero((own > HOPELESS) | (networks > HOPELESS / 2))
         clues = overlaps.in_company(listed, keys.names, rows, own[rows])

@@ -30,7 +30,7 @@ class RelationClassification(MarkedSpanTask, Classification):
         is_binary = sorted(self.labels[:3]) == ["0", "1"]
         return plain_name(label) not in _UNRELATED and not (is_binary and label == "0")
 
-    def announce_unrelated(self) -> None:
+    def log_unrelated_labels(self) -> None:
         """Log which labels are taken to mean "not related".
 
         The scores and `extract` depend on this, and it is guessed from the labels' names.

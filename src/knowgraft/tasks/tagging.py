@@ -14,7 +14,7 @@ from knowgraft._support.report import log
 from knowgraft.data.examples import Example, Span
 from knowgraft.data.notes import format_counts
 from knowgraft.data.spans import as_span, flatten
-from knowgraft.tasks import tags
+from knowgraft.tasks import bio_tags
 from knowgraft.tasks.base import Prediction, Scores, Task
 from knowgraft.tasks.encoding.rows import IGNORED, Row, RowEncoder
 from knowgraft.tasks.metrics import id_scores, set_scores
@@ -81,14 +81,14 @@ class Tagging(Task):
     def layered(self, examples: Sequence[Example]) -> Self:
         """Return the task with as many layers as the spans of these examples need."""
         labels = sorted({span[2] for e in examples for span in e.label}.union(self.labels))
-        deepest = max(len(tags.layers(example.label)) for example in examples)
+        deepest = max(len(bio_tags.layers(example.label)) for example in examples)
         return replace(self, labels=labels, layers=min(max(deepest, 1), _MAX_LAYERS))
 
     def warn_of_lost_spans(self, examples: Sequence[Example]) -> None:
         notes: Counter[str] = Counter()
         for example in examples:
             if self.layers:
-                too_deep = tags.layers(example.label)[self.layers :]
+                too_deep = bio_tags.layers(example.label)[self.layers :]
                 notes["spans nest too deep for the network to learn"] += sum(map(len, too_deep))
             else:
                 flatten(example.label, notes)
@@ -130,26 +130,26 @@ class Tagging(Task):
     def targets(self, example: Example, rows: list[Row]) -> list[Any]:
         """Return each row's tags: (length,), or (length, layers) if spans nest."""
         depth = max(self.layers, 1)
-        layers = tags.layers(self.gold(example))[:depth]
+        layers = bio_tags.layers(self.gold(example))[:depth]
         targets = []
         for row in rows:
             target = np.full((len(row.ids), depth), IGNORED)
             first_pieces = row.words(1)[_begins_word(row.texts[0], row.offsets[row.words(1)])]
-            target[first_pieces] = tags.OUTSIDE
+            target[first_pieces] = bio_tags.OUTSIDE
             starts, ends = row.offsets[first_pieces].T
             for layer, spans in enumerate(layers):
                 for start, end, name in _overlapping(spans, starts, ends):
                     label = self.labels.index(name)
                     within = (ends > start) & (starts < end)
                     continues = starts[within] > start
-                    span_tags = np.where(continues, tags.inside(label), tags.begin(label))
+                    span_tags = np.where(continues, bio_tags.inside(label), bio_tags.begin(label))
                     target[first_pieces[within], layer] = span_tags
             targets.append(target if depth > 1 else target[:, 0])
         return targets
 
     def word_tags(
         self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder
-    ) -> tags.WordTags:
+    ) -> bio_tags.WordTags:
         """Merge the windows' logits into log-probabilities for each word of the text."""
         text = example.texts[0]
         offsets = tokens.pieces(text).offsets
@@ -170,7 +170,7 @@ class Tagging(Task):
         words = np.stack([offsets[first_pieces, 0], offsets[last_pieces, 1]], axis=1)
         shape = len(words), max(self.layers, 1), 1 + 2 * len(self.labels)
         by_layer = scores[first_pieces].reshape(shape)
-        return tags.WordTags(words, log_softmax(by_layer).swapaxes(0, 1))
+        return bio_tags.WordTags(words, log_softmax(by_layer).swapaxes(0, 1))
 
     def decode(
         self, example: Example, rows: list[Row], logits: list[np.ndarray], tokens: RowEncoder

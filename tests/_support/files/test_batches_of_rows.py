@@ -9,7 +9,7 @@ import knowgraft
 from knowgraft import KnowgraftError
 from knowgraft._support.files.source import single
 from knowgraft._support.files.table import BATCH_ROWS, TableOptions
-from knowgraft._support.files.tables import open_table
+from knowgraft._support.files.table_readers import open_table
 
 
 def opened(path):

@@ -20,7 +20,7 @@ from knowgraft import KnowgraftError
 from knowgraft._support.files.cells import as_text
 from knowgraft._support.files.source import single
 from knowgraft._support.files.table import TableOptions
-from knowgraft._support.files.tables import memory_table, open_table
+from knowgraft._support.files.table_readers import memory_table, open_table
 
 from helpers import jsonl
 

@@ -52,7 +52,7 @@ def test_a_small_graph_is_saved_whole_and_then_needs_no_embedding(saved, graph, 
 
 
 def test_a_large_graph_saves_only_the_vectors_that_were_computed(saved, monkeypatch):
-    monkeypatch.setattr(text, "_SOON_EMBEDDED", 0)
+    monkeypatch.setattr(text, "_MAX_MISSING_TO_COMPLETE", 0)
     table, opened, original = saved()
     assert table == [4, 9]
     np.testing.assert_allclose(opened(np.arange(12)), original(np.arange(12)), atol=1e-5)
@@ -61,7 +61,7 @@ def test_a_large_graph_saves_only_the_vectors_that_were_computed(saved, monkeypa
 def test_tabulating_fills_the_table_with_the_entities_that_have_most_edges(
     saved, graph, encoder, monkeypatch
 ):
-    monkeypatch.setattr(text, "_SOON_EMBEDDED", 0)
+    monkeypatch.setattr(text, "_MAX_MISSING_TO_COMPLETE", 0)
     width = 2 * SentenceEncoder(str(encoder)).width
     monkeypatch.setattr(row_cache, "MAX_BYTES", 4 * width * (2 + len(toy.KINDS)))
     table, _, _ = saved(TextVectors.tabulate)

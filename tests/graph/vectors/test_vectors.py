@@ -9,7 +9,7 @@ from knowgraft.graph.vectors import distmult, embed, storage
 from knowgraft.graph.vectors.distmult_vectors import PENALTY
 from knowgraft.graph.vectors.importing import word_graph
 from knowgraft.graph.vectors.link_prediction import filtered_ranking
-from knowgraft.graph.vectors.published import read_vectors
+from knowgraft.graph.vectors.word2vec import read_vectors
 from knowgraft.scoring.encoder import SentenceEncoder
 
 import toy
@@ -120,7 +120,7 @@ def test_imported_keys_match_ids_then_labels_and_digit_patterns(write, tmp_path)
     graph = knowgraft.build_graph([{"id": id, "name": name} for id, name in rows], tmp_path / "g")
     source = write("v.txt", "####_form 1\n/c/fr/ice_cream 9\n/c/en/ice_cream 2\nsorbet 9\nx3 3\n")
     assert knowgraft.embed_graph(graph, source=source)["entities"] == 3
-    assert embed.obtain(graph, "v").raw(np.arange(4)).ravel().tolist() == [1, 2, 3, 0]
+    assert embed.open_or_build(graph, "v").raw(np.arange(4)).ravel().tolist() == [1, 2, 3, 0]
     assert (
         knowgraft.link("my 1040 form", word_graph(source))[0]["candidates"][0]["id"] == "####_form"
     )
@@ -144,14 +144,16 @@ def test_text_vectors_join_an_entitys_description_and_its_ancestors(encoder, tmp
     knowgraft.embed_graph(graph, method="text", encoder=encoder)
     red, colour = SentenceEncoder(encoder)(["red: a colour", "colour: we saw"])
     monkeypatch.delattr(SentenceEncoder, "_encoded")  # from here on, only the cache can answer
-    vectors = embed.obtain(graph, "text").raw(graph.indices(["red", "colour"]))
+    vectors = embed.open_or_build(graph, "text").raw(graph.indices(["red", "colour"]))
     np.testing.assert_allclose(vectors, [[*red, *colour], [*colour, *0 * colour]], atol=1e-5)
 
 
 def test_a_model_embeds_new_entities_without_its_sentence_encoders_folder(
     encoder, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("knowgraft.graph.vectors.text._SOON_EMBEDDED", 0)  # as for a large graph
+    monkeypatch.setattr(
+        "knowgraft.graph.vectors.text._MAX_MISSING_TO_COMPLETE", 0
+    )  # as for a large graph
     toy.save_encoder("bert", tmp_path / "sentences")
     graph = knowgraft.build_graph(toy.TRIPLES, tmp_path / "graph")
     knowgraft.embed_graph(graph, method="text", encoder=tmp_path / "sentences")

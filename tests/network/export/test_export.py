@@ -68,7 +68,9 @@ def test_onnx_gives_torchs_logits_and_explanations(
 def test_an_int8_folder_with_text_vectors_runs_every_command_without_torch(
     graph, encoder, write, tmp_path, cli, monkeypatch
 ):
-    monkeypatch.setattr("knowgraft.graph.vectors.text._SOON_EMBEDDED", 0)  # as for a large graph
+    monkeypatch.setattr(
+        "knowgraft.graph.vectors.text._MAX_MISSING_TO_COMPLETE", 0
+    )  # as for a large graph
     rows, out = toy.kind_rows(toy.SEEN, 2), tmp_path / "onnx"
     options = {"graphs": graph, "method": "graft", "encoder": encoder, "epochs": 7, **BRISK}
     knowgraft.train(rows, out=tmp_path / "model", **options)

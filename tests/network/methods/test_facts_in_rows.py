@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import knowgraft
-from knowgraft.network.features.added_facts import ADDED
+from knowgraft.network.features.added_facts import FACT_SEGMENT
 
 import toy
 from helpers import QUICK
@@ -15,7 +15,7 @@ KIND = toy.KIND_OF[NAME]
 
 
 def added(processor, row):
-    return processor.tokens.tokenizer.decode(row.ids[row.segments == ADDED].tolist())
+    return processor.tokens.tokenizer.decode(row.ids[row.segments == FACT_SEGMENT].tolist())
 
 
 def rows_of(processor, example):
@@ -30,7 +30,7 @@ def test_a_row_is_plains_row_and_then_the_facts(task, graph, encoder):
         for method in ("plain", "facts")
     )
     before, after = (rows_of(processor, data[0])[0] for processor in (plain, told))
-    own = after.segments != ADDED
+    own = after.segments != FACT_SEGMENT
     assert " is a " in added(told, after)
     np.testing.assert_array_equal(after.ids[own], before.ids)
     np.testing.assert_array_equal(after.offsets[own], before.offsets)
@@ -44,11 +44,11 @@ def test_no_answer_lies_in_the_facts_however_much_the_network_wants_it(task, gra
     (example,) = processor.examples(data[:1], labelled=False)
     (row,) = processor.rows(example)
     logits = np.random.default_rng(0).normal(size=(len(row.ids), processor.task.outputs))
-    eager = np.where((row.segments == ADDED)[:, None], 100.0, logits)
+    eager = np.where((row.segments == FACT_SEGMENT)[:, None], 100.0, logits)
     calm, tempted = (
         processor.task.decode(example, [row], [own], processor.tokens) for own in (logits, eager)
     )
-    assert (row.segments == ADDED).any()
+    assert (row.segments == FACT_SEGMENT).any()
     assert calm == tempted
 
 
@@ -73,7 +73,7 @@ def test_facts_keep_to_their_tokens_and_the_row_to_the_encoders_length(graph, en
     options = {"graphs": graph, "method": "facts", "facts": {"count": 50, "tokens": 20}}
     _, processor = knowgraft.wrap(encoder, **options)
     (row,) = rows_of(processor, " , ".join(toy.NAMES))
-    assert 10 < (row.segments == ADDED).sum() <= 20
+    assert 10 < (row.segments == FACT_SEGMENT).sum() <= 20
     assert added(processor, row).endswith(("bird . </s>", "tool . </s>"))
     assert 120 < len(row.ids) <= 130
     with pytest.raises(

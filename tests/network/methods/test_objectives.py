@@ -160,7 +160,7 @@ def test_jakets_memory_is_read_by_the_encoders_lower_layers(train, graph, encode
     network, processor = knowgraft.wrap(encoder)
     ids = torch.tensor(processor.tokens.row(f"{FEW[0]}: is a {toy.KIND_OF[FEW[0]]}").ids)[None]
     lower = network.encoder.eval()(ids, output_hidden_states=True).hidden_states[1][0].mean(0)
-    own = channel.vectors.own(np.array([graph.index(FEW[0])]))[0]
+    own = channel.vectors.description_vectors(np.array([graph.index(FEW[0])]))[0]
     np.testing.assert_allclose(own, (lower / lower.norm()).detach(), atol=1e-5)
 
 

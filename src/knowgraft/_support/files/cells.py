@@ -15,12 +15,12 @@ from knowgraft._support.unicode import normalized
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
-class Stripped(str):
+class StrippedCell(str):
     """A stripped cell that remembers its `whole` text, from whose start offsets into it count."""
 
     whole: str
 
-    def __new__(cls, whole: str) -> "Stripped":
+    def __new__(cls, whole: str) -> "StrippedCell":
         cell = super().__new__(cls, whole.strip())
         cell.whole = whole
         return cell
@@ -30,7 +30,7 @@ def trimmed(cells: list[str]) -> list[str]:
     """Return the cells without the spaces around them."""
     if [*map(str.strip, cells)] == cells:
         return cells
-    return [Stripped(cell) if cell[:1].isspace() else cell.strip() for cell in cells]
+    return [StrippedCell(cell) if cell[:1].isspace() else cell.strip() for cell in cells]
 
 
 def is_empty(cell: Any) -> bool:
@@ -111,13 +111,13 @@ def as_number(cell: Any) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def guarded(cell: Any) -> Any:
+def escape_formula(cell: Any) -> Any:
     """Put an apostrophe before text such as "=1+1", so that a spreadsheet does not run it."""
     is_formula = isinstance(cell, str) and _FORMULA.match(cell) and as_number(cell) is None
     return f"'{cell}" if is_formula else cell
 
 
-def unguarded(cell: Any) -> Any:
-    """Remove the apostrophe that `guarded` added."""
+def unescape_formula(cell: Any) -> Any:
+    """Remove the apostrophe that `escape_formula` added."""
     is_guarded = isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell)
     return cell[1:] if is_guarded else cell

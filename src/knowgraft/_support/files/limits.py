@@ -48,7 +48,7 @@ _CEILING: ContextVar[tuple[int, str] | None] = ContextVar("ceiling", default=Non
 
 
 @contextmanager
-def expanding_to(most: int, refusal: str) -> Iterator[None]:
+def expansion_limit(most: int, refusal: str) -> Iterator[None]:
     """Refuse, with this message, a file that this thread expands to more than `most` bytes."""
     token = _CEILING.set((most, refusal))
     try:

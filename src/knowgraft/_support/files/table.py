@@ -137,7 +137,7 @@ class Table:
             raise unknown("column", name, self.columns, self.name)
         return index
 
-    def check_whole(self, columns: Iterable[int]) -> None:
+    def check_complete(self, columns: Iterable[int]) -> None:
         """Refuse columns that one of the table's files does not have."""
         for column in columns:
             if file := self.lacking.get(column):

@@ -53,7 +53,9 @@ def select(
     if not dev:
         return Selection(NETWORK, alone, scores)
 
-    outputs = processes.share_out(lambda part: [one.logits for one in network.run(part)], dev)
+    outputs = processes.map_across_processes(
+        lambda part: [one.logits for one in network.run(part)], dev
+    )
     logits = alone.network_logits(outputs)
     alone = blending.calibrated(alone, dev, logits, plan.metric, balanced)
     by_network = blending.dev_score(alone, dev, logits, None, plan.metric)

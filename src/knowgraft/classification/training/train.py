@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from knowgraft._support import processes
-from knowgraft._support.devices import own_random_state
+from knowgraft._support.devices import fork_random_state
 from knowgraft.classification.anchors import anchor_names
 from knowgraft.classification.classifier import FROZEN, NETWORK, TFIDF, Classifier
 from knowgraft.classification.embedding import FrozenReader
@@ -35,7 +35,6 @@ from knowgraft.network.training.options import Settings
 from knowgraft.network.training.run import NetworkPlan, RunOptions
 from knowgraft.network.training.splits import Split
 from knowgraft.scoring.encoder import SentenceEncoder
-from knowgraft.scoring.encoder_config import EncoderConfig
 from knowgraft.tasks.encoding.rows import RowEncoder
 from knowgraft.tasks.labelling import Labelling
 
@@ -64,13 +63,13 @@ def fit_classifier(
     split = replace(split, task=replace(split.task, windows=not split.task.spans))
     plan = make_plan(split, settings, only)
     if not plan.has_network:
-        info, baselines = processes.in_turn(lambda: _fit_without_network(plan, split, settings))
+        info, baselines = processes.local_first(lambda: _fit_without_network(plan, split, settings))
         selection = Selection(baselines.name, baselines.best, baselines.scores)
         return _finish(plan, info, selection, baselines, network=None)
 
     run.check_requirements(settings)
-    with own_random_state():
-        prepared = processes.in_turn(lambda: _prepare(plan, split, graphs, settings))
+    with fork_random_state():
+        prepared = processes.local_first(lambda: _prepare(plan, split, graphs, settings))
     network = run.fit(prepared.split, prepared.network, prepared.settings, options)
     balanced = settings.model.class_weights
     selection = select(plan, prepared.classifier, prepared.baselines, network, split.dev, balanced)
@@ -144,7 +143,7 @@ def _checked_info(info: ModelInfo, plan: Plan, split: Split) -> ModelInfo:
 def _frozen_encoder(name: str, settings: Settings) -> SentenceEncoder:
     return SentenceEncoder(
         str(Path(name).resolve()) if Path(name).is_dir() else name,
-        conventions=EncoderConfig() if settings.rules < 3 else None,
+        conventions=settings.encoder_config,
         device=settings.training.device,
     )
 

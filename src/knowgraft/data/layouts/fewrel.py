@@ -3,7 +3,7 @@
 import re
 
 from knowgraft._support.files.json_files import is_json_lines, parse_json
-from knowgraft._support.files.tables import memory_table
+from knowgraft._support.files.table_readers import memory_table
 from knowgraft.data import Data, DataInput
 from knowgraft.data.layouts import marked_rows, tokens
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft._support.files.cells import as_key, as_number, as_text, unguarded
+from knowgraft._support.files.cells import as_key, as_number, as_text, unescape_formula
 from knowgraft._support.files.table import NumberedCells, Table
 from knowgraft.data import Data, DataInput, Example, Record, Span, spans, target_spans
 from knowgraft.data.layouts import labelled_table, marked_rows
@@ -55,7 +55,7 @@ def _unguarded_table(given: DataInput) -> Table:
         return table
 
     def read() -> Iterator[NumberedCells]:
-        return ((number, [*map(unguarded, cells)]) for number, cells in table)
+        return ((number, [*map(unescape_formula, cells)]) for number, cells in table)
 
     return replace(table, read=read)
 

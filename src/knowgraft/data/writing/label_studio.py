@@ -10,7 +10,7 @@ from knowgraft._support.report import log
 from knowgraft.data.layouts.label_studio import SUMMARY
 from knowgraft.data.spans import id_cell
 from knowgraft.data.writing import label_studio_config as config
-from knowgraft.data.writing.kept import free_names
+from knowgraft.data.writing.input_columns import rename_clashing
 from knowgraft.data.writing.marked_text import LabelForm, Mark, MarkedText, TextLabel
 from knowgraft.data.writing.records import json_pieces, new_text_file
 
@@ -59,7 +59,7 @@ def task(marked: MarkedText) -> dict[str, Any]:
     if marked.pair is not None:
         data["pair"] = marked.pair
     if columns := marked.columns:
-        data |= zip(free_names(columns, _RESERVED), columns.values(), strict=True)
+        data |= zip(rename_clashing(columns, _RESERVED), columns.values(), strict=True)
     prediction = {"model_version": "knowgraft", "score": marked.confidence, "result": results}
     return {"id": id, "data": data, "predictions": [prediction]}
 

@@ -57,7 +57,7 @@ class MarkedText(_MarkedTextFields):
         known = [item.confidence for item in scored if item.confidence is not None]
         return fmean(known) if known else None
 
-    def having(self, **fields: Any) -> Self:
+    def with_fields(self, **fields: Any) -> Self:
         """Return a copy with some of `form`, `answers`, `pair` and `columns` set."""
         copy = type(self)(*self)
         vars(copy).update(vars(self), **fields)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from knowgraft._support.files.atomic import check_output
 from knowgraft.data.layouts.mention_rows import CONTEXT, WHOLE_TEXT
 from knowgraft.data.spans import id_cell
-from knowgraft.data.writing.kept import beside
+from knowgraft.data.writing.input_columns import beside
 from knowgraft.data.writing.marked_text import Mark, MarkedText
 from knowgraft.data.writing.records import check_suffix, write_records
 

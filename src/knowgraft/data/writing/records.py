@@ -13,7 +13,7 @@ import pyarrow as pa
 from knowgraft._support.batching import batched
 from knowgraft._support.errors import KnowgraftError, require
 from knowgraft._support.files.atomic import new_file
-from knowgraft._support.files.cells import as_structure, guarded
+from knowgraft._support.files.cells import as_structure, escape_formula
 from knowgraft.data.writing.workbook import write_workbook
 
 _SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".parquet", ".xlsx")
@@ -97,7 +97,7 @@ def write_rows(
     # Before Python 3.13, a lone carriage return is left unquoted, and so ends its row.
     quoting = csv.writer(stream, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
     for row in _grid(records, columns):
-        cells = [*map(guarded, row)]
+        cells = [*map(escape_formula, row)]
         has_return = any(isinstance(cell, str) and "\r" in cell for cell in cells)
         (quoting if has_return else writer).writerow(cells)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from knowgraft._support.files.cells import as_key, as_list
 from knowgraft._support.files.table import Table
-from knowgraft._support.files.tables import memory_table
+from knowgraft._support.files.table_readers import memory_table
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.formats import term_columns, terms, triples
 from knowgraft.graph.formats.column_values import holds_codes

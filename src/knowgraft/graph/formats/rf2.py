@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 
 from knowgraft._support.files.source import Source, expand
 from knowgraft._support.files.table import Table, plain_name
-from knowgraft._support.files.tables import open_table
+from knowgraft._support.files.table_readers import open_table
 from knowgraft._support.report import log
 from knowgraft.graph.builder import GraphBuilder
 
@@ -27,7 +27,7 @@ def detect(source: Source) -> bool:
     return {"id", "effectivetime", "active"} <= {*map(plain_name, header)}
 
 
-def release(path: Path, encoding: str | None) -> list[Source]:
+def release_files(path: Path, encoding: str | None) -> list[Source]:
     """Return the files to read in a release's folder or zip: the snapshot, or else the history."""
     if path.is_dir():
         folders = [path, *path.glob("SnomedCT*")]

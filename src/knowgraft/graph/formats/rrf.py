@@ -24,7 +24,7 @@ def detect(source: Source) -> bool:
     return source.suffix == ".rrf"
 
 
-def release(path: Path, encoding: str | None) -> list[Source]:
+def release_files(path: Path, encoding: str | None) -> list[Source]:
     """Return the RRF files of a release's folder or zip, without its logs, indexes and scripts."""
 
     def parent(file: Source) -> PurePosixPath:

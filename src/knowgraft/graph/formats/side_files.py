@@ -20,7 +20,7 @@ def is_side_file(source: Source) -> bool:
     return _SIDE_FILE.fullmatch(source.name) is not None
 
 
-def beside(sources: list[Source]) -> list[Source]:
+def find_side_files(sources: list[Source]) -> list[Source]:
     """Return the side files among the sources, and those beside train.txt and the like."""
     neighbours = [n for s in sources if _TRIPLE_FILE.fullmatch(s.name) for n in s.neighbours()]
     return list(dict.fromkeys(filter(is_side_file, [*sources, *neighbours])))

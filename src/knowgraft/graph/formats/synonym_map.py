@@ -5,7 +5,7 @@ import re
 from knowgraft._support.files.json_files import is_json_lines, parse_json
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.table import plain_name
-from knowgraft._support.files.tables import memory_table
+from knowgraft._support.files.table_readers import memory_table
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.formats import tabular, term_columns, triple_columns
 

@@ -8,7 +8,7 @@ from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.cells import as_text
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.table import Table, plain_name
-from knowgraft._support.files.tables import open_table
+from knowgraft._support.files.table_readers import open_table
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.formats import (
     esco,

@@ -64,7 +64,7 @@ def _embed(
         pick_device(options.device)
         vectors = TextVectors(graph, SentenceEncoder(encoder, device=options.device))
         if len(graph) <= _MAX_EAGER_ENTITIES:
-            vectors.own(np.arange(len(graph)))
+            vectors.description_vectors(np.arange(len(graph)))
         else:
             log.info("The graph is large, so each entity is embedded when it is first needed.")
     else:
@@ -86,7 +86,7 @@ def resolve_name(graph: KnowledgeGraph, wanted: str) -> str:
     return wanted
 
 
-def obtain(graph: KnowledgeGraph, name: str, needed: np.ndarray | None = None) -> VectorSet:
+def open_or_build(graph: KnowledgeGraph, name: str, needed: np.ndarray | None = None) -> VectorSet:
     """Open a set, and make it first if necessary. `needed` lists the entities in the data."""
     if name not in storage.stored_sets(graph):
         if name == "text":

@@ -18,8 +18,8 @@ from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.store import OWN_LABEL, KnowledgeGraph
 from knowgraft.graph.vectors import storage
-from knowgraft.graph.vectors.published import read_vectors
 from knowgraft.graph.vectors.sets import StoredVectors
+from knowgraft.graph.vectors.word2vec import read_vectors
 from knowgraft.text import names
 from knowgraft.version import __version__
 

@@ -23,7 +23,7 @@ from knowgraft.scoring.vector_cache import cached_vectors
 
 ENCODER_FOLDER = "encoder"
 _ANCESTOR_DEPTH = 4
-_SOON_EMBEDDED = 2_000
+_MAX_MISSING_TO_COMPLETE = 2_000
 """A model's table is completed if at most this many entities are missing, which takes seconds."""
 _BATCH_SIZE = 20_000
 
@@ -49,7 +49,7 @@ class TextVectors(VectorSet):
         self._description_cache = RowCache(len(graph), self.width // 2)
         self._vector_cache = RowCache(len(graph), self.width)
 
-    def own(self, entities: np.ndarray) -> np.ndarray:
+    def description_vectors(self, entities: np.ndarray) -> np.ndarray:
         """Return the sentence vectors of the entities' descriptions."""
         return self._description_cache(entities, self._embed_descriptions)
 
@@ -96,7 +96,7 @@ class TextVectors(VectorSet):
             return entities[np.argsort(-self.graph.degrees(entities), kind="stable")]
 
         kept = by_degree(np.union1d(self._table.entities, self._vector_cache.entities()))
-        if complete or len(self.graph) - len(kept) <= _SOON_EMBEDDED:
+        if complete or len(self.graph) - len(kept) <= _MAX_MISSING_TO_COMPLETE:
             others = np.setdiff1d(np.arange(len(self.graph)), kept)
             kept = np.concatenate([kept, by_degree(others)])
         return np.sort(kept[: self._vector_cache.capacity])
@@ -115,7 +115,7 @@ class TextVectors(VectorSet):
 
         owners, ancestor_ids, distance = ancestors(self.graph, entities, _ANCESTOR_DEPTH)
         distinct, inverse = np.unique(np.concatenate([entities, ancestor_ids]), return_inverse=True)
-        vectors = self.own(distinct)
+        vectors = self.description_vectors(distinct)
         # Near ancestors say more about an entity than the root does.
         weights = (1 / distance).astype(np.float32), (owners, inverse[len(entities) :])
         ancestor_means = unit(csr_array(weights, (len(entities), len(distinct))) @ vectors)

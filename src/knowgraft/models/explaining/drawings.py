@@ -3,7 +3,7 @@
 import numpy as np
 
 from knowgraft._support.html import Html, fill, tag
-from knowgraft._support.report import in_brief
+from knowgraft._support.report import shorten
 from knowgraft.network.explaining.records import ExplainedMention, LayerAttention
 
 _MENTIONS, _CANDIDATES, _FACTS, _TOKENS = 6, 2, 3, 48
@@ -39,7 +39,7 @@ def _heat_map(title: str, weights: np.ndarray, tokens: list[str]) -> Html:
     axes.imshow(weights**0.5, "Blues", vmin=0, vmax=1, origin="upper", interpolation="none")
     axes.set(xticks=[], yticks=[])  # a text for each token is several times quicker than a tick
     for place, token in enumerate(tokens):
-        name = in_brief(token, 12)
+        name = shorten(token, 12)
         axes.text(-0.8, place, name, ha="right", va="center")
         axes.text(place, -0.8, name, va="center", rotation=90, rotation_mode="anchor")
     return tag("div", tag("div", title, class_="muted"), inline_svg(axes))

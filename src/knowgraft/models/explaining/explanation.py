@@ -14,10 +14,10 @@ from knowgraft.models.explaining.wording import (
     closing,
     doubts_about,
     graphs_in_words,
-    in_brief,
     label_in_words,
     marked_in_words,
     match_in_words,
+    shorten,
 )
 from knowgraft.network.explaining.records import ExplainedMention, ExplanationRecord
 
@@ -73,7 +73,7 @@ def _mention_lines(mention: ExplainedMention) -> Iterator[str]:
     for rank, found in enumerate(mention["candidates"][:_CANDIDATES_PRINTED]):
         weight = found["weight"]
         share = f"prior {found['prior']:.2f}" if weight is None else f"weight {weight:.2f}"
-        yield f"  {share}  {found['id']}: {in_brief(found['definition'] or found['label'])}"
+        yield f"  {share}  {found['id']}: {shorten(found['definition'] or found['label'])}"
         if rank == 0:
             yield from (f"      {' → '.join(fact)}" for fact in found["facts"])
     if mention["sentinel"] is not None:

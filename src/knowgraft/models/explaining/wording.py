@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from knowgraft._support.report import in_brief
+from knowgraft._support.report import shorten
 from knowgraft.network.explaining.records import (
     Contest,
     ExplainedMention,
@@ -80,7 +80,7 @@ def match_in_words(found: MatchedLabel) -> dict[str, str]:
     under = f" ({found['through']}, under it)" if found["through"] else ""
     parts = {
         "name": found["matched_name"] + under,
-        "definition": in_brief(found["matched_definition"] or "", 300),
+        "definition": shorten(found["matched_definition"] or "", 300),
         "shared words": ", ".join(found["shared_words"]),
     }
     return {what: part for what, part in parts.items() if part}

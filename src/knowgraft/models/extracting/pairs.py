@@ -83,7 +83,7 @@ class Extraction:
         text, mentions = document.texts[0], self._mentions(document)
         spans = [Span(m["start"], m["end"], ids=m["id"]) for m in mentions]
         self.counts.update(texts=1, mentions=len(mentions), unread=len(document.texts[1:]))
-        for pair in pairing.near_pairs(text, spans, reach, document.where):
+        for pair in pairing.nearby_pairs(text, spans, reach, document.where):
             head, tail = (mentions[member] for member in pair.members)
             # Labels such as Cause-Effect(e2,e1) were learnt with e1 first in the text.
             is_asked = head["start"] < tail["start"] or not self.has_directed_labels

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 
 from knowgraft.network.explaining.records import Contest, ExplainedMention
-from knowgraft.network.features.added_facts import facts_for
+from knowgraft.network.features.added_facts import select_facts
 from knowgraft.network.processor import Processor
-from knowgraft.retrieval.records import StatedFact
-from knowgraft.retrieval.selection import stated
+from knowgraft.retrieval.records import FactRecord
+from knowgraft.retrieval.selection import fact_record
 from knowgraft.tasks.encoding.rows import Row
 
 _NO_EFFECT = 1e-3
 
 
-def added_facts(processor: Processor, rows: Sequence[Row], texts: list[str]) -> list[StatedFact]:
+def added_facts(processor: Processor, rows: Sequence[Row], texts: list[str]) -> list[FactRecord]:
     """Those of every row, each once. A mention's `segment` counts the example's `texts`."""
-    found: dict[str, StatedFact] = {}
+    found: dict[str, FactRecord] = {}
     for row in rows:
-        for fact in facts_for(row, processor.channels):
-            told = stated(fact, row.texts, processor.channels[fact.graph].graph)
+        for fact in select_facts(row, processor.channels):
+            told = fact_record(fact, row.texts, processor.channels[fact.graph].graph)
             for mention in told["mentions"]:
                 mention["segment"] = texts.index(row.texts[mention["segment"]])
             found.setdefault(told["text"], told)

@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from knowgraft.retrieval.records import StatedFact
+from knowgraft.retrieval.records import FactRecord
 
 Tie = TypedDict("Tie", {"from": str, "relation": str, "to": str, "weight": float})
 JoinedPair = TypedDict("JoinedPair", {"from": str, "to": str, "before": float, "after": float})
@@ -76,7 +76,7 @@ class ExplanationRecord(TypedDict):
     effect_meaning: str
     mentions: list[ExplainedMention]
     contests: list[Contest]
-    added_facts: list[StatedFact]
+    added_facts: list[FactRecord]
     relations: list[Tie]
     attention: LayerAttention | None
     joined: list[JoinedPair]

@@ -5,9 +5,9 @@ from itertools import groupby
 import numpy as np
 
 from knowgraft.graph.relations import INVERSE
+from knowgraft.network.features.alignment import Links
 from knowgraft.network.features.channel import Channel
-from knowgraft.network.features.links import Links
-from knowgraft.network.features.neighbours import nearest_edges
+from knowgraft.network.features.neighbours import top_edges
 from knowgraft.network.processor import Processor
 from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
@@ -39,7 +39,7 @@ def _nodes(channel: Channel, links: Links) -> list[str]:
     entities = links.mentions.entities[:, 0].astype(np.int64)
     if request.as_tokens == "entities":
         return ["", *graph.column("label", entities)]
-    (origins, kinds, others), rank = nearest_edges(graph, entities, types, request.neighbours)
+    (origins, kinds, others), rank = top_edges(graph, entities, types, request.neighbours)
     facts = np.full((2, len(entities), request.neighbours), "", object)
     facts[0, origins, rank] = [graph.relation_label(types[k].removeprefix(INVERSE)) for k in kinds]
     facts[1, origins, rank] = graph.column("label", others)

@@ -13,9 +13,9 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from knowgraft._support.quantising import quantise
 from knowgraft._support.thread_state import shared
 from knowgraft.network.export.operators import OPSET, TRANSLATIONS
-from knowgraft.network.export.quantising import quantise
 from knowgraft.network.inference.onnx_runner import EXPLAINING, PREDICTING, WEIGHTS, flatten
 from knowgraft.network.inference.torch_runner import traced
 from knowgraft.network.model import KnowgraftModel

@@ -6,7 +6,7 @@ import onnxscript
 import torch
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft.network.layers.attention import CLOSED
+from knowgraft.network.layers.attention import MASKED_LOGIT
 
 OPSET = 20
 op: Any = onnxscript.opset20
@@ -38,7 +38,7 @@ def attention(
     logits = op.MatMul(query, op.Transpose(key, perm=[0, 1, 3, 2]))
     logits = op.Mul(logits, op.Constant(value_float=scale or query.shape[-1] ** -0.5))
     if attn_mask is not None and attn_mask.dtype.name == "BOOL":
-        attn_mask = op.Where(attn_mask, *(op.Constant(value_float=v) for v in (0.0, CLOSED)))
+        attn_mask = op.Where(attn_mask, *(op.Constant(value_float=v) for v in (0.0, MASKED_LOGIT)))
     logits = logits if attn_mask is None else op.Add(logits, attn_mask)
     return op.MatMul(op.Softmax(logits, axis=-1), value)
 

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from knowgraft.linking.mentions import Mention
+from knowgraft.network.features.alignment import AlignedMentions
 from knowgraft.network.features.channel import Channel
-from knowgraft.network.features.links import Placed
-from knowgraft.retrieval.records import Fact, MentionedNode
+from knowgraft.retrieval.records import Fact, LinkedText
 from knowgraft.retrieval.selection import retrieve
 from knowgraft.retrieval.sentences import paragraph
 from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
-ADDED = -1
+FACT_SEGMENT = -1
 """The segment of added facts. They have no offsets, so no answer or span can lie in them."""
 _SEPARATORS = 1
 
 
-def facts_for(row: Row, channels: Sequence[Channel]) -> list[Fact]:
+def select_facts(row: Row, channels: Sequence[Channel]) -> list[Fact]:
     """Select the best facts that fit in a linked row. A fact's `graph` is its channel's index."""
     numbers = [number for number, channel in enumerate(channels) if channel.spec.request.words]
     if not numbers:
@@ -37,7 +37,7 @@ def facts_for(row: Row, channels: Sequence[Channel]) -> list[Fact]:
 
 def add_facts(row: Row, channels: Sequence[Channel]) -> bool:
     """Insert a linked row's facts into it, and return whether that moved the text's tokens."""
-    if not (facts := facts_for(row, channels)):
+    if not (facts := select_facts(row, channels)):
         return False
     channel = channels[facts[0].graph]
     tokens, request = channel.tokens, channel.spec.request
@@ -49,7 +49,7 @@ def add_facts(row: Row, channels: Sequence[Channel]) -> bool:
     positions = np.full(len(ids), start)
     row.ids = np.insert(row.ids, positions, ids)
     row.type_ids = np.insert(row.type_ids, positions, second_type if len(row.texts) == 1 else 0)
-    row.segments = np.insert(row.segments, positions, ADDED)
+    row.segments = np.insert(row.segments, positions, FACT_SEGMENT)
     row.offsets = np.insert(row.offsets, positions, 0, axis=0)
     if request.words_first and row.spans is not None:
         row.spans = row.spans + len(ids)
@@ -62,7 +62,7 @@ def _between_texts(tokens: RowEncoder) -> tuple[np.ndarray, int]:
     return empty.ids[tokens.first_place :][:_SEPARATORS], int(empty.type_ids.max(initial=0))
 
 
-def _linked_texts(row: Row, placed: Placed) -> list[MentionedNode]:
+def _linked_texts(row: Row, placed: AlignedMentions) -> list[LinkedText]:
     """Return each of a row's texts with its mentions. A long text is cut to the row's window."""
     is_marked = np.zeros(len(placed.tokens), bool)
     for first, end in () if row.spans is None else row.spans:
@@ -74,11 +74,11 @@ def _linked_texts(row: Row, placed: Placed) -> list[MentionedNode]:
         start, end = (int(extents.min()), int(extents.max())) if len(extents) else (0, 0)
         mentions = [_mention(placed, number) for number in in_segment.tolist()]
         marked = {mentions[index][:2] for index in np.flatnonzero(is_marked[in_segment])}
-        found.append(MentionedNode(text[start:end], mentions, start, marked))
+        found.append(LinkedText(text[start:end], mentions, start, marked))
     return found
 
 
-def _mention(placed: Placed, number: int) -> Mention:
+def _mention(placed: AlignedMentions, number: int) -> Mention:
     real = placed.entities[number] >= 0
     entities, priors = placed.entities[number, real], placed.priors[number, real]
     start, end = placed.places[number, 1:].tolist()

@@ -16,8 +16,14 @@ from knowgraft.linking.protocol import Linked
 from knowgraft.linking.registry import LINKERS
 from knowgraft.linking.target_spans import with_given_ids
 from knowgraft.network.features import pairs
+from knowgraft.network.features.alignment import (
+    AlignedMentions,
+    Links,
+    align_row,
+    align_rows,
+    limit_mentions,
+)
 from knowgraft.network.features.fact_tokens import FactTokenizer
-from knowgraft.network.features.links import Links, Placed, limit_mentions, place, place_all
 from knowgraft.network.features.neighbours import neighbour_tables
 from knowgraft.network.features.paths import path_features
 from knowgraft.network.features.requests import ChannelSpec
@@ -60,7 +66,7 @@ class Channel:
     def neighbourhood(self) -> Neighbourhood:
         return Neighbourhood(self.graph)
 
-    def link_ahead(self, examples: Sequence[Example]) -> None:
+    def prelink(self, examples: Sequence[Example]) -> None:
         """Link these examples' texts in one call, and cache the results for `mentions`."""
         wanted = dict.fromkeys(
             _with_marks(example, text)
@@ -108,14 +114,14 @@ class Channel:
         found = [self.mentions(example, text) for text in row.texts]
         if edit:
             found = [edit(self, example, *pair) for pair in zip(row.texts, found, strict=True)]
-        return self._to_links(place(row, found), example, row)
+        return self._to_links(align_row(row, found), example, row)
 
-    def links_of(self, rows: Sequence[tuple[Example, Row]], edit: Edit | None) -> list[Links]:
+    def links_many(self, rows: Sequence[tuple[Example, Row]], edit: Edit | None) -> list[Links]:
         """Return the `links` of many rows. Mentions that need no edit stay in flat arrays."""
         if not rows:
             return []
         if edit or any(e.marked_ids or self._has_given_mentions(e) for e, _ in rows):
-            self.link_ahead([example for example, _ in rows])
+            self.prelink([example for example, _ in rows])
             return [self.links(example, row, edit) for example, row in rows]
         numbers: dict[_MarkedText, int] = {}
         texts = [
@@ -123,12 +129,12 @@ class Channel:
             for example, row in rows
             for text in row.texts
         ]
-        placed = place_all([row for _, row in rows], self._find(list(numbers)), np.array(texts))
+        placed = align_rows([row for _, row in rows], self._find(list(numbers)), np.array(texts))
         return [
             self._to_links(mentions, *pair) for mentions, pair in zip(placed, rows, strict=True)
         ]
 
-    def _to_links(self, placed: Placed, example: Example, row: Row) -> Links:
+    def _to_links(self, placed: AlignedMentions, example: Example, row: Row) -> Links:
         if spacing := self.spec.request.spacing:
             placed = limit_mentions(placed, row, spacing, example.marked)
         return Links(placed, self._fact_tokenizer(placed) if self.spec.request.facts else None)
@@ -165,7 +171,7 @@ class Channel:
         return subgraph(self.graph, seeds, request.hops, types, request.max_neighbours)
 
 
-def _pad_candidates(rows: Sequence[Placed]) -> tuple[np.ndarray, np.ndarray]:
+def _pad_candidates(rows: Sequence[AlignedMentions]) -> tuple[np.ndarray, np.ndarray]:
     """Return the (B, 1 + M, C) entities, padded with -1, and their priors, padded with 0."""
     max_mentions = max(len(mentions.tokens) for mentions in rows)
     max_candidates = max(mentions.entities.shape[1] for mentions in rows)
@@ -178,7 +184,7 @@ def _pad_candidates(rows: Sequence[Placed]) -> tuple[np.ndarray, np.ndarray]:
     return entities, priors
 
 
-def _mention_numbers(rows: Sequence[Placed], shape: tuple[int, ...]) -> np.ndarray:
+def _mention_numbers(rows: Sequence[AlignedMentions], shape: tuple[int, ...]) -> np.ndarray:
     """Return the (B, L) number of each token's mention, or 0. A later mention overwrites."""
     row_of, ranks = ragged.spread(np.array([len(mentions.tokens) for mentions in rows]))
     first, end = np.concatenate([mentions.tokens for mentions in rows]).T

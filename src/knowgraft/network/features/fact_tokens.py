@@ -6,7 +6,7 @@ import numpy as np
 
 from knowgraft.graph.descriptions import INLINE, phrases
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.network.features.links import Placed
+from knowgraft.network.features.alignment import AlignedMentions
 from knowgraft.tasks.encoding.rows import RowEncoder
 
 _TOKENS_PER_FACT = 12
@@ -17,7 +17,7 @@ class FactTokenizer:
         self.graph, self.tokens, self.max_facts = graph, tokens, max_facts
         self._cached_facts = lru_cache(100_000)(self._tokenize_facts)
 
-    def __call__(self, mentions: Placed) -> np.ndarray:
+    def __call__(self, mentions: AlignedMentions) -> np.ndarray:
         """Return (4, F) columns of (token id, mention, fact, position).
 
         Mentions and facts are numbered from 1. The facts are those of each mention's likeliest

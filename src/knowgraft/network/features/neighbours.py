@@ -9,7 +9,7 @@ from knowgraft.graph.store import Edges, KnowledgeGraph
 from knowgraft.network.features.subgraph import node_numbers
 
 
-def nearest_edges(
+def top_edges(
     graph: KnowledgeGraph, entities: np.ndarray, types: Sequence[str], limit: int
 ) -> tuple[Edges, np.ndarray]:
     """Return up to `limit` edges of each entity, and each edge's rank among that entity's.
@@ -37,7 +37,7 @@ def neighbour_tables(
     """
     nodes, frontier, found = seeds, seeds, []
     for _ in range(hops):
-        (origins, kinds, reached), rank = nearest_edges(graph, frontier, types, limit)
+        (origins, kinds, reached), rank = top_edges(graph, frontier, types, limit)
         owners = 1 + len(nodes) - len(frontier) + origins
         found.append(np.stack([owners, rank, kinds, reached]))
         frontier = np.setdiff1d(reached, nodes)

@@ -8,7 +8,7 @@ import numpy as np
 from knowgraft._support import ragged
 from knowgraft.graph.hierarchy import ancestors
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.network.features.links import Placed
+from knowgraft.network.features.alignment import AlignedMentions
 from knowgraft.network.features.requests import ChannelSpec
 
 DERIVED_KINDS = ("synonym", "ancestor", "descendant", "sibling")
@@ -42,7 +42,7 @@ def kind_names(spec: ChannelSpec) -> list[str]:
     return [*DERIVED_KINDS, *spec.edge_types, *paths]
 
 
-def related(graph: KnowledgeGraph, rows: Sequence[Placed], spec: ChannelSpec) -> Pairs:
+def related(graph: KnowledgeGraph, rows: Sequence[AlignedMentions], spec: ChannelSpec) -> Pairs:
     """Find each row's related mentions. "ancestor" means that the other mention is the ancestor.
 
     A pair's weight is the fourth root of the product of the priors of the related candidates.

@@ -6,7 +6,7 @@ import numpy as np
 
 from knowgraft._support import ragged
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.network.features.links import Placed
+from knowgraft.network.features.alignment import AlignedMentions
 from knowgraft.network.features.pairs import DERIVED_KINDS, Pairs
 
 _GROUPS = len(DERIVED_KINDS) + 2  # the derived kinds, all direct edges, and all two-hop paths
@@ -15,7 +15,11 @@ _RARE_DEGREE = 25
 
 
 def path_features(
-    graph: KnowledgeGraph, rows: Sequence[Placed], found: Pairs, segments: np.ndarray, types: int
+    graph: KnowledgeGraph,
+    rows: Sequence[AlignedMentions],
+    found: Pairs,
+    segments: np.ndarray,
+    types: int,
 ) -> np.ndarray:
     """Return (B, WIDTH) features, for a graph with this many edge `types`.
 

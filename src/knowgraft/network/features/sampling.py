@@ -7,7 +7,7 @@ import numpy as np
 from knowgraft._support import ragged
 from knowgraft.graph.hierarchy import children
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.network.features.neighbours import nearest_edges
+from knowgraft.network.features.neighbours import top_edges
 
 _MAX_EDGES_SAMPLED = 16
 _MAX_SEARCHED = 256
@@ -17,7 +17,7 @@ def sample_facts(
     graph: KnowledgeGraph, entities: np.ndarray, types: Sequence[str], random: np.random.Generator
 ) -> np.ndarray:
     """Sample one (entity, edge type, neighbour) of each entity with an edge, in random order."""
-    (origins, kinds, neighbours), _ = nearest_edges(graph, entities, types, _MAX_EDGES_SAMPLED)
+    (origins, kinds, neighbours), _ = top_edges(graph, entities, types, _MAX_EDGES_SAMPLED)
     drawn = random.permutation(_one_of_each(origins, random))
     return np.stack([entities[origins], kinds, neighbours], axis=1)[drawn]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from knowgraft._support.files.open_handles import HeldFiles
+from knowgraft._support.files.snapshot import FileSnapshot
 from knowgraft._support.pretrained import open_session
 from knowgraft.network.inference.runner import Trace
 
@@ -22,7 +22,7 @@ class OnnxRunner:
     def __init__(self, folder: Path) -> None:
         self.folder, self._files = (
             folder.absolute(),
-            HeldFiles(folder, [PREDICTING, EXPLAINING, WEIGHTS]),
+            FileSnapshot(folder, [PREDICTING, EXPLAINING, WEIGHTS]),
         )
         self._predicting = open_session(self.folder / PREDICTING)
 

@@ -11,7 +11,7 @@ import torch
 from knowgraft._support.devices import pick_device
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import reading
-from knowgraft._support.pretrained import hushed
+from knowgraft._support.pretrained import quiet_transformers
 from knowgraft._support.thread_state import shared
 from knowgraft.network.inference.matmul import OneDnnProducts, is_onednn_faster
 from knowgraft.network.inference.runner import Trace
@@ -25,7 +25,7 @@ class TorchRunner:
 
     @classmethod
     def load(cls, folder: Path, device: str, bf16: bool) -> "TorchRunner":
-        with reading(folder, "model"), hushed():
+        with reading(folder, "model"), quiet_transformers():
             network, found = KnowgraftModel.from_pretrained(
                 folder, dtype=torch.float32, output_loading_info=True
             )
@@ -57,7 +57,7 @@ class TorchRunner:
         return as_tensors(batch, self.network.device)
 
     def write(self, folder: Path) -> None:
-        with hushed():
+        with quiet_transformers():
             self.network.save_pretrained(folder)
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from knowgraft.network.layers.masking import masked_mean, masked_softmax, running_mean
+from knowgraft.network.layers.pooling import masked_mean, masked_softmax, running_mean
 
 _INITIAL_GATE_LOGIT = 2.0
 _TRUST_GAIN = 30.0

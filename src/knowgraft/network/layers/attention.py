@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-CLOSED = -1e9
+MASKED_LOGIT = -1e9
 """The logit of a masked position. It is finite, so that a fully masked row does not become NaN."""
 
 
@@ -47,7 +47,7 @@ def combine_edits(edits: Iterable[AttentionEdit | None]) -> AttentionEdit:
 
 def as_bias(mask: Tensor) -> Tensor:
     """Turn a boolean mask K into the additive bias log K, of the same shape."""
-    return torch.where(mask, 0.0, CLOSED)
+    return torch.where(mask, 0.0, MASKED_LOGIT)
 
 
 def attention_weights(query: Tensor, key: Tensor, scale: float, edit: AttentionEdit) -> Tensor:

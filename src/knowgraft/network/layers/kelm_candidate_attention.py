@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from knowgraft.network.layers.entities import weighted_sum
-from knowgraft.network.layers.masking import masked_softmax
+from knowgraft.network.layers.pooling import masked_softmax
 
 Scorer = Literal["paper", "bilinear"]
 

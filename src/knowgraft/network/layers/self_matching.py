@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from knowgraft.network.layers.masking import masked_softmax
+from knowgraft.network.layers.pooling import masked_softmax
 
 
 class SelfMatching(nn.Module):

@@ -13,7 +13,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.options import option
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.mentions import LinkOptions
-from knowgraft.network.features.added_facts import ADDED
+from knowgraft.network.features.added_facts import FACT_SEGMENT
 from knowgraft.network.features.batch import collate
 from knowgraft.network.features.channel import linked_entities
 from knowgraft.network.layers.losses import ContrastiveHead
@@ -141,7 +141,7 @@ class Practice:
         ids, segments = self.batch["input_ids"], self.batch["segments"]
         ids = ids if hidden_words is None else ids.masked_fill(hidden_words, self._mask_id)
         # The words that the method `facts` adds would spell out the answers.
-        mask = self.batch["attention_mask"] * (segments != ADDED)
+        mask = self.batch["attention_mask"] * (segments != FACT_SEGMENT)
         batch = {**self.batch, "input_ids": ids, "attention_mask": mask}
         inputs = self.network.inputs_of(self.graft, batch)
         inputs.graphs = inputs.graphs if graphs is None else list(graphs)

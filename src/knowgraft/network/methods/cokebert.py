@@ -11,7 +11,7 @@ from knowgraft.graph.relations import INVERSE
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.features.requests import ChannelSpec, Request
 from knowgraft.network.layers.entities import EntityProjection
-from knowgraft.network.layers.masking import masked_mean, masked_softmax
+from knowgraft.network.layers.pooling import masked_mean, masked_softmax
 from knowgraft.network.methods.auxiliary import ONE_ENTITY, EntityOptions, require_facts
 from knowgraft.network.methods.ernie import Ernie
 from knowgraft.network.methods.inputs import Knowledge

@@ -15,7 +15,7 @@ from knowgraft.network.features.requests import ChannelSpec, Request
 from knowgraft.network.layers.arbiter import Arbiter, scale_by_belief
 from knowgraft.network.layers.attention import AttentionEdit
 from knowgraft.network.layers.entities import weighted_sum
-from knowgraft.network.layers.masking import masked_mean, masked_softmax
+from knowgraft.network.layers.pooling import masked_mean, masked_softmax
 from knowgraft.network.layers.relations import pair_bias, relation_summary
 from knowgraft.network.layers.residual import zero_linear
 from knowgraft.network.methods.base import Graft

@@ -13,7 +13,7 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.features.requests import LOWER_LAYERS, ChannelSpec, Request
 from knowgraft.network.layers.entities import EntityProjection
 from knowgraft.network.layers.losses import ContrastiveHead, class_loss
-from knowgraft.network.layers.masking import masked_softmax
+from knowgraft.network.layers.pooling import masked_softmax
 from knowgraft.network.layers.residual import add_and_norm, zero_linear
 from knowgraft.network.layers.transformer import head_count
 from knowgraft.network.methods.auxiliary import (

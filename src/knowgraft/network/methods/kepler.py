@@ -14,7 +14,7 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.features.requests import ChannelSpec, Request
 from knowgraft.network.features.sampling import sample_facts
 from knowgraft.network.layers.losses import ContrastiveHead, mean_or_zero
-from knowgraft.network.layers.masking import masked_mean
+from knowgraft.network.layers.pooling import masked_mean
 from knowgraft.network.methods.auxiliary import (
     ONE_ENTITY,
     Practice,

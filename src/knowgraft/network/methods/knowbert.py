@@ -12,7 +12,7 @@ from knowgraft.linking.mentions import LinkOptions
 from knowgraft.network.features.requests import ChannelSpec, Request
 from knowgraft.network.layers.entities import EntityProjection
 from knowgraft.network.layers.losses import ContrastiveHead, mean_or_zero
-from knowgraft.network.layers.masking import masked_softmax
+from knowgraft.network.layers.pooling import masked_softmax
 from knowgraft.network.layers.residual import add_and_norm, limit_norm
 from knowgraft.network.layers.transformer import MultiHeadAttention, SelfAttention
 from knowgraft.network.methods.auxiliary import EntityOptions, Practice, PractisingGraft

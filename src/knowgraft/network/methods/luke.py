@@ -13,7 +13,7 @@ from knowgraft.network.features.requests import ChannelSpec, Request
 from knowgraft.network.layers.attention import AttentionEdit
 from knowgraft.network.layers.entities import WORD_EMBEDDING_RMS, EntityProjection
 from knowgraft.network.layers.losses import ContrastiveHead
-from knowgraft.network.layers.masking import span_mask
+from knowgraft.network.layers.pooling import span_mask
 from knowgraft.network.layers.residual import zero_linear
 from knowgraft.network.methods.auxiliary import (
     ONE_ENTITY,

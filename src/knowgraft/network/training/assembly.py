@@ -24,10 +24,10 @@ from knowgraft.network.features.channel import Channel
 from knowgraft.network.features.requests import LOWER_LAYERS, AddedFactOptions, ChannelSpec, Request
 from knowgraft.network.methods import METHODS, graft_names
 from knowgraft.network.model import KnowgraftModel
-from knowgraft.network.probe import check_pairing
+from knowgraft.network.probe import check_compatibility
 from knowgraft.network.processor import Processor
 from knowgraft.network.training.options import DEFAULT_METHOD, Settings
-from knowgraft.scoring.truncated_encoder import lower_layers
+from knowgraft.scoring.truncated_encoder import truncate_encoder
 from knowgraft.tasks.base import Task
 from knowgraft.tasks.encoding.causal import with_boundaries
 from knowgraft.tasks.encoding.rows import RowEncoder
@@ -63,7 +63,7 @@ class Assembly:
         torch.manual_seed(chosen.seed)
         self.tokenizer = tokenizer = tokenizer or load_tokenizer(chosen.encoder)
         self.encoder = encoder or load_encoder(chosen.encoder)
-        self.abilities = check_pairing(
+        self.abilities = check_compatibility(
             self.encoder, chosen.encoder, self.method, self.grafts, keeps_causal=settings.rules >= 3
         )
         added = sum(own.tokens for own in self.grafts.values() if isinstance(own, AddedFactOptions))
@@ -129,13 +129,13 @@ class Assembly:
         )
         network = KnowgraftModel(config, self.encoder)
         torch.manual_seed(self.settings.model.seed)
-        network.start_head_as_plain()
+        network.init_head_like_plain()
         return network.to(self.encoder.device)
 
     def _vectors(self, graph: KnowledgeGraph, name: str, needed: np.ndarray | None) -> VectorSet:
         if name == LOWER_LAYERS:
-            return TextVectors(graph, lower_layers(self.encoder, self.tokenizer))
-        return embed.obtain(graph, name, needed)
+            return TextVectors(graph, truncate_encoder(self.encoder, self.tokenizer))
+        return embed.open_or_build(graph, name, needed)
 
     def _graft_options(self, has_graphs: bool) -> dict[str, Any]:
         built = {name: self._own_options(name) for name in self.settings.grafts}

@@ -18,7 +18,7 @@ from knowgraft._support.files import atomic
 from knowgraft._support.files.cache import build_once, cache_folder, digest
 from knowgraft._support.report import log, progress
 from knowgraft.data.examples import Example
-from knowgraft.network.features.links import Links, Placed
+from knowgraft.network.features.alignment import AlignedMentions, Links
 from knowgraft.network.processor import Feature, Processor
 from knowgraft.tasks.encoding.rows import Row
 from knowgraft.version import __version__
@@ -162,7 +162,9 @@ def _unpack(packed: bytes, channels: int) -> Feature:
     for number, target in enumerate(arrays.get("targets", unlabelled)):
         links = [
             Links(
-                Placed(*(arrays[f"{number}.{channel}.{name}"] for name in Placed._fields)),
+                AlignedMentions(
+                    *(arrays[f"{number}.{channel}.{name}"] for name in AlignedMentions._fields)
+                ),
                 arrays.get(f"{number}.{channel}.facts"),
             )
             for channel in range(channels)

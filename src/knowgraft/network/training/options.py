@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from knowgraft._support.options import option
 from knowgraft.data.options import DataOptions
+from knowgraft.scoring.encoder_config import EncoderConfig
 from knowgraft.tasks.encoding.rows import TokenOptions
 
 DEFAULT_METHOD = "graft"
@@ -88,6 +89,11 @@ class Settings:
     """The options that the user or a recipe set, and "recipe" if there is one."""
     rules: int = RULES
     """The revision whose defaults apply. A run that is resumed keeps its own."""
+
+    @property
+    def encoder_config(self) -> EncoderConfig | None:
+        """How a classifier reads its frozen encoder. None means as the encoder's own files say."""
+        return EncoderConfig() if self.rules < 3 else None
 
 
 GROUPS = (ModelOptions, TrainOptions, TokenOptions, DataOptions)

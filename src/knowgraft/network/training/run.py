@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from knowgraft._support import processes
-from knowgraft._support.devices import fast_precision, own_random_state, pick_device
+from knowgraft._support.devices import fast_precision, fork_random_state, pick_device
 from knowgraft._support.errors import KnowgraftError, listing, require
 from knowgraft._support.files.cache import digest
 from knowgraft._support.report import log
@@ -76,8 +76,8 @@ def check_requirements(settings: Settings) -> None:
 def plan_network(split: Split, graphs: Sequence[Any], settings: Settings) -> NetworkPlan:
     """Load the encoder, open the graphs, and plan a new network with the usual stages."""
     check_requirements(settings)
-    with own_random_state():
-        assembly = processes.in_turn(lambda: Assembly(settings, graphs, split.data, split.task))
+    with fork_random_state():
+        assembly = processes.local_first(lambda: Assembly(settings, graphs, split.data, split.task))
     return NetworkPlan(assembly.processor, assembly.build)
 
 
@@ -97,7 +97,7 @@ def fit(
     if split.is_dev_ours and settings.training.dev_fraction and not split.dev:
         log.warning("There are too few separate examples for a dev set, so none is used.")
     done: list[Stage] = []
-    with own_random_state(), _open_loop(split, plan, settings, options) as loop:
+    with fork_random_state(), _open_loop(split, plan, settings, options) as loop:
         usual = _usual_stages(loop, split, options.frozen_stage)
         _announce(loop, split)
         result = loop.run(_noted(plan.stages(loop, usual), done), options.resume)
@@ -141,7 +141,7 @@ def _tuned(network: NetworkPredictor, dev: list[Example]) -> NetworkPredictor:
     info = network.info
     if not (info.task.is_tunable and dev):
         return network
-    predictions = processes.share_out(partial(predict_in_batches, network), dev)
+    predictions = processes.map_across_processes(partial(predict_in_batches, network), dev)
     task, _ = info.task.tuned(dev, predictions, info.metric)
     return network.with_info(replace(info, task=task))
 
@@ -184,7 +184,7 @@ def _open_loop(
     options, out = settings.training, run.out
     device = pick_device(options.device)
     precision = fast_precision(device) if options.precision == "auto" else options.precision
-    network, processor, features = processes.in_turn(lambda: _prepare(split, plan, run))
+    network, processor, features = processes.local_first(lambda: _prepare(split, plan, run))
     identity = _identity(split, processor, settings)
     if processes.count() > 1:
         _check_agreement(identity, processor, features)
@@ -242,7 +242,7 @@ def _dev_scorer(
         return predictor.predict([dev[number] for number in numbers], outputs=outputs)
 
     def score() -> float:
-        predictions = processes.share_out(predict, list(range(len(dev))))
+        predictions = processes.map_across_processes(predict, list(range(len(dev))))
         task, judged = processor.task.tuned(dev, predictions, processor.metric)
         return task.score(dev, judged)[processor.metric]
 

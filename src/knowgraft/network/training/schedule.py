@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft.network.objectives import FROZEN, Lesson
+from knowgraft.network.objectives import FROZEN_STAGE, Lesson
 from knowgraft.network.training.options import TrainOptions
 
 _ENOUGH_STEPS, _MOST_EPOCHS = 300, 20
@@ -71,7 +71,7 @@ def plan_stages(
     main_epochs = options.epochs or min(_MOST_EPOCHS, max(fewest, enough))
     frozen_epochs = math.ceil(main_epochs / 4) if frozen_stage else 0
     lengths = [
-        (FROZEN, length(options.frozen_steps, options.frozen_epochs, frozen_epochs)),
+        (FROZEN_STAGE, length(options.frozen_steps, options.frozen_epochs, frozen_epochs)),
         (Lesson(), length(options.steps, options.main_epochs, main_epochs)),
     ]
     return [plan_stage(options, features, hidden, *pair) for pair in lengths if pair[1]]

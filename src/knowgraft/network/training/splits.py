@@ -12,7 +12,7 @@ from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import read_data, read_texts
 from knowgraft.data.spans import UNTYPED, flatten
 from knowgraft.network.protocol import Predictor
-from knowgraft.network.training.options import Settings
+from knowgraft.network.training.options import RULES, Settings
 from knowgraft.tasks import TASKS
 from knowgraft.tasks.base import Task
 from knowgraft.tasks.labels.scheme import Scheme
@@ -98,7 +98,7 @@ def with_unlabelled(
     return replace(split, unlabelled=[Example(n, (text,)) for n, text in enumerate(texts)])
 
 
-def under_rules(split: Split, rules: int) -> Split:
+def adapt_task(split: Split, rules: int = RULES) -> Split:
     """Spans nest since rules 2. Sentences and thresholds are chosen since rules 3."""
     task, examples = split.task, list(split.data.examples)
     if isinstance(task, MultiResponse) and rules < 3:
@@ -127,7 +127,7 @@ def read_more(
             source, replace(options, task=like.task, group_column=None), like.columns
         ).examples
     )
-    examples = scheme.with_own_labels(examples) if scheme else examples
+    examples = scheme.normalize_labels(examples) if scheme else examples
     task.check_test_set(examples)
     return examples
 

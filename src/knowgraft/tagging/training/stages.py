@@ -17,7 +17,7 @@ from knowgraft.network.training.options import TrainOptions
 from knowgraft.network.training.schedule import Stage, plan_stage, plan_stages
 from knowgraft.tagging.tagger import Source, Tagger
 from knowgraft.tagging.training.validation import HeldOutSet, Outcome, validate
-from knowgraft.tasks.tags import WordTags
+from knowgraft.tasks.bio_tags import WordTags
 
 _TEXTS_AT_ONCE = 64
 _ENOUGH_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 60, 4, 20

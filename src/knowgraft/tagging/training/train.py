@@ -70,7 +70,7 @@ def fit_tagger(
         split = _whole_if_few(split)
     assert isinstance(split.task, Tagging)
     task = replace(split.task, passages=requested != "network")
-    index = processes.in_turn(lambda: TermIndex.open(graph, settings.model.encoder))
+    index = processes.local_first(lambda: TermIndex.open(graph, settings.model.encoder))
     finder = CandidateFinder(index, settings.model.linker or "approximate")
     training = _plan(
         Tagger(task, finder, IdAssigner(index), control=control), split, settings, metric

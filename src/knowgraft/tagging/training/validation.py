@@ -12,7 +12,7 @@ from knowgraft.tagging import evaluation
 from knowgraft.tagging.id_assignment import UNCALIBRATED, Picked
 from knowgraft.tagging.lexicon.label_counts import are_mentions
 from knowgraft.tagging.tagger import UNFITTED_BLEND, Source, Tagger
-from knowgraft.tasks.tags import WordTags
+from knowgraft.tasks.bio_tags import WordTags
 
 _BLEND_FOLDS = 5
 _STIFFNESS = 10.0

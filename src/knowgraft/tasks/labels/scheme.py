@@ -44,7 +44,7 @@ class Scheme:
     """The labels that the data or a list named, whether or not a rule selects them."""
 
     @classmethod
-    def of_classes(cls, graph: KnowledgeGraph, classes: Sequence[str]) -> "Scheme":
+    def from_classes(cls, graph: KnowledgeGraph, classes: Sequence[str]) -> "Scheme":
         """Build the scheme for `--labels seen`.
 
         If no class names a node, the graph is only an input of the model.
@@ -60,7 +60,7 @@ class Scheme:
         return cls(graph, list(classes), nodes)
 
     @classmethod
-    def of_nodes(
+    def from_nodes(
         cls,
         graph: KnowledgeGraph,
         items: Sequence[str],
@@ -139,12 +139,12 @@ class Scheme:
         return Lineage(nodes, csr_array((nearness, places), (len(self.labels), len(nodes))))
 
     @cached_property
-    def kin(self) -> "csr_array":
+    def parent_matrix(self) -> "csr_array":
         """(labels, nodes of the lineage): 1 at the label's node and at its parents."""
         return (self.lineage.nearness >= 0.5).astype(np.float32)
 
     @cached_property
-    def telling(self) -> "csr_array":
+    def ancestor_matrix(self) -> "csr_array":
         """(labels, nodes of the lineage): 1 at the label's node and at its ancestors.
 
         An ancestor of every label is left out, because it tells no labels apart.
@@ -155,7 +155,7 @@ class Scheme:
         matrix.eliminate_zeros()
         return matrix
 
-    def with_own_labels(self, examples: Sequence[Example]) -> list[Example]:
+    def normalize_labels(self, examples: Sequence[Example]) -> list[Example]:
         """Return the examples, with each id, name or alias of a node changed to its label."""
         is_several = bool(examples) and not isinstance(examples[0].label, str)
         used = {name for e in examples for name in (e.label if is_several else [e.label])}

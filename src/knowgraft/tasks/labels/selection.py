@@ -9,7 +9,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_text
 from knowgraft._support.files.source import single
 from knowgraft._support.files.table import TableOptions, plain_name
-from knowgraft._support.files.tables import open_table
+from knowgraft._support.files.table_readers import open_table
 from knowgraft.graph.hierarchy import children
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.tasks.labels.naming import misses_in_words, nodes_named, value_nodes

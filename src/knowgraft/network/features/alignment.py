@@ -18,7 +18,7 @@ _STRIDE = np.int64(2**32)
 """Larger than any offset, so that `text * _STRIDE + offset` holds both in one sortable number."""
 
 
-class Placed(NamedTuple):
+class AlignedMentions(NamedTuple):
     """The mentions that have tokens in a row."""
 
     tokens: np.ndarray
@@ -35,16 +35,16 @@ class Placed(NamedTuple):
 class Links:
     """One channel's mentions in one row, and their (4, F) fact tokens if those were requested."""
 
-    mentions: Placed
+    mentions: AlignedMentions
     facts: np.ndarray | None = None
 
 
-def place(row: Row, by_segment: Sequence[Sequence[Mention]]) -> Placed:
+def align_row(row: Row, by_segment: Sequence[Sequence[Mention]]) -> AlignedMentions:
     """Align the mentions in each of a row's texts to the row's tokens."""
-    return place_all([row], Linked.of(by_segment), np.arange(len(by_segment)))[0]
+    return align_rows([row], Linked.of(by_segment), np.arange(len(by_segment)))[0]
 
 
-def place_all(rows: Sequence[Row], linked: Linked, texts: np.ndarray) -> list[Placed]:
+def align_rows(rows: Sequence[Row], linked: Linked, texts: np.ndarray) -> list[AlignedMentions]:
     """Align the mentions of many rows. A token belongs to a mention if their characters overlap.
 
     Each text of each row is a *part*, and `texts` has each part's index in `linked`.
@@ -66,7 +66,7 @@ def place_all(rows: Sequence[Row], linked: Linked, texts: np.ndarray) -> list[Pl
     np.maximum.at(widths, row_of[part], np.diff(linked.first_candidates)[mention])
     bounds = itertools.pairwise(ragged.offsets(row_of[part], len(rows)).tolist())
     return [
-        Placed(tokens[a:b], places[a:b], entities[a:b, :width], priors[a:b, :width])
+        AlignedMentions(tokens[a:b], places[a:b], entities[a:b, :width], priors[a:b, :width])
         for (a, b), width in zip(bounds, widths.tolist(), strict=True)
     ]
 
@@ -106,7 +106,7 @@ def _mentions_in_window(
 
 
 def _candidate_tables(linked: Linked, mentions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mentions' entities and priors, as the padded tables of `Placed`."""
+    """Return the mentions' entities and priors, as the padded tables of `AlignedMentions`."""
     counts = np.diff(linked.first_candidates)[mentions]
     owner, rank = ragged.spread(counts)
     shape = len(counts), counts.max(initial=1)
@@ -116,7 +116,9 @@ def _candidate_tables(linked: Linked, mentions: np.ndarray) -> tuple[np.ndarray,
     return entities, priors
 
 
-def limit_mentions(placed: Placed, row: Row, spacing: int, marked: Sequence[Offsets]) -> Placed:
+def limit_mentions(
+    placed: AlignedMentions, row: Row, spacing: int, marked: Sequence[Offsets]
+) -> AlignedMentions:
     """Keep one mention per `spacing` tokens: marked ones, then long names, which are rarer."""
     segments, starts, ends = placed.places.T
     is_marked = np.zeros(len(starts), bool)
@@ -124,4 +126,4 @@ def limit_mentions(placed: Placed, row: Row, spacing: int, marked: Sequence[Offs
         is_marked |= (segments == len(row.texts)) & (starts < end) & (start < ends)
     best_first = np.lexsort((starts - ends, ~is_marked))
     kept = np.sort(best_first[: max(_MIN_MENTIONS, len(row.ids) // spacing)])
-    return Placed(*(part[kept] for part in placed))
+    return AlignedMentions(*(part[kept] for part in placed))

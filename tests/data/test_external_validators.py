@@ -59,8 +59,10 @@ def test_label_studio_takes_any_labels(interface_of, tmp_path, kind, more):
     form = LabelForm(kind, dict.fromkeys([*ODD, *map(str, range(more))], "a $name"))
     texts = [MarkedText(label, "one", [Mark(0, 3, label)] * (kind == "spans")) for label in ODD]
     if kind != "spans":
-        texts = [text.having(answers=[TextLabel(text.id)], pair="two") for text in texts]
-    WRITERS["label-studio"].write([t.having(form=form) for t in texts], tmp_path / "o.json", False)
+        texts = [text.with_fields(answers=[TextLabel(text.id)], pair="two") for text in texts]
+    WRITERS["label-studio"].write(
+        [t.with_fields(form=form) for t in texts], tmp_path / "o.json", False
+    )
     control = interface_of(tmp_path / "o.json").get_control(
         "labels" if kind == "classes" else "label"
     )

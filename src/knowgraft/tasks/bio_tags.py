@@ -57,7 +57,7 @@ class WordTags(NamedTuple):
         found = {run[:3]: run for layer in self.scores[::-1] for run in self._runs(layer)}
         return sorted(found.values(), key=lambda run: (run.start, -run.end))
 
-    def chances(self, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def span_probabilities(self, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Score any (spans, 2) character offsets.
 
         Return the probability that each span is a mention, and the (spans, labels) probabilities of

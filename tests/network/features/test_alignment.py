@@ -6,7 +6,7 @@ import pytest
 import knowgraft
 from knowgraft.linking.mentions import Mention
 from knowgraft.linking.protocol import Linked
-from knowgraft.network.features.links import place_all
+from knowgraft.network.features.alignment import align_rows
 from knowgraft.tasks.encoding.rows import RowEncoder, TokenOptions
 
 import toy
@@ -41,7 +41,7 @@ def test_many_rows_are_placed_as_plain_loops_place_each(kind, seed):
     mentions = {text: list(any_mentions(text, draw)) for text in texts}
     rows = [row for n in (1, 2, 1, 2, 2) for row in tokens.windows(*draw.choices(texts, k=n))]
     numbers = np.array([texts.index(text) for row in rows for text in row.texts])
-    found = place_all(rows, Linked.of(list(mentions.values())), numbers)
+    found = align_rows(rows, Linked.of(list(mentions.values())), numbers)
     for row, placed in zip(rows, found, strict=True):
         entities = [own[own >= 0].tolist() for own in placed.entities]
         said = zip(placed.tokens.tolist(), placed.places.tolist(), entities, strict=True)

@@ -25,11 +25,11 @@ def beside(results: Mapping[str, Any], cells: Mapping[str, Any]) -> Mapping[str,
     if not cells:
         return results
     first = next(iter(results))
-    kept = dict(zip(free_names(cells, results), cells.values(), strict=True))
+    kept = dict(zip(rename_clashing(cells, results), cells.values(), strict=True))
     return {first: results[first], **kept, **results}
 
 
-def free_names(names: Collection[str], taken: Iterable[str]) -> list[str]:
+def rename_clashing(names: Collection[str], taken: Iterable[str]) -> list[str]:
     """Rename the input columns that clash with results: `label` becomes `input_label`."""
     reserved = {name.casefold() for name in taken}
     used = reserved | {name.casefold() for name in names}

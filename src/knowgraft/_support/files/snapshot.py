@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 
-class HeldFiles:
+class FileSnapshot:
     """Memory-mapped files of a folder. It is false if the folder has none."""
 
     def __init__(self, folder: Path, patterns: Sequence[str] = ("*",)) -> None:

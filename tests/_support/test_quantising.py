@@ -4,7 +4,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from scipy.special import ndtr
 
-from knowgraft.network.export.quantising import quantise
+from knowgraft._support.quantising import quantise
 
 DRAW = np.random.default_rng(0)
 WEIGHTS, BIAS = DRAW.normal(size=(32, 24)).astype("f4"), DRAW.normal(size=24).astype("f4")
