@@ -89,6 +89,7 @@ def test_knowledge_off_stays_in_its_thread(kind_model, switch):
 
 
 @pytest.mark.parametrize("exported", [False, True])
+@pytest.mark.slow
 def test_a_loaded_model_works_after_its_folder_is_gone(
     exported, graph, encoder, tmp_path, monkeypatch
 ):

@@ -83,6 +83,7 @@ def curl(app, address, *flags):
 
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)))
+@pytest.mark.slow
 def test_the_commands_run(page, in_the_shop, encoder, cli, monkeypatch):
     served = []
     monkeypatch.setattr(embed, "DEFAULT_SENTENCE_ENCODER", encoder)
@@ -100,6 +101,7 @@ def test_the_commands_run(page, in_the_shop, encoder, cli, monkeypatch):
 
 @pytest.mark.pretrained
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+@pytest.mark.slow
 def test_the_python_examples_print_what_their_comments_say(page, in_the_shop, capsys):
     for code in blocks(page, "python"):
         exec(code, {})

@@ -330,6 +330,7 @@ def test_sources_of_different_formats_merge(write, tmp_path):
         ("rrf", 10, 18),
     ],
 )
+@pytest.mark.slow
 def test_public_graphs_have_their_known_sizes(name, entities, triples):
     info = knowgraft.graph_info(public_data(f"graphs/{name}"))
     assert info["entities"] == entities

@@ -45,6 +45,7 @@ def test_all_synsets_are_there(wordnet):
     assert len(wordnet) == 117_659
 
 
+@pytest.mark.slow
 def test_names_lemmas_and_hypernyms_agree_with_nltk(wordnet, reference):
     for index in random.Random(0).sample(range(len(wordnet)), 500):
         ours = wordnet.entity(index)
@@ -87,6 +88,7 @@ def test_kelm_keeps_only_the_synsets_named_after_the_word(wordnet):
     assert all(id.startswith("ban.") for id in own)
 
 
+@pytest.mark.slow
 def test_a_sense_keys_lex_id_is_not_its_sense_number():
     synsets = wndb.synsets_by_sense_key(wndb.installed_wordnet())
     assert synsets["deal%1:10:00::"] == "bargain.n.01"

@@ -13,6 +13,7 @@ from helpers import ROOT, forked, jsonl, python
 
 
 @pytest.mark.parametrize("method", ["kelm", "tdlr+kbert"])
+@pytest.mark.slow
 def test_the_stock_trainer_trains_it_and_from_pretrained_reloads_it(
     method, graph, encoder, tmp_path
 ):
@@ -39,6 +40,7 @@ def test_the_stock_trainer_trains_it_and_from_pretrained_reloads_it(
     assert knowgraft.load(tmp_path / "model").evaluate(test)["score"] > 90
 
 
+@pytest.mark.slow
 def test_auto_model_knows_the_model_once_knowgraft_is_imported(kind_model):
     code = (
         "import sys, knowgraft\n"
@@ -78,6 +80,7 @@ def test_knowledge_off_is_the_same_as_having_no_links(method, graph, encoder):
     assert not torch.allclose(states(text), unlinked, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_method_from_the_users_file_trains_and_loads(graph, encoder, write, tmp_path):
     plugin, model = ROOT / "examples" / "own_method.py", tmp_path / "model"
     train = write("train.jsonl", jsonl(toy.kind_rows(toy.SEEN, 2)))

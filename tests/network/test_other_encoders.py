@@ -100,6 +100,7 @@ def test_a_causal_row_has_a_beginning_and_a_break_between_its_texts(causal_of):
         ("gemma", "facts", "relation"),
     ],
 )
+@pytest.mark.slow
 def test_a_causal_model_learns_from_the_graph(family, method, task, graph, causal_of, tmp_path):
     seen, unseen = ({name: toy.KIND_OF[name] for name in own} for own in (toy.SEEN, toy.UNSEEN))
     options = BRISK | {"method": method, "encoder": causal_of(family), "steps": 60, "task": task}
@@ -126,6 +127,7 @@ def test_pooling_passes_over_padding():
 
 
 @pytest.mark.parametrize("family", ["mpnet", "deberta", "albert"])
+@pytest.mark.slow
 def test_graft_works_with_what_an_encoder_takes(family, graph, encoder_of, notes, tmp_path):
     options = BRISK | {"steps": 50, "new_learning_rate": 5e-2, "out": tmp_path / "model"}
     options |= {"method": "graft", "activation_checkpointing": family == "deberta"}
@@ -165,6 +167,7 @@ def test_the_attention_bias_is_laid_out_for_fused_kernels():
 
 
 @pytest.mark.pretrained
+@pytest.mark.slow
 def test_distilgpt2_keeps_its_own_states_under_graft():
     name, wars = "distilbert/distilgpt2", [("great war", "is_a", "conflict")]
     own = {"graphs": [wars], "method": "graft", "graft": {"vectors": "none"}}

@@ -7,7 +7,6 @@ import io
 import os
 import sys
 from collections.abc import Iterable
-from typing import Any
 
 import typer
 

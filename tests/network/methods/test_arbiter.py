@@ -53,6 +53,7 @@ def test_beliefs_times_weights_are_one_softmax_over_all_graphs_candidates():
 
 
 @pytest.mark.parametrize("method", ["graft", "kelm"])
+@pytest.mark.slow
 def test_the_context_tells_two_catalogues_apart(method, catalogues, encoder, tmp_path):
     options = BRISK | {"method": method, method: {"arbiter": True, "vectors": "auto"}}
     options |= {"steps": 120, "new_learning_rate": 5e-3}

@@ -67,7 +67,13 @@ def test_every_method_meets_every_task_and_every_family():
     assert {family for m, _, family in CASES if m in PRACTISING} == {*toy.FAMILIES}
 
 
-@pytest.mark.parametrize(("method", "task", "family"), CASES)
+def quick_or_slow(method, task, family):
+    """Each method meets one task in the quick tests, and each task meets the default method."""
+    is_quick = task == "classification" or method == "graft"
+    return pytest.param(method, task, family, marks=() if is_quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("method", "task", "family"), [quick_or_slow(*case) for case in CASES])
 def test_learns_from_text_and_graph_ignores_padding_and_survives_saving(
     method, task, family, trained, tmp_path
 ):

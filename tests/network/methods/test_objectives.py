@@ -49,6 +49,7 @@ def train(graph, encoder):
 
 
 @pytest.mark.parametrize("method", NINE)
+@pytest.mark.slow
 def test_the_objectives_loss_falls_on_unlabelled_text(method, train, notes):
     model = train(method, lesson=50, unlabelled=raw_texts(), **BRISK)
     stage, _ = model.about["stages"]
@@ -59,6 +60,7 @@ def test_the_objectives_loss_falls_on_unlabelled_text(method, train, notes):
 
 
 @pytest.mark.parametrize("method", NINE)
+@pytest.mark.slow
 def test_wrong_links_change_what_the_objective_teaches(method, train):
     def linked(other):
         rows = toy.kind_rows(FEW, 1)
@@ -94,6 +96,7 @@ def test_a_method_with_no_extra_tokens_starts_as_the_pretrained_encoder(method, 
 
 
 @pytest.mark.parametrize("task", ["typing", "relation", "choice", "tagging", "qa"])
+@pytest.mark.slow
 def test_three_methods_need_no_graph_to_predict(task, train, tmp_path):
     rows = toy.clue_rows(task, COLOURS, 96)
     rows += toy.clue_rows(task, {name: toy.KIND_OF[name] for name in FEW}, 24)
@@ -165,6 +168,7 @@ def test_jakets_memory_is_read_by_the_encoders_lower_layers(train, graph, encode
 
 
 @pytest.mark.parametrize("stop", [2, 14, 23])
+@pytest.mark.slow
 def test_a_run_that_stops_in_a_lesson_resumes_to_the_same_weights(
     stop, all_nine, train, tmp_path, monkeypatch
 ):
@@ -221,6 +225,7 @@ def test_an_explanation_names_the_tokens_that_are_nodes(all_nine):
     assert tokens[tokens.index("</s>") + 1 :] == lukes + colakes
 
 
+@pytest.mark.slow
 def test_several_graphs_long_texts_and_texts_with_no_link(train, graph, encoder, tmp_path):
     colours = knowgraft.build_graph([(c, "is_a", "colour") for c in toy.COLOURS], tmp_path / "g")
     knowgraft.embed_graph(colours, method="text", encoder=encoder)
