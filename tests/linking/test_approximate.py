@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import knowgraft
-from knowgraft.text.abbreviations import Abbreviations
 
 from helpers import ROOT, public_data, python
 
@@ -120,13 +119,6 @@ def test_a_short_form_is_read_inside_a_longer_name(linker):
         "PAH deficiency",
         "Phenylalanine hydroxylase deficiency",
     )
-
-
-def test_definitions_come_in_either_order():
-    text = "Wilson disease (WD); CF (cystic fibrosis); a rise (see below); weird dogs (WD)"
-    definitions = Abbreviations(text).definitions.values()
-    found = {short: text[slice(*long_form)] for short, _, long_form in definitions}
-    assert found == {"WD": "Wilson disease", "CF": "cystic fibrosis"}
 
 
 def test_shouted_text_is_read_as_any_other(linker):

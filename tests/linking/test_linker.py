@@ -170,6 +170,13 @@ def test_a_stored_graph_keeps_the_rules_that_it_was_built_with(tmp_path):
     assert [mention["text"] for mention in knowgraft.link(text, tmp_path / "copy")] == ["Bodø"]
 
 
+@pytest.mark.parametrize(("revision", "mentions"), [(2, 1), (3, 3), (4, 3)])
+def test_older_graphs_know_only_definitions_in_round_brackets(revision, mentions):
+    graph = knowgraft.open_graph([{"name": "Wilson disease"}])
+    graph.about.link_rules = revision
+    assert len(knowgraft.link("Wilson disease [WD] is rare. WD is inherited.", graph)) == mentions
+
+
 def test_a_linker_opens_a_path(write):
     linker = knowgraft.Linker(write("tools.txt", "claw hammer\nfile\n"))
     assert [mention[:2] for mention in linker("a claw hammer")] == [(2, 13)]

@@ -105,3 +105,13 @@ def test_an_index_stored_in_format_1_gives_the_answers_that_it_gave(ailments):
     for answer, (id, reason, confidence) in zip(answers, expected.values(), strict=True):
         assert (answer["answer"], answer["reason"]) == (id, reason)
         assert answer["confidence"] == pytest.approx(confidence, abs=1e-3)
+
+
+def test_an_index_keeps_its_stemmer_when_it_is_written_again(ailments, edited_ailments, tmp_path):
+    updated = edited_ailments(lambda terms: terms[:-1])
+    TermIndex.read(Path(__file__).with_name("format-1"), ailments).for_graph(updated).write(
+        tmp_path
+    )
+    again = TermIndex.read(tmp_path, updated)
+    assert again.analyzer.stemmer == "suffix"
+    assert knowgraft.lookup("kidney stones", again)[0]["reason"] == "variant"

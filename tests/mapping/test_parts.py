@@ -1,48 +1,22 @@
 """The quick ways against the plain ones."""
 
 import itertools
-import random
 
 import numpy as np
-import pyarrow as pa
 import torch
-from rapidfuzz.distance import OSA
 
 import knowgraft
 from knowgraft._support.numeric import unit
 from knowgraft.mapping import embedding_training
 from knowgraft.mapping.clusters import Clusters
 from knowgraft.mapping.phrases import Phrases
-from knowgraft.mapping.spelling import corrections, spelling_table
 from knowgraft.mapping.word_embeddings import Packed
 from knowgraft.text.analyzer import Analyzer
-from knowgraft.text.hashing import Characters, text_hashes
-
-
-def test_deletions_hash_as_the_shorter_strings_do():
-    words = ["lung", "é肺😀", "a"]
-    shorter = [word[:cut] + word[cut + 1 :] for word in words for cut in range(len(word))]
-    assert Characters.of(words).deletions().tolist() == text_hashes(shorter).tolist()
-
-
-def test_stored_hashes_keep_their_values():
-    """SplitMix64 gives this first, from the seed 0."""
-    assert text_hashes(["\0"]).tolist() == [0xE220A8397B1DCDAF]
 
 
 def test_bags_ignore_order_and_nothing_else():
     bags = Phrases.of(["ab cd", "cd, ab", "ad cb", "ab cd cd", "abcd"], Analyzer()).bags().tolist()
     assert bags[0] == bags[1] and len(set(bags)) == 4
-
-
-def test_every_word_one_slip_from_a_known_one_is_mended():
-    draw = random.Random(0)
-    words = ["".join(draw.choices("bcdf", k=draw.randint(5, 8))) for _ in range(900)]
-    known, asked = sorted(set(words[:600])), sorted(set(words[600:]) - set(words[:600]))
-    found = corrections(asked, spelling_table(known), pa.array(known), np.ones(len(known)))
-    near = {i for i, word in enumerate(asked) if min(OSA.distance(word, k) for k in known) == 1}
-    assert set(found) == near and len(near) > 50
-    assert all(OSA.distance(asked[i], word) == 1 for i, word in found.items())
 
 
 def test_clusters_find_what_reading_everything_finds():

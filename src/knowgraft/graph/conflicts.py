@@ -13,6 +13,7 @@ from typing import TypedDict
 
 import numpy as np
 
+from knowgraft._support.batching import batched
 from knowgraft.graph.hierarchy import ancestors
 from knowgraft.graph.relations import direction
 from knowgraft.graph.store import LOOSE, KnowledgeGraph
@@ -75,8 +76,7 @@ def _senses(graph: KnowledgeGraph, key: str) -> list[int]:
 def _conflicts(pair: Sequence[KnowledgeGraph], keys: list[str]) -> Iterator[Conflict]:
     """A name with several senses is in dispute only if no two of them can be reconciled."""
     attributes = list(map(_attributes, pair))
-    for start in range(0, len(keys), _NAMES_AT_ONCE):
-        part = keys[start : start + _NAMES_AT_ONCE]
+    for part in batched(keys, _NAMES_AT_ONCE):
         sides = (_profiles(*own, part) for own in zip(pair, attributes, strict=True))
         for key, ours, theirs in zip(part, *sides, strict=True):
             if all(_disputed(*senses) for senses in itertools.product(ours, theirs)):

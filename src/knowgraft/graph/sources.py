@@ -18,7 +18,7 @@ from knowgraft.graph.assemble import assemble
 from knowgraft.graph.formats import rf2, rrf, side_files, wndb
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.reading import Part, read_parts
-from knowgraft.graph.store import FORMAT_VERSION, MANIFEST, KnowledgeGraph
+from knowgraft.graph.store import FORMAT_VERSION, LINK_RULES, MANIFEST, KnowledgeGraph
 from knowgraft.version import __version__
 
 _READERS_REVISION = 3
@@ -39,7 +39,7 @@ _GENERIC_NAMES = ("train", "triples", "data")
 def built_in_cache(graph: Any, options: GraphOptions) -> KnowledgeGraph:
     name, parts = _gather([graph], options)
     lists = [file_digest(Path(path)) for path in (options.aliases, options.never_link) if path]
-    versions = __version__, FORMAT_VERSION, _READERS_REVISION
+    versions = __version__, FORMAT_VERSION, LINK_RULES, _READERS_REVISION
     key = digest(*versions, name, asdict(options), lists, *map(_content, parts))
     folder = cache_folder("graphs") / key
     build_once(folder, lambda: _build(name, parts, folder, options, force=False))

@@ -19,7 +19,7 @@ from knowgraft.text.language import base_language
 
 MANIFEST = "graph.json"
 FORMAT_VERSION = 2
-LINK_RULES = 2
+LINK_RULES = 3
 """The revision of the linking rules that new graphs take. A stored graph keeps its own."""
 # The format: the keys of the manifest, and the .npy files in the order of the fingerprint.
 _STORED_KEYS = """
@@ -66,7 +66,7 @@ class GraphMetadata:
     """How many of the nodes are attributes' values or categories, which no text is linked to."""
     fingerprint: str = ""
     link_rules: int = 1
-    """From 2 on, respelt words and numerals link, and a text's abbreviations cost fewer links."""
+    """The revision of the exact linker's rules. `linking.rules` says what each one does."""
     warnings: list[str] = field(default_factory=list)
     """What looked wrong in the sources."""
 

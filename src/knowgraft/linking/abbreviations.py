@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.mentions import Mention
+from knowgraft.linking.rules import link_rules
 from knowgraft.text.abbreviations import (
+    Abbreviations,
     Definition,
     abbreviates,
     find_uses,
@@ -19,12 +21,13 @@ _MOST_REPEATS = 8
 
 def defined_in(text: str, graph: KnowledgeGraph) -> list[Definition]:
     """List the definitions in a text that the graph's linking rules recognise."""
-    if "(" not in text:
+    if "(" not in text and "[" not in text:
         return []
-    return [
-        *(short_form_first(text) if graph.about.link_rules >= 2 else ()),
-        *long_form_first(text, strict=True),
-    ]
+    rules = link_rules(graph)
+    if not rules.strict_definitions:
+        return list(Abbreviations(text).definitions.values())
+    short_first = short_form_first(text) if rules.short_form_first else ()
+    return [*short_first, *long_form_first(text, strict=True)]
 
 
 def apply(
@@ -33,7 +36,7 @@ def apply(
     """Give every use of a defined abbreviation the candidates of its long form.
 
     Where the long form links to nothing, the abbreviation keeps its own link, unless the graph
-    spells it out in another way. Under a graph's first rules, it then never links.
+    spells it out in another way.
     """
     if not found:
         return mentions
@@ -48,7 +51,9 @@ def apply(
             continue  # brackets after an acronym often hold a mere remark
         if own and inside and not is_whole:
             long_form = own  # the graph knows the abbreviation, and the long form only in part
-        elif graph.about.link_rules >= 2 and not long_form and (own := as_found.get(place)):
+        elif (
+            link_rules(graph).unknown_long_forms and not long_form and (own := as_found.get(place))
+        ):
             entity = graph.entity(own.entities[0])
             differs = _is_spelled_otherwise(short, text[start:end], [entity.label, *entity.aliases])
             long_form = None if differs else own

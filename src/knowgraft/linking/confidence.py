@@ -101,8 +101,10 @@ class FeatureExtractor:
         return [judge.probability(clues) for clues in self.of_mentions(text, mentions)]
 
     def of_mentions(self, text: str, mentions: Sequence[Mention]) -> list[Features]:
-        defined = Abbreviations(text).definitions if mentions else {}
-        long_forms = {definition.long_form for definition in defined.values()}
+        if not mentions:
+            return []
+        long_form_of = Abbreviations(text).long_forms
+        long_forms = set(long_form_of.values())
         ending_at = {mention.end: mention for mention in mentions}
         written = [text[mention.start : mention.end] for mention in mentions]
         pairs = list(zip(written, mentions, strict=True))
@@ -116,8 +118,7 @@ class FeatureExtractor:
             clues["long_form"] = (mention.start, mention.end) in long_forms
             clues["repeats"] = math.log(counts[entity])
             clues["code_spelled_out"] = "code" in clues and entity in spelled_out
-            if definition := defined.get(name):
-                long_form = definition.long_form
+            if long_form := long_form_of.get((mention.start, mention.end)):
                 meaning = ending_at.get(long_form[1])
                 is_whole = meaning is not None and meaning.start <= long_form[0]
                 clues["defined" if is_whole else "defined_in_part"] = 1

@@ -15,7 +15,7 @@ from knowgraft.linking.matcher import Matcher, leftmost_longest
 from knowgraft.linking.mentions import LinkOptions, Mention, TextMentions, ranked, without_overlaps
 from knowgraft.linking.protocol import Linked
 from knowgraft.text.analyzer import Analyzer
-from knowgraft.text.tokens import Offsets
+from knowgraft.text.tokens import Offsets, is_shouted
 
 
 class Linker:
@@ -134,11 +134,6 @@ class Linker:
             weights = self._categories.weights(Mention(start, end, *ranked(weights, None)))
         most = self.options.max_candidates
         return Mention(start, end, *ranked(weights, most)) if weights else None
-
-
-def is_shouted(text: str) -> bool:
-    """In shouted text, "AS" is "as"."""
-    return text.isupper() and len(text.split(maxsplit=2)) > 2
 
 
 def _is_nested(texts: Sequence[str], every: Linked, outer: Linked) -> np.ndarray:

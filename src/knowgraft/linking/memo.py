@@ -8,6 +8,8 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
+from knowgraft._support.batching import batched_by_weight
+
 _MOST_REMEMBERED = 1_000_000
 _MOST_THREADS = 4
 
@@ -42,16 +44,10 @@ class Pool(Generic[M]):
 
 
 def in_blocks(texts: Sequence[str], most_characters: int) -> Iterator[list[str]]:
-    """At least one block, so that the work in hand and the memory's growth stay bounded."""
-    block: list[str] = []
-    characters = 0
-    for text in texts:
-        if characters >= most_characters:
-            yield block
-            block, characters = [], 0
-        block.append(text)
-        characters += len(text) + 1
-    yield block
+    """Cut texts into blocks, to bound the memory in use. There is always at least one block."""
+    if not len(texts):
+        return iter([[]])
+    return batched_by_weight(texts, lambda text: len(text) + 1, most_characters, len(texts))
 
 
 class Numbering(defaultdict[K, int]):

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from knowgraft._support import ragged
+from knowgraft._support.batching import batched
 from knowgraft.linking.mentions import Mention
 from knowgraft.text.tokens import Offsets
 
@@ -117,8 +118,7 @@ def in_batches(
     linker: LinkerProtocol, examples: Iterable[Sequence[str]]
 ) -> Iterator[list[tuple[str, list[Mention]]]]:
     """For each example, its texts with their mentions. Many are linked in one call."""
-    examples = iter(examples)
-    while batch := list(itertools.islice(examples, _EXAMPLES_AT_ONCE)):
+    for batch in batched(examples, _EXAMPLES_AT_ONCE):
         found = iter(linker.link_many(list(itertools.chain(*batch))).by_text())
         for texts in batch:
             yield [(text, next(found)) for text in texts]

@@ -9,6 +9,7 @@ from knowgraft._support import ragged
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.bloom import UNKNOWN, BloomFilter, checksums
 from knowgraft.linking.memo import GrowingTable, Numbering
+from knowgraft.linking.rules import link_rules
 from knowgraft.linking.word_forms import NUMERAL_FORMS, Form, forms, respellings
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.normalising import GREEK_LETTERS, fold
@@ -47,7 +48,7 @@ class WordReader:
     def __init__(self, graph: KnowledgeGraph) -> None:
         self.numbers = Numbering[Word]()
         self.words, self.forms = KnownWords(), FormTable()
-        self._graph, self._respells = graph, graph.about.link_rules >= 2
+        self._graph, self._respells = graph, link_rules(graph).respellings
         self._analyzer = Analyzer(graph.about.language)
         self._spellings = BloomFilter(graph.spellings, "") if graph.spellings else None
 

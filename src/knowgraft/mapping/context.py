@@ -1,6 +1,5 @@
 """What the text around a term adds: the long forms of its abbreviations, and its other words."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,25 +15,9 @@ _REACH = 2000
 
 
 def spelt_out(text: str, spans: Sequence[Offsets]) -> list[str]:
-    """The spans' texts, with each abbreviation that the text defines replaced by its long form."""
-    places = {short: found.long_form for short, found in Abbreviations(text).definitions.items()}
-    if not places:
-        return [text[start:end] for start, end in spans]
-    long_forms = {short: text[start:end] for short, (start, end) in places.items()}
-    for short, long in list(long_forms.items()):
-        long_forms.setdefault(short.removesuffix("s"), long)
-    shorts = "|".join(map(re.escape, sorted(long_forms, key=len, reverse=True)))
-    pattern = re.compile(rf"(?<![^\W_])({shorts})s?(?![^\W_])")
-
-    def expanded(term: str) -> str:
-        def long_form(use: re.Match[str]) -> str:
-            long = long_forms[use[1]]
-            return "" if long.casefold() in term.casefold() else long  # "Wilson disease (WD)"
-
-        return pattern.sub(long_form, term).replace("()", "").strip() or term
-
-    # A long form may hold another abbreviation, as "attenuated FAP (AFAP)" does.
-    return [expanded(expanded(text[start:end])) for start, end in spans]
+    """Return the spans' texts, with each abbreviation that the text defines spelt out."""
+    abbreviations = Abbreviations(text)
+    return [abbreviations.expand(text[start:end]) for start, end in spans]
 
 
 def surroundings(text: str, spans: Sequence[Offsets]) -> list[str]:

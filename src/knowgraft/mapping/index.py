@@ -34,9 +34,11 @@ from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.tokens import Offsets
 
 MANIFEST = "lookup.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FORMAT_1_STEMMER = "suffix"
+"""The stemmer of an index whose manifest names none."""
 FOLDER = "lookup"
-_RECIPE = 4
+_RECIPE = 5
 """Goes up when indexes are built otherwise, so that cached ones are built anew."""
 _NEAREST = 18
 _WORK_AT_ONCE = 1_100_000
@@ -93,6 +95,7 @@ class TermIndex:
         about = {
             "graph": self.graph.about.fingerprint,
             "encoder": self.encoder,
+            "stemmer": self.analyzer.stemmer,
             "ranker": self.ranker._asdict(),
             "learnt": self._learnt_by_id(),
         }
@@ -107,7 +110,7 @@ class TermIndex:
             rows = load_arrays(Packed, folder / "table.safetensors")
             counts = load_arrays(StemCounts, folder / "stems.safetensors")
             table = WordTable(tokenizer, rows, counts)
-            analyzer = Analyzer(graph.about.language)
+            analyzer = Analyzer(graph.about.language, about.get("stemmer", _FORMAT_1_STEMMER))
             if about["graph"] == graph.about.fingerprint:
                 lexicon = load_arrays(Lexicon, folder / "names.safetensors")
             else:

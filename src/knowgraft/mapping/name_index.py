@@ -11,16 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from knowgraft._support import ragged
+from knowgraft._support.batching import slices
 from knowgraft._support.numeric import unit
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.clusters import Clusters
 from knowgraft.mapping.phrases import Advance, Phrases, has_words, unwatched
-from knowgraft.mapping.spelling import spelling_table
 from knowgraft.mapping.word_embeddings import Packed, WordTable
 from knowgraft.text import names
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.hashing import HashTable, text_hashes
 from knowgraft.text.normalising import fold
+from knowgraft.text.spelling import SpellingCorrector, spelling_table
 
 LABEL, ALIAS, SHORTENED, LEARNT = range(4)
 """Kinds of name. "Java" is shortened from "Java (island)"."""
@@ -77,10 +78,10 @@ class Spellings:
     @classmethod
     def of(cls, texts: Sequence[str], phrases: Phrases) -> "Spellings":
         parts = []
-        for start in range(0, max(len(texts), 1), _AT_ONCE):
-            spaced = [" ".join(text.split()) for text in texts[start : start + _AT_ONCE]]
+        for part in slices(max(len(texts), 1), _AT_ONCE):
+            spaced = [" ".join(text.split()) for text in texts[part]]
             folded = [fold(text) for text in spaced]
-            joined = phrases.joined(start, start + len(spaced))
+            joined = phrases.joined(part.start, part.stop)
             parts.append(np.stack([text_hashes(forms) for forms in (spaced, folded, joined)]))
         cased_hashes, folded_hashes, joined_hashes = np.concatenate(parts, axis=1)
         return cls(cased_hashes, folded_hashes, joined_hashes, phrases.bags(), phrases.initials())
@@ -147,8 +148,8 @@ class Phrasing:
         vocabulary, counts = WordFacts.of(phrases, table, known), phrases.counts()
         counts.data = vocabulary.sizes[counts.indices]
         vectors = [
-            Packed.of(unit(vocabulary.vectors.sums(counts[start : start + _AT_ONCE])))
-            for start in range(0, max(len(texts), 1), _AT_ONCE)
+            Packed.of(unit(vocabulary.vectors.sums(counts[part])))
+            for part in slices(max(len(texts), 1), _AT_ONCE)
         ]
         spellings = Spellings.of(texts, phrases)
         return cls(vocabulary, phrases.offsets, phrases.words, spellings, Packed.joined(vectors))
@@ -210,6 +211,17 @@ class Lexicon:
 
     def __len__(self) -> int:
         return len(self.nodes)
+
+    def corrections(self, words: Sequence[str], analyzer: Analyzer) -> dict[int, str]:
+        """Correct words to those of the names, by position. Of several, the commonest wins."""
+        vocabulary = self.phrasing.vocabulary.words
+        corrector = SpellingCorrector(
+            self.by_slip, lambda rows: vocabulary.take(rows).to_pylist(), analyzer
+        )
+        return {
+            position: max(found, key=lambda correction: self.word_uses[correction.row]).word
+            for position, found in corrector.corrections(words).items()
+        }
 
     def labels(self, nodes: np.ndarray) -> np.ndarray:
         """The rows of the nodes' labels, or -1."""

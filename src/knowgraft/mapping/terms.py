@@ -9,7 +9,6 @@ import numpy as np
 from knowgraft._support import ragged
 from knowgraft.mapping.name_index import Lexicon, Phrasing
 from knowgraft.mapping.phrases import Phrases
-from knowgraft.mapping.spelling import corrections
 from knowgraft.mapping.word_embeddings import WordTable
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.hashing import text_hashes
@@ -41,9 +40,7 @@ class Terms:
         words = [given.vocabulary[word] for word in suspects]
         meant: dict[int, str] = {}
         for known in reversed(lexicons):  # the graph's own spelling has the last word
-            meant |= corrections(
-                words, known.by_slip, known.phrasing.vocabulary.words, known.word_uses
-            )
+            meant |= known.corrections(words, analyzer)
         mended = given.corrected({suspects[place]: word for place, word in meant.items()}, analyzer)
         is_mended = np.zeros(len(given.vocabulary), bool)
         is_mended[suspects[list(meant)]] = True

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from tokenizers import Tokenizer
 
+from knowgraft._support.batching import slices
 from knowgraft._support.numeric import unit
 from knowgraft.text.hashing import Characters
 
@@ -53,8 +54,7 @@ class Packed:
     def dots(self, rows: np.ndarray, others: np.ndarray, their_rows: np.ndarray) -> np.ndarray:
         """The dot product of each of some rows with one row of `others`."""
         products = np.empty(len(rows), np.float32)
-        for start in range(0, len(rows), _IN_CACHE):
-            part = slice(start, start + _IN_CACHE)
+        for part in slices(len(rows), _IN_CACHE):
             own = self.values[rows[part]].astype(np.float32)
             products[part] = np.einsum("ij,ij->i", own, others[their_rows[part]])
         return products * self.scales[rows]
@@ -103,8 +103,7 @@ class WordTable:
     def vectors(self, words: Sequence[str], stems: Sequence[str]) -> tuple[Packed, np.ndarray]:
         """The words' directions and their lengths."""
         parts, sizes = [], []
-        for start in range(0, max(len(words), 1), _WORDS_AT_ONCE):
-            part = slice(start, start + _WORDS_AT_ONCE)
+        for part in slices(max(len(words), 1), _WORDS_AT_ONCE):
             weights = word_parts(self.tokenizer, len(self.rows), words[part], stems[part])
             vectors = self.rows.sums(weights)
             parts.append(Packed.of(unit(vectors)))

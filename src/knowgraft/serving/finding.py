@@ -7,19 +7,19 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from rapidfuzz import fuzz, process
 
 from knowgraft.data.examples import Example
 from knowgraft.graph import ids
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.answers import answers
 from knowgraft.mapping.index import TermIndex
-from knowgraft.tasks.labels.naming import value_nodes
+from knowgraft.tasks.labels.naming import values_by_key
 from knowgraft.text import names
+from knowgraft.text.spelling import similar_names
 
 NAMESAKE = 0.95
 """The score of a node that has the very name, where others have it too."""
-_INEXACT, _LEAST_ALIKE, _SURE = 0.9, 65, 0.9
+_INEXACT, _LEAST_ALIKE, _SURE = 0.9, 0.65, 0.9
 _MOST_WORDS, _LONGEST_PART, _SHORTEST_PART = 24, 6, 4
 
 
@@ -80,12 +80,11 @@ class NodeFinder:
 
     def _alike(self, term: str, count: int) -> Iterator[Hit]:
         """Names that differ in a few letters, or in the order of their words."""
-        wanted, keys = _in_order(names.key(term)), self._keys_in_order
-        near = process.extract(
-            wanted, keys, scorer=fuzz.ratio, score_cutoff=_LEAST_ALIKE, limit=3 * count
-        )
-        for _, likeness, place in near:
-            yield from self._under(self._keys[place], _INEXACT * likeness / 100)
+        wanted = _in_order(names.key(term))
+        for place, similarity in similar_names(
+            wanted, self._keys_in_order, 3 * count, _LEAST_ALIKE
+        ):
+            yield from self._under(self._keys[place], _INEXACT * similarity)
 
     def _containing(self, term: str, count: int) -> Iterator[Hit]:
         """The shortest names in which each word of the term begins a word."""
@@ -122,10 +121,7 @@ class NodeFinder:
     @cached_property
     def _values(self) -> dict[str, list[int]]:
         """Categories and attributes' values, by their keys. No text links to them."""
-        nodes, found = value_nodes(self.graph), dict[str, list[int]]()
-        for node, label in zip(nodes.tolist(), self.graph.column("label", nodes), strict=True):
-            found.setdefault(names.key(label), []).append(node)
-        return found
+        return values_by_key(self.graph)
 
     @cached_property
     def _keys(self) -> list[str]:

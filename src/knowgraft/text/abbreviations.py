@@ -28,14 +28,18 @@ class Definition(NamedTuple):
 
 
 class Abbreviations:
-    """The abbreviations of one text. If a short form is defined twice, the first one counts."""
+    """The abbreviations of one text. If a short form is defined twice, the first one counts.
+
+    Short forms are kept in the singular: "red cells (RCs)" defines "RC", and "RCs" is a use of it.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = text
         self.definitions: dict[str, Definition] = {}
         if "(" in text or "[" in text:
             for definition in [*long_form_first(text), *short_form_first(text)]:
-                self.definitions.setdefault(definition.short_form, definition)
+                short_form = _singular(definition.short_form)
+                self.definitions.setdefault(short_form, definition._replace(short_form=short_form))
 
     @cached_property
     def uses(self) -> dict[str, list[Offsets]]:
@@ -50,6 +54,28 @@ class Abbreviations:
             for short_form, uses in self.uses.items()
             for use in uses
         }
+
+    def expand(self, term: str) -> str:
+        """Replace each abbreviation in a term by its long form."""
+        # Twice, as a long form may hold another abbreviation: "attenuated FAP (AFAP)".
+        return self._expand_once(self._expand_once(term))
+
+    def _expand_once(self, term: str) -> str:
+        uses = find_uses(
+            term, [short_form for short_form in self.definitions if short_form in term]
+        )
+        short_form_at = {span: short_form for short_form in uses for span in uses[short_form]}
+        if not short_form_at:
+            return term
+        parts, position = [], 0
+        for start, end in sorted(short_form_at, key=lambda span: (span[0], -span[1])):
+            if start < position:
+                continue
+            long_form = self.text[slice(*self.definitions[short_form_at[start, end]].long_form)]
+            is_repeated = long_form.casefold() in term.casefold()  # "Wilson disease (WD)"
+            parts += [term[position:start], "" if is_repeated else long_form]
+            position = end
+        return "".join([*parts, term[position:]]).replace("()", "").strip() or term
 
 
 def long_form_first(text: str, *, strict: bool = False) -> Iterator[Definition]:
@@ -77,7 +103,7 @@ def bracketed(text: str) -> Iterator[tuple[str, int]]:
     """Yield whatever looks like a short form in brackets, with the opening bracket's offset."""
     for match in _IN_BRACKETS.finditer(text):
         if _has_capitals(match[1]):
-            yield match[1], match.start()
+            yield _singular(match[1]), match.start()
 
 
 def find_uses(text: str, short_forms: Collection[str]) -> dict[str, list[Offsets]]:
@@ -113,6 +139,10 @@ def abbreviates(short_form: str, name: str) -> bool:
 
 def _has_capitals(short_form: str) -> bool:
     return sum(map(str.isupper, short_form)) >= 2
+
+
+def _singular(short_form: str) -> str:
+    return short_form[:-1] if short_form.endswith("s") and short_form[-2].isupper() else short_form
 
 
 def _letters(short_form: str) -> list[str]:

@@ -1,15 +1,26 @@
 """Analyzer: the rules by which every job decides that two words are the same."""
 
+import re
+from collections.abc import Callable
 from enum import Enum
-from typing import Literal
 
-from knowgraft.text import english, frozen_stemmers, names, numerals, stop_words
+from knowgraft.text import frozen_stemmers, names, stemmers, stop_words
 from knowgraft.text.language import base_language
-from knowgraft.text.lemmas import is_dictionary_word, lemmatized
-from knowgraft.text.normalising import fold, unaccented
-from knowgraft.text.tokens import inside_word
+from knowgraft.text.lemmas import is_dictionary_word
+from knowgraft.text.normalising import fold, plain_letters, spell_out_greek
+from knowgraft.text.numerals import is_numeral_after
+from knowgraft.text.tokens import inside_word, is_shouted
 
-Stemmer = Literal["derivational", "suffix", "dictionary"]
+STEMMERS: dict[str, Callable[[str, str], str]] = {
+    "inflectional": stemmers.inflectional_stem,
+    "derivational": stemmers.derivational_stem,
+    "suffix": frozen_stemmers.suffix_stem,
+    "dictionary": frozen_stemmers.dictionary_stem,
+}
+_NAME_PARTS = frozenset(["very", "be", "his"])
+"""Fillers that tell names apart, as single letters do: "very long chain", "Be cell", "His tag"."""
+_BEFORE_DIGIT = re.compile(r"(?<![^\W\d_])[^\W\d_]+(?=-?\d)")
+_IN_CAPITALS = re.compile(r"\b[A-Z]{2,}\b")
 
 
 class Role(Enum):
@@ -23,20 +34,39 @@ class Role(Enum):
 
 
 class Analyzer:
-    def __init__(self, language: str = "en", stemmer: Stemmer = "suffix") -> None:
+    """Splits the text of one language into words, and reduces them to lemmas and stems.
+
+    `language` is a tag such as "en" or "pt-BR". `stemmer` says which words share a stem:
+
+    - "inflectional": the inflections and spellings of a word. Look-up uses it.
+    - "derivational": also the words derived from it, such as "patella" and "patellar".
+      Approximate linking uses it.
+    - "suffix" and "dictionary": the fixed rules of format-1 look-up indexes, and of taggers.
+
+    Whatever stores hashes of stems must also store the stemmer's name.
+    """
+
+    def __init__(self, language: str = "en", stemmer: str = "inflectional") -> None:
         self.language, self.stemmer = base_language(language), stemmer
         self.stop_words = stop_words.stop_words(language)
+        self._stem = STEMMERS[stemmer]
+        self._stemmer_language = self.language
+        if stemmer in frozen_stemmers.NAMES:
+            self._stemmer_language = frozen_stemmers.language_of(language)
+        fillers = stop_words.fillers(language)
         self._roles = (
             dict.fromkeys(stop_words.particles(language), Role.PARTICLE)
-            | dict.fromkeys(stop_words.fillers(language), Role.FILLER)
+            | dict.fromkeys(fillers, Role.FILLER)
             | dict.fromkeys(stop_words.conjunctions(language), Role.CONJUNCTION)
         )
+        self._left_out = frozenset(word for word in fillers - _NAME_PARTS if len(word) > 1)
 
     def is_stop_word(self, word: str) -> bool:
         """Tell whether a token is a stop word. Single ASCII characters count as stop words."""
         return fold(word) in self.stop_words or (len(word) == 1 and word.isascii())
 
     def is_dictionary_word(self, word: str) -> bool:
+        """Tell whether the language's dictionary lists a word, in any inflection."""
         return is_dictionary_word(word, self.language)
 
     def role(self, word: str) -> Role:
@@ -47,32 +77,41 @@ class Analyzer:
             return Role.PARTICLE if len(word) == 1 else Role.CONTENT
         return self._roles.get(fold(word), Role.CONTENT)
 
-    def words(self, text: str) -> list[str]:
-        return frozen_stemmers.suffix_words(text, self.language)
+    def words(self, name: str) -> list[str]:
+        """Split a name or a term into lower-case words, with its Greek letters spelt out.
+
+        Signs and fillers are left out, unless the name has nothing else.
+        """
+        if self.stemmer == "suffix":
+            return frozen_stemmers.suffix_words(name, self._stemmer_language)
+        words = names.key_words(name)
+        if not name.isascii():
+            words = [part for word in words for part in spell_out_greek(word, self.language)]
+            if self.language == "en":  # other languages need the accents to find the lemma
+                words = [plain_letters(word) for word in words]
+        if "x" in words:
+            words = _with_x_as_ten(words)
+        if not self._left_out.isdisjoint(words):
+            codes = _codes(name)
+            words = [word for word in words if word not in self._left_out or word in codes]
+        return words or names.key(name).split()
 
     def lemma(self, word: str) -> str:
-        """Return a word without case, accents, inflection or British spelling."""
-        folded = fold(word)
-        if folded in numerals.TO_ARABIC and "x" not in folded[:1]:
-            return numerals.TO_ARABIC[folded]
-        if len(word) > 1 and self.role(word) is not Role.CONTENT:
-            return f"({folded})"  # "all" is not "ALL"
-        if len(word) <= 3 or not folded.isalpha() or names.is_acronym(word):
-            return folded
-        lemma = lemmatized(folded, self.language) or folded
-        lemma = lemma if lemma.isascii() else unaccented(lemma)
-        if self.language != "en":
-            return lemma
-        if folded.endswith(("ed", "ing")):  # a participle is no form of the noun: "affected"
-            lemma = folded
-        elif english.looks_plural(lemma):
-            lemma = lemma[:-3] + "y" if lemma.endswith("ies") else lemma[:-1]
-        return english.american(lemma) if len(lemma) > 5 else lemma
+        """Return a word without case, accents, plural or British spelling. "XII" gives "12"."""
+        return stemmers.lemma(word, self.language)
 
     def stem(self, word: str) -> str:
-        if self.stemmer == "suffix":
-            return frozen_stemmers.suffix_stem(word, self.language)
-        if self.stemmer == "dictionary":
-            return frozen_stemmers.dictionary_stem(word, self.language)
-        lemma = self.lemma(word)
-        return english.root(lemma) if self.language == "en" and lemma.isalpha() else lemma
+        """Return what a word shares with the words that the stemmer takes for the same."""
+        return self._stem(word, self._stemmer_language)
+
+
+def _with_x_as_ten(words: list[str]) -> list[str]:
+    """Read "factor X" as "factor 10", and leave "fragile X" alone."""
+    pairs = zip(["", *words], words, strict=False)
+    return ["10" if word == "x" and is_numeral_after(last, word) else word for last, word in pairs]
+
+
+def _codes(name: str) -> list[str]:
+    """List the words that are written as codes, and so are no fillers: "AT", or "her" in "her2"."""
+    in_capitals = [] if is_shouted(name) else _IN_CAPITALS.findall(name)
+    return [word.lower() for word in in_capitals + _BEFORE_DIGIT.findall(name)]

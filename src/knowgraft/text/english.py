@@ -2,8 +2,17 @@
 
 import re
 
+from knowgraft.text.lemmas import listed_lemma
+
 _AMERICAN = {"our": "or", "ae": "e", "oe": "e", "isation": "ization", "tre": "ter"}
 _BRITISH = re.compile(r"(?<=..)our|[ao]e(?=..)|isation|tre(?=s?$)")
+_BRITISH_ISE = re.compile(r"(?<=..[^cv])is(?=e$|ed$|ing$)")
+_PLURAL_ENDINGS = tuple("s a i ae men ice eet eeth eese children".split())
+_INFLECTION = re.compile(
+    r"(?<=..[oy])s(?:is|e|ed|ing)$|(?<=..s)is$"  # stenosis, stenosed; metastasis
+    r"|(?<=....)(?:ed|ing)$|(?<=...)e$"  # bridged, bridging, bridge; vertebrae
+)
+_LATIN_ENDINGS = {"um": "a", "i": "us"}  # septum, septa; nevi, nevus
 
 # English makes nouns and adjectives from one root, often with Greek and Latin endings.
 _DERIVED_ENDING = re.compile(
@@ -33,7 +42,32 @@ def american(word: str) -> str:
     return _BRITISH.sub(lambda found: _AMERICAN[found[0]], word)
 
 
-def looks_plural(word: str) -> bool:
+def standard_spelling(lemma: str) -> str:
+    """Return one spelling for British and American, which need not be a real word."""
+    if len(lemma) < 5 or lemma in ("flour", "scour"):  # not "flora" or "score"
+        return lemma
+    return _BRITISH_ISE.sub("iz", american(lemma))
+
+
+def singular(word: str) -> str:
+    """Return the singular of a plural, by the dictionary or else by rule."""
+    if word.endswith(_PLURAL_ENDINGS):
+        word = listed_lemma(word, "en") or word
+    if len(word) < 4 or not _looks_plural(word):
+        return word
+    return word[:-3] + "y" if word.endswith("ies") else word[:-1]
+
+
+def without_inflection(lemma: str) -> str:
+    """Remove the endings of participles, and of the Latin plurals that the dictionary lacks."""
+    stem = _INFLECTION.sub("", lemma)
+    for ending, replacement in _LATIN_ENDINGS.items():
+        if stem.endswith(ending) and len(stem) >= len(ending) + 3:
+            return stem.removesuffix(ending) + replacement
+    return stem
+
+
+def _looks_plural(word: str) -> bool:
     """Tell whether a word ends in an s that is likely to mark a plural."""
     return word.endswith("s") and not word.endswith(("ss", "us", "is"))
 
@@ -47,7 +81,7 @@ def likely_variants(word: str, lemma: str) -> list[str]:
     if len(word) > 5:
         british = filter(_BRITISH.search, dict.fromkeys([word, lemma]))
         guesses += map(american, british)
-    if looks_plural(word) and len(word) > 4:
+    if _looks_plural(word) and len(word) > 4:
         guesses.append(word[:-1])
     if word[-1] == "y" and word[-2] not in "aeiou":
         guesses.append(word[:-1] + "ies")

@@ -9,9 +9,11 @@ import unicodedata
 from functools import lru_cache
 
 from knowgraft.text import names
+from knowgraft.text.language import base_language
 from knowgraft.text.lemmas import lemmatized
 from knowgraft.text.normalising import fold, normal, unaccented
 
+NAMES = ("suffix", "dictionary")
 _FILLERS = frozenset(["of", "the", "in", "an", "to"])
 _NUMERALS = {
     numeral: str(value)
@@ -31,6 +33,12 @@ _ENGLISH_ENDINGS = [
         (r"(?<=...)is(?=ation|$)", "iz"),
     ]
 ]
+
+
+def language_of(tag: str) -> str:
+    """Return the language that these stemmers take a tag for. To them, "pt_BR" is undetermined."""
+    language = base_language(tag)
+    return "und" if tag.startswith("_", len(language)) else language
 
 
 def suffix_words(text: str, language: str) -> list[str]:

@@ -39,6 +39,12 @@ def is_dictionary_word(word: str, language: str) -> bool:
         return False
 
 
+def listed_lemma(word: str, language: str) -> str | None:
+    """Return the lemma that the dictionary lists for an ASCII word, with no guess at others."""
+    lemma = _listed(word, language)
+    return lemma and fold(lemma)
+
+
 def _listed(word: str, language: str) -> str | None:
     """Look a plain word up as simplemma first does. Most words then need no import of it."""
     if not (word.isascii() and word.isalpha()):

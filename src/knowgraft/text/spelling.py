@@ -1,71 +1,166 @@
-"""The words of a graph that a misspelt word may stand for."""
+"""Correcting misspelt words, by Garbe's symmetric deletion, and finding similarly spelt names.
+
+An edit is one wrong, missing or extra letter, or two letters that have changed places.
+"""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-import marisa_trie
+import numpy as np
 
-_SHORTEST = 5
-_LONGEST = 40
-_TWO_SLIPS_FROM = 10
-_MOST_COMPARED = 2000
-_MOST_CORRECTIONS = 3
-# A slip's worth of letters that turns a word into its opposite.
-_OPPOSITES = [
-    "hyper hypo",
-    "micro macro",
-    "inter intra",
-    "endo ecto exo",
-    "ab ad",
-    "in ex",
-    "sub sup",
+from knowgraft._support import ragged
+from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.hashing import Characters, HashTable, mix, text_hashes
+
+_SHORTEST, _LONGEST = 4, 40
+_TWO_EDITS_FROM = 9
+_START, _END = 4, 6
+"""How many of a long word's first letters, and of its last, also serve to find it."""
+_MOST_PER_HASH = 16
+# Prefixes that are an edit or two apart, and turn a word into its opposite.
+_OPPOSITES = "hyper hypo, micro macro, inter intra, endo ecto exo, ab ad, in ex, sub sup".split(",")
+_OPPOSITE_PREFIXES = [
+    pair for group in _OPPOSITES for pair in itertools.permutations(group.split(), 2)
 ]
 _NEGATIONS = ("a", "an", "un", "in", "im", "ir", "de")
 
-
-def index(words: Iterable[str]) -> marisa_trie.Trie:
-    """Each word by its length and its beginning, and by its length and its end."""
-    usable = (w for w in words if _SHORTEST - 1 <= len(w) <= _LONGEST and w.isalpha())
-    return marisa_trie.Trie(
-        key for word in usable for key in (f"{len(word)}>{word}", f"{len(word)}<{word[::-1]}")
-    )
+Hashes = tuple[np.ndarray, np.ndarray]
+"""Hashes, and the number of the word that each comes from."""
 
 
-def has(word: str, spellings: marisa_trie.Trie) -> bool:
-    return f"{len(word)}>{word}" in spellings
+class Correction(NamedTuple):
+    word: str
+    row: int
+    """The word's position in the vocabulary."""
+    edits: int
 
 
-def corrections(word: str, spellings: marisa_trie.Trie, most: int) -> list[tuple[str, int]]:
-    """The nearest words, with how many letters are wrong, missing, extra or transposed."""
-    if not (_SHORTEST <= len(word) <= _LONGEST and word.isalpha()):
-        return []
-    import rapidfuzz  # slow to import
+class SpellingCorrector(NamedTuple):
+    """Finds the words of a vocabulary that unknown words are misspellings of."""
 
-    slips = most if len(word) >= _TWO_SLIPS_FROM else 1
-    alike = _alike(word, slips, spellings)
-    distance = rapidfuzz.distance.OSA.distance
-    close = rapidfuzz.process.extract(word, alike, scorer=distance, score_cutoff=slips, limit=None)
-    near = sorted({(count, other) for other, count, _ in close if not are_opposites(word, other)})
-    return [(other, count) for count, other in near[:_MOST_CORRECTIONS] if count == near[0][0]]
+    table: HashTable
+    """What `spelling_table` makes of the vocabulary."""
+    words_at: Callable[[list[int]], list[str]]
+    """Gives the vocabulary's words at some positions."""
+    analyzer: Analyzer
+
+    def corrections(self, words: Sequence[str]) -> dict[int, list[Correction]]:
+        """Return the nearest known words, by the position in `words` of each word that has any.
+
+        A word may have one edit from four letters on, and two from nine. A word of the dictionary
+        is likelier to be meant as it stands, so it may have only one, from five letters on.
+        """
+        correctable = {at: word for at, word in enumerate(words) if is_correctable(word)}
+        found = self._within(1, words, _deletion_hashes(correctable))
+        for at in list(found):
+            if len(words[at]) == _SHORTEST and self.analyzer.is_dictionary_word(words[at]):
+                del found[at]
+        long = {
+            at: word
+            for at, word in correctable.items()
+            if len(word) >= _TWO_EDITS_FROM
+            and at not in found
+            and not self.analyzer.is_dictionary_word(word)
+        }
+        if long:
+            hashes = _joined(_double_deletion_hashes(long), _edge_hashes(long, spread=2))
+            found |= self._within(2, words, hashes)
+        return found
+
+    def _within(
+        self, max_edits: int, words: Sequence[str], hashes: Hashes
+    ) -> dict[int, list[Correction]]:
+        """Compare each word with the known words that share one of its hashes."""
+        keys, owners = hashes
+        matched, rows = self.table.find(keys, _MOST_PER_HASH)
+        if not len(rows):
+            return {}
+        from rapidfuzz import distance, process  # slow to import
+
+        pairs = np.sort(owners[matched] << 32 | rows)
+        owners, rows = np.divmod(pairs[ragged.run_starts(pairs)], 1 << 32)
+        distinct, inverse = np.unique(rows, return_inverse=True)
+        known = np.array(self.words_at(distinct.tolist()), object)[inverse]
+        given = np.array(words, object)[owners]
+        edits = process.cpdist(given, known, scorer=distance.OSA.distance, score_cutoff=max_edits)
+        near = edits <= max_edits
+        columns = (column[near].tolist() for column in (owners, known, rows, edits))
+        found: dict[int, list[Correction]] = {}
+        for at, word, row, count in zip(*columns, strict=True):
+            if not are_opposites(words[at], word):
+                found.setdefault(at, []).append(Correction(word, row, count))
+        return found
 
 
-def _alike(word: str, slips: int, spellings: marisa_trie.Trie) -> list[str]:
-    """One slip leaves a word's beginning or its end whole, and two nearly always do."""
-    kept, found = min((len(word) - 1) // 2, 4), []
-    for length in range(len(word) - slips, len(word) + slips + 1):
-        beginning = spellings.iterkeys(f"{length}>{word[:kept]}")
-        found += [key[-length:] for key in itertools.islice(beginning, _MOST_COMPARED)]
-        ending = spellings.iterkeys(f"{length}<{word[::-1][:kept]}")
-        found += [key[:~length:-1] for key in itertools.islice(ending, _MOST_COMPARED)]
-    return found
+def spelling_table(vocabulary: Sequence[str]) -> HashTable:
+    """Index a vocabulary for `SpellingCorrector`."""
+    words = {row: word for row, word in enumerate(vocabulary) if is_correctable(word)}
+    long = {row: word for row, word in words.items() if len(word) >= _TWO_EDITS_FROM - 2}
+    return HashTable.of(*_joined(_deletion_hashes(words), _edge_hashes(long, spread=0)))
+
+
+def is_correctable(word: str) -> bool:
+    """Tell whether a word can be corrected, or be the correction of another."""
+    return _SHORTEST <= len(word) <= _LONGEST and word.isalpha()
 
 
 def are_opposites(word: str, other: str) -> bool:
+    """Tell whether two similar words have opposite prefixes, as "hypo-" and "hyper-" are."""
+    if word[:5] == other[:5]:  # most pairs, and no prefix is longer
+        return False
     shorter, longer = sorted([word, other], key=len)
     if longer.endswith(shorter) and longer.removesuffix(shorter) in _NEGATIONS:
         return True
-    return any(
-        word.startswith(one) and other.startswith(another)
-        for group in _OPPOSITES
-        for one, another in itertools.permutations(group.split(), 2)
+    return any(word.startswith(one) and other.startswith(two) for one, two in _OPPOSITE_PREFIXES)
+
+
+def similar_names(
+    name: str, names: Sequence[str], limit: int, min_similarity: float = 0
+) -> list[tuple[int, float]]:
+    """Return the positions of the names that are spelt most like one, and how alike, from 0 to 1.
+
+    It reads every name, and so needs no index. That suits a few queries.
+    """
+    from rapidfuzz import fuzz, process  # slow to import
+
+    cutoff = 100 * min_similarity
+    found = process.extract(name, names, scorer=fuzz.ratio, score_cutoff=cutoff, limit=limit)
+    return [(position, score / 100) for _, score, position in found]
+
+
+def _deletion_hashes(words: dict[int, str]) -> Hashes:
+    """Hash each word whole, and without each letter. Words that are one edit apart share a hash."""
+    return _with_deletions(list(words.values()), np.fromiter(words, np.int64))
+
+
+def _double_deletion_hashes(words: dict[int, str]) -> Hashes:
+    """Hash each word without any one or two letters."""
+    shorter = [word[:cut] + word[cut + 1 :] for word in words.values() for cut in range(len(word))]
+    owners = np.fromiter(words, np.int64).repeat([len(word) for word in words.values()])
+    return _with_deletions(shorter, owners)
+
+
+def _with_deletions(words: list[str], owners: np.ndarray) -> Hashes:
+    characters = Characters.of(words)
+    return _joined(
+        (characters.hashes(), owners), (characters.deletions(), owners[characters.owners])
     )
+
+
+def _edge_hashes(words: dict[int, str], spread: int) -> Hashes:
+    """Hash each word's start, and its end, with each length within `spread` of its length.
+
+    To stay small, the table holds only single deletions, which miss two wrong or missing letters.
+    Two edits usually leave the word's start or its end whole.
+    """
+    starts = text_hashes([f"<{word[:_START]}" for word in words.values()])
+    ends = text_hashes([f"{word[-_END:]}>" for word in words.values()])
+    lengths = np.fromiter(map(len, words.values()), np.int64)
+    near = mix(lengths[:, None] + np.arange(-spread, spread + 1))
+    hashes = np.hstack([starts[:, None] + near, ends[:, None] + near])
+    return hashes.ravel(), np.fromiter(words, np.int64).repeat(hashes.shape[1])
+
+
+def _joined(first: Hashes, second: Hashes) -> Hashes:
+    return np.concatenate([first[0], second[0]]), np.concatenate([first[1], second[1]])

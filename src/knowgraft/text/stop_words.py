@@ -10,11 +10,13 @@ _LISTS = ConfigParser()
 _LISTS.read_string(files(__package__).joinpath("stop_words.ini").read_text("utf-8"))
 
 
+@cache
 def stop_words(language: str) -> frozenset[str]:
     """Return a language's stop words, in lower case. A language with no list has none."""
     return _listed("stop words", language)
 
 
+@cache
 def particles(language: str) -> frozenset[str]:
     """Return the stop words that change what a name means, such as "without"."""
     if fillers := _listed("fillers", language):
@@ -22,16 +24,17 @@ def particles(language: str) -> frozenset[str]:
     return _listed("particles", language)
 
 
+@cache
 def conjunctions(language: str) -> frozenset[str]:
     """Return a language's words for "and" and "or"."""
     return _listed("conjunctions", language)
 
 
+@cache
 def fillers(language: str) -> frozenset[str]:
     """Return the stop words that can be added to a name or left out of it, such as "the"."""
     return stop_words(language) - particles(language) - conjunctions(language)
 
 
-@cache
 def _listed(section: str, language: str) -> frozenset[str]:
     return frozenset(_LISTS[section].get(base_language(language), "").split())

@@ -45,6 +45,11 @@ def inside_word(text: str, position: int) -> bool:
     return _INSIDE_WORD.match(text, position) is not None
 
 
+def is_shouted(text: str) -> bool:
+    """Tell whether a text is several words all in capitals, so that "AS" in it is "as"."""
+    return text.isupper() and len(text.split(maxsplit=2)) > 2
+
+
 def split_words(name: str) -> list[str]:
     """Return the same tokens as `tokenize`, as strings."""
     return [word for word, _ in (_ASCII_WORD if name.isascii() else _WORD).findall(name) if word]

@@ -80,12 +80,15 @@ def checksum(lemma: str) -> int:
     return zlib.crc32(lemma.encode())
 
 
-def analyzer_for(graph: KnowledgeGraph) -> Analyzer:
-    return Analyzer(graph.about.language, stemmer="derivational")
+def lemma_and_stem(word: str, analyzer: Analyzer) -> tuple[str, str]:
+    """Analyse a word of a name or a text. A stop word is put in brackets: "all" is not "ALL"."""
+    if len(word) > 1 and analyzer.role(word) is not Role.CONTENT:
+        return f"({fold(word)})", f"({fold(word)})"
+    return analyzer.lemma(word), analyzer.stem(word)
 
 
-def read_bags(graph: KnowledgeGraph) -> Bags:
-    analyzer, never_link = analyzer_for(graph), frozenset(graph.about.never_link)
+def read_bags(graph: KnowledgeGraph, analyzer: Analyzer) -> Bags:
+    never_link = frozenset(graph.about.never_link)
     role = cache(analyzer.role)
     numbers: dict[str, int] = {}
     entities, flags, starts, words = array("i"), array("B"), array("q", [0]), array("i")
@@ -97,8 +100,8 @@ def read_bags(graph: KnowledgeGraph) -> Bags:
         words.extend([numbers.setdefault(word, len(numbers)) for word in bag.words])
         starts.append(len(words))
 
-    lemmas = [analyzer.lemma(word) for word in numbers]
-    stems = [analyzer.stem(word) for word in numbers]
+    analysed = [lemma_and_stem(word, analyzer) for word in numbers]
+    lemmas, stems = [lemma for lemma, _ in analysed], [stem for _, stem in analysed]
     vocabulary = marisa_trie.Trie(stems)
     each = np.array(words, np.int32)
     return Bags(

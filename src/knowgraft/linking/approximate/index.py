@@ -1,8 +1,9 @@
 """WordIndex: a graph's names by their words, built once and mapped from the cache."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -16,11 +17,13 @@ from knowgraft._support.files.cache import build_once, cache_folder, digest
 from knowgraft.graph.store import KnowledgeGraph, load_array
 from knowgraft.linking.approximate.bags import ACRONYM, INVERTED, LABEL, MOST_WORDS, Bags, read_bags
 from knowgraft.linking.approximate.synonym_rules import SynonymRules
-from knowgraft.text import spelling
+from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.hashing import HashTable
+from knowgraft.text.spelling import SpellingCorrector, is_correctable, spelling_table
 
 MANIFEST = "words.json"
-_VERSION = 3
-"""Part of the cache's key: raise it when the grammar or the arrays change."""
+_VERSION = 4
+"""Part of the cache's key: raise it when the analyzer or the arrays change."""
 _WEAKEST_DROP = 0.3
 _MOST_USES_ALONE = 10
 _MOST_NAMESAKES = 200
@@ -53,6 +56,9 @@ class _Arrays:
     swap_starts: np.ndarray
     swap_stems: np.ndarray
     swap_weights: np.ndarray
+    # The spelling corrector's table.
+    spelling_keys: np.ndarray
+    spelling_rows: np.ndarray
 
 
 class Name(NamedTuple):
@@ -81,11 +87,12 @@ class Usage(NamedTuple):
 class WordIndex:
     def __init__(self, graph: KnowledgeGraph) -> None:
         about = graph.about
+        self.analyzer = Analyzer(about.language, stemmer="derivational")
         key = digest(
             _VERSION, version("simplemma"), about.fingerprint, about.language, about.never_link
         )
         folder = cache_folder("words") / key
-        build_once(folder, lambda: _write(graph, folder))
+        build_once(folder, lambda: _write(graph, self.analyzer, folder))
         read_manifest(folder / MANIFEST, _VERSION, "word index")
         with reading(folder, "word index"):
             # Memory views give Python's numbers several times faster than arrays do.
@@ -93,6 +100,10 @@ class WordIndex:
             self._arrays = _Arrays(*views)  # type: ignore[arg-type]
             self.stems, self.spellings = _trie(folder / "stems.trie"), _trie(folder / "words.trie")
         self.codes, self.is_number = self._arrays.stem_codes, self._arrays.stem_is_number
+        table = HashTable(
+            *map(np.asarray, (self._arrays.spelling_keys, self._arrays.spelling_rows))
+        )
+        self.corrector = SpellingCorrector(table, partial(_words_at, self.spellings), self.analyzer)
 
     def are_bags(self, codes: np.ndarray) -> np.ndarray:
         return ragged.among(codes, np.asarray(self._arrays.bag_codes))
@@ -142,18 +153,23 @@ def _trie(path: Path) -> marisa_trie.Trie:
     return trie
 
 
-def _write(graph: KnowledgeGraph, folder: Path) -> None:
-    bags = read_bags(graph)
-    arrays = _arrays(graph, bags)
+def _words_at(words: marisa_trie.Trie, rows: Iterable[int]) -> list[str]:
+    return list(map(words.restore_key, rows))
+
+
+def _write(graph: KnowledgeGraph, analyzer: Analyzer, folder: Path) -> None:
+    bags = read_bags(graph, analyzer)
+    words = marisa_trie.Trie(filter(is_correctable, bags.spellings))
+    arrays = _arrays(graph, bags, spelling_table(_words_at(words, range(len(words)))))
     with new_folder(folder, MANIFEST) as draft:
         for field in fields(arrays):
             np.save(draft / f"{field.name}.npy", getattr(arrays, field.name))
         (draft / "stems.trie").write_bytes(bags.vocabulary.tobytes())
-        (draft / "words.trie").write_bytes(spelling.index(bags.spellings).tobytes())
+        (draft / "words.trie").write_bytes(words.tobytes())
         write_manifest(draft / MANIFEST, _VERSION, {"graph": graph.name})
 
 
-def _arrays(graph: KnowledgeGraph, bags: Bags) -> _Arrays:
+def _arrays(graph: KnowledgeGraph, bags: Bags, spellings: HashTable) -> _Arrays:
     habits, size = SynonymRules(bags), len(bags.vocabulary)
     swaps, (drops, narrowings) = habits.swaps(), habits.drops()
     priors = np.zeros(len(graph), np.float32)
@@ -178,6 +194,8 @@ def _arrays(graph: KnowledgeGraph, bags: Bags) -> _Arrays:
         ragged.offsets(swaps.stems, size),
         swaps.others.astype(np.int32),
         swaps.weights,
+        spellings.keys,
+        spellings.rows,
     )
 
 

@@ -8,7 +8,6 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft.graph.opening import open_graph
 from knowgraft.linking import coordination
 from knowgraft.linking.approximate import modifiers, selection
-from knowgraft.linking.approximate.bags import analyzer_for
 from knowgraft.linking.approximate.document import MatchedDocument, strongest
 from knowgraft.linking.approximate.index import WordIndex
 from knowgraft.linking.approximate.proposals import Match, Proposal
@@ -16,13 +15,12 @@ from knowgraft.linking.approximate.search import Search
 from knowgraft.linking.approximate.short_forms import ShortForms, in_longer_names
 from knowgraft.linking.approximate.tokens import Vocabulary
 from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor, Features, fitted_judges
-from knowgraft.linking.linker import is_shouted
 from knowgraft.linking.matcher import Matcher
 from knowgraft.linking.memo import Pool, in_blocks
 from knowgraft.linking.mentions import LinkOptions, Mention, TextMentions, ranked
 from knowgraft.linking.protocol import Linked
 from knowgraft.text import names
-from knowgraft.text.tokens import Offsets
+from knowgraft.text.tokens import Offsets, is_shouted
 
 _LETTERS = re.compile(r"\b[^\W\d_]+\b")
 _CHARACTERS_AT_ONCE = 100_000
@@ -54,7 +52,7 @@ class ApproximateLinker:
         self.min_confidence, self.judges = min_confidence, judges or fitted_judges()
         self._matcher, self._examiner = Matcher(graph, self.options), FeatureExtractor(graph)
         index, most = WordIndex(graph), self.options.max_candidates
-        self._searches = Pool(lambda: Search(Vocabulary(index, analyzer_for(graph)), most))
+        self._searches = Pool(lambda: Search(Vocabulary(index), most))
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = {"min_confidence": self.min_confidence, "judges": self.judges}

@@ -13,7 +13,6 @@ from knowgraft.linking.approximate.tokens import Lexeme, Reading, Vocabulary, Wo
 from knowgraft.linking.approximate.walks import Walk, walks
 from knowgraft.linking.confidence import Features
 from knowgraft.linking.mentions import ranked
-from knowgraft.text import spelling
 from knowgraft.text.analyzer import Role
 from knowgraft.text.tokens import inside_word
 
@@ -95,7 +94,7 @@ class Search:
         for place, (one, other) in enumerate(itertools.pairwise(tokens)):
             if not other.glue and one.word.role is other.word.role is content:
                 written = one.word.folded + other.word.folded
-                if spelling.has(written, spellings):
+                if written in spellings:
                     joined = WordToken(
                         one.start, other.end, self.vocabulary.word(written), one.glue
                     )

@@ -10,17 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knowgraft.linking.approximate.bags import checksum
+from knowgraft.linking.approximate.bags import checksum, lemma_and_stem
 from knowgraft.linking.approximate.index import Usage, WordIndex
 from knowgraft.linking.chunks import END, Chunks
 from knowgraft.linking.memo import GrowingTable
 from knowgraft.linking.words import Word
-from knowgraft.text import spelling
-from knowgraft.text.analyzer import Analyzer, Role
+from knowgraft.text.analyzer import Role
 from knowgraft.text.names import is_acronym
 from knowgraft.text.normalising import fold
+from knowgraft.text.spelling import Correction
 
 _UNUSED = Usage(0, 0, 0.0, 0)
+_MOST_CORRECTIONS = 3
 
 
 class Shape(IntEnum):
@@ -94,12 +95,14 @@ class _Numbers(dict[Word, int]):
 class Vocabulary:
     """The words that it has met, as objects for single matches and as tables for whole batches."""
 
-    def __init__(self, index: WordIndex, analyzer: Analyzer) -> None:
-        self.index, self.analyzer = index, analyzer
+    def __init__(self, index: WordIndex) -> None:
+        self.index, self.analyzer = index, index.analyzer
         self.end = WordToken(0, 0, Lexeme(0, "", "", Role.SIGN), 0)
         """The token that follows each text."""
         self.readings: list[Reading] = []
         self._words, self._by_text = [self.end.word], dict[str, Lexeme]()
+        self._maybe_misspelt: list[Lexeme] = []
+        """New words, which are corrected together before they are tabulated."""
         self._word_table, self._reading_table = LexemeTable(), ReadingTable()
         self._chunks = Chunks(_Numbers(self))
 
@@ -138,6 +141,7 @@ class Vocabulary:
         return self._reading_table
 
     def _tabulate(self) -> None:
+        self._correct_spelling()
         words, readings = [], []
         for word in self._words[len(self._word_table) :]:
             shape = _SIGNS.get(word.text) or Shape[word.role.name]
@@ -155,30 +159,33 @@ class Vocabulary:
 
     def _read(self, word: Lexeme) -> None:
         word.is_common = self.analyzer.is_dictionary_word(word.folded)
-        by_stem = {}
-        if own := self._reading_of(word.text):
-            word.usage, by_stem[own.stem] = self.index.usage(own.stem), own
-            for stem, chance in self.index.swaps(own.stem):
-                by_stem[stem] = Reading(stem, 0, swap=chance)
-        for reading in () if word.is_common and own else self._corrections(word):
+        if reading := self._reading_of(word.text):
+            word.usage = self.index.usage(reading.stem)
+            swaps = self.index.swaps(reading.stem)
+            word.readings = reading, *(Reading(stem, 0, swap=chance) for stem, chance in swaps)
+            word.joins = any(self.index.has_partners(one.stem) for one in word.readings)
+        is_known = (word.is_common and reading) or word.folded in self.index.spellings
+        if word.role is Role.CONTENT and not is_known and not is_acronym(word.text):
+            self._maybe_misspelt.append(word)
+
+    def _reading_of(self, text: str, slips: int = 0) -> Reading | None:
+        lemma, stem = lemma_and_stem(text, self.analyzer)
+        number = self.index.stems.get(stem)
+        return None if number is None else Reading(number, checksum(lemma), slips)
+
+    def _correct_spelling(self) -> None:
+        words, self._maybe_misspelt = self._maybe_misspelt, []
+        if words:
+            found = self.index.corrector.corrections([word.folded for word in words])
+            for position, corrections in found.items():
+                self._add_corrections(words[position], corrections)
+
+    def _add_corrections(self, word: Lexeme, corrections: list[Correction]) -> None:
+        by_stem = {reading.stem: reading for reading in word.readings}
+        for other, _, edits in sorted(corrections)[:_MOST_CORRECTIONS]:
+            reading = self._reading_of(other, edits)
             # "microcephally" has the stem of "microcephaly", but is no word derived from it.
-            if reading.stem not in by_stem or (reading.slips == 1 and not word.is_common):
+            if reading and (reading.stem not in by_stem or (edits == 1 and not word.is_common)):
                 by_stem[reading.stem] = reading
         word.readings = tuple(by_stem.values())
         word.joins = any(map(self.index.has_partners, by_stem))
-
-    def _reading_of(self, text: str, slips: int = 0) -> Reading | None:
-        lemma = self.analyzer.lemma(text)
-        stem = self.index.stems.get(self.analyzer.stem(text))
-        return None if stem is None else Reading(stem, checksum(lemma), slips)
-
-    def _corrections(self, word: Lexeme) -> list[Reading]:
-        folded, spellings = word.folded, self.index.spellings
-        if (
-            word.role is not Role.CONTENT
-            or is_acronym(word.text)
-            or spelling.has(folded, spellings)
-        ):
-            return []
-        near = spelling.corrections(folded, spellings, 1 if word.is_common else 2)
-        return [found for other, slips in near if (found := self._reading_of(other, slips))]

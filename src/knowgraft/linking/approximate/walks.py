@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knowgraft._support import ragged
+from knowgraft._support.batching import slices
 from knowgraft.linking.approximate.bags import MOST_WORDS
 from knowgraft.linking.approximate.steps import MARGIN, Skip, steps
 from knowgraft.linking.approximate.tokens import Shape, Vocabulary, WordToken
@@ -97,8 +98,8 @@ class _Walker:
     def _named_beyond(self, front: _Front) -> Iterator[_Front]:
         if front.places.shape[1] == MOST_WORDS:
             return
-        for first in range(0, len(front.codes), _WALKS_AT_ONCE):
-            longer = self._longer(front.at(slice(first, first + _WALKS_AT_ONCE)))
+        for part in slices(len(front.codes), _WALKS_AT_ONCE):
+            longer = self._longer(front.at(part))
             yield longer.at(self._index.are_bags(longer.codes))
             yield from self._named_beyond(longer)
 

@@ -7,47 +7,53 @@ import numpy as np
 from knowgraft._support.errors import listing
 from knowgraft.graph import ids
 from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.text.names import key
+from knowgraft.text.spelling import similar_names
 
 _LABELS_SHOWN, _NODES_SHOWN = 8, 3
 
 
 def value_nodes(graph: KnowledgeGraph) -> np.ndarray:
-    """Attributes' values and categories, which the index of names leaves out."""
+    """Return attributes' values and categories, which the index of names leaves out."""
     if not graph.about.values:
         return np.zeros(0, np.int64)
     return np.setdiff1d(np.arange(len(graph)), graph.arrays.posting_entities)
 
 
+def values_by_key(graph: KnowledgeGraph) -> dict[str, list[int]]:
+    """Return the nodes of `value_nodes` by the keys of their labels."""
+    nodes, found = value_nodes(graph), dict[str, list[int]]()
+    for node, label in zip(nodes.tolist(), graph.column("label", nodes), strict=True):
+        found.setdefault(key(label), []).append(node)
+    return found
+
+
 def nodes_named(
     graph: KnowledgeGraph, names: Iterable[str], preferred: Collection[int] = ()
 ) -> dict[str, list[int]]:
-    """By id, name or alias. Of several, a `preferred` one wins, and then a node's own name."""
-    unlisted, values = value_nodes(graph), dict[str, list[int]]()
-    for node, label in zip(unlisted.tolist(), graph.column("label", unlisted), strict=True):
-        values.setdefault(label.casefold(), []).append(node)
+    """Find nodes by id, label or alias. A `preferred` node wins, and then one with that label."""
+    values = values_by_key(graph)
 
     def nodes(name: str) -> list[int]:
-        found = graph.find(name) or values.get(name.casefold()) or list(ids.resolve(graph, name))
+        found = graph.find(name) or values.get(key(name)) or list(ids.resolve(graph, name))
         found = [node for node in found if node in preferred] or found
-        own = [node for node in found if graph.entity(node).label.casefold() == name.casefold()]
-        return own or found
+        by_label = [
+            node for node in found if graph.entity(node).label.casefold() == name.casefold()
+        ]
+        return by_label or found
 
     return {name: nodes(name) for name in names}
 
 
 def misses_in_words(graph: KnowledgeGraph, misses: Mapping[str, list[int]]) -> str:
-    """Labels that name no node or several, each with the nodes that it may mean."""
-    from rapidfuzz import fuzz, process
-
-    spellings = [*graph.column("label"), *graph.column("id")]
+    """Describe labels that name no node or several, each with the nodes that it may mean."""
+    spellings = [text.casefold() for text in graph.column("label") + graph.column("id")]
 
     def described(name: str) -> str:
         nodes, lead = misses[name], "may be"
         if not nodes:
-            near = process.extract(
-                name, spellings, scorer=fuzz.ratio, processor=str.casefold, limit=_NODES_SHOWN
-            )
-            nodes, lead = list(dict.fromkeys(at % len(graph) for *_, at in near)), "is nearest to"
+            near = similar_names(name.casefold(), spellings, _NODES_SHOWN)
+            nodes, lead = list(dict.fromkeys(at % len(graph) for at, _ in near)), "is nearest to"
         return f"{name!r} {lead} {listing((in_words(graph, n) for n in nodes), _NODES_SHOWN)}"
 
     names = list(misses)
