@@ -15,7 +15,7 @@ from knowgraft._support import ragged
 from knowgraft._support.files.atomic import read_manifest, reading, write_manifest
 from knowgraft.graph.relations import INVERSE, direction, in_words
 from knowgraft.text import names
-from knowgraft.text.language import base_language
+from knowgraft.text.language import base_language, base_languages
 
 MANIFEST = "graph.json"
 FORMAT_VERSION = 2
@@ -139,6 +139,11 @@ class KnowledgeGraph:
     @property
     def name(self) -> str:
         return self.about.name
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """The languages of the names, without regions and with the main one first."""
+        return base_languages(self.about.language)
 
     def under_first_rules(self) -> "KnowledgeGraph":
         """For a run that began under them, and whose graph has since been built again."""
