@@ -11,30 +11,13 @@ from knowgraft._support.errors import KnowgraftError, listing, unknown
 T = TypeVar("T")
 
 
-def option(
-    default: Any,
-    help: str,
-    *,
-    flag: str = "",
-    low: Any = None,
-    high: Any = None,
-    former: Any = dataclasses.MISSING,
-) -> Any:
+def option(default: Any, help: str, *, flag: str = "", low: Any = None, high: Any = None) -> Any:
     """Return a dataclass field with help text and inclusive bounds.
 
-    `flag` is the command line's flag, if that is not the field's name. `former` is the value under
-    rules 1 and 2, if that is not today's default.
+    `flag` is the command line's flag, if that is not the field's name.
     """
-    metadata = {"help": help, "flag": flag, "low": low, "high": high, "former": former}
+    metadata = {"help": help, "flag": flag, "low": low, "high": high}
     return dataclasses.field(default=default, metadata=metadata)
-
-
-def former(group: Any) -> dict[str, Any]:
-    """Return the values that an earlier release's folder implies for the options that it omits."""
-    values = {
-        f.name: f.metadata.get("former", dataclasses.MISSING) for f in dataclasses.fields(group)
-    }
-    return {name: value for name, value in values.items() if value is not dataclasses.MISSING}
 
 
 def names(group: Any) -> list[str]:

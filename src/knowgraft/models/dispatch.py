@@ -19,7 +19,8 @@ from knowgraft.tasks.tagging import Tagging
 
 def fit(split: Split, graphs: Sequence[Any], settings: Settings, options: RunOptions) -> Model:
     """Train the predictor that suits the task, and return its model."""
-    if type(split.task) is Tagging and settings.rules > 1:
+    network_only = settings.rules.network_only
+    if type(split.task) is Tagging and not network_only:
         if graphs:
             return Model(fit_tagger(split, graphs, settings, options))
         if settings.model.method and requested_source(settings) != "network":
@@ -28,7 +29,7 @@ def fit(split: Split, graphs: Sequence[Any], settings: Settings, options: RunOpt
             )
         if settings.model.metric == "id_f1":
             raise KnowgraftError("The metric id_f1 needs a graph. Give one with --graph.")
-    if type(split.task) in CLASSIFYING and settings.rules > 1:
+    if type(split.task) in CLASSIFYING and not network_only:
         return Model(fit_classifier(split, graphs, settings, options))
     if split.unlabelled and not learns_from_raw_text(settings.model.method):
         raise KnowgraftError(

@@ -23,9 +23,15 @@ def load(
     precision: str = "fp32",
     lazy: bool = False,
 ) -> Model:
-    """Open a model folder, exported or not. `graphs` are edited ones to replace its own.
+    """Open a model folder, exported or not.
 
-    With `lazy`, the network waits for the first prediction. With `workers`, only they load it.
+    Args:
+        path: The folder that `train`, `Model.save` or `export` wrote.
+        graphs: Edited graphs, to replace those that the model was trained with.
+        device: "auto", "cpu", "cuda" or "mps".
+        precision: "fp32" or "bf16".
+        lazy: Load the network only at the first prediction. If that is made with `workers`, only
+            the workers load it.
     """
     if precision not in ("fp32", "bf16"):
         raise KnowgraftError(f"precision must be fp32 or bf16, not {precision!r}.")

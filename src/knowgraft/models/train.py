@@ -1,5 +1,6 @@
-"""`train`. torch is imported only once the input has been found sound."""
+"""`train`: from data and graphs to a Model. torch is imported only after the input is checked."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from knowgraft.graph.opening import as_graph_list
 from knowgraft.models import training_data
 from knowgraft.models.model import Model
 from knowgraft.network.training import recipes, splits
+from knowgraft.network.training.options import Settings
 
 
 def train(
@@ -25,16 +27,65 @@ def train(
     recipe: str | Path | None = None,
     force: bool = False,
     resume: bool = False,
+    task: str | None = None,
+    text_columns: str | Sequence[str] | None = None,
+    label_columns: str | Sequence[str] | None = None,
+    labels: str | Path | Sequence[str] | None = None,
+    method: str | None = None,
+    encoder: str | Path | None = None,
+    fast: bool | None = None,
+    from_model: str | Path | None = None,
+    epochs: int | None = None,
+    max_examples: int | None = None,
+    seed: int | None = None,
+    device: str | None = None,
     **options: Any,
 ) -> Model:
     """Train a model, and save it to `out` if that is given.
 
-    With no `data`, the graph alone teaches, and `task` says what for. `unlabelled` is raw text.
-    `options` are those of the command line, with underscores: `method="kelm"`, `max_examples=300`,
-    `labels="all"`. `--from` is `from_model`.
-    A method's own options go under its name: `kelm={"scorer": "bilinear"}`.
+    An option that is None takes the recipe's value, or else its default.
     Under `torchrun`, every process makes this call, and they train one model together.
+
+    Args:
+        data: Labelled examples: a file, a table or a list of records. Without them, the model is
+            trained from the graph alone, and `task` is needed.
+        graphs: A graph or a list of graphs, each opened or a path.
+        dev: Labelled examples that choose the best step. By default they are held out from `data`.
+        unlabelled: Raw texts to learn from as well.
+        out: The folder to save the model to. Checkpoints are kept beside it.
+        recipe: The name of a built-in set of options, or a TOML file of them.
+        force: Replace a model, or an unfinished run, at `out`.
+        resume: Go on from the checkpoint of an unfinished run at `out`.
+        task: Such as "classification", "multilabel" or "tagging". By default it is detected.
+        text_columns: The column with the text. Several are joined. By default it is detected.
+        label_columns: The column with the label, the answer or the spans. Likewise detected.
+        labels: What may be answered: "seen" (the default), "all", "leaves", "under:ID", or a file
+            of ids.
+        method: How the graph joins the network, such as "graft" or "kelm". "plain" uses no graph.
+        encoder: A model's name on Hugging Face, or a folder. By default all-MiniLM-L6-v2.
+        fast: Train only a classifier's linear models, which take seconds.
+        from_model: The folder of a model to go on training.
+        epochs: The most passes over the data in each stage.
+        max_examples: How many training examples to use, apart from the dev set.
+        seed: The seed of the weights, the order of examples and the split. By default 0.
+        device: "auto" (the default), "cpu", "cuda" or "mps".
+        **options: The command line's other options, with underscores: `batch_size=8`. A method's
+            options go under its name: `kelm={"scorer": "bilinear"}`.
     """
+    options |= {
+        "task": task,
+        "text_columns": text_columns,
+        "label_columns": label_columns,
+        "labels": labels,
+        "method": method,
+        "encoder": encoder,
+        "fast": fast,
+        "from_model": from_model,
+        "epochs": epochs,
+        "max_examples": max_examples,
+        "seed": seed,
+        "device": device,
+    }
     processes.join()
     settings, graphs = recipes.resolve(recipe, options), as_graph_list(graphs)
     if resume and out is None:
@@ -44,23 +95,9 @@ def train(
         raise KnowgraftError(
             "Only a graph can teach where there are no labels. Give one with --graph."
         )
-    inputs = [
-        data,
-        dev,
-        unlabelled,
-        recipe,
-        chosen.encoder,
-        chosen.from_model,
-        *chosen.labels,
-        *graphs,
-    ]
-    found, task, graphs, scheme, earlier = training_data.read_training_data(data, graphs, settings)
-    held_out = None if dev is None else splits.read_more(dev, found, task, settings.data, scheme)
-    split = replace(
-        splits.make_split(found, task, held_out, settings), scheme=scheme, earlier=earlier
-    )
-    if unlabelled is not None:
-        split = splits.with_unlabelled(split, unlabelled, settings.data)
+    inputs = [data, dev, unlabelled, recipe, *graphs]
+    inputs += [chosen.encoder, chosen.from_model, *chosen.labels]
+    split, graphs = _read_split(data, dev, unlabelled, graphs, settings)
 
     from knowgraft.models import dispatch
     from knowgraft.network.training import checkpoints, run
@@ -80,3 +117,16 @@ def train(
             processes.on_first(lambda: checkpoints.remove_checkpoint(folder))
             log.info(f"Saved the model to {folder}.")
         return model
+
+
+def _read_split(
+    source: Any, dev: Any, unlabelled: Any, graphs: list[Any], settings: Settings
+) -> tuple[splits.Split, list[Any]]:
+    """Read all the data. Return its split and the graphs, some of which may now be open."""
+    data, task, graphs, scheme, earlier = training_data.read_training_data(source, graphs, settings)
+    if dev is not None:
+        dev = splits.read_more(dev, data, task, settings.data, scheme)
+    split = replace(splits.make_split(data, task, dev, settings), scheme=scheme, earlier=earlier)
+    if unlabelled is not None:
+        split = splits.with_unlabelled(split, unlabelled, settings.data)
+    return split, graphs

@@ -6,6 +6,8 @@ from typing import Any
 
 from transformers import AutoConfig, PreTrainedConfig
 
+from knowgraft._support.migrations import migrate_graft
+
 
 class KnowgraftConfig(PreTrainedConfig):
     model_type = "knowgraft"
@@ -33,6 +35,7 @@ class KnowgraftConfig(PreTrainedConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         # This registers the model's class, which `AutoModel` looks up once it has a configuration.
         importlib.import_module("knowgraft.network.model")
+        self.grafts = [migrate_graft(entry) for entry in self.grafts]
         super().__post_init__(**kwargs)
 
 

@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 
 from knowgraft._support import options
 from knowgraft._support.files import atomic
+from knowgraft._support.migrations import migrate_model
 from knowgraft.graph import store
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.graph.vectors import storage
@@ -21,10 +22,6 @@ from knowgraft.tasks.encoding.rows import RowEncoder, TokenOptions
 
 MANIFEST = "knowgraft.json"
 FORMAT_VERSION = 2
-"""2 adds the tagger, the classifier, their tasks' rules and a channel's linker.
-
-Their defaults are format 1.
-"""
 Kind = Literal["network", "tagger", "classifier"]
 """Which predictor a folder holds."""
 _FLAGGED_KINDS: tuple[Kind, ...] = ("classifier", "tagger")
@@ -68,6 +65,7 @@ def read(folder: Path) -> tuple[ModelInfo, list[Channel], Kind]:
     content = atomic.read_manifest(folder / MANIFEST, FORMAT_VERSION, "model")
     mapped = store.CAN_REPLACE_MAPPED
     with atomic.reading(folder, "model"):
+        content = migrate_model(content)
         tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text("utf-8"))
         tokens = RowEncoder(tokenizer, TokenOptions(**content["tokens"]), content["pad_id"])
         paths = [folder / "graphs" / str(index) for index in range(len(content["graphs"]))]
@@ -89,5 +87,5 @@ def read(folder: Path) -> tuple[ModelInfo, list[Channel], Kind]:
         task = TASKS[content["task_name"]](**content["task"])
         plain = {name: content[name] for name in _PLAIN_FIELDS if name in content}
         info = ModelInfo(task=task, tokens=tokens, graphs=graphs, **plain)
-    kinds = [kind for kind in _FLAGGED_KINDS if content.get(kind)]
+    kinds = [kind for kind in _FLAGGED_KINDS if content[kind]]
     return info, channels, kinds[0] if kinds else "network"

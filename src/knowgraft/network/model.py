@@ -63,9 +63,7 @@ class KnowgraftModel(PreTrainedModel):
         grafts: list[Graft] = []
         for entry, numbers in zip(config.grafts, self.channel_numbers, strict=True):
             method = METHODS[entry["name"]]
-            graft_options: Any = options.build(
-                method.Options, options.former(method.Options) | entry["options"]
-            )
+            graft_options: Any = options.build(method.Options, entry["options"])
             grafts.append(method(graft_options, shape, [channels[n] for n in numbers], self.width))
             self.width = grafts[-1].width
             self.hooks |= method.hooks(graft_options)

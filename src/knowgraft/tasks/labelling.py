@@ -18,7 +18,7 @@ MOST_TRAINED_WINDOWS = 32
 @dataclass
 class Labelling(Task):
     windows: bool = field(default=False, kw_only=True)
-    """Whether a long text is read whole. In format 1 it is cut."""
+    """Whether a long text is read whole, in windows, or else cut."""
 
     is_exclusive: ClassVar[bool]
     """Whether a text has just one label."""

@@ -18,11 +18,10 @@ _THRESHOLDS = 100
 
 @dataclass
 class MultiResponse(Classification):
-    """The defaults are those of rules 1 and 2."""
-
-    chooses: bool = field(default=False, kw_only=True)
+    chooses: bool = field(default=True, kw_only=True)
     """Whether a long passage is reduced to its most relevant sentences, or else cut."""
-    tunes: bool = field(default=False, kw_only=True)
+    tunes: bool = field(default=True, kw_only=True)
+    """Whether the threshold is chosen on the dev set."""
     threshold: float = field(default=0.5, kw_only=True)
     """An answer is accepted if its probability is above this."""
 
@@ -31,7 +30,7 @@ class MultiResponse(Classification):
 
     @classmethod
     def fit(cls, examples: Sequence[Example]) -> Self:
-        return cls(["0", "1"], chooses=True, tunes=True)
+        return cls(["0", "1"])
 
     @property
     def outputs(self) -> int:

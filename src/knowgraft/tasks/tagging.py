@@ -50,7 +50,7 @@ def found_span(text: str, start: int, end: int, label: str, score: float) -> Fou
 
 @dataclass
 class Tagging(Task):
-    """The defaults are the rules of format 1."""
+    """The defaults suit `wrap`. `train` sets the layers from the data, with `layered`."""
 
     layers: int = 0
     """How deep spans nest. With 0, of two labelled spans that overlap only the longer counts."""

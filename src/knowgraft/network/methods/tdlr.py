@@ -27,25 +27,22 @@ _PROJECTION_GAIN = 50.0
 class TdlrOptions:
     """The defaults start as the pretrained encoder. The paper's form is a recipe: tdlr-literal."""
 
-    mask: Mask = option(
-        "soft", "How the mask meets the attention probabilities.", former="normalised"
-    )
+    mask: Mask = option("soft", "How the mask meets the attention probabilities.")
     layers: tuple[int, ...] | None = option(
         None, "Each graph's masked layer: 0 is the first, -1 the last. One graph takes them all."
     )
     neighbours: bool = option(False, "Also let a concept see its neighbours in the graph.")
     vectors: str = option("auto", "The graphs' set of vectors at the input, or none.")
     place: Literal["first", "last"] = option(
-        "last", "Without `layers`, the end of the encoder that is masked.", former="first"
+        "last", "Without `layers`, the end of the encoder that is masked."
     )
-    special: bool = option(True, "Let a concept see the special tokens too.", former=False)
-    strength: float = option(0.0, "What a soft mask first subtracts from a logit.", former=1.0)
-    gain: float = option(20.0, "Multiplies the rate at which that is learned.", low=1, former=1.0)
+    special: bool = option(True, "Let a concept see the special tokens too.")
+    strength: float = option(0.0, "What a soft mask first subtracts from a logit.")
+    gain: float = option(20.0, "Multiplies the rate at which that is learned.", low=1)
     bound: float = option(
         0.5,
         "The most that vectors add, as a share of the word piece's length; 0 for no limit.",
         low=0,
-        former=0.0,
     )
 
 

@@ -64,7 +64,7 @@ class Assembly:
         self.tokenizer = tokenizer = tokenizer or load_tokenizer(chosen.encoder)
         self.encoder = encoder or load_encoder(chosen.encoder)
         self.abilities = check_compatibility(
-            self.encoder, chosen.encoder, self.method, self.grafts, keeps_causal=settings.rules >= 3
+            self.encoder, chosen.encoder, self.method, self.grafts, settings.rules.causal_attention
         )
         added = sum(own.tokens for own in self.grafts.values() if isinstance(own, AddedFactOptions))
         causal = self.abilities.causal
@@ -149,10 +149,11 @@ class Assembly:
         return {name: built.get(name) or self._own_options(name) for name in names}
 
     def _own_options(self, method: str) -> Any:
-        group = METHODS[method].Options
-        defaults = options.former(group) if self.settings.rules < 3 else {}
-        defaults |= METHODS[method].among_choices if self.has_choices else {}
-        return options.build(group, defaults | self.settings.grafts.get(method, {}), method)
+        values = self.settings.rules.graft_defaults.get(method, {})
+        if self.has_choices:
+            values = values | METHODS[method].among_choices
+        values = values | self.settings.grafts.get(method, {})
+        return options.build(METHODS[method].Options, values, method)
 
     def _open_graphs(self, graphs: Sequence[Any]) -> list[KnowledgeGraph]:
         chosen = self.settings.model
@@ -162,7 +163,9 @@ class Assembly:
         if any(METHODS[name].reads_word_vectors for name in self.grafts):
             opened += [word_graph(path, chosen.language) for path in chosen.word_vectors]
         return (
-            [graph.under_first_rules() for graph in opened] if self.settings.rules == 1 else opened
+            [graph.under_first_rules() for graph in opened]
+            if self.settings.rules.network_only
+            else opened
         )
 
     def _channels(self, graphs: list[KnowledgeGraph], tokens: RowEncoder) -> list[Channel]:

@@ -5,18 +5,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import atomic, ownership
+from knowgraft._support.migrations import migrate_checkpoint
 from knowgraft.network import files
-from knowgraft.network.training.options import RULES
+from knowgraft.network.training.options import TrainingRules
 
 MANIFEST = "checkpoint.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Tensors = dict[str, Tensor]
 
@@ -64,15 +65,22 @@ def remove_checkpoint(out: Path) -> None:
     atomic.remove_folder(checkpoint_folder(out), MANIFEST)
 
 
-def stored_rules(out: Path) -> int:
-    """The format whose rules an unfinished run began under, and so goes on under."""
+def stored_rules(out: Path) -> TrainingRules:
+    """Return the rules that an unfinished run began with, or today's if there is no such run."""
     if not (folder := checkpoint_folder(out)).exists():
-        return RULES
-    return atomic.read_manifest(folder / MANIFEST, FORMAT_VERSION, "checkpoint").get("rules", 1)
+        return TrainingRules()
+    with atomic.reading(folder, "checkpoint"):
+        return TrainingRules(**_read_manifest(folder)["rules"])
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    return migrate_checkpoint(atomic.read_manifest(folder / MANIFEST, FORMAT_VERSION, "checkpoint"))
 
 
 class Checkpoints:
-    def __init__(self, out: Path, run: str, seconds: float, rules: int = RULES) -> None:
+    """Saves and loads the checkpoint of one run."""
+
+    def __init__(self, out: Path, run: str, seconds: float, rules: TrainingRules) -> None:
         """`run` is a digest of the data and settings, which a resumed run must share."""
         self.folder, self.run, self.seconds = checkpoint_folder(out), run, seconds
         self.rules, self._last = rules, time.monotonic()
@@ -87,15 +95,20 @@ class Checkpoints:
                 save_file(
                     {k: v.contiguous() for k, v in tensors.items()}, draft / f"{name}.safetensors"
                 )
-            content = {"run": self.run, "progress": asdict(progress), "groups": list(groups)}
-            atomic.write_manifest(draft / MANIFEST, FORMAT_VERSION, content | {"rules": self.rules})
+            content = {
+                "run": self.run,
+                "progress": asdict(progress),
+                "groups": list(groups),
+                "rules": asdict(self.rules),
+            }
+            atomic.write_manifest(draft / MANIFEST, FORMAT_VERSION, content)
         self._last = time.monotonic()
 
     def load(self) -> tuple[Progress, dict[str, Tensors]] | None:
         atomic.recover(self.folder)
         if not self.folder.exists():
             return None
-        content = atomic.read_manifest(self.folder / MANIFEST, FORMAT_VERSION, "checkpoint")
+        content = _read_manifest(self.folder)
         if content["run"] != self.run:
             raise KnowgraftError(
                 f"{self.folder} is from a run with other data, graphs or options. Repeat that "
@@ -106,6 +119,3 @@ class Checkpoints:
                 name: load_file(self.folder / f"{name}.safetensors") for name in content["groups"]
             }
             return Progress(**content["progress"]), groups
-
-    def remove(self) -> None:
-        atomic.remove_folder(self.folder, MANIFEST)

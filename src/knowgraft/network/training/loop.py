@@ -34,7 +34,8 @@ class Loop:
     ) -> None:
         self.runner, self.network, self.processor = runner, runner.network, processor
         self.features, self.score_dev, self.checkpoints = features, score_dev, checkpoints
-        self.options, self.seed, self.rules = settings.training, settings.model.seed, settings.rules
+        self.options, self.seed = settings.training, settings.model.seed
+        self._seeds_by_name = settings.rules.seeds_stages_by_name
         self.trained: Tensors = {
             n: p for n, p in self.network.named_parameters() if p.requires_grad
         }
@@ -51,7 +52,7 @@ class Loop:
             self.progress, self._kept = saved
             weights, self.best, moments = map(self._kept.pop, ("weights", "best", "moments"))
             log.info(f"Resuming at step {self.progress.step} of stage {self.progress.stage + 1}.")
-        numbered = enumerate(with_streams(stages, self.rules))
+        numbered = enumerate(with_streams(stages, self._seeds_by_name))
         for number, stage in itertools.islice(numbered, self.progress.stage, None):
             if number > self.progress.stage:
                 before = self.progress

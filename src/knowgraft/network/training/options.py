@@ -11,8 +11,6 @@ from knowgraft.tasks.encoding.rows import TokenOptions
 DEFAULT_METHOD = "graft"
 TAUGHT = "taught"
 """The default for tagging with a graph: the linker, corrected by the labels and by a network."""
-RULES = 3
-"""The revision of the defaults and rules that a new run takes."""
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -30,7 +28,6 @@ class ModelOptions:
     pooling: Literal["mean", "cls", "last"] | None = option(
         None,
         "What a head reads of a whole row. By default the mean, or a causal model's last token.",
-        former="mean",
     )
     metric: str | None = option(None, "The score that picks the best step, and that `score` is.")
     class_weights: bool = option(False, "Weigh the classes equally in the loss.")
@@ -76,6 +73,31 @@ class TrainOptions:
 
 
 @dataclass(frozen=True)
+class TrainingRules:
+    """Choices that no option sets. A checkpoint stores them, and a resumed run keeps them."""
+
+    network_only: bool = False
+    """Whether a network is trained alone, and never inside a tagger or a classifier."""
+    nested_spans: bool = True
+    tunes_multiresponse: bool = True
+    """Whether that task chooses a passage's sentences, and its threshold."""
+    causal_attention: bool = True
+    """Whether a causal encoder stays causal under grafts."""
+    reads_encoder_config: bool = True
+    """Whether a classifier's frozen encoder has its own pooling and prompts, or a plain mean."""
+    seeds_stages_by_name: bool = True
+    """Whether a stage's random stream follows from its name, or else from its position."""
+    link_rules: dict[str, bool] = field(default_factory=dict)
+    """Overrides the graphs' linking rules, as a graph may be built again before a run resumes."""
+    graft_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Overrides the defaults of each method's options."""
+    recipe_overrides: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Overrides entries of the built-in recipes."""
+    implied_options: dict[str, Any] = field(default_factory=dict)
+    """Values that count as defaults in the digest that identifies the run."""
+
+
+@dataclass(frozen=True)
 class Settings:
     """All the options of one run."""
 
@@ -84,16 +106,15 @@ class Settings:
     tokens: TokenOptions
     data: DataOptions
     grafts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Each method's own options."""
+    """The options of each method, by its name."""
     given: tuple[str, ...] = ()
     """The options that the user or a recipe set, and "recipe" if there is one."""
-    rules: int = RULES
-    """The revision whose defaults apply. A run that is resumed keeps its own."""
+    rules: TrainingRules = field(default_factory=TrainingRules)
 
     @property
     def encoder_config(self) -> EncoderConfig | None:
         """How a classifier reads its frozen encoder. None means as the encoder's own files say."""
-        return EncoderConfig() if self.rules < 3 else None
+        return None if self.rules.reads_encoder_config else EncoderConfig()
 
 
 GROUPS = (ModelOptions, TrainOptions, TokenOptions, DataOptions)

@@ -289,16 +289,16 @@ def _announce(loop: Loop, split: Split) -> None:
 def _identity(split: Split, processor: Processor, settings: Settings) -> str:
     """Digest what decides the weights. The device and the spacing of checkpoints may change."""
     training = replace(settings.training, device="auto", checkpoint_seconds=0)
-    groups = settings.model, training, settings.tokens, settings.data
+    # Options at their defaults are left out, so that a release can add new ones.
+    changed = {}
+    for group in (settings.model, training, settings.tokens, settings.data):
+        for field in fields(group):
+            value = getattr(group, field.name)
+            implied = settings.rules.implied_options.get(field.name, field.default)
+            if value not in (field.default, implied):
+                changed[field.name] = value
     return digest(
-        # Options at their defaults are left out, so that a release can add new ones.
-        {
-            f.name: value
-            for g in groups
-            for f in fields(g)
-            if (value := getattr(g, f.name)) != f.default
-            and not (settings.rules < 3 and value == f.metadata.get("former", f.default))
-        },
+        changed,
         settings.grafts,
         [examples_digest(list(side)) for side in (split.data.examples, split.dev)],
         [graph.about.fingerprint for graph in processor.graphs],

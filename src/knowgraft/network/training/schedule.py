@@ -116,15 +116,15 @@ def encoder_rate(hidden: int, lora: bool) -> float:
     return 1e-3 if hidden < 128 else 2e-4 if hidden <= 384 else 5e-5 if hidden <= 768 else 2e-5
 
 
-def with_streams(stages: Iterable[Stage], rules: int) -> Iterator[Stage]:
-    """A stage's stream follows from its name, and not from its place as under rules 1 and 2.
+def with_streams(stages: Iterable[Stage], by_name: bool) -> Iterator[Stage]:
+    """Give each stage its random stream, which follows from its name or else from its position.
 
-    So a method with stages of its own meets the task's examples in the same order as plain does.
+    By name, a method with auxiliary stages sees the task's examples in the same order as plain.
     """
     earlier: Counter[str] = Counter()
     for place, stage in enumerate(stages):
         first = 0 if stage.name == Lesson.name else zlib.crc32(stage.name.encode())
-        yield replace(stage, stream=first + earlier[stage.name] if rules >= 3 else place)
+        yield replace(stage, stream=first + earlier[stage.name] if by_name else place)
         earlier[stage.name] += 1
 
 

@@ -12,7 +12,7 @@ from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import read_data, read_texts
 from knowgraft.data.spans import UNTYPED, flatten
 from knowgraft.network.protocol import Predictor
-from knowgraft.network.training.options import RULES, Settings
+from knowgraft.network.training.options import Settings, TrainingRules
 from knowgraft.tasks import TASKS
 from knowgraft.tasks.base import Task
 from knowgraft.tasks.labels.scheme import Scheme
@@ -98,14 +98,15 @@ def with_unlabelled(
     return replace(split, unlabelled=[Example(n, (text,)) for n, text in enumerate(texts)])
 
 
-def adapt_task(split: Split, rules: int = RULES) -> Split:
-    """Spans nest since rules 2. Sentences and thresholds are chosen since rules 3."""
+def adapt_task(split: Split, rules: TrainingRules | None = None) -> Split:
+    """Fit a tagging task's layers to the spans, and switch off what the run's rules exclude."""
+    rules = rules or TrainingRules()
     task, examples = split.task, list(split.data.examples)
-    if isinstance(task, MultiResponse) and rules < 3:
+    if isinstance(task, MultiResponse) and not rules.tunes_multiresponse:
         return replace(split, task=replace(task, chooses=False, tunes=False))
     if not isinstance(task, Tagging) or not examples:
         return split
-    if rules > 1 and type(task) is Tagging:
+    if rules.nested_spans and type(task) is Tagging:
         task = task.layered([*examples, *split.dev] if split.is_dev_ours else examples)
     task.warn_of_lost_spans(examples)
     if not task.layers:

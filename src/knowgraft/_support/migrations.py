@@ -1,0 +1,68 @@
+"""Translating the manifests of older folders into today's explicit settings.
+
+No other module knows how the formats differ. Each function takes the JSON that was read from a
+folder, and returns it as today's code would have written it. The folder itself is never changed.
+"""
+
+from typing import Any
+
+Manifest = dict[str, Any]
+
+_UNRECORDED_TASK_FIELDS: dict[str, Manifest] = {
+    "tagging": {"layers": 0, "passages": False, "typed": True},
+    "classification": {"windows": False},
+    "multilabel": {"windows": False},
+    "multiresponse": {"chooses": False, "tunes": False},
+}
+_UNRECORDED_GRAFT_OPTIONS: dict[str, Manifest] = {
+    "tdlr": {
+        "mask": "normalised",
+        "place": "first",
+        "special": False,
+        "strength": 1.0,
+        "gain": 1.0,
+        "bound": 0.0,
+    }
+}
+
+# Formats 1 and 2 name the linker's rules by a revision number.
+_LINK_RULES: dict[int, Manifest] = {
+    1: {
+        "respellings": False,
+        "short_form_first": False,
+        "unknown_long_forms": False,
+        "strict_definitions": True,
+    },
+    2: {"strict_definitions": True},
+}
+
+# They name a run's rules by a revision number too. These are fields of `TrainingRules`.
+_RUNS_3: Manifest = {"link_rules": _LINK_RULES[2]}
+_RUNS_2 = _RUNS_3 | {
+    "graft_defaults": _UNRECORDED_GRAFT_OPTIONS,
+    "recipe_overrides": {"tdlr-glue": {"tdlr": {"mask": "normalised"}}},
+    "implied_options": {"pooling": "mean"},
+    "causal_attention": False,
+    "reads_encoder_config": False,
+    "seeds_stages_by_name": False,
+    "tunes_multiresponse": False,
+}
+_RUNS_1 = _RUNS_2 | {"link_rules": _LINK_RULES[1], "nested_spans": False, "network_only": True}
+_TRAINING_RULES = {1: _RUNS_1, 2: _RUNS_2, 3: _RUNS_3}
+
+
+def migrate_model(manifest: Manifest) -> Manifest:
+    """Migrate knowgraft.json. Format 1 holds a network alone, and only the labels of its task."""
+    task = _UNRECORDED_TASK_FIELDS.get(manifest["task_name"], {}) | manifest["task"]
+    return {"tagger": False, "classifier": False} | manifest | {"task": task}
+
+
+def migrate_graft(entry: Manifest) -> Manifest:
+    """Migrate a graft's entry in config.json, which lacks the options that were added since."""
+    return entry | {"options": _UNRECORDED_GRAFT_OPTIONS.get(entry["name"], {}) | entry["options"]}
+
+
+def migrate_checkpoint(manifest: Manifest) -> Manifest:
+    """Migrate checkpoint.json, so that the run goes on under the rules that it began with."""
+    rules = manifest.get("rules", 1)
+    return manifest | {"rules": _TRAINING_RULES[rules] if isinstance(rules, int) else rules}
