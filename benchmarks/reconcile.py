@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 from lookup_data import graph_of, questions
 
 import knowgraft
+from knowgraft._support.batching import batched
 
 from common import arguments, remembered
 
@@ -24,20 +25,22 @@ def measure(data, by_meaning):
 
     reconcile(["a first query builds the list of names"])
     terms, found, began = sorted({one.term for one in asked}), {}, time.process_time()
-    for first in range(0, len(terms), BATCH):
-        found |= reconcile(terms[first : first + BATCH])
+    for batch in batched(terms, BATCH):
+        found |= reconcile(batch)
     seconds = time.process_time() - began
     results = [found[one.term]["result"] for one in asked]
     right = [
-        [graph.index(candidate["id"]) in one.right for candidate in own]
-        for one, own in zip(asked, results, strict=True)
+        [graph.index(candidate["id"]) in one.right for candidate in candidates]
+        for one, candidates in zip(asked, results, strict=True)
     ]
     matched = [
-        is_right[0] for is_right, own in zip(right, results, strict=True) if own and own[0]["match"]
+        is_right[0]
+        for is_right, candidates in zip(right, results, strict=True)
+        if candidates and candidates[0]["match"]
     ]
     return {
         "mentions": len(asked),
-        "first_right": 100 * mean(any(own[:1]) for own in right),
+        "first_right": 100 * mean(any(flags[:1]) for flags in right),
         "right_in_five": 100 * mean(map(any, right)),
         "matched": 100 * len(matched) / len(asked),
         "matches_right": 100 * mean(matched),

@@ -46,11 +46,11 @@ def measure(demo):
         connection, started = HTTPConnection("127.0.0.1", port, timeout=60), time.perf_counter()
         connection.request("POST", "/predict", body, {"Content-Type": "application/json"})
         response = connection.getresponse()
-        said = json.load(response).get("outputs", [])
+        outputs = json.load(response).get("outputs", [])
         connection.close()
         right = status != 200 or all(
             got["id"] == sent["id"] and abs(got["probabilities"][name] - share) < 1e-4
-            for got, sent in zip(said, inputs, strict=True)
+            for got, sent in zip(outputs, inputs, strict=True)
             for name, share in expected[sent["text"]].probabilities.items()
         )
         return response.status, right and response.status == status, time.perf_counter() - started

@@ -22,7 +22,7 @@ import knowgraft
 from common import parser
 
 TEXTS = {"approximate": 6000, "exact": 15000, "parquet": 15000, "predict": 1500}
-"""So many that one worker takes most of a minute. Each also has a few seconds of starting up."""
+"""Enough texts to take one worker most of a minute, plus a few seconds to start."""
 TIMED = """
 import resource, sys
 from knowgraft.cli import main
@@ -31,12 +31,12 @@ if __name__ == "__main__":
         main(sys.argv[1:])
     finally:
         used = map(resource.getrusage, [resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN])
-        print(*(own.ru_utime + own.ru_stime for own in used))
+        print(*(usage.ru_utime + usage.ru_stime for usage in used))
 """
 
 
 def abstracts(count):
-    """Past the 7,400 that there are, they come again."""
+    """Return `count` abstracts, repeating the 7,400 that there are if need be."""
     texts = []
     for name in ("train", "test"):
         with gzip.open(ARGS.data / f"tasks/ohsumed/{name}.jsonl.gz", "rt") as stream:
@@ -45,8 +45,11 @@ def abstracts(count):
 
 
 def timed(folder, *words):
-    """Seconds, and the CPU seconds of the parent and of its workers. Each has one thread."""
-    (script := folder / "timed.py").write_text(TIMED)  # which workers import, as they do ours
+    """Run a command with one thread a process. Return its seconds and CPU seconds.
+
+    The CPU seconds are two figures: the parent's and its workers'.
+    """
+    (script := folder / "timed.py").write_text(TIMED)  # workers import it as the main module
     command = [sys.executable, script, *map(str, words), "--force"]
     started, environment = time.perf_counter(), os.environ | {"OMP_NUM_THREADS": "1"}
     done = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment)
@@ -54,7 +57,7 @@ def timed(folder, *words):
 
 
 def job(part, folder):
-    """The command's first words, once all that it caches is there."""
+    """Fill the command's caches, and return its first arguments."""
     if part == "predict":
         rows = [{"text": text, "label": str(n % 2)} for n, text in enumerate(abstracts(8))]
         knowgraft.train(rows, method="plain", steps=1, dev_fraction=0, out=folder / "model")

@@ -8,7 +8,7 @@ import spacy
 from spacy.tokens import DocBin, Span
 
 import knowgraft
-from knowgraft.integrations.marker import TextMarker
+from knowgraft.integrations.pipeline_annotator import PipelineAnnotator
 
 import garden
 from helpers import python
@@ -59,8 +59,10 @@ def test_other_components_entities_stay_unless_they_overlap(plants, overwrite):
 
 
 def test_pipe_works_in_batches(plants, monkeypatch):
-    sizes, call = [], TextMarker.__call__
-    monkeypatch.setattr(TextMarker, "__call__", lambda m, t: sizes.append(len(t)) or call(m, t))
+    sizes, call = [], PipelineAnnotator.__call__
+    monkeypatch.setattr(
+        PipelineAnnotator, "__call__", lambda m, t: sizes.append(len(t)) or call(m, t)
+    )
     nlp, texts = pipeline(graph=str(plants.path)), [row["text"] for row in garden.documents(9)]
     docs = list(nlp.pipe([*texts, ""], batch_size=4))
     assert sizes == [4, 4, 2]
@@ -83,8 +85,8 @@ def test_a_saved_pipeline_needs_no_other_file(plants, quick_model, tmp_path, sou
 
 def test_a_classifier_sets_cats(quick_model):
     folder, text = quick_model("classification"), "a late parcel"
-    (said,) = knowgraft.load(folder).predict([text])
-    assert pipeline(model=str(folder))(text).cats == said.probabilities
+    (predictions,) = knowgraft.load(folder).predict([text])
+    assert pipeline(model=str(folder))(text).cats == predictions.probabilities
 
 
 def test_what_a_pipeline_cannot_take_is_refused(quick_model):

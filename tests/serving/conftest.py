@@ -23,7 +23,7 @@ MORE_NODES = [
 
 @pytest.fixture(scope="module")
 def browser():
-    """For one module, as Playwright's event loop must not outlive the tests that use it."""
+    """Start Chromium for one module, as Playwright's event loop must not outlive its tests."""
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
         pytest.skip("needs Chromium on the PATH (Debian: apt-get install chromium)")
@@ -33,7 +33,7 @@ def browser():
 
 
 def _checked_page(browser, width):
-    """It must stay within its width, run no markup of the user's, and ask only this machine."""
+    """Yield a page, then check that it kept its width, ran no user's markup and stayed local."""
     context = browser.new_context(viewport={"width": width, "height": 800})
     page, problems, addresses = context.new_page(), [], []
     page.on("pageerror", lambda error: problems.append(error))
@@ -87,7 +87,7 @@ def model_for(encoder, graph, plants):
 
 @pytest.fixture
 def client(serve):
-    """Starts a server, and gives a client of it."""
+    """Start a server, and return a client of it."""
     clients = []
 
     def connect(served, **options):

@@ -1,4 +1,4 @@
-"""Real requests and answers are as the schema says, with no field that it lacks."""
+"""Real requests and responses match the OpenAPI schema, and have no field that it lacks."""
 
 import json
 
@@ -12,8 +12,8 @@ import toy
 TEXT = "we saw ba ko and leaf rust, and want a refund"
 
 
-class Held:
-    """A client that holds each body to the server's own schema."""
+class CheckedClient:
+    """A client that checks each body against the server's own schema."""
 
     def __init__(self, client):
         self.client, self.schema, self.seen = client, client.get("openapi.json").json(), set()
@@ -41,8 +41,8 @@ class Held:
 
 @pytest.mark.parametrize("task", [*knowgraft.TASKS, "nodes"])
 def test_each_tasks_answers(client, model_for, task):
-    held = Held(client(model_for(task)))
-    fields = held("get", "/health")["fields"]
+    checked = CheckedClient(client(model_for(task)))
+    fields = checked("get", "/health")["fields"]
     row = {"text": TEXT} if fields == ["text"] else toy.task_rows(task, 1)[0]
     if task in ("typing", "relation"):
         row = {"text": TEXT} | {
@@ -50,49 +50,49 @@ def test_each_tasks_answers(client, model_for, task):
         }
         row["tail"] = {"start": 17, "end": 26, "text": "leaf rust", "ids": ["P:1"]}
     given = {name: row[name] for name in fields}
-    held("post", "/explain", json={"inputs": [given], "html": True})
+    checked("post", "/explain", json={"inputs": [given], "html": True})
     for path in ("/predict", "/link", "/draft"):
-        assert held("post", path, json={"inputs": [given]})["outputs"][0]
-    (read,) = held("post", "/upload", params={"name": "a.jsonl"}, content=json.dumps(given))[
+        assert checked("post", path, json={"inputs": [given]})["outputs"][0]
+    (read,) = checked("post", "/upload", params={"name": "a.jsonl"}, content=json.dumps(given))[
         "texts"
     ]
     assert read["input"] == given
-    held("get", "/about")
+    checked("get", "/about")
     if task in ("classification", "nodes"):
-        held("post", "/predict", json={"inputs": [TEXT, ""], "top": 2, "min_confidence": 1})
+        checked("post", "/predict", json={"inputs": [TEXT, ""], "top": 2, "min_confidence": 1})
 
 
 def test_every_route_and_its_refusals(client, plants):
-    held = Held(client(plants, approximate=True, max_inputs=2))
+    checked = CheckedClient(client(plants, approximate=True, max_inputs=2))
     for path in ("/predict", "/link", "/draft"):
-        held("post", path, json={"inputs": [TEXT]})
-        held("post", path, 422, json={"input": TEXT})
-        held(
+        checked("post", path, json={"inputs": [TEXT]})
+        checked("post", path, 422, json={"input": TEXT})
+        checked(
             "post", path, 400, content=b"\xff\xfe\xfd", headers={"Content-Type": "application/json"}
         )
-    held("post", "/explain", 413, json={"inputs": ["a"] * 3})
-    held("post", "/upload", params={"name": "a.txt"}, content=TEXT)
-    held("get", "/node", 404, params={"id": "none"})
-    held("get", "/search", 422, params={"limit": 0})
-    held("post", "/reconcile", data={"queries": '{"q": {"query": "rot"}}'})
-    held(
+    checked("post", "/explain", 413, json={"inputs": ["a"] * 3})
+    checked("post", "/upload", params={"name": "a.txt"}, content=TEXT)
+    checked("get", "/node", 404, params={"id": "none"})
+    checked("get", "/search", 422, params={"limit": 0})
+    checked("post", "/reconcile", data={"queries": '{"q": {"query": "rot"}}'})
+    checked(
         "post", "/reconcile", data={"extend": '{"ids": ["P:1"], "properties": [{"id": "parents"}]}'}
     )
-    for path, verbs in held.schema["paths"].items():
+    for path, verbs in checked.schema["paths"].items():
         if "get" in verbs:
-            held("get", path, params={"id": "P:1", "q": "brown", "prefix": "r"})
-    assert held.seen == {
-        (verb, path) for path, verbs in held.schema["paths"].items() for verb in verbs
+            checked("get", path, params={"id": "P:1", "q": "brown", "prefix": "r"})
+    assert checked.seen == {
+        (verb, path) for path, verbs in checked.schema["paths"].items() for verb in verbs
     }
 
 
 def test_the_schema_is_strict_enough_to_tell_a_wrong_body(client, plants):
-    held = Held(client(plants))
-    content = held.schema["paths"]["/predict"]["post"]["responses"]["200"]["content"][
+    checked = CheckedClient(client(plants))
+    content = checked.schema["paths"]["/predict"]["post"]["responses"]["200"]["content"][
         "application/json"
     ]
     right = {"id": 0, "answer": "a", "probabilities": {}}
-    held.check({"outputs": [right]}, content)
+    checked.check({"outputs": [right]}, content)
     for wrong in ({"id": 0}, right | {"more": 1}, right | {"answer": [{"start": 0}]}):
         with pytest.raises(jsonschema.ValidationError):
-            held.check({"outputs": [wrong]}, content)
+            checked.check({"outputs": [wrong]}, content)

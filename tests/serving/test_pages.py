@@ -8,6 +8,8 @@ import knowgraft
 import toy
 from helpers import QUICK
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x onerror=document.title='run'>"
 ARM = "_$x^2$<b>"  # matplotlib hides a leading _, and reads $...$ as a formula
 TEXT = f"we saw ba ko and mi tu {MARKUP}"

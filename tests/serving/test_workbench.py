@@ -69,6 +69,7 @@ def spans_of(row):
     return [(row["text"][span["start"] : span["end"]], span["id"]) for span in row["spans"]]
 
 
+@pytest.mark.slow
 def test_correcting_by_mouse_gives_a_file_that_trains_a_better_tagger(
     page, serve, plants, encoder, tmp_path
 ):
@@ -105,6 +106,7 @@ def test_correcting_by_mouse_gives_a_file_that_trains_a_better_tagger(
         assert knowgraft.lookup("grey fuzz", model=model)[0]["answer"] == "P:3"
 
 
+@pytest.mark.slow
 def test_correcting_by_keyboard_alone(desktop, serve, model_for, tmp_path):
     page = desktop
     page.goto(serve(model_for("tagging")))
@@ -136,6 +138,7 @@ def test_correcting_by_keyboard_alone(desktop, serve, model_for, tmp_path):
     assert {span["label"] for span in row["spans"]} == {"disease"}
 
 
+@pytest.mark.slow
 def test_browsing_the_graph_behind_a_token_and_under_a_prefix(phone, serve, plants):
     page, host = phone, FastAPI()
     host.mount("/models/plants", knowgraft.create_app(plants, token="sésame"))
@@ -164,6 +167,7 @@ def test_browsing_the_graph_behind_a_token_and_under_a_prefix(phone, serve, plan
     expect(page.locator("pre")).to_contain_text("/models/plants/predict")
 
 
+@pytest.mark.slow
 def test_a_label_is_changed_to_any_node(desktop, serve, model_for, encoder, tmp_path):
     page = desktop
     page.goto(serve(model_for("nodes")))
@@ -185,6 +189,7 @@ def test_a_label_is_changed_to_any_node(desktop, serve, model_for, encoder, tmp_
     assert model.about["examples"] == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", [task for task in knowgraft.TASKS if task != "tagging"])
 def test_each_tasks_corrections_read_back_as_its_labels(phone, serve, model_for, task, tmp_path):
     page, model, rows = phone, model_for(task), toy.task_rows(task, 2)
@@ -222,6 +227,7 @@ def test_each_tasks_corrections_read_back_as_its_labels(phone, serve, model_for,
     assert lines[2:] == lines[:2]
 
 
+@pytest.mark.slow
 def test_the_words_to_relate_are_typed_and_a_repeated_one_is_asked_about(
     desktop, serve, model_for, tmp_path
 ):
@@ -259,6 +265,7 @@ def answer_of(example):
     return example.label
 
 
+@pytest.mark.slow
 def test_doubtful_answers_say_so(desktop, serve, model_for):
     page, remarks = desktop, desktop.locator("#remarks")
     page.goto(serve(model_for("regression"), max_text_length=3000))
@@ -282,6 +289,7 @@ def test_doubtful_answers_say_so(desktop, serve, model_for):
     expect(page.locator("#answer")).to_contain_text("reads up to 3,000")
 
 
+@pytest.mark.slow
 def test_work_shows_in_place_of_the_old_answer_and_cards_stay(phone, serve, model_for):
     page, held = phone, []
     page.goto(serve(model_for("classification")))

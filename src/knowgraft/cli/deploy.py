@@ -9,11 +9,7 @@ import knowgraft
 from knowgraft._support.files.atomic import check_output
 from knowgraft.cli.command import command
 from knowgraft.cli.flags import Device, EditedGraphs, Force, Json, ModelFolder, Plugins
-from knowgraft.cli.output import (
-    format_cell,
-    print_json,
-    print_record,
-)
+from knowgraft.cli.output import format_cell, print_json, print_record
 from knowgraft.serving.options import ServeOptions
 
 

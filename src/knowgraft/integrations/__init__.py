@@ -1,4 +1,1 @@
-"""knowgraft inside other tools: spaCy, scikit-learn, Arrow batches, and Ray.
-
-Each module imports its own tool, and this one imports none.
-"""
+"""Adapters for spaCy, scikit-learn, Arrow batches and Ray. Only each adapter imports its tool."""

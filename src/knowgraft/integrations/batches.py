@@ -1,4 +1,4 @@
-"""BatchMapper: from Arrow batches of texts to Arrow batches of results."""
+"""BatchMapper: map Arrow batches of texts to Arrow batches of results."""
 
 import re
 import uuid
@@ -13,10 +13,11 @@ import pyarrow as pa
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.table import Table
 from knowgraft._support.report import without_warnings
-from knowgraft.data.columns import ID_NAMES
+from knowgraft.data.columns import ID_NAMES, find_texts
+from knowgraft.data.input import DataInput
 from knowgraft.data.writing.input_columns import rename_clashing
 from knowgraft.graph.opening import as_graph_list
-from knowgraft.integrations.engines import Engine, LinkingEngine, ModelEngine
+from knowgraft.integrations.batch_backends import LinkerBackend, ModelBackend
 
 ERROR = "error"
 _PLACE_IN_BATCH = re.compile(r"^the data(, row \d+)?: ")
@@ -27,13 +28,13 @@ class BatchMapper:
 
     A call takes an Arrow table or batch, a pandas frame or a dict of columns. It gives an Arrow
     table, whose schema does not depend on the rows. A row that cannot be answered has no results
-    and says why in `error`. `keep=False` leaves out the input's columns, but for its id.
+    and says why in `error`. `keep=False` leaves out the input's columns, except its id.
 
-    Graphs give the column `mentions`, and a model `answer`, `truncated` and `warning`. One that
-    chooses among answers adds the other fields of its `Prediction`. The text's column is chosen
-    by name alone: `text_columns`, the model's own, a usual one such as `text`, or the only one.
+    Graphs give the column `mentions`, and a model `answer`, `truncated` and `warning`. A model
+    that chooses among answers adds the other fields of its `Prediction`. The text's column is
+    chosen by name: `text_columns`, the training data's, a usual one like `text`, or the only one.
 
-    It pickles as little but its paths, and each process loads what they name once.
+    A pickled mapper holds little more than paths, and each process loads their files once.
     `settings` are those of `link_data`, or those of `load` and `Model.predict`.
     """
 
@@ -45,25 +46,25 @@ class BatchMapper:
         keep: bool = True,
         **settings: Any,
     ) -> None:
-        sources = [*map(_from_anywhere, as_graph_list(graphs))]
+        sources = [*map(_absolute, as_graph_list(graphs))]
         if model is None and not sources:
             raise KnowgraftError("Give graphs to link to, or a model.")
         if not isinstance(model, str | Path | None):
             raise KnowgraftError("Workers load the model themselves. Save it, and give its folder.")
         folder = None if model is None else Path(model).resolve()
-        self._recipe = _EngineRecipe(sources, folder, settings)
+        self._config = _BackendConfig(sources, folder, settings)
         self._keep = keep
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_engine"}
+        return {name: value for name, value in vars(self).items() if name != "_backend"}
 
     def __call__(self, batch: Any) -> pa.Table:
-        table, engine = pa.table(batch), self._engine
-        texts, id = engine.text_columns(_outline(table.schema)), self.id_column(table.schema)
-        engine.load()  # a fault in that is no row's
+        table, backend = pa.table(batch), self._backend
+        texts, id = self._text_columns(table.schema), self.id_column(table.schema)
+        backend.load()  # first, so that a failure to load is not blamed on a row
         with without_warnings():
             rows = self._rows(table, texts)
-        results = pa.Table.from_pylist(rows, pa.schema({**engine.types, ERROR: pa.string()}))
+        results = pa.Table.from_pylist(rows, pa.schema({**backend.types, ERROR: pa.string()}))
         columns = {} if id is None else {"id": table[id]}
         if self._keep:
             kept = [name for name in table.column_names if name != id or name.casefold() != "id"]
@@ -72,63 +73,70 @@ class BatchMapper:
         return pa.table(columns | dict(zip(results.column_names, results.columns, strict=True)))
 
     def check(self, schema: pa.Schema) -> None:
-        """Refuse batches whose columns will not do. This loads no network."""
-        self._engine.text_columns(_outline(schema))
+        """Raise an error if batches with this schema cannot be read. This loads no network."""
+        self._text_columns(schema)
         self.id_column(schema)
 
     def id_column(self, schema: pa.Schema) -> str | None:
-        """The column that names the rows of such batches, if one does."""
-        place = _outline(schema).pick(self._engine.reading.id_column, *ID_NAMES)
+        """Return the name of the id column, if the schema has one."""
+        place = _empty_table(schema).pick(self._backend.data_options.id_column, *ID_NAMES)
         return None if place is None else schema.names[place]
 
     @cached_property
-    def _engine(self) -> Engine:
-        return _loaded(self._recipe)
+    def _backend(self) -> LinkerBackend | ModelBackend:
+        return _load_backend(self._config)
+
+    def _text_columns(self, schema: pa.Schema) -> list[list[str]]:
+        """Return the columns of the text, and of any second text."""
+        outline, backend = _empty_table(schema), self._backend
+        chosen = DataInput([], backend.data_options, False, backend.known_columns, outline).chosen
+        return [[outline.columns[i] for i in indices] for indices in find_texts(outline, chosen)]
 
     def _rows(self, table: pa.Table, texts: list[list[str]]) -> list[Mapping[str, Any]]:
-        """A batch that fails is halved until the bad rows stand alone."""
+        """Return a record for each row. A batch that fails is halved to isolate the bad rows."""
         if not table.num_rows:
             return []
         try:
-            return [*self._engine.results(_with_sound_texts(table, texts), texts)]
+            return [*self._backend.results(_checked_texts(table, texts), texts)]
         except MemoryError:
             raise
         except Exception as error:
             if table.num_rows == 1:
-                return [{ERROR: _in_words(error)}]
+                return [{ERROR: _error_message(error)}]
         half = table.num_rows // 2
         return [*self._rows(table[:half], texts), *self._rows(table[half:], texts)]
 
 
 @dataclass(frozen=True)
-class _EngineRecipe:
+class _BackendConfig:
     graphs: list[Any] = field(compare=False)
     model: Path | None = field(compare=False)
     settings: dict[str, Any] = field(compare=False)
     token: uuid.UUID = field(default_factory=uuid.uuid4)
-    """The same in every copy of one mapper."""
+    """The cache key, which is the same in every copy of one mapper."""
 
 
 @lru_cache(2)
-def _loaded(recipe: _EngineRecipe) -> Engine:
-    """Some schedulers unpickle their callable for every batch."""
-    if recipe.model:
-        return ModelEngine(recipe.model, recipe.graphs, recipe.settings)
-    return LinkingEngine(recipe.graphs, recipe.settings)
+def _load_backend(config: _BackendConfig) -> LinkerBackend | ModelBackend:
+    """Load a back end once in each process, as some schedulers unpickle it for every batch."""
+    if config.model:
+        return ModelBackend(config.model, config.graphs, config.settings)
+    return LinkerBackend(config.graphs, config.settings)
 
 
-def _from_anywhere(graph: Any) -> Any:
-    """A worker has a folder of its own to start from."""
+def _absolute(graph: Any) -> Any:
+    """Make a graph's path absolute, because a worker may have another working directory."""
     is_file = isinstance(graph, str | Path) and graph != "wordnet" and Path(graph).exists()
     return Path(graph).absolute() if is_file else graph
 
 
-def _outline(schema: pa.Schema) -> Table:
-    """With no rows, so that every batch has its columns chosen alike."""
+def _empty_table(schema: pa.Schema) -> Table:
+    """Return a table with no rows, so that the choice of columns is the same for every batch."""
     return Table("the data", schema.names, lambda: iter(()), "row")
 
 
-def _with_sound_texts(table: pa.Table, texts: list[list[str]]) -> pa.Table:
+def _checked_texts(table: pa.Table, texts: list[list[str]]) -> pa.Table:
+    """Decode binary text columns, and raise an error if a row has no text."""
     for names in texts:
         for name in names:
             if table[name].type in (pa.binary(), pa.large_binary()):
@@ -140,7 +148,7 @@ def _with_sound_texts(table: pa.Table, texts: list[list[str]]) -> pa.Table:
     return table
 
 
-def _in_words(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     kind = "" if isinstance(error, KnowgraftError) else f"{type(error).__name__}: "
-    said = kind + _PLACE_IN_BATCH.sub("", str(error))
-    return said.encode(errors="replace").decode()
+    message = kind + _PLACE_IN_BATCH.sub("", str(error))
+    return message.encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""Shards on Ray Data, in a pool of actors that each load their graph or model once."""
+"""Run shards on Ray Data, in a pool of actors that each load their graph or model once."""
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -22,12 +22,12 @@ def on_ray(
     workers: int | None,
     needs_gpu: bool,
 ) -> Iterator[Any]:
-    """As `map`, in any order. Ray restarts an actor that dies, and gives its items out again."""
+    """Yield each item's result, in any order. Ray restarts a dead actor and retries its items."""
     with _connected(address):
         resource = "GPU" if needs_gpu else "CPU"
         room = int(ray.cluster_resources().get(resource, 0))
         most = min(workers or max(room, 1), len(items))
-        # Blocks of one item each are what lets every actor take its own.
+        # Each block holds one item, so that the items are spread over all actors.
         rows = [{"item": pickle.dumps(item)} for item in items]
         done = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
             _Actor,
@@ -51,7 +51,7 @@ class _Actor:
         self._packed = packed
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
-        """A user's mistake goes back as a value, which Ray does not wrap in tracebacks."""
+        """Run one item. A user's error is returned, so that Ray does not wrap it in tracebacks."""
         try:
             with without_notes():
                 outcome = self._work(pickle.loads(row["item"]))
@@ -66,7 +66,7 @@ class _Actor:
 
 @contextmanager
 def _connected(address: str) -> Iterator[None]:
-    """A connection that the host program has made is used, and left open."""
+    """Connect to the cluster, or reuse the host program's connection and leave it open."""
     if ray.is_initialized():
         yield
         return

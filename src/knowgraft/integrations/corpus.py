@@ -1,6 +1,5 @@
-"""`map_parquet`: `link` and `predict` from one folder of Parquet to another."""
+"""`map_parquet`: run `link` or `predict` from one folder of Parquet files to another."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -11,20 +10,14 @@ from knowgraft._support.report import log, progress
 from knowgraft._support.workers import check_count, map_in_workers
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.integrations.batches import BatchMapper
-from knowgraft.integrations.shards import (
-    FAULTS_TOLD,
-    UNFINISHED,
-    ShardReport,
-    ShardWorker,
-    plan_shards,
-)
+from knowgraft.integrations.shards import MAX_REPORTED_ERRORS, UNFINISHED, ShardWorker, plan_shards
 
 
 class CorpusReport(TypedDict):
     out: str
     rows: int
     failed: int
-    """Rows that have an `error` in place of results."""
+    """The number of rows that have an `error` in place of results."""
 
 
 def map_parquet(
@@ -41,8 +34,8 @@ def map_parquet(
 ) -> CorpusReport:
     """Run a `BatchMapper` over a Parquet file or folder, and write a folder in the same order.
 
-    `ray` is a cluster's address, or "auto". There `workers` is by default one for each CPU, and
-    on this machine one. Rows that have no id get their number. `out` appears once it is whole.
+    `ray` is a cluster's address, or "auto". By default, `workers` is one for each CPU of a cluster,
+    and otherwise 1. A row with no id gets its number. `out` appears only once it is complete.
     """
     path, source = Path(out), Path(data).expanduser()
     if workers is not None:
@@ -62,23 +55,18 @@ def map_parquet(
             reports = on_ray(work, shards, ray, workers, settings.get("device") == "cuda")
         else:
             reports = map_in_workers(work, shards, workers or 1)
-        rows, failed, faults = _tally(reports, sum(shard.end - shard.start for shard in shards))
+        rows, failed, messages = sum(shard.end - shard.start for shard in shards), 0, list[str]()
+        with progress("Answering rows", rows) as advance:
+            for report in reports:
+                failed += report.failed
+                messages = (messages + report.messages)[:MAX_REPORTED_ERRORS]
+                advance(report.rows)
         if failed == rows:
-            raise KnowgraftError(f"No row could be answered. {faults[0]}")
-        for left_by_the_dead in draft.glob(f"{UNFINISHED}*"):
-            left_by_the_dead.unlink()
+            raise KnowgraftError(f"No row could be answered. {messages[0]}")
+        for leftover in draft.glob(f"{UNFINISHED}*"):  # from workers that died
+            leftover.unlink()
         (draft / FILE_LIST).write_text("".join(f"{shard.name}\n" for shard in shards), "utf-8")
     if failed:
-        told = "".join(f"\n  {fault}" for fault in faults)
-        log.warning(f"{failed:,} of {rows:,} rows have an `error` in place of results:{told}")
+        listed = "".join(f"\n  {message}" for message in messages)
+        log.warning(f"{failed:,} of {rows:,} rows have an `error` in place of results:{listed}")
     return {"out": str(out), "rows": rows, "failed": failed}
-
-
-def _tally(reports: Iterable[ShardReport], total: int) -> ShardReport:
-    rows, failed, faults = 0, 0, list[str]()
-    with progress("Answering rows", total) as advance:
-        for report in reports:
-            rows, failed = rows + report.rows, failed + report.failed
-            faults = (faults + report.faults)[:FAULTS_TOLD]
-            advance(report.rows)
-    return ShardReport(rows, failed, faults)

@@ -1,4 +1,4 @@
-"""What `load` and `predict` take, for where a model is named in a configuration."""
+"""The options of `load` and `predict`, for adapters that are given a model's folder."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,13 +1,16 @@
-"""A folder of Parquet as runs of rows, each of which any worker can answer and write by itself."""
+"""Split Parquet files into shards: ranges of rows that any worker can process and write alone."""
 
 import uuid
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from knowgraft._support.batching import slices
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.parquet import (
     note_other_files,
@@ -20,32 +23,32 @@ from knowgraft._support.workers import RETRIES
 from knowgraft.integrations.batches import ERROR, BatchMapper
 
 UNFINISHED = ".unfinished-"
-_ROWS_AT_ONCE = 512
-_SHARDS, _MOST_ROWS = 256, 65_536
+_BATCH_ROWS = 512
+_SHARDS, _MAX_SHARD_ROWS = 256, 65_536
 """A shard is a whole number of batches, and does not depend on how many workers there are."""
-FAULTS_TOLD = 5
+MAX_REPORTED_ERRORS = 5
 
 
 class Shard(NamedTuple):
     path: Path
     start: int
     end: int
-    """Rows of that file."""
+    """The range of rows in that file."""
     before: int
     """How many rows the earlier files have."""
     name: str
-    """Of its results, inside the output. It keeps the input's subfolders, such as year=2024."""
+    """The relative path of the output file. It keeps the input's subfolders, such as year=2024."""
 
 
 class ShardReport(NamedTuple):
     rows: int
     failed: int
-    faults: list[str]
-    """The first few."""
+    messages: list[str]
+    """The first few error messages."""
 
 
 def plan_shards(data: Path, mapper: BatchMapper) -> list[Shard]:
-    """Every file's footer is read here, so that one that will not do stops the run at its start."""
+    """Split the files into shards. Every footer is read here, so a bad file stops the run early."""
     if data.is_dir():
         note_other_files(data)
     sizes = {}
@@ -59,14 +62,14 @@ def plan_shards(data: Path, mapper: BatchMapper) -> list[Shard]:
             raise KnowgraftError(str(error).replace("the data", str(path), 1)) from None
     if not (total := sum(sizes.values())):
         raise KnowgraftError(f"{data}: expected Parquet files with rows in them.")
-    step = min(-(-total // (_SHARDS * _ROWS_AT_ONCE)) * _ROWS_AT_ONCE, _MOST_ROWS)
+    step = min(-(-total // (_SHARDS * _BATCH_ROWS)) * _BATCH_ROWS, _MAX_SHARD_ROWS)
     shards: list[Shard] = []
     before = 0
     for path, size in sizes.items():
         inside = path.parent.relative_to(data) if data.is_dir() else Path()
-        for start in range(0, size, step):
+        for rows in slices(size, step):
             name = (inside / f"part-{len(shards):07}.parquet").as_posix()
-            shards.append(Shard(path.absolute(), start, min(start + step, size), before, name))
+            shards.append(Shard(path.absolute(), rows.start, rows.stop, before, name))
         before += size
     return shards
 
@@ -77,22 +80,22 @@ class ShardWorker:
     out: Path
 
     def __call__(self, shard: Shard) -> ShardReport:
-        """Doing a shard again, as after a worker's death, writes the same file again."""
-        draft, table = self._begin(shard), _read(shard)
+        """Process a shard. A repeat, as after a worker's death, writes the same file again."""
+        draft, table = self._create_draft(shard), _read(shard)
         if self.mapper.id_column(table.schema) is None:
             numbers = range(shard.before + shard.start, shard.before + shard.end)
             table = table.add_column(0, "id", pa.array(numbers, pa.int64()))
-        starts = range(0, table.num_rows, _ROWS_AT_ONCE)
-        results = pa.concat_tables(self.mapper(table.slice(at, _ROWS_AT_ONCE)) for at in starts)
+        batches = (table[rows] for rows in slices(table.num_rows, _BATCH_ROWS))
+        results = pa.concat_tables(map(self.mapper, batches))
         pq.write_table(results, draft)
         (path := self.out / shard.name).parent.mkdir(parents=True, exist_ok=True)
         draft.replace(path)
         errors = enumerate(results[ERROR].to_pylist(), shard.start + 1)
-        faults = [f"{shard.path}, row {row:,}: {error}" for row, error in errors if error]
-        return ShardReport(results.num_rows, len(faults), faults[:FAULTS_TOLD])
+        messages = [f"{shard.path}, row {row:,}: {error}" for row, error in errors if error]
+        return ShardReport(results.num_rows, len(messages), messages[:MAX_REPORTED_ERRORS])
 
-    def _begin(self, shard: Shard) -> Path:
-        """The drafts that dead workers left count the attempts, which Ray would make for ever."""
+    def _create_draft(self, shard: Shard) -> Path:
+        """Create the draft file. Leftover drafts count the attempts, as Ray retries for ever."""
         for path in (shard.path, self.out):
             if not path.exists():
                 problem = "Every machine needs the same files at the same paths."
@@ -109,16 +112,11 @@ class ShardWorker:
 
 def _read(shard: Shard) -> pa.Table:
     with reading_parquet(shard.path), pq.ParquetFile(shard.path) as file:
-        groups, first, at = [], 0, 0
-        for number in range(file.num_row_groups):
-            size = file.metadata.row_group(number).num_rows
-            if at + size <= shard.start:
-                first += size
-            elif at < shard.end:
-                groups.append(number)
-            at += size
-        wanted = []
-        for batch in file.iter_batches(8 * _ROWS_AT_ONCE, groups, use_threads=False):
+        sizes = [file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)]
+        starts = [0, *accumulate(sizes)]
+        groups = range(bisect_right(starts, shard.start) - 1, bisect_left(starts, shard.end))
+        first, wanted = starts[groups.start], []
+        for batch in file.iter_batches(8 * _BATCH_ROWS, groups, use_threads=False):
             if first >= shard.end:
                 break
             if first + len(batch) > shard.start:

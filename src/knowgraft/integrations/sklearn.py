@@ -1,6 +1,6 @@
 """A scikit-learn classifier of texts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,15 @@ from knowgraft.data.examples import Example
 from knowgraft.models.train import train
 from knowgraft.tasks.base import Prediction
 
-_PASSED_ON = ("method", "encoder", "labels", "epochs", "learning_rate", "batch_size", "max_length")
+_TRAIN_PARAMETERS = (
+    "method",
+    "encoder",
+    "labels",
+    "epochs",
+    "learning_rate",
+    "batch_size",
+    "max_length",
+)
 
 
 class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
@@ -27,8 +35,8 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
     any type, or a matrix of 0 and 1 for several labels. The parameters are those of `train`,
     where None is its default, and `options` holds any others. `model_` is the trained `Model`.
 
-    `classes_` are as `y` spells them, and with `labels="all"` also the ids that `y` lacks.
-    `predict` follows the model's tuned thresholds, so it need not cut `predict_proba` at a half.
+    `classes_` holds the values of `y` and, with `labels="all"`, the ids that `y` lacks.
+    `predict` uses the model's tuned thresholds, so it may differ from `predict_proba` cut at 0.5.
     """
 
     def __init__(
@@ -69,33 +77,24 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
             labels: list[Any] = [tuple(map(str, np.flatnonzero(row))) for row in y]
         else:
             classes, places = np.unique(column_or_1d(y, warn=True), return_inverse=True)
-            labels = [str(own) for own in classes[places]]
+            labels = [*map(str, classes[places])]
         for example, label in zip(examples, labels, strict=True):
             example.label = label
         task = "multilabel" if self._is_multilabel else "classification"
         with without_notes():
-            self.model_ = train(examples, graphs=self.graphs, task=task, **self._training())
-        self._name_classes(classes)
+            self.model_ = train(examples, graphs=self.graphs, task=task, **self._train_options())
+        self._set_classes(classes)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        said = self._predictions(X)
+        predictions = self._predictions(X)
         if not self._is_multilabel:
-            return self.classes_[[self._places[one.answer] for one in said]]
-        flags = np.zeros((len(said), len(self.classes_)), int)
-        for row, one in zip(flags, said, strict=True):
-            row[[self._places[label] for label in one.answer]] = 1
-        return flags
+            return self.classes_[[self._class_index[one.answer] for one in predictions]]
+        return self._to_matrix([dict.fromkeys(one.answer, 1) for one in predictions], int)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of `classes_`."""
-        said = self._predictions(X)
-        shares = np.zeros((len(said), len(self.classes_)))
-        for row, one in zip(shares, said, strict=True):
-            row[[self._places[label] for label in one.probabilities]] = [
-                *one.probabilities.values()
-            ]
-        return shares
+        """Return the probabilities, with a column for each of `classes_`."""
+        return self._to_matrix([one.probabilities for one in self._predictions(X)], float)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -103,9 +102,9 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _training(self) -> dict[str, Any]:
-        """A grid of parameters may hold numpy's numbers."""
-        given = {name: getattr(self, name) for name in _PASSED_ON}
+    def _train_options(self) -> dict[str, Any]:
+        """Return the keywords for `train`, with any numpy numbers from a grid made plain."""
+        given = {name: getattr(self, name) for name in _TRAIN_PARAMETERS}
         given["fast"], given["seed"] = self.fast or None, self.random_state
         if not isinstance(self.random_state, int | np.integer):
             given["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
@@ -113,29 +112,34 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
         plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in given.items()}
         return {name: value for name, value in plain.items() if value is not None}
 
-    def _name_classes(self, classes: np.ndarray) -> None:
-        """Where labels are nodes, the model answers with ids, also with some that `y` lacks."""
-        spelt = [Example(0, (), str(own)) for own in classes]
+    def _set_classes(self, classes: np.ndarray) -> None:
+        """Set `classes_`. If labels are nodes, the model predicts ids, even some not in `y`."""
+        normalized = [Example(0, (), str(value)) for value in classes]
         if scheme := self.model_.predictor.scheme:
-            spelt = scheme.normalize_labels(spelt)
-        as_given = {example.label: own for example, own in zip(spelt, classes, strict=True)}
+            normalized = scheme.normalize_labels(normalized)
+        as_given = {e.label: value for e, value in zip(normalized, classes, strict=True)}
         if unseen := [label for label in self.model_.labels if label not in as_given]:
             if self._is_multilabel:
                 raise KnowgraftError("The columns of a matrix name no nodes. Leave out `labels`.")
-            as_given |= zip(unseen, _like(classes, unseen), strict=True)
+            as_given |= zip(unseen, _cast_ids(classes, unseen), strict=True)
             classes = np.unique([*classes, *as_given.values()])
         self.classes_ = classes
-        self._places = dict(
-            zip(as_given, np.searchsorted(classes, [*as_given.values()]), strict=True)
-        )
+        indices = np.searchsorted(classes, [*as_given.values()])
+        self._class_index = dict(zip(as_given, indices, strict=True))
+
+    def _to_matrix(self, rows: Sequence[Mapping[str, float]], dtype: type) -> np.ndarray:
+        matrix = np.zeros((len(rows), len(self.classes_)), dtype)
+        for row, values in zip(matrix, rows, strict=True):
+            row[[self._class_index[label] for label in values]] = [*values.values()]
+        return matrix
 
     def _predictions(self, X: Any) -> list[Prediction]:
         check_is_fitted(self, "model_")
         return self.model_.predict(_examples(X), top=0)
 
 
-def _like(classes: np.ndarray, ids: list[str]) -> list[Any]:
-    """Ids as numbers, if `y` has them so."""
+def _cast_ids(classes: np.ndarray, ids: list[str]) -> list[Any]:
+    """Convert the ids to integers, if the classes are integers."""
     if classes.dtype.kind not in "iu":
         return ids
     if strange := [id for id in ids if not (id.isdecimal() and str(int(id)) == id)]:

@@ -1,9 +1,10 @@
 """A spaCy component, which `nlp.add_pipe("knowgraft")` finds through an entry point.
 
-spaCy imports this module for every pipeline, so the rest of knowgraft waits until it is needed.
+spaCy imports this module for every pipeline, so it imports the rest of knowgraft lazily.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from spacy.util import filter_spans, minibatch
 
 if TYPE_CHECKING:
     from knowgraft.data.writing import MarkedText
-    from knowgraft.integrations.marker import TextMarker
+    from knowgraft.integrations.pipeline_annotator import PipelineAnnotator
 
 DEFAULTS: dict[str, Any] = {
     "graph": None,
@@ -40,32 +41,32 @@ def make_component(
     spans_key: str,
     overwrite_ents: bool,
 ) -> "Component":
-    """The `config` of `nlp.add_pipe("knowgraft")`.
+    """Make the component. The keywords are the `config` of `nlp.add_pipe("knowgraft")`.
 
-    Give a `graph`, a list of them, or a `model`'s folder. It is opened for the first text.
-    `approximate` and `min_confidence` are as for `link`, and a model takes the second. `options`
-    holds any others of `link`, or a model's `top`, `device` and `precision`.
+    Give a `graph`, a list of them, or a `model`'s folder. It is opened on first use.
+    `approximate` and `min_confidence` are as for `link`, and a model takes only the second.
+    `options` holds any other options of `link`, or a model's `top`, `device` and `precision`.
 
     `label` is the spans' label, by default the graph's name or the model's type. `spans_key` names
     the span group, whose `attrs["scores"]` are the confidences. With `overwrite_ents`, which is
-    the default, ours replace the entities that they overlap. Other entities always stay.
+    the default, the new spans replace the entities that they overlap. Other entities always stay.
     """
-    from knowgraft.integrations.marker import TextMarker
+    from knowgraft.integrations.pipeline_annotator import PipelineAnnotator
 
     chosen = {"approximate": approximate or None, "min_confidence": min_confidence}
     settings = options | {name: value for name, value in chosen.items() if value is not None}
-    return Component(TextMarker(graph, model, settings), label, spans_key, overwrite_ents)
+    _declare_extensions()
+    return Component(PipelineAnnotator(graph, model, settings), label, spans_key, overwrite_ents)
 
 
+@dataclass(eq=False)
 class Component:
     """A graph or a tagger sets `doc.ents` and a span group. A classifier sets `doc.cats`."""
 
-    def __init__(
-        self, marker: "TextMarker", label: str | None, spans_key: str, overwrite_ents: bool
-    ) -> None:
-        self._marker, self._label = marker, label
-        self._spans_key, self._overwrite_ents = spans_key, overwrite_ents
-        _declare_extensions()
+    annotator: "PipelineAnnotator"
+    label: str | None
+    spans_key: str
+    overwrite_ents: bool
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
@@ -73,7 +74,7 @@ class Component:
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 256) -> Iterator[Doc]:
         _declare_extensions()  # in a spawned process, the component comes from a pickle
         for batch in minibatch(docs, batch_size):
-            for doc, marked in zip(batch, self._marker([d.text for d in batch]), strict=True):
+            for doc, marked in zip(batch, self.annotator([d.text for d in batch]), strict=True):
                 if marked.form.kind == "spans":
                     self._set_spans(doc, marked)
                 else:
@@ -81,30 +82,28 @@ class Component:
                 yield doc
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
-        """The graph or the model is copied in, so the pipeline needs no other file."""
-        self._marker.save(Path(path))
+        """Save a copy of the graph or the model, so that the pipeline needs no other file."""
+        self.annotator.save(Path(path))
 
     def from_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> "Component":
-        self._marker = self._marker.saved_in(Path(path))
+        self.annotator = self.annotator.saved_in(Path(path))
         return self
 
     def _set_spans(self, doc: Doc, marked: "MarkedText") -> None:
-        """A mention that starts or ends inside a token takes in the whole of it."""
+        """Set the spans. A mention that starts or ends inside a token expands to cover it."""
         spans, scores = [], []
         for start, end, label, id, confidence, name in marked.marks:
-            span = doc.char_span(
-                start, end, self._label or label, id or "", alignment_mode="expand"
-            )
+            span = doc.char_span(start, end, self.label or label, id or "", alignment_mode="expand")
             if span:
                 span._.kb_name, span._.kb_confidence = name, confidence
                 spans.append(span)
                 scores.append(confidence)
-        key = self._spans_key
+        key = self.spans_key
         doc.spans[key] = SpanGroup(doc, name=key, spans=spans, attrs={"scores": scores})
         outermost = filter_spans(spans)
-        first, second = (outermost, doc.ents) if self._overwrite_ents else (doc.ents, outermost)
-        taken = {token.i for span in first for token in span}
-        doc.ents = [*first, *(span for span in second if taken.isdisjoint(t.i for t in span))]
+        preferred, others = (outermost, doc.ents) if self.overwrite_ents else (doc.ents, outermost)
+        taken = {token.i for span in preferred for token in span}
+        doc.ents = [*preferred, *(s for s in others if taken.isdisjoint(t.i for t in s))]
 
 
 def _declare_extensions() -> None:

@@ -1,1 +1,1 @@
-"""`serve`: a model or a graph behind HTTP, with a page to work in."""
+"""Serve a model or a graph over HTTP, with a page for correcting its answers."""

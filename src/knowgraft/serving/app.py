@@ -1,7 +1,7 @@
-"""The application, and the routes that run the model."""
+"""Build the FastAPI application, and define the routes that run the model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -10,22 +10,23 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
 from knowgraft._support.errors import KnowgraftError
+from knowgraft.data.examples import Example
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.mentions import MentionRecord
 from knowgraft.models.model import Model
 from knowgraft.network.protocol import DecodeOptions
-from knowgraft.serving import inputs, pages, working
-from knowgraft.serving.guard import AsciiJson, Guard, require_token
+from knowgraft.serving import annotation_routes, inputs, pages
+from knowgraft.serving.middleware import AccessMiddleware, require_token
 from knowgraft.serving.options import ServeOptions
-from knowgraft.serving.reconciling import routes as reconciling
-from knowgraft.serving.schemas import ExplainOutputs, LinkOutputs, PredictOutputs, responses
+from knowgraft.serving.reconciliation import routes as reconciliation
+from knowgraft.serving.schemas import AsciiJson, ServedExplanation, responses
 from knowgraft.serving.service import Service
 from knowgraft.serving.worker import Batchable
 from knowgraft.tasks.base import Prediction
 from knowgraft.version import __version__
 
 # An explanation runs the model once for each mention, so its cost grows as the length squared.
-_EXPLAINED_INPUTS, _EXPLAINED_LENGTH = 8, 2000
+_MAX_EXPLAINED_INPUTS, _MAX_EXPLAINED_LENGTH = 8, 2000
 
 
 class Body(BaseModel):
@@ -38,11 +39,23 @@ class Body(BaseModel):
 class PredictBody(Body):
     knowledge: bool = Field(True, description="False predicts as if nothing linked.")
     top: int | None = Field(None, ge=0, description="Labels to list; 0 for every probability.")
-    min_confidence: float = Field(0, ge=0, le=1, description="Less sure answers are withheld.")
+    min_confidence: float = Field(0, ge=0, le=1, description="Withhold less confident answers.")
 
 
 class ExplainBody(Body):
     html: bool = Field(False, description="Add each explanation as a piece of HTML.")
+
+
+class PredictOutputs(TypedDict):
+    outputs: list[Prediction]
+
+
+class ExplainOutputs(TypedDict):
+    outputs: list[ServedExplanation]
+
+
+class LinkOutputs(TypedDict):
+    outputs: list[list[MentionRecord]]
 
 
 class Health(BaseModel):
@@ -56,7 +69,7 @@ class Health(BaseModel):
 def build_app(
     model: Model | None, options: ServeOptions, graphs: Sequence[KnowledgeGraph] = ()
 ) -> FastAPI:
-    """`graphs` are for a server with no model."""
+    """Return the application for a model or, if `model` is None, for `graphs` alone."""
     service = Service(model, graphs, options)
     app = FastAPI(
         title="knowgraft",
@@ -64,100 +77,100 @@ def build_app(
         default_response_class=AsciiJson,
         docs_url=None,
         redoc_url=None,
-        exception_handlers={RequestValidationError: _malformed, HTTPException: _refused},
+        exception_handlers={RequestValidationError: _validation_error, HTTPException: _http_error},
     )
-    limits = options.max_body_bytes, options.max_upload_bytes
-    app.add_middleware(Guard, service.token, *limits)
+    app.add_middleware(AccessMiddleware, service.token, options)
     if origins := [origin.rstrip("/") for origin in options.allow_origins]:
         app.add_middleware(CORSMiddleware, origins, ["GET", "POST"], allow_headers=["*"])
 
+    # HTTPBearer only declares the token in the OpenAPI schema.
     in_schema = [Depends(HTTPBearer(auto_error=False))] if service.token else []
-    guarded = [*in_schema, Depends(require_token)]
-    app.include_router(_model_routes(service), dependencies=guarded)
-    app.include_router(_health_route(service))
-    app.include_router(working.routes(service), dependencies=guarded)
+    protected = [*in_schema, Depends(require_token)]
+    app.include_router(_model_routes(service), dependencies=protected)
+    _add_health_route(app, service)
+    app.include_router(annotation_routes.routes(service), dependencies=protected)
     if service.graphs:
-        app.include_router(reconciling.routes(service), dependencies=in_schema)
+        app.include_router(reconciliation.routes(service), dependencies=in_schema)
     app.include_router(pages.routes(service), include_in_schema=False)
     return app
 
 
-async def _malformed(_: Request, error: RequestValidationError) -> AsciiJson:
+async def _validation_error(_: Request, error: RequestValidationError) -> AsciiJson:
     first = error.errors()[0]
     place = ".".join(str(part) for part in first["loc"][:3])
     shape = 'Expected JSON like {"inputs": ["a text"]}. ' if first["loc"][0] == "body" else ""
     return AsciiJson({"detail": f"{shape}{place}: {first['msg']}."}, 422)
 
 
-async def _refused(_: Request, error: HTTPException) -> AsciiJson:
+async def _http_error(_: Request, error: HTTPException) -> AsciiJson:
     return AsciiJson({"detail": error.detail}, error.status_code, error.headers)
 
 
 def _model_routes(service: Service) -> APIRouter:
     router, model, options = APIRouter(), service.model, service.options
 
-    async def answer(body: Body, work: Callable[[], Any], most: int) -> AsciiJson:
-        if len(body.inputs) > most:
-            raise HTTPException(413, f"At most {most} inputs fit in one request to this route.")
+    async def answer(body: Body, work: Callable[[], Any], maximum: int) -> AsciiJson:
+        if len(body.inputs) > maximum:
+            raise HTTPException(413, f"At most {maximum} inputs fit in one request to this route.")
         return AsciiJson({"outputs": await service.run(work)})
 
     @router.post("/predict", responses=responses(PredictOutputs, 400))
     async def predict(body: PredictBody) -> AsciiJson:
-        """One prediction for each input, in order. With a graph alone, the linker's spans."""
+        """Predict each input, in order. A server with no model returns the linker's spans."""
 
         def work() -> Batchable | list[dict[str, Any]]:
             examples = inputs.examples(service, body.inputs, options.max_text_length)
             if model is None:
-                return [_linked(service, one.id, one.texts[0], body) for one in examples]
-            asked = DecodeOptions.for_task(model.info.task, body.top, body.min_confidence)
+                return [_linker_prediction(service, example, body) for example in examples]
+            decoding = DecodeOptions.for_task(model.info.task, body.top, body.min_confidence)
             predictor = model.predictor if body.knowledge else model.predictor.without_knowledge()
             if predictor.network is None:
-                return [prediction.to_dict() for prediction in predictor.predict(examples, asked)]
+                return [p.to_dict() for p in predictor.predict(examples, decoding)]
             rows = [*map(predictor.network.processor.rows, examples)]
-            return Batchable(examples, rows, predictor, asked)
+            return Batchable(examples, rows, predictor, decoding)
 
         return await answer(body, work, options.max_inputs)
 
     @router.post("/explain", responses=responses(ExplainOutputs, 400))
     async def explain(body: ExplainBody) -> AsciiJson:
-        """Each input's prediction, with its mentions, their facts and what each changed."""
+        """Predict each input, and list its mentions, their facts and what each changed."""
 
         def work() -> list[Mapping[str, object]]:
             if model is None:
                 raise KnowgraftError("This server has no model to explain. Use /link.")
-            longest = min(options.max_text_length, _EXPLAINED_LENGTH)
-            found = (model.explain([one]) for one in inputs.examples(service, body.inputs, longest))
-            return [one | {"html": one._repr_html_()} if body.html else one for one in found]
+            max_length = min(options.max_text_length, _MAX_EXPLAINED_LENGTH)
+            examples = inputs.examples(service, body.inputs, max_length)
+            explanations = (model.explain([example]) for example in examples)
+            return [e | {"html": e._repr_html_()} if body.html else e for e in explanations]
 
-        return await answer(body, work, min(options.max_inputs, _EXPLAINED_INPUTS))
+        return await answer(body, work, min(options.max_inputs, _MAX_EXPLAINED_INPUTS))
 
     @router.post("/link", responses=responses(LinkOutputs, 400))
     async def link(body: Body) -> AsciiJson:
-        """The mentions in each input. `segment` says in which of its texts."""
+        """Find the mentions in each input. `segment` says which of its texts holds a mention."""
 
         def work() -> list[list[MentionRecord]]:
             examples = inputs.examples(service, body.inputs, options.max_text_length, any_text=True)
-            return [service.mentions((*one.texts, *one.choices)) for one in examples]
+            return [service.mentions((*e.texts, *e.choices)) for e in examples]
 
         return await answer(body, work, options.max_inputs)
 
     return router
 
 
-def _linked(service: Service, id: str | int, text: str, body: PredictBody) -> dict[str, Any]:
+def _linker_prediction(service: Service, example: Example, body: PredictBody) -> dict[str, Any]:
     if body.top is not None:
         raise KnowgraftError("top is for classification and multilabel.")
+    id, text = example.id, example.texts[0]
     spans = service.linked_spans(text) if body.knowledge else []
     kept = [span for span in spans if span["confidence"] >= body.min_confidence]
     return Prediction(id, kept, warning=None if text.strip() else "the text is empty").to_dict()
 
 
-def _health_route(service: Service) -> APIRouter:
-    router = APIRouter()
-
-    @router.get("/health", responses={503: {"model": Health, "description": "It is stuck."}})
+def _add_health_route(app: FastAPI, service: Service) -> None:
+    @app.get("/health", responses={503: {"model": Health, "description": "A job is stuck."}})
     async def health(response: Response) -> Health:
-        """What the model takes. 503, with the status "stuck", while one job holds up all others."""
+        """List the input fields. The status is "stuck", with 503, while a job takes too long."""
         is_stuck = service.worker.busy_seconds > service.options.stuck_seconds
         response.status_code = 503 if is_stuck else 200
         return Health(
@@ -167,5 +180,3 @@ def _health_route(service: Service) -> APIRouter:
             fields=inputs.fields(service),
             token_required=bool(service.token),
         )
-
-    return router

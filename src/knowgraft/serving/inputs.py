@@ -1,4 +1,4 @@
-"""The inputs of each task, as JSON objects: their fields, and the way to and from an example."""
+"""List the fields of each task's JSON inputs, and convert between inputs and examples."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,21 +28,21 @@ def fields(service: Service) -> list[str]:
 
 
 def roles(service: Service) -> list[str]:
-    """The fields that are spans of the text."""
+    """Return the fields that are spans of the text."""
     return [*ROLES.get(service.task, ())]
 
 
 def sample(service: Service) -> dict[str, Any]:
-    """An input to show in an example."""
+    """Return an input to show in example requests."""
     if spans := roles(service):
         return {"text": f"a text with its {' and '.join(spans)}"} | {role: role for role in spans}
     return {n: ["one", "another"] if n == "choices" else f"your {n}" for n in fields(service)}
 
 
 def examples(
-    service: Service, inputs: Sequence[Input], longest: int, any_text: bool = False
+    service: Service, inputs: Sequence[Input], max_length: int, any_text: bool = False
 ) -> list[Example]:
-    """Inputs are read one by one, since strings and objects may be mixed."""
+    """Read the inputs as examples, one by one, since strings and objects may be mixed."""
     found = []
     for index, given in enumerate(inputs):
         where = f"input {index}"
@@ -58,14 +58,14 @@ def examples(
                 ) from None
             has_id = isinstance(given, dict) and given.get("id") is not None
             example = replace(example, id=example.id if has_id else index, where=where)
-        if sum(map(len, (*example.texts, *example.choices))) > longest:
-            raise LimitError(f"{where} is over {longest:,} characters.")
+        if sum(map(len, (*example.texts, *example.choices))) > max_length:
+            raise LimitError(f"{where} is over {max_length:,} characters.")
         found.append(example)
     return found
 
 
 def as_input(service: Service, example: Example) -> dict[str, Any]:
-    """The object with the task's fields that reads as this example."""
+    """Return the input object that reads back as this example."""
     values: list[Any] = [*example.texts]
     if service.task == "choice":
         values.append([*example.choices])
@@ -86,7 +86,7 @@ def as_input(service: Service, example: Example) -> dict[str, Any]:
 
 
 def texts_in(service: Service, given: Input) -> list[str]:
-    """An input's own texts, in the order of the fields."""
+    """Return an input's texts, in the order of the fields."""
     if isinstance(given, str):
         return [given]
     values = [given.get(name) for name in fields(service) if name not in roles(service)]
@@ -102,7 +102,7 @@ def _read(service: Service, given: Input) -> Example:
     if service.model is None:
         (example,) = open_data([given], DataOptions(task="tagging"), labelled=False).examples
         return example
-    # The listed fields hold, whatever the columns of the training data were called.
+    # The fields that /health lists are accepted, whatever the training columns were called.
     names = fields(service)
     is_listed = isinstance(given, dict) and set(given) - {"id", "mentions"} == set(names)
     columns: dict[str, Any] = {

@@ -1,4 +1,4 @@
-"""A graph's nodes, as the page and the previews show them."""
+"""Describe a graph's nodes for the annotation page and for OpenRefine's previews."""
 
 from typing import NotRequired, TypedDict
 
@@ -11,18 +11,21 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.serving.finding import Hit
 from knowgraft.text import names
 
-CHILDREN_AT_ONCE = 50
-_FACTS_OF_A_KIND, _FACTS = 10, 40
+_CHILDREN_PER_PAGE = 50
+_FACTS_PER_RELATION, _MAX_FACTS = 10, 40
 
 
-class NodeSummary(TypedDict):
+class _Node(TypedDict):
     graph: str
     id: str
     name: str
     definition: str
-    """Its first 200 characters."""
+    """In a summary, only the first 200 characters."""
+
+
+class NodeSummary(_Node):
     matched: NotRequired[str]
-    """In a search, the other name of the node that fitted."""
+    """In a search, the synonym that matched the query."""
 
 
 class NodeFact(TypedDict):
@@ -32,11 +35,7 @@ class NodeFact(TypedDict):
     """Whether the relation leads from that node to this one."""
 
 
-class NodeCard(TypedDict):
-    graph: str
-    id: str
-    name: str
-    definition: str
+class NodeCard(_Node):
     synonyms: list[str]
     parents: list[NodeSummary]
     children: list[NodeSummary]
@@ -62,7 +61,7 @@ def hit_summary(graph: KnowledgeGraph, hit: Hit) -> NodeSummary:
 
 def card(graph: KnowledgeGraph, node: int, skipped_children: int = 0) -> NodeCard:
     entity, below = graph.entity(node), children_of(graph, node)
-    shown = below[skipped_children : skipped_children + CHILDREN_AT_ONCE]
+    shown = below[skipped_children : skipped_children + _CHILDREN_PER_PAGE]
     return {
         "graph": graph.name,
         "id": entity.id,
@@ -86,7 +85,7 @@ def children_of(graph: KnowledgeGraph, node: int) -> list[int]:
 
 
 def top_nodes(graph: KnowledgeGraph) -> np.ndarray:
-    """Where browsing starts: the parents that have none, the largest first, or else all nodes."""
+    """Return the hierarchy's roots, most children first. With no hierarchy, return all nodes."""
     below, _, above = graph.edges(np.arange(len(graph)), graph.parent_types)
     roots = np.setdiff1d(above, below[below != above])
     sizes = np.bincount(above, minlength=len(graph))[roots]
@@ -95,12 +94,12 @@ def top_nodes(graph: KnowledgeGraph) -> np.ndarray:
 
 def _facts(graph: KnowledgeGraph, node: int) -> list[NodeFact]:
     types = [name for name in graph.both_ways() if not direction(name.removeprefix(INVERSE))]
-    _, kinds, others = graph.edges(np.array([node]), types, _FACTS_OF_A_KIND)
+    _, kinds, others = graph.edges(np.array([node]), types, _FACTS_PER_RELATION)
     return [
         {
             "relation": graph.relation_label(types[kind].removeprefix(INVERSE)),
             "node": summary(graph, other),
             "backwards": types[kind].startswith(INVERSE),
         }
-        for kind, other in zip(kinds[:_FACTS].tolist(), others[:_FACTS].tolist(), strict=True)
+        for kind, other in zip(kinds.tolist()[:_MAX_FACTS], others.tolist(), strict=False)
     ]

@@ -10,13 +10,13 @@ class ServeOptions:
     host: str = option("127.0.0.1", "The address to listen on.")
     port: int = option(8000, "The port to listen on.", low=0, high=65535)
     token: str | None = option(None, "A bearer token to require. Or set KNOWGRAFT_TOKEN.")
-    max_body_bytes: int = option(1_000_000, "The largest request.", low=1)
-    max_text_length: int = option(20_000, "Characters in one input's texts.", low=1)
+    max_body_bytes: int = option(1_000_000, "The largest request body.", low=1)
+    max_text_length: int = option(20_000, "The most characters in one input's texts.", low=1)
     max_inputs: int = option(256, "Inputs in one request to /predict, /link or /reconcile.", low=1)
     max_queue: int = option(128, "Requests that may wait. Further ones get 503.", low=1)
-    stuck_seconds: float = option(60.0, "When one job takes this long, /health says 503.", low=0)
+    stuck_seconds: float = option(60.0, "When one job takes this long, /health gives 503.", low=0)
     max_upload_bytes: int = option(10_000_000, "The largest upload, packed or unpacked.", low=1)
-    max_upload_texts: int = option(5_000, "Texts in one upload.", low=1)
+    max_upload_texts: int = option(5_000, "The most texts in one upload.", low=1)
     allow_origins: tuple[str, ...] = option(
         (),
         "A site whose pages may call the server, such as OpenRefine's http://127.0.0.1:3333. "

@@ -1,10 +1,8 @@
-"""The page to work in, its scripts, and the reference of the routes. None holds any data."""
+"""The routes of the annotation page, its scripts and the API reference. None holds any data."""
 
 import json
 import shlex
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
@@ -43,24 +41,22 @@ def routes(service: Service) -> APIRouter:
 
     @router.get("/docs")
     async def docs(request: Request) -> HTMLResponse:
-        schema, root = (
-            request.app.openapi(),
-            str(request.url.replace(query="")).removesuffix("docs"),
-        )
+        schema = request.app.openapi()
+        root = str(request.url.replace(query="")).removesuffix("docs")
+        operations = [
+            (method.upper(), path, operation)
+            for path, methods in schema["paths"].items()
+            for method, operation in methods.items()
+        ]
         reference = fill(
             "serving/docs.html",
             example=_curl(service, f"{root}predict"),
-            operations=[*_operations(schema)],
+            operations=operations,
             shapes=schema["components"]["schemas"],
         )
         return html_response(document("knowgraft: the HTTP routes", reference))
 
     return router
-
-
-def _operations(schema: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    for path, verbs in schema["paths"].items():
-        yield from ((verb.upper(), path, operation) for verb, operation in verbs.items())
 
 
 def _curl(service: Service, address: str) -> str:

@@ -1,20 +1,21 @@
-"""The OpenAPI schema of each answer, made from the types that the code itself returns."""
+"""The responses' JSON encoding, and their OpenAPI schemas, made from the types in the code."""
 
 import dataclasses
 import functools
+import json
 import operator
 import types
 import typing
 from typing import Any, NotRequired, TypedDict
 
+from fastapi.responses import JSONResponse
 from pydantic import ConfigDict, create_model
 
-from knowgraft.linking.mentions import MentionRecord
 from knowgraft.network.explaining.records import ExplanationRecord
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.tagging import FoundSpan
 
-_MEANINGS = {
+_ERROR_DESCRIPTIONS = {
     400: "The body cannot be parsed.",
     401: "The server has a token, and the request lacks it.",
     404: "There is no such node.",
@@ -25,24 +26,19 @@ _MEANINGS = {
 }
 
 
+class AsciiJson(JSONResponse):
+    """JSON in ASCII, because a request can hold a lone surrogate, which UTF-8 cannot encode."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content).encode()
+
+
 class Refusal(TypedDict):
     detail: str
 
 
 class ServedExplanation(ExplanationRecord):
     html: NotRequired[str]
-
-
-class PredictOutputs(TypedDict):
-    outputs: list[Prediction]
-
-
-class ExplainOutputs(TypedDict):
-    outputs: list[ServedExplanation]
-
-
-class LinkOutputs(TypedDict):
-    outputs: list[list[MentionRecord]]
 
 
 _EXACT_TYPES = {
@@ -52,19 +48,19 @@ _EXACT_TYPES = {
 }
 
 
-def responses(answer: Any, *more_refusals: int) -> dict[int | str, dict[str, Any]]:
-    """For a route's `responses`. They describe its bodies, and leave them as they are."""
+def responses(answer: Any, *more_errors: int) -> dict[int | str, dict[str, Any]]:
+    """Return a route's `responses`, which document its bodies and do not validate them."""
     found: dict[int | str, dict[str, Any]] = {
         200: {"model": _as_pydantic(answer)} if answer else {}
     }
-    for status in sorted({401, 413, 422, 500, 503, *more_refusals}):
-        found[status] = {"model": _as_pydantic(Refusal), "description": _MEANINGS[status]}
+    for status in sorted({401, 413, 422, 500, 503, *more_errors}):
+        found[status] = {"model": _as_pydantic(Refusal), "description": _ERROR_DESCRIPTIONS[status]}
     return found
 
 
 @functools.cache
 def _as_pydantic(kind: Any) -> Any:
-    """Before Python 3.12, pydantic takes no `typing.TypedDict`."""
+    """Convert a type to pydantic's models, as it takes no `typing.TypedDict` before Python 3.12."""
     if typing.is_typeddict(kind):
         required = kind.__required_keys__
     elif dataclasses.is_dataclass(kind):
@@ -81,6 +77,6 @@ def _as_pydantic(kind: Any) -> Any:
             ... if name in required else None,
         )
         for name, hint in typing.get_type_hints(kind).items()
-        if (kind, name) != (Prediction, "is_partial")  # which is never sent
+        if (kind, name) != (Prediction, "is_partial")  # this field is never sent
     }
     return create_model(kind.__name__, __config__=ConfigDict(extra="forbid"), **fields)

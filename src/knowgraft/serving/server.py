@@ -1,6 +1,7 @@
-"""Serving a model, or graphs alone, over HTTP."""
+"""`serve` and `create_app`: serve a model, or graphs alone, over HTTP."""
 
 import socket
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,46 +18,73 @@ from knowgraft.serving.options import ServeOptions
 Served = Model | KnowledgeGraph | str | Path | None
 
 
-def create_app(
-    model: Served = None, *, graphs: Any = (), device: str = "auto", **serving: Any
-) -> Any:
-    """The FastAPI application, for a server of your own. `serving` takes `ServeOptions`' fields.
+def serve(
+    model: Served = None,
+    *,
+    graphs: Any = (),
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    token: str | None = None,
+    allow_origins: Sequence[str] = (),
+    device: str = "auto",
+    **serving: Any,
+) -> None:
+    """Serve the annotation page and the HTTP API, until interrupted.
 
-    `graphs` are served alone or, with a model, are edited ones to replace its own.
+    Args:
+        model: A model or its folder. A graph, its folder or its source file is served alone.
+        graphs: Graphs to serve alone or, with a model, edited graphs that replace the model's.
+        host: The address to listen on.
+        port: The port to listen on. 0 takes any free port.
+        token: A bearer token to require. By default, the value of `KNOWGRAFT_TOKEN`, if any.
+        allow_origins: The sites whose pages may call the server, such as OpenRefine's.
+        device: Where to run a model that is loaded from a folder: auto, cpu, cuda or mps.
+        **serving: The other server options, such as `approximate` and the limits on a request.
     """
-    chosen, sources = options.build(ServeOptions, serving), as_graph_list(graphs)
-    require("fastapi", "serve")
-    from knowgraft.serving import app
-
-    if isinstance(model, Model):
-        return app.build_app(model.with_graphs(graphs) if sources else model, chosen)
-    if isinstance(model, str | Path) and not _is_graph(Path(model)):
-        return app.build_app(load(model, graphs=graphs, device=device), chosen)
-    sources = sources if model is None else [model, *sources]
-    if not sources:
-        raise KnowgraftError("Give a model to serve, or a --graph.")
-    return app.build_app(None, chosen, [open_graph(s, language=chosen.language) for s in sources])
-
-
-def serve(model: Served = None, *, graphs: Any = (), device: str = "auto", **serving: Any) -> None:
-    """Answer requests until interrupted."""
-    chosen, uvicorn = options.build(ServeOptions, serving), require("uvicorn", "serve")
-    app = create_app(model, graphs=graphs, device=device, **serving)
+    options.build(ServeOptions, {"host": host, "port": port})
+    uvicorn = require("uvicorn", "serve")
+    app = create_app(
+        model, graphs=graphs, token=token, allow_origins=allow_origins, device=device, **serving
+    )
     try:
-        family = socket.AF_INET6 if ":" in chosen.host else socket.AF_INET
-        listener = socket.create_server((chosen.host, chosen.port), family=family)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise KnowgraftError(
-            f"Cannot listen on {chosen.host}:{chosen.port}: {error.strerror}. Try another --port."
+            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port."
         ) from None
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        host = f"[{chosen.host}]" if ":" in chosen.host else chosen.host
-        log.info(f"Serving at http://{host}:{listener.getsockname()[1]}/ (Ctrl-C stops).")
-        # The access log is off: a request's address line can hold a user's text.
+        url_host = f"[{host}]" if ":" in host else host
+        log.info(f"Serving at http://{url_host}:{listener.getsockname()[1]}/ (Ctrl-C stops).")
+        # The access log is off: a request's URL can hold a user's text.
         uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning")).run([listener])
 
 
-def _is_graph(path: Path) -> bool:
-    """A graph's folder or its source file, given in the place of a model."""
+def create_app(
+    model: Served = None,
+    *,
+    graphs: Any = (),
+    token: str | None = None,
+    allow_origins: Sequence[str] = (),
+    device: str = "auto",
+    **serving: Any,
+) -> Any:
+    """Return the FastAPI application, to run or mount yourself. The arguments are as in `serve`."""
+    serving |= {"token": token, "allow_origins": allow_origins}
+    chosen, sources = options.build(ServeOptions, serving), as_graph_list(graphs)
+    require("fastapi", "serve")
+    from knowgraft.serving.app import build_app
+
+    if isinstance(model, Model):
+        return build_app(model.with_graphs(graphs) if sources else model, chosen)
+    if isinstance(model, str | Path) and not _is_graph_path(Path(model)):
+        return build_app(load(model, graphs=graphs, device=device), chosen)
+    sources = sources if model is None else [model, *sources]
+    if not sources:
+        raise KnowgraftError("Give a model to serve, or a --graph.")
+    return build_app(None, chosen, [open_graph(s, language=chosen.language) for s in sources])
+
+
+def _is_graph_path(path: Path) -> bool:
     return (path / store.MANIFEST).is_file() or path.is_file()

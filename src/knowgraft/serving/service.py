@@ -1,11 +1,10 @@
-"""Service: what the routes answer from, and the one way in which they run their work."""
+"""Service: the model, graphs and worker that all routes share."""
 
 import os
+import queue
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
-import numpy as np
 from fastapi import HTTPException
 
 from knowgraft._support.errors import KnowgraftError, LimitError
@@ -17,14 +16,13 @@ from knowgraft.linking.mentions import LinkOptions, MentionRecord
 from knowgraft.mapping.index import TermIndex
 from knowgraft.models.model import Model
 from knowgraft.serving.finding import NodeFinder
-from knowgraft.serving.nodes import top_nodes
 from knowgraft.serving.options import ServeOptions
-from knowgraft.serving.worker import Busy, Worker
+from knowgraft.serving.worker import Worker
 from knowgraft.tasks.tagging import FoundSpan, found_span
 
 
 class Service:
-    """With no model, the linker answers as a tagger would."""
+    """The state of one application. With no model, the linker answers as a tagger would."""
 
     def __init__(
         self, model: Model | None, graphs: Sequence[KnowledgeGraph], options: ServeOptions
@@ -42,22 +40,21 @@ class Service:
         self._annotators = [Annotator(graph, linking) for graph in graphs]
         answer_graph = model.predictor.answer_graph if model else None
         self.graphs = sorted(graphs, key=lambda graph: graph is not answer_graph)
-        """The one whose nodes are the answers comes first."""
+        """The graph whose ids the model predicts comes first."""
         self.finders = [NodeFinder(graph, self._index_of(graph)) for graph in self.graphs]
 
     async def run(self, work: Callable[[], Any]) -> Any:
-        """What `work` gives on the worker's thread. A failure becomes an HTTP status."""
+        """Run `work` on the worker's thread, and turn a failure into an HTTP status."""
         try:
             return await self.worker.run(work)
-        except Busy:
-            raise HTTPException(
-                503, "Too many requests are waiting.", {"Retry-After": "1"}
-            ) from None
+        except queue.Full:
+            headers = {"Retry-After": "1"}
+            raise HTTPException(503, "Too many requests are waiting.", headers) from None
         except KnowgraftError as error:
             raise HTTPException(413 if isinstance(error, LimitError) else 422, str(error)) from None
         except HTTPException:
             raise
-        except Exception as error:  # its message could quote the input, so only its kind is logged
+        except Exception as error:  # its message could quote the input, so only its type is logged
             log.error(f"A request failed with {type(error).__name__}.")
             raise HTTPException(500, "The model failed on this request.") from None
 
@@ -82,11 +79,6 @@ class Service:
             if graph_name in (None, graph.name) and (node := graph.index(id)) is not None:
                 return graph, node
         return None
-
-    @cached_property
-    def tops(self) -> list[np.ndarray]:
-        """Each graph's."""
-        return [*map(top_nodes, self.graphs)]
 
     def _index_of(self, graph: KnowledgeGraph) -> TermIndex | None:
         learnt = self.model.term_index if self.model else None

@@ -1,4 +1,4 @@
-"""One thread that owns the model, and answers waiting predictions in one batch."""
+"""Worker: the one thread that runs the model, and batches the predictions that are waiting."""
 
 import asyncio
 import queue
@@ -13,11 +13,7 @@ from knowgraft.models.model import Model
 from knowgraft.network.protocol import DecodeOptions, Predictor
 from knowgraft.tasks.encoding.rows import Row
 
-_ROWS_AT_ONCE = 128
-
-
-class Busy(Exception):
-    """The queue is full."""
+_MAX_BATCH_ROWS = 128
 
 
 @dataclass
@@ -32,62 +28,55 @@ class Batchable:
 
 
 class Worker:
-    """The linkers' caches and the network are not made for several threads, so one uses them.
+    """Runs all jobs on one thread, because the linkers' caches and the network are not thread-safe.
 
-    It starts with a request and ends with its executor, since a mounted application is told of
-    neither the server's start nor its end.
+    The thread starts with the first request and ends with its executor, because a mounted
+    application gets no start-up or shutdown events.
     """
 
     def __init__(self, model: Model | None, max_queue: int) -> None:
         self.model = model
         self._jobs: queue.Queue[tuple[Callable[[], Any], Future[Any]]] = queue.Queue(max_queue)
         self._thread = ThreadPoolExecutor(1, "knowgraft-worker")
-        self._round: Future[None] | None = None
-        self._began: float | None = None
+        self._drain: Future[None] | None = None
+        self._started_at: float | None = None
 
     @property
     def busy_seconds(self) -> float:
-        """How long the job in hand has taken."""
-        began = self._began
+        """Return how long the current job has been running."""
+        began = self._started_at
         return 0 if began is None else time.monotonic() - began
 
-    def start(self) -> None:
-        """See that a round of the queue is yet to begin: one that has begun may be ending."""
-        if self._round is None or self._round.running() or self._round.done():
-            self._round = self._thread.submit(self._empty_queue)
-
-    def stop(self) -> None:
-        """Wait until the jobs are done."""
-        self._thread.submit(self._empty_queue).result()
-
     async def run(self, work: Callable[[], Any]) -> Any:
-        """What `work` returns or, if that is a `Batchable`, its predictions."""
+        """Return the result of `work` or, for a `Batchable`, its predictions.
+
+        Raises `queue.Full` if too many jobs are waiting.
+        """
         result: Future[Any] = Future()
-        try:
-            self._jobs.put_nowait((work, result))
-        except queue.Full:
-            raise Busy from None
-        self.start()
+        self._jobs.put_nowait((work, result))
+        # A drain that has started may be about to end and miss this job, so one must be pending.
+        if self._drain is None or self._drain.running() or self._drain.done():
+            self._drain = self._thread.submit(self._drain_queue)
         return await asyncio.wrap_future(result)
 
-    def _empty_queue(self) -> None:
-        # No timer: while one batch runs, the next gathers in the queue.
+    def _drain_queue(self) -> None:
+        # No timer is needed: while one batch runs, the next gathers in the queue.
         waiting: dict[Future[Any], Batchable] = {}
         while not self._jobs.empty():
             work, result = self._jobs.get()
-            self._began = time.monotonic()
-            if part := _begin(work, result):
+            self._started_at = time.monotonic()
+            if part := _run_job(work, result):
                 waiting[result] = part
-            rows = sum(len(own) for gathered in waiting.values() for own in gathered.rows)
-            can_grow = part and not self._jobs.empty() and rows < _ROWS_AT_ONCE
+            row_count = sum(len(rows) for job in waiting.values() for rows in job.rows)
+            can_grow = part and not self._jobs.empty() and row_count < _MAX_BATCH_ROWS
             if waiting and not can_grow:
                 self._predict(waiting)
                 waiting = {}
-            self._began = None
+            self._started_at = None
 
     def _predict(self, waiting: dict[Future[Any], Batchable]) -> None:
         assert self.model and self.model.network, "only a network's work is batched"
-        rows = [own for part in waiting.values() for own in part.rows]
+        rows = [example_rows for part in waiting.values() for example_rows in part.rows]
         try:
             found = iter(self.model.network.run_rows(rows))
         except Exception as error:
@@ -103,8 +92,8 @@ class Worker:
                 result.set_exception(error)
 
 
-def _begin(work: Callable[[], Any], result: Future[Any]) -> Batchable | None:
-    """Finish a job, unless what is left of it can be batched."""
+def _run_job(work: Callable[[], Any], result: Future[Any]) -> Batchable | None:
+    """Run a job and set its result. If the job gives a `Batchable`, return that instead."""
     if result.set_running_or_notify_cancel():
         try:
             if isinstance(outcome := work(), Batchable):

@@ -1,4 +1,4 @@
-// Requests. Addresses are relative, so that the page also works under a prefix.
+// Requests to the server. URLs are relative, so that the page also works under a prefix.
 
 const TOKEN = `knowgraft-token:${location.pathname}`;
 
@@ -26,7 +26,7 @@ export const get = (route, query = {}) => send(route, query);
 export const upload = (file, reading) =>
   send("upload", { name: file.name, ...reading }, { method: "POST", body: file });
 
-/** The output for one input. */
+/** Post one input, and return its output. */
 export async function ask(route, input, more = {}) {
   const body = JSON.stringify({ inputs: [input], ...more });
   const headers = { "Content-Type": "application/json" };

@@ -1,6 +1,6 @@
-// What the editors share.
+// The controls and helpers that all editors share.
 //
-// An editor is {stretches(work, segment), panel(work), labels(work)}: what to mark in the text, the
+// An editor is {highlights(work, segment), panel(work), labels(work)}: what to mark in the text, the
 // controls under it, and the fields that `train` reads as the answer.
 
 import { button, el, percent } from "./dom.js";
@@ -8,7 +8,7 @@ import { reveal } from "./graph.js";
 import { slice } from "./offsets.js";
 import { change, openNextUnchecked, session } from "./session.js";
 
-/** The open input's texts, with their fields' names, in the order that `segment` counts. */
+/** Return the open input's texts, with their fields' names, in the order that `segment` counts. */
 export const segments = (item = session.item) =>
   session.about.fields
     .filter((field) => !session.about.roles.includes(field))
@@ -18,12 +18,12 @@ export const wordsOf = (mark) => slice(segments()[mark.segment].text, mark);
 
 export function tagged(mark, words) {
   const { node, confidence } = mark;
-  const said = [node?.id ?? mark.label, percent(confidence)];
-  const title = `${words}: ${[node?.name, ...said].filter(Boolean).join(", ")}`;
-  return { start: mark.start, end: mark.end, tag: said.filter(Boolean).join(" · "), title };
+  const shown = [node?.id ?? mark.label, percent(confidence)];
+  const title = `${words}: ${[node?.name, ...shown].filter(Boolean).join(", ")}`;
+  return { start: mark.start, end: mark.end, tag: shown.filter(Boolean).join(" · "), title };
 }
 
-/** The graph's mentions, where they only inform the answer. */
+/** Return the graph's mentions as highlights, for tasks in which they are not the answer. */
 export const mentions = (work, segment) =>
   work.marks
     .filter((mark) => mark.segment === segment)
@@ -37,7 +37,7 @@ export function acceptButton(isPossible) {
   return button("Accept", accept, { key: "a", class: "main", disabled: !isPossible });
 }
 
-/** Pressing it leaves the selected words selected. */
+/** Make a button that keeps the text selection when it is pressed. */
 export const selectionButton = (label, onclick, key) =>
   button(label, onclick, { key, onmousedown: (event) => event.preventDefault() });
 

@@ -1,8 +1,8 @@
-// Building elements. Strings become text nodes, so nothing that a user wrote is read as markup.
+// Helpers that build elements. Strings become text nodes, so nothing that a user wrote is read as markup.
 
 export const byId = (id) => document.getElementById(id);
 
-/** An attribute named `onclick` or the like is a listener. False and null leave one out. */
+/** Make an element. Attributes such as `onclick` are listeners. False or null omits one. */
 export function el(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
@@ -19,11 +19,11 @@ export function fill(element, ...children) {
   element.replaceChildren(content);
 }
 
-/** With a `key`, keys.js presses it. */
+/** Make a button. `key` is its keyboard shortcut, which keys.js handles. */
 export function button(label, onclick, { key, ...attributes } = {}) {
   const hint = key && el("kbd", { "aria-hidden": "true" }, key);
-  const own = { type: "button", onclick, "data-key": key, "aria-keyshortcuts": key };
-  return el("button", { ...own, ...attributes }, label, hint);
+  const defaults = { type: "button", onclick, "data-key": key, "aria-keyshortcuts": key };
+  return el("button", { ...defaults, ...attributes }, label, hint);
 }
 
 export const muted = (...children) => el("span", { class: "muted" }, ...children);
@@ -31,7 +31,7 @@ export const row = (...children) => el("div", { class: "row" }, ...children);
 export const percent = (share) => (share == null ? "" : `${Math.round(100 * share)}%`);
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
-export function brief(text, most) {
-  const letters = [...text.slice(0, 4 * most).trim().replace(/\s+/g, " ")];
-  return letters.length > most ? `${letters.slice(0, most).join("")}…` : letters.join("");
+export function shorten(text, limit) {
+  const letters = [...text.slice(0, 4 * limit).trim().replace(/\s+/g, " ")];
+  return letters.length > limit ? `${letters.slice(0, limit).join("")}…` : letters.join("");
 }

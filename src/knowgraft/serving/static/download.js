@@ -1,4 +1,4 @@
-// The checked texts, as a file that `train` takes.
+// Download the checked texts as a file that `train` reads.
 
 import { count, el } from "./dom.js";
 import { editor } from "./editors.js";

@@ -1,4 +1,4 @@
-// How each task's answers are corrected, and what the page calls it.
+// The editor of each task, with the line that describes the task on the page.
 
 import { mentions, verdict } from "./controls.js";
 import { labelsEditor } from "./labels.js";
@@ -32,7 +32,7 @@ const EDITORS = {
 /** A plugin's task may answer in any shape, so its answers are only shown. */
 const VIEWER = {
   purpose: "Shows a model’s answers",
-  stretches: mentions,
+  highlights: mentions,
   panel: (work) => verdict("The model says: ", JSON.stringify(work.answer)),
 };
 

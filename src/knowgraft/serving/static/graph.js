@@ -1,7 +1,7 @@
-// The graph, beside the text.
+// The panel for searching and browsing the graph, beside the text.
 
 import { byId, el, fill } from "./dom.js";
-import { finder, searchNodes } from "./finder.js";
+import { finder, searchNodes } from "./search.js";
 
 let browser, followed;
 
@@ -12,7 +12,7 @@ export function setUpGraph() {
   byId("graph").hidden = false;
 }
 
-/** Shows the selected mark's node once, so that a search is not undone by the next redraw. */
+/** Show the selected mark's node once, so that a search is not undone by the next redraw. */
 export function follow(node) {
   if (node?.graph && node.id !== followed) browser.showNode(node);
   followed = node?.id;

@@ -1,4 +1,4 @@
-// A key presses the button, or enters the box, that has it as `data-key`.
+// Keyboard shortcuts. A key presses the button, or focuses the box, that has it as `data-key`.
 
 const ALIASES = { ArrowRight: "j", ArrowLeft: "k" };
 

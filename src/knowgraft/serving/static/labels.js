@@ -1,6 +1,6 @@
 // The editor of an answer that is one label, or several.
 
-import { chooseLabel } from "./choosing.js";
+import { chooseLabel } from "./dialogs.js";
 import { acceptButton, mentions, verdict } from "./controls.js";
 import { button, el, muted, percent, row } from "./dom.js";
 import { change } from "./session.js";
@@ -8,8 +8,8 @@ import { change } from "./session.js";
 const chosen = (answer) => [answer ?? []].flat();
 
 /**
- * `field` is the answer's name in training data. `isClosed` allows only the listed options, and
- * `names` gives some of them plainer words.
+ * Make the editor. `field` is the answer's name in training data. `isClosed` allows only the
+ * listed options, and `names` maps labels to the words to show for them.
  */
 export function labelsEditor({ field, isSeveral = false, isClosed = false, names = {} }) {
   const nameOf = (option) => (Object.hasOwn(names, option.label) ? names[option.label] : option.name);
@@ -52,14 +52,14 @@ export function labelsEditor({ field, isSeveral = false, isClosed = false, names
 
   function heading(work) {
     if (work.answer === null) return verdict("No answer. Choose one, or this text is left out.");
-    const said = work.options.filter((one) => chosen(work.answer).includes(one.label)).map(nameOf);
-    const isModels = `${work.answer}` === `${work.suggested}`;
-    const answer = el("strong", {}, said.join(", ") || "no label");
-    return verdict(isModels ? "The model says: " : "You say: ", answer);
+    const shown = work.options.filter((one) => chosen(work.answer).includes(one.label)).map(nameOf);
+    const isUnchanged = `${work.answer}` === `${work.suggested}`;
+    const answer = el("strong", {}, shown.join(", ") || "no label");
+    return verdict(isUnchanged ? "The model says: " : "You say: ", answer);
   }
 
   return {
-    stretches: mentions,
+    highlights: mentions,
     panel: (work) => [
       heading(work),
       el("div", { class: "options" }, work.options.map((one, at) => optionButton(work, one, at))),

@@ -1,6 +1,6 @@
-// Starting the page.
+// Start the page.
 
-import { setUpAdding } from "./adding.js";
+import { setUpAdding } from "./input.js";
 import { get, hasToken, setToken } from "./api.js";
 import { byId, count, fill } from "./dom.js";
 import { download } from "./download.js";
@@ -8,7 +8,7 @@ import { editor } from "./editors.js";
 import { setUpGraph } from "./graph.js";
 import { onKey } from "./keys.js";
 import { clearMessages, showProblem } from "./messages.js";
-import { drawOpenRefine } from "./programs.js";
+import { drawOpenRefine } from "./snippets.js";
 import { removeAll, session, start } from "./session.js";
 import { draw } from "./view.js";
 

@@ -1,4 +1,4 @@
-// What the page has to tell: one problem or one notice at a time.
+// Show one problem or one notice at a time.
 
 import { button, byId, el, fill } from "./dom.js";
 

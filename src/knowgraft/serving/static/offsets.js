@@ -1,4 +1,4 @@
-// Places in a text. The server and `train` count code points, where JavaScript counts UTF-16 units.
+// Offsets in a text. The server and `train` count code points, but JavaScript counts UTF-16 units.
 
 export const length = (text) => [...text].length;
 export const slice = (text, { start, end }) => [...text].slice(start, end).join("");
@@ -8,8 +8,8 @@ const SPACELESS = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=
 const isLetter = (sign = "") => /[\p{L}\p{N}\p{Mc}\u0300-\u036f]/u.test(sign) && !SPACELESS.test(sign);
 const isInsideWord = (letters, at) => isLetter(letters[at - 1]) && isLetter(letters[at]);
 
-/** Without spaces at its ends, and widened to whole words. Null if nothing is left. */
-function tidied(text, start, end) {
+/** Trim a span, and widen it to whole words. Return null if nothing is left. */
+function snapToWords(text, start, end) {
   const letters = [...text];
   while (start < end && /\s/.test(letters[start])) start++;
   while (start < end && /\s/.test(letters[end - 1])) end--;
@@ -19,7 +19,7 @@ function tidied(text, start, end) {
   return { start, end };
 }
 
-/** What is selected in an element that shows a text. The selection may run past its edges. */
+/** Return the span selected in an element's text. The selection may run past the element. */
 export function selectedIn(element) {
   const selection = getSelection();
   if (selection.isCollapsed || !selection.getRangeAt(0).intersectsNode(element)) return null;
@@ -33,10 +33,10 @@ export function selectedIn(element) {
   };
   const text = element.textContent;
   const start = lengthUpTo(startContainer, startOffset, 0);
-  return tidied(text, start, lengthUpTo(endContainer, endOffset, length(text)));
+  return snapToWords(text, start, lengthUpTo(endContainer, endOffset, length(text)));
 }
 
-/** Each place where the words stand whole, in any case and with any spaces between them. */
+/** Return the spans of all whole-word matches, ignoring case and the amount of space. */
 export function occurrences(text, words) {
   if (!words.trim()) return [];
   const pattern = words.trim().replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+");

@@ -1,16 +1,16 @@
-// A text with stretches of it marked. They may nest and overlap.
+// Draw a text with highlights, which may nest and overlap.
 //
 // The element's text is exactly the input's, because offsets.js counts in it. So tags are drawn
 // by the style sheet, from an attribute.
 
 import { el } from "./dom.js";
 
-/** A stretch is {start, end, look}, and may have a `tag`, a `title` for it, and `onPick`. */
-export function passage(text, stretches, segment) {
+/** A highlight is {start, end, look}, and may have a `tag`, a `title` for it, and `onPick`. */
+export function passage(text, highlights, segment) {
   const letters = [...text];
-  const edges = new Set([0, letters.length, ...stretches.flatMap(({ start, end }) => [start, end])]);
+  const edges = new Set([0, letters.length, ...highlights.flatMap(({ start, end }) => [start, end])]);
   const cuts = [...edges].sort((one, other) => one - other);
-  const shortestFirst = stretches.toSorted((a, b) => a.end - a.start - (b.end - b.start));
+  const shortestFirst = highlights.toSorted((a, b) => a.end - a.start - (b.end - b.start));
   const pieces = cuts.slice(1).map((end, place) => {
     const start = cuts[place];
     const over = shortestFirst.filter((one) => one.start <= start && end <= one.end);
@@ -27,11 +27,11 @@ function piece(words, over) {
   return el("mark", { class: classes(shown, over.length > 1 && "nested"), onclick }, words);
 }
 
-function tagOf(stretch) {
-  const { tag, title, onPick } = stretch;
-  const own = { class: classes(stretch, "tag"), "data-tag": tag, title, "aria-label": title };
-  return onPick ? el("button", { ...own, type: "button", onclick: onPick }) : el("span", own);
+function tagOf(highlight) {
+  const { tag, title, onPick } = highlight;
+  const attributes = { class: classes(highlight, "tag"), "data-tag": tag, title, "aria-label": title };
+  return onPick ? el("button", { ...attributes, type: "button", onclick: onPick }) : el("span", attributes);
 }
 
-const classes = (stretch, more) =>
-  [stretch.look, stretch.isSelected && "selected", more].filter(Boolean).join(" ");
+const classes = (highlight, more) =>
+  [highlight.look, highlight.isSelected && "selected", more].filter(Boolean).join(" ");

@@ -1,7 +1,7 @@
-// The texts, which one is open, and every change to them.
+// The page's state: the texts, which one is open, and every change to them.
 //
 // An item is {key, id, input, work, isChecked}. `work` is the server's draft with the person's
-// changes, and is null until the first one. So a text that nobody has touched is asked afresh
+// changes, and is null until the first one. So an untouched text is predicted again
 // after a reload, and gets the answer of a model that was trained in the meantime.
 
 import { ask } from "./api.js";
@@ -28,7 +28,7 @@ async function reload() {
   open(session.items.find((item) => item.key === key) ?? session.items[0]);
 }
 
-/** The open text's answer as it stands, or nothing while the server works on it. */
+/** Return the open text's current answer, or nothing while the server is working on it. */
 export const work = () => session.item && (session.item.work ?? drafts.get(session.item.key));
 
 export async function open(item) {
@@ -63,7 +63,7 @@ export async function add(items) {
   open(added.find((item) => !item.isChecked) ?? added[0]);
 }
 
-/** `edit` changes the open text's work, and says whether the text now counts as checked. */
+/** Apply `edit` to the open text's work. It returns whether the text now counts as checked. */
 export function change(edit) {
   const { item, selected } = session;
   clearMessages();
@@ -98,7 +98,7 @@ export async function removeAll() {
   await reload();
 }
 
-/** The next text that is not checked, going round. With none left, this one stays open. */
+/** Open the next unchecked text, wrapping around. With none left, this one stays open. */
 export function openNextUnchecked() {
   const { items, item } = session;
   const place = items.indexOf(item);

@@ -1,6 +1,6 @@
 // The editor of marked concepts. A mark's status is accepted, rejected, or missing until decided.
 
-import { chooseNode, chooseWords } from "./choosing.js";
+import { chooseNode, chooseWords } from "./dialogs.js";
 import { segments, selectionButton, tagged, verdict, wordsOf } from "./controls.js";
 import { button, el, muted, percent, row } from "./dom.js";
 import { follow } from "./graph.js";
@@ -16,21 +16,21 @@ const types = (work) => [
   ...new Set([...session.about.labels, ...work.marks].map((one) => one.label)),
 ];
 
-/** Marks of the same words and the same concept, this one among them. */
+/** Return the marks with the same words and concept as this one, including itself. */
 function repeats(work, mark) {
   const words = wordsOf(mark).toLowerCase();
   const isSame = (other) => other.node?.id === mark.node?.id && wordsOf(other).toLowerCase() === words;
   return work.marks.filter(isSame);
 }
 
-function decide(outcome, goesOn = true) {
+function decide(outcome, movesOn = true) {
   change((work) => {
     const place = selected(work);
     const mark = work.marks[place];
     for (const one of decidesRepeats ? repeats(work, mark) : [mark]) Object.assign(one, outcome);
     const later = work.marks.findIndex((one, at) => at > place && isOpen(one));
     const next = later < 0 ? work.marks.findIndex(isOpen) : later;
-    session.selected = goesOn && next >= 0 ? next : place;
+    session.selected = movesOn && next >= 0 ? next : place;
     return next < 0;
   });
 }
@@ -40,7 +40,7 @@ async function changeConcept(mark) {
   if (node !== undefined) decide({ node, confidence: null, status: "accepted" });
 }
 
-/** Other places with the same words become suggestions. */
+/** Add a missed mention. Other occurrences of its words become suggestions. */
 async function addMissed() {
   const place = await chooseWords(0, "Which words were missed?");
   if (!place) return;
@@ -71,9 +71,9 @@ function finish() {
 function description(mark) {
   const { node, confidence } = mark;
   const meaning = node ? [el("strong", {}, node.name), " ", muted(node.id)] : mark.label;
-  const sureness = confidence != null && muted(` · ${percent(confidence)} sure`);
+  const confidenceNote = confidence != null && muted(` · ${percent(confidence)} sure`);
   const definition = node?.definition && el("small", {}, node.definition);
-  return verdict(`“${wordsOf(mark)}” → `, meaning, sureness, definition);
+  return verdict(`“${wordsOf(mark)}” → `, meaning, confidenceNote, definition);
 }
 
 function typeButtons(work, mark) {
@@ -119,7 +119,7 @@ function markPanel(work) {
 }
 
 export const spansEditor = {
-  stretches: (work) =>
+  highlights: (work) =>
     work.marks.map((mark, place) => {
       const { tag, title, ...extent } = tagged(mark, wordsOf(mark));
       const type = mark.node && session.about.labels.length > 1 ? `${mark.label} · ` : "";

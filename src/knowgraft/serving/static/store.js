@@ -1,4 +1,4 @@
-// The texts and their corrections, in the browser's own storage. Each text is a record.
+// Store the texts and their corrections in the browser's IndexedDB, one record for each text.
 
 const finished = (request, event) =>
   new Promise((resolve, reject) => {

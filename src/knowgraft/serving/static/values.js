@@ -1,6 +1,6 @@
-// The editors of an answer that is a number, and of one that is some words of a passage.
+// The editors for a number (regression) and for a span of a passage (question answering).
 
-import { chooseWords } from "./choosing.js";
+import { chooseWords } from "./dialogs.js";
 import { acceptButton, mentions, selectionButton, verdict, wordsOf } from "./controls.js";
 import { button, el, muted, percent, row } from "./dom.js";
 import { slice } from "./offsets.js";
@@ -23,19 +23,19 @@ const decisions = (work) => [
 const rounded = (number) => number && Number(number.toPrecision(4));
 
 export const numberEditor = {
-  stretches: mentions,
+  highlights: mentions,
   panel(work) {
-    const isModels = work.answer === work.suggested;
-    const value = isModels ? rounded(work.answer) : work.answer;
+    const isUnchanged = work.answer === work.suggested;
+    const value = isUnchanged ? rounded(work.answer) : work.answer;
     const box = el("input", { type: "number", step: "any", required: "", "data-key": "c", value });
     function onsubmit(event) {
       event.preventDefault();
       setAnswer(box.valueAsNumber);
     }
-    const said = work.suggested != null && el("strong", {}, `${rounded(work.suggested)}`);
+    const shown = work.suggested != null && el("strong", {}, `${rounded(work.suggested)}`);
     const form = el("form", { class: "row", onsubmit }, el("label", {}, "The right number ", box));
     form.append(el("button", {}, "Change"));
-    return [said && verdict("The model says: ", said), form, row(decisions(work))];
+    return [shown && verdict("The model says: ", shown), form, row(decisions(work))];
   },
   labels: (work) => ({ score: work.answer }),
 };
@@ -53,9 +53,9 @@ function heading({ answer }) {
 }
 
 export const passageEditor = {
-  stretches(work, segment) {
-    const own = segment === PASSAGE && work.answer ? [work.answer] : [];
-    const answers = own.map((place) => ({ ...place, look: "suggested", isSelected: true }));
+  highlights(work, segment) {
+    const spans = segment === PASSAGE && work.answer ? [work.answer] : [];
+    const answers = spans.map((place) => ({ ...place, look: "suggested", isSelected: true }));
     return [...answers, ...mentions(work, segment)];
   },
   panel: (work) => [heading(work), row(decisions(work), selectionButton("Change", chooseAnswer, "c"))],

@@ -1,13 +1,13 @@
-// Drawing the open text, its answer and the list of texts from the session.
+// Draw the open text, its answer and the list of texts from the session.
 
-import { titleOf } from "./adding.js";
+import { titleOf } from "./input.js";
 import { segments } from "./controls.js";
-import { brief, button, byId, el, fill, muted, row } from "./dom.js";
+import { shorten, button, byId, el, fill, muted, row } from "./dom.js";
 import { editor } from "./editors.js";
 import { passage } from "./passage.js";
-import { drawExample } from "./programs.js";
+import { drawExample } from "./snippets.js";
 import { canUndo, open, remove, session, undo, work } from "./session.js";
-import { dropStaleExplanation, explain } from "./why.js";
+import { dropStaleExplanation, explain } from "./explanation.js";
 
 const list = el("select", { "aria-label": "Go to a text" });
 list.addEventListener("change", () => open(session.items[list.selectedIndex]));
@@ -36,7 +36,7 @@ export function draw() {
 function navigation() {
   const { items, item } = session;
   const place = items.indexOf(item);
-  const caption = (one, at) => `${one.isChecked ? "✓ " : ""}${at + 1}. ${brief(segments(one)[0].text, 60)}`;
+  const caption = (one, at) => `${one.isChecked ? "✓ " : ""}${at + 1}. ${shorten(segments(one)[0].text, 60)}`;
   if (listed !== items) fill(list, items.map((one, at) => el("option", {}, caption(one, at))));
   listed = items;
   Object.assign(list.options[place], { textContent: caption(item, place), selected: true });
@@ -63,9 +63,9 @@ function drawSegment({ field, text }, segment, all) {
     .map((part) => ({ ...part, look: "unread", tag: "not read by the model" }));
   const { input } = session.item;
   const asked = session.about.roles.map((role) => ({ ...input[role], look: "asked", tag: role }));
-  const stretches = [...asked, ...(current ? editor().stretches(current, segment) : []), ...unread];
+  const highlights = [...asked, ...(current ? editor().highlights(current, segment) : []), ...unread];
   const isFirstOfField = all.length > 1 && all[segment - 1]?.field !== field;
-  return [isFirstOfField && el("h3", {}, titleOf(field)), passage(text, stretches, segment)];
+  return [isFirstOfField && el("h3", {}, titleOf(field)), passage(text, highlights, segment)];
 }
 
 function answer() {
@@ -77,7 +77,7 @@ function answer() {
   return segments().some(({ text }) => text.trim()) && editor().panel(work());
 }
 
-/** The controls stick to the foot of the window, and must not cover the mark that they are for. */
+/** The controls stick to the bottom of the window, and must not cover the selected mark. */
 function keepSelectedInSight() {
   const mark = document.querySelector("#passages .tag.selected");
   if (!mark) return;

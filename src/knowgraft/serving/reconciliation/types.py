@@ -1,4 +1,4 @@
-"""A node's types: the graph as a whole, what its type column says, and each node above it."""
+"""A node's types: "any concept", the value in its type column, and each of its ancestors."""
 
 from functools import cached_property, lru_cache
 
@@ -8,35 +8,34 @@ import pyarrow.compute as pc
 from knowgraft.graph.hierarchy import children
 from knowgraft.serving import nodes
 from knowgraft.serving.finding import NodeFinder
-from knowgraft.serving.reconciling.messages import IdAndName
+from knowgraft.serving.reconciliation.messages import IdAndName
+from knowgraft.serving.reconciliation.properties import id_and_name
 
 ANY_CONCEPT: IdAndName = {"id": "knowgraft:concept", "name": "Any concept"}
 _STATED = "knowgraft:type:"
-_REMEMBERED, _SEARCHED = 16, 100
+_CACHE_SIZE, _MAX_HITS = 16, 100
 
 
 class NodeTypes:
     def __init__(self, finder: NodeFinder) -> None:
         self._finder, self._graph = finder, finder.graph
-        self.members = lru_cache(_REMEMBERED)(self._members)
+        self.members = lru_cache(_CACHE_SIZE)(self._members)
 
     def of(self, node: int) -> list[IdAndName]:
-        """The widest comes first, because OpenRefine preselects it to filter a whole column."""
+        """Return the types, widest first, as OpenRefine preselects the first to filter a column."""
         stated = [_stated(name)] if (name := self._graph.type(node)) else []
-        return [ANY_CONCEPT, *stated, *map(self.named, nodes.parents_of(self._graph, node))]
+        parents = [id_and_name(self._graph, n) for n in nodes.parents_of(self._graph, node)]
+        return [ANY_CONCEPT, *stated, *parents]
 
     def complete(self, typed: str) -> list[IdAndName]:
         listed = [ANY_CONCEPT, *map(_stated, self._stated_names)]
         found = [one for one in listed if is_completion(typed, one)]
-        hits = self._finder.complete(typed, _SEARCHED)
-        return found + [self.named(h.node) for h in hits if nodes.children_of(self._graph, h.node)]
-
-    def named(self, node: int) -> IdAndName:
-        entity = self._graph.entity(node)
-        return {"id": entity.id, "name": entity.label or entity.id}
+        hits = self._finder.complete(typed, _MAX_HITS)
+        parents = [hit.node for hit in hits if nodes.children_of(self._graph, hit.node)]
+        return found + [id_and_name(self._graph, node) for node in parents]
 
     def _members(self, id: str) -> np.ndarray:
-        """Whether each node has this type. A node is of its own."""
+        """Return a mask of the nodes that have this type. A node counts as its own type."""
         graph = self._graph
         if id.startswith(_STATED):
             return pc.equal(graph.table["type"], id.removeprefix(_STATED)).to_numpy()

@@ -1,11 +1,11 @@
-// Dialogs that ask for a concept, a label or some words. Each gives undefined if it is cancelled.
+// Dialogs that ask for a concept, a label or some words. Each returns undefined if it is cancelled.
 
 import { button, byId, el, fill, row } from "./dom.js";
-import { finder, searchNodes } from "./finder.js";
+import { finder, searchNodes } from "./search.js";
 import { occurrences, selectedIn } from "./offsets.js";
 import { session } from "./session.js";
 
-const MOST_LISTED = 50;
+const MAX_LISTED = 50;
 const CONTEXT = 20; // characters
 
 function choose(title, finding, otherwise) {
@@ -22,21 +22,21 @@ function choose(title, finding, otherwise) {
     const cancel = button("Cancel", () => onChoose(undefined));
     fill(dialog, el("h2", { id: "chooser-title" }, title), element, row(other, cancel));
     dialog.onkeydown = (event) => {
-      if (event.key === "Escape") onChoose(undefined); // which would otherwise only clear the box
+      if (event.key === "Escape") onChoose(undefined); // by default, it would only clear the box
     };
     dialog.showModal();
     box.select();
   });
 }
 
-/** Null stands for words that are a mention, but of nothing in the graph. */
+/** Ask for a node. Null means that the words are a mention of something that the graph lacks. */
 export async function chooseNode(words) {
   const finding = { label: "Search for a concept", query: words, search: searchNodes };
   const node = await choose(`What does “${words}” mean?`, finding, "It is not in the graph");
   return node && { ...node, definition: node.definition.slice(0, 200) };
 }
 
-/** An option as a draft has them: {label, name, node}. */
+/** Ask for a label, and return it as a draft's option: {label, name, node}. */
 export function chooseLabel() {
   const title = "Which label is right?";
   if (!session.about.labels_are_nodes) return choose(title, { label: "Find a label", search: labels });
@@ -54,13 +54,13 @@ async function labels(typed) {
   const fits = (one) => `${one.label}\n${one.name}`.toLowerCase().includes(wanted);
   const fitting = session.about.labels.filter(fits).sort((one, other) => isIt(other) - isIt(one));
   const results = fitting
-    .slice(0, MOST_LISTED)
+    .slice(0, MAX_LISTED)
     .map((one) => ({ value: one, title: one.name, detail: one.label !== one.name && one.label }));
   if (!label || fitting.some(isIt)) return results;
   return [...results, { value: { label, name: label }, title: label, detail: "A new label" }];
 }
 
-/** The {start, end} of what is selected in a passage or, failing that, of words that are typed. */
+/** Return the {start, end} of the selection in a passage. With no selection, ask for the words. */
 export async function chooseWords(segment, title) {
   const shown = document.querySelector(`.passage[data-segment="${segment}"]`);
   const selected = selectedIn(shown);
@@ -76,6 +76,6 @@ export function chooseOccurrence(text, title, query = "") {
     const words = between(start, end);
     return { value: { start, end }, title: words, detail: `${before}[${words}]${after}` };
   }
-  const search = async (words) => occurrences(text, words).slice(0, MOST_LISTED).map(result);
+  const search = async (words) => occurrences(text, words).slice(0, MAX_LISTED).map(result);
   return choose(title, { label: "Type the words as they stand in the text", query, search });
 }

@@ -1,7 +1,7 @@
-// New texts, pasted or from a file.
+// Add texts that are pasted or uploaded.
 
 import { upload } from "./api.js";
-import { chooseOccurrence } from "./choosing.js";
+import { chooseOccurrence } from "./dialogs.js";
 import { byId, count, el, fill } from "./dom.js";
 import { clearMessages, showNotice, showProblem } from "./messages.js";
 import { length, occurrences, slice } from "./offsets.js";
@@ -39,8 +39,8 @@ function fieldBox(name, place) {
 const boxes = () => [...byId("fields").querySelectorAll("textarea")];
 
 function tooLong() {
-  const [size, most] = [length(boxes().map((box) => box.value).join("")), session.about.max_text_length];
-  return size > most && `This has ${count(size, "character")}, and the server reads up to ${most.toLocaleString("en")}.`;
+  const [size, limit] = [length(boxes().map((box) => box.value).join("")), session.about.max_text_length];
+  return size > limit && `This has ${count(size, "character")}, and the server reads up to ${limit.toLocaleString("en")}.`;
 }
 
 async function addPasted(event) {
@@ -61,7 +61,7 @@ async function addPasted(event) {
   showWork();
 }
 
-/** The span of some words. Where they stand twice, the person says which is meant. */
+/** Return the span of some words. If they occur more than once, ask which is meant. */
 async function locate(text, words, role) {
   const places = occurrences(text, words);
   if (!places.length) return showProblem(`The ${role} “${words.trim()}” is not in the text.`);
@@ -70,10 +70,10 @@ async function locate(text, words, role) {
 }
 
 async function addFile(file) {
-  const most = session.about.max_upload_bytes;
+  const limit = session.about.max_upload_bytes;
   try {
-    if (file.size > most) {
-      throw new Error(`The file is over ${megabytes(most)}. Split it, or serve with more --max-upload-bytes.`);
+    if (file.size > limit) {
+      throw new Error(`The file is over ${megabytes(limit)}. Split it, or serve with more --max-upload-bytes.`);
     }
     showNotice(`Reading ${file.name}…`);
     const { texts, notes } = await upload(file, Object.fromEntries(new FormData(byId("reading"))));
@@ -95,7 +95,7 @@ function asItem({ id, input, labels }) {
   return { id, input, work: isChecked ? labels : null, isChecked };
 }
 
-/** The focus leaves the text box, so that single keys work. */
+/** Move the focus out of the text box, so that single-key shortcuts work. */
 function showWork() {
   document.activeElement.blur();
   byId("work").scrollIntoView({ block: "nearest" });

@@ -1,4 +1,4 @@
-"""Reconciler: from queries to candidates."""
+"""Reconciler: rank the candidate nodes for each query."""
 
 from collections.abc import Mapping
 from statistics import mean
@@ -8,17 +8,17 @@ import numpy as np
 from knowgraft.graph import ids
 from knowgraft.serving import nodes
 from knowgraft.serving.finding import Hit, NodeFinder
-from knowgraft.serving.reconciling import properties
-from knowgraft.serving.reconciling.messages import (
+from knowgraft.serving.reconciliation import properties
+from knowgraft.serving.reconciliation.messages import (
     PropertyCondition,
     ReconcileCandidate,
     ReconcileQuery,
     ReconcileResult,
 )
-from knowgraft.serving.reconciling.types import ANY_CONCEPT, NodeTypes
+from knowgraft.serving.reconciliation.types import ANY_CONCEPT, NodeTypes
 
-MOST_CANDIDATES = 100
-_USUAL_CANDIDATES = 10
+MAX_CANDIDATES = 100
+_DEFAULT_CANDIDATES = 10
 
 
 class Reconciler:
@@ -27,7 +27,7 @@ class Reconciler:
 
     def __call__(self, queries: Mapping[str, ReconcileQuery]) -> dict[str, ReconcileResult]:
         hits: dict[str, list[Hit]] = {}
-        # Queries that want as many hits go together, so that none changes another's answer.
+        # Queries are grouped by their number of hits, so that none changes another's answer.
         for count in {*map(_hits_wanted, queries.values())}:
             terms = {k: q.query or "" for k, q in queries.items() if _hits_wanted(q) == count}
             hits |= zip(terms, self._finder.match([*terms.values()], count), strict=True)
@@ -41,19 +41,19 @@ class Reconciler:
         hits = hits if query.query else [hit for hit in hits if fits[hit.node]]
         scores = {hit.node: hit.score * (1 + fits[hit.node]) / 2 for hit in hits}
         match = self._match(query, [hit for hit in hits if fits[hit.node] == 1])
-        best = sorted(scores, key=lambda node: -scores[node])[: min(query.limit, MOST_CANDIDATES)]
+        best = sorted(scores, key=lambda node: -scores[node])[: min(query.limit, MAX_CANDIDATES)]
         return [self._candidate(node, scores[node], node == match) for node in best]
 
     def _match(self, query: ReconcileQuery, fitting: list[Hit]) -> int | None:
-        """The sure node, or the only namesake that the types and properties leave."""
+        """Return the confident hit, or the only exact match that meets the query's conditions."""
         if sure := [hit.node for hit in fitting if hit.is_sure]:
             return sure[0]
-        namesakes = {hit.node for hit in self._finder.exact(query.query or "")}
-        left = [hit.node for hit in fitting if hit.node in namesakes]
-        return left[0] if _is_narrowed(query) and len(namesakes) > len(left) == 1 else None
+        exact_matches = {hit.node for hit in self._finder.exact(query.query or "")}
+        left = [hit.node for hit in fitting if hit.node in exact_matches]
+        return left[0] if _is_narrowed(query) and len(exact_matches) > len(left) == 1 else None
 
     def _fit(self, node: int, query: ReconcileQuery) -> float:
-        """The share of the query's conditions that the node meets."""
+        """Return the share of the query's conditions that the node meets."""
         met = [self._meets(node, condition) for condition in query.properties]
         if query.type_strict == "should":
             met.append(self._has_types(node, query))
@@ -64,20 +64,20 @@ class Reconciler:
         return all(has) if query.type_strict == "all" else any(has)
 
     def _meets(self, node: int, condition: PropertyCondition) -> bool:
-        own = set()
+        node_values = set()
         for value in properties.values(self._graph, node, condition.pid):
             entity = None if isinstance(value, str) else self._graph.entity(value)
-            own |= {entity.id, entity.label, *entity.aliases} if entity else {str(value)}
+            node_values |= {entity.id, entity.label, *entity.aliases} if entity else {str(value)}
         wanted = {text.strip().casefold() for text in condition.texts}
-        return not wanted.isdisjoint(map(str.casefold, own))
+        return not wanted.isdisjoint(map(str.casefold, node_values))
 
     def _by_properties(self, query: ReconcileQuery) -> list[Hit]:
-        """The nodes that the values name, and their neighbours."""
+        """Return the nodes that the properties' values name, and their neighbours."""
         texts = [text for condition in query.properties for text in condition.texts]
         named = [hit.node for text in texts for hit in self._finder.exact(text)]
         named += [node for text in texts for node in ids.referring_to(self._graph, text)]
-        near = self._graph.edges(np.array(named, np.int64), cap=MOST_CANDIDATES).neighbours
-        found = [*dict.fromkeys([*named, *near.tolist()])][: 10 * MOST_CANDIDATES]
+        near = self._graph.edges(np.array(named, np.int64), cap=MAX_CANDIDATES).neighbours
+        found = [*dict.fromkeys([*named, *near.tolist()])][: 10 * MAX_CANDIDATES]
         return [Hit(node, 1.0, "") for node in found]
 
     def _candidate(self, node: int, score: float, is_match: bool) -> ReconcileCandidate:
@@ -97,5 +97,5 @@ def _is_narrowed(query: ReconcileQuery) -> bool:
 
 
 def _hits_wanted(query: ReconcileQuery) -> int:
-    is_usual = query.limit <= _USUAL_CANDIDATES and not _is_narrowed(query)
-    return _USUAL_CANDIDATES if is_usual else MOST_CANDIDATES
+    is_usual = query.limit <= _DEFAULT_CANDIDATES and not _is_narrowed(query)
+    return _DEFAULT_CANDIDATES if is_usual else MAX_CANDIDATES

@@ -1,19 +1,20 @@
-"""What a `BatchMapper` runs: a linker or a model, with the Arrow types of its results."""
+"""The back ends of `BatchMapper`: a linker and a model.
+
+Each has the `data_options` and `known_columns` that choose the text's columns, and the Arrow
+`types` of its results. `load` does the slow set-up once. `results` yields one record a row.
+"""
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import pyarrow as pa
 
 from knowgraft._support import options
 from knowgraft._support.errors import KnowgraftError
-from knowgraft._support.files.table import Table
-from knowgraft.data.columns import find_texts
 from knowgraft.data.examples import ColumnChoices
-from knowgraft.data.input import DataInput
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import open_data
 from knowgraft.integrations.options import PredictOptions
@@ -32,75 +33,57 @@ _SPAN = {
     **dict.fromkeys(["score", "confidence"], pa.float64()),
 }
 _CANDIDATE = dict.fromkeys(["label", "id", "name"], pa.string()) | {"confidence": pa.float64()}
-_OF_A_CHOICE = {
+_CHOICE_COLUMNS = {
     "confidence": pa.float64(),
     "probabilities": pa.map_(pa.string(), pa.float64()),
     "candidates": pa.list_(pa.struct(_CANDIDATE)),
 }
-_REMARKS = {"truncated": pa.bool_(), "warning": pa.string()}
+_WARNING_COLUMNS = {"truncated": pa.bool_(), "warning": pa.string()}
 
 
-class Engine(Protocol):
-    reading: DataOptions
-    types: Mapping[str, pa.DataType]
-    """Of the columns of its results."""
-
-    def text_columns(self, outline: Table) -> list[list[str]]:
-        """The columns of the text, and of any second text."""
-
-    def load(self) -> None:
-        """Do what is slow and concerns no row, unless that is done."""
-
-    def results(self, table: pa.Table, texts: list[list[str]]) -> Iterator[Mapping[str, Any]]:
-        """One for each row."""
-
-
-class LinkingEngine:
+class LinkerBackend:
     def __init__(self, graphs: list[Any], settings: Mapping[str, Any]) -> None:
-        *_, self.reading = options.split(settings, MentionOptions, LinkOptions, DataOptions)
-        own = {k: v for k, v in settings.items() if k not in options.names(DataOptions)}
-        self._job = LinkJob(graphs, own)
-        self.types: Mapping[str, pa.DataType] = {"mentions": MENTIONS_TYPE}
-
-    def text_columns(self, outline: Table) -> list[list[str]]:
-        return _text_columns(outline, self.reading, {})
+        *_, self.data_options = options.split(settings, MentionOptions, LinkOptions, DataOptions)
+        linking = {k: v for k, v in settings.items() if k not in options.names(DataOptions)}
+        self._job = LinkJob(graphs, linking)
+        self.known_columns: ColumnChoices = {}
+        self.types = {"mentions": MENTIONS_TYPE}
 
     def load(self) -> None:
         self._job.mentions([])
 
     def results(self, table: pa.Table, texts: list[list[str]]) -> Iterator[Mapping[str, Any]]:
-        chosen = replace(DataOptions(layout="table"), **_as_options(texts))
+        first, second = tuple(texts[0]), tuple(texts[1]) if len(texts) > 1 else ()
+        chosen = DataOptions(layout="table", text_columns=first, pair_columns=second)
         rows = table.select([*dict.fromkeys(name for names in texts for name in names)])
         examples = open_data(rows, chosen, labelled=False).examples
         for found in self._job.by_segment([example.texts for example in examples]):
             yield {"mentions": join_segments(found)}
 
 
-class ModelEngine:
+class ModelBackend:
     def __init__(self, folder: Path, graphs: list[Any], settings: Mapping[str, Any]) -> None:
-        self._asked, self.reading = options.split(settings, PredictOptions, DataOptions)
-        device, precision = self._asked.device, self._asked.precision
+        chosen, self.data_options = options.split(settings, PredictOptions, DataOptions)
+        device, precision = chosen.device, chosen.precision
         self._model = load(folder, graphs=graphs, device=device, precision=precision, lazy=True)
-        DecodeOptions.for_task(self._model.info.task, self._asked.top, self._asked.min_confidence)
-        self.types: Mapping[str, pa.DataType] = _answer_types(self._model.info) | _REMARKS
-
-    def text_columns(self, outline: Table) -> list[list[str]]:
-        return _text_columns(outline, self.reading, self._model.info.columns)
+        decoding = DecodeOptions.for_task(self._model.info.task, chosen.top, chosen.min_confidence)
+        self._predict_options = asdict(decoding) | asdict(self.data_options)
+        self.known_columns = self._model.info.columns
+        self.types = _answer_types(self._model.info) | _WARNING_COLUMNS
 
     def load(self) -> None:
         if network := self._model.network:
-            network.runner.batch_tokens  # noqa: B018 (a lazy runner loads when it is first asked)
+            network.runner.batch_tokens  # noqa: B018 (this makes a lazy runner load)
 
     def results(self, table: pa.Table, texts: list[list[str]]) -> Iterator[Mapping[str, Any]]:
-        asked = {"top": self._asked.top, "min_confidence": self._asked.min_confidence}
-        predictions = self._model.predict(table, **asked, **asdict(self.reading))
+        predictions = self._model.predict(table, **self._predict_options)
         if len(predictions) != table.num_rows:
             raise KnowgraftError(f"expected one input in the row, not {len(predictions)}.")
         for prediction in predictions:
             record = {name: getattr(prediction, name) for name in self.types}
             answer = prediction.answer
             if self.types["answer"] == pa.string() and not isinstance(answer, str | None):
-                record["answer"] = json.dumps(answer)  # of a task that a plugin adds
+                record["answer"] = json.dumps(answer)  # a plugin's task may answer in any shape
             elif isinstance(answer, str) and prediction.confidence is None:
                 record["confidence"] = prediction.probabilities.get(answer)
             yield record
@@ -112,19 +95,8 @@ def _answer_types(info: ModelInfo) -> dict[str, pa.DataType]:
     if isinstance(info.task, Regression):
         return {"answer": pa.float64()}
     if isinstance(info.task, MultiLabel):
-        several = {name: kind for name, kind in _OF_A_CHOICE.items() if name != "confidence"}
+        several = {name: kind for name, kind in _CHOICE_COLUMNS.items() if name != "confidence"}
         return {"answer": pa.list_(pa.string()), **several}
     more = {"qa": ["start", "end"], "choice": ["index"]}.get(info.task_name, [])
     names = dict.fromkeys(["answer", "name"], pa.string())
-    return names | dict.fromkeys(more, pa.int64()) | _OF_A_CHOICE
-
-
-def _text_columns(
-    outline: Table, reading: DataOptions, remembered: ColumnChoices
-) -> list[list[str]]:
-    chosen = DataInput([], reading, False, remembered, outline).chosen
-    return [[outline.columns[at] for at in places] for places in find_texts(outline, chosen)]
-
-
-def _as_options(texts: list[list[str]]) -> dict[str, Any]:
-    return dict(zip(("text_columns", "pair_columns"), map(tuple, texts), strict=False))
+    return names | dict.fromkeys(more, pa.int64()) | _CHOICE_COLUMNS

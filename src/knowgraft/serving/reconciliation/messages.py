@@ -1,10 +1,10 @@
-"""What clients send and get, under the specification's own names."""
+"""The requests and responses, with the specification's field names."""
 
 from typing import Literal, NotRequired, Self, TypedDict
 
 from pydantic import BaseModel, Field, model_validator
 
-_MOST_CONDITIONS = 20
+_MAX_CONDITIONS = 20
 
 
 class EntityValue(BaseModel):
@@ -29,14 +29,14 @@ class ReconcileQuery(BaseModel):
     type: str | list[str] | None = None
     type_strict: Literal["any", "should", "all"] = "any"
     limit: int = Field(5, ge=1)
-    properties: list[PropertyCondition] = Field([], max_length=_MOST_CONDITIONS)
+    properties: list[PropertyCondition] = Field([], max_length=_MAX_CONDITIONS)
 
     @model_validator(mode="after")
     def asks_for_something(self) -> Self:
         if self.query is None and not self.properties:
             raise ValueError("a query needs `query` or `properties`")
-        if len(self.types) + sum(len(one.texts) for one in self.properties) > 5 * _MOST_CONDITIONS:
-            raise ValueError(f"a query takes at most {5 * _MOST_CONDITIONS} types and values")
+        if len(self.types) + sum(len(one.texts) for one in self.properties) > 5 * _MAX_CONDITIONS:
+            raise ValueError(f"a query takes at most {5 * _MAX_CONDITIONS} types and values")
         return self
 
     @property
@@ -46,7 +46,7 @@ class ReconcileQuery(BaseModel):
 
 class ExtensionQuery(BaseModel):
     ids: list[str]
-    properties: list[EntityValue] = Field(max_length=_MOST_CONDITIONS)
+    properties: list[EntityValue] = Field(max_length=_MAX_CONDITIONS)
 
 
 class IdAndName(TypedDict):

@@ -10,19 +10,19 @@ from pydantic import TypeAdapter, ValidationError
 
 from knowgraft._support.html import document, fill
 from knowgraft.serving import nodes
-from knowgraft.serving.guard import AsciiJson, is_authorised, require_token
+from knowgraft.serving.annotation_routes import MAX_QUERY_LENGTH
+from knowgraft.serving.middleware import is_authorised, require_token
 from knowgraft.serving.pages import html_response
-from knowgraft.serving.reconciling import messages, properties
-from knowgraft.serving.reconciling.matching import MOST_CANDIDATES, Reconciler
-from knowgraft.serving.reconciling.messages import Completion, ExtensionQuery, ReconcileQuery
-from knowgraft.serving.reconciling.types import ANY_CONCEPT, is_completion
-from knowgraft.serving.schemas import responses
+from knowgraft.serving.reconciliation import messages, properties
+from knowgraft.serving.reconciliation.matching import MAX_CANDIDATES, Reconciler
+from knowgraft.serving.reconciliation.messages import Completion, ExtensionQuery, ReconcileQuery
+from knowgraft.serving.reconciliation.types import ANY_CONCEPT, is_completion
+from knowgraft.serving.schemas import AsciiJson, responses
 from knowgraft.serving.service import Service
-from knowgraft.serving.working import LONGEST_SEARCH
 from knowgraft.version import __version__
 
 T = TypeVar("T")
-Prefix = Annotated[str, Query(max_length=LONGEST_SEARCH, description="What was typed.")]
+Prefix = Annotated[str, Query(max_length=MAX_QUERY_LENGTH, description="What was typed.")]
 Cursor = Annotated[int, Query(ge=0, description="How many suggestions to skip.")]
 
 _SUGGESTIONS = 10
@@ -58,8 +58,8 @@ def routes(service: Service) -> APIRouter:
             return AsciiJson(await service.run(lambda: properties.extension(graph, asked)))
         queries = _parsed(_BATCH, "queries", given)
         _check_count(len(queries), options.max_inputs, "queries")
-        longest = max((len(query.query or "") for query in queries.values()), default=0)
-        _check_count(longest, options.max_text_length, "characters of a query")
+        max_length = max((len(query.query or "") for query in queries.values()), default=0)
+        _check_count(max_length, options.max_text_length, "characters of a query")
         return AsciiJson(await service.run(lambda: reconciler(queries)))
 
     @router.get("/reconcile", responses=_ANSWERS)
@@ -68,23 +68,23 @@ def routes(service: Service) -> APIRouter:
         queries: Annotated[str | None, Query(description=_QUERIES_HELP)] = None,
         extend: Annotated[str | None, Query(description=_EXTEND_HELP)] = None,
     ) -> AsciiJson:
-        """Candidates, or nodes' properties. With neither, the manifest, which needs no token."""
+        """Answer `queries` or `extend`. With neither, return the manifest, which needs no token."""
         return await answer(request, request.query_params)
 
     @router.post("/reconcile", responses=_ANSWERS, openapi_extra=_FORM_BODY)
     async def reconcile_a_form(request: Request) -> AsciiJson:
-        """The same for a form, which may be longer than an address."""
+        """Answer as GET does, from a form, which may be longer than a URL."""
         form = parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True)
         given = {**request.query_params, **dict(form)}
         if form and not given.keys() & {"queries", "extend"}:
             raise HTTPException(422, "Expected a URL-encoded form with `queries` or `extend`.")
         return await answer(request, given)
 
-    router.include_router(_helping_routes(service, reconciler), prefix="/reconcile")
+    router.include_router(_auxiliary_routes(service, reconciler), prefix="/reconcile")
     return router
 
 
-def _helping_routes(service: Service, reconciler: Reconciler) -> APIRouter:
+def _auxiliary_routes(service: Service, reconciler: Reconciler) -> APIRouter:
     router, graph = APIRouter(dependencies=[Depends(require_token)]), service.graphs[0]
     completions = responses(messages.Completions)
 
@@ -98,20 +98,20 @@ def _helping_routes(service: Service, reconciler: Reconciler) -> APIRouter:
 
     @router.get("/suggest/entity", responses=completions)
     async def suggest_nodes(prefix: Prefix = "", cursor: Cursor = 0) -> AsciiJson:
-        """Nodes whose name or id begins so, then near ones."""
+        """Suggest the nodes whose name or id starts with the prefix, then similar ones."""
         complete = service.finders[0].complete
         return await suggest(
-            lambda: [completion(hit.node) for hit in complete(prefix, MOST_CANDIDATES)], cursor
+            lambda: [completion(hit.node) for hit in complete(prefix, MAX_CANDIDATES)], cursor
         )
 
     @router.get("/suggest/type", responses=completions)
     async def suggest_types(prefix: Prefix = "", cursor: Cursor = 0) -> AsciiJson:
-        """Stated types, and nodes that have children."""
+        """Suggest the values of the type column, and the nodes that have children."""
         return await suggest(lambda: reconciler.types.complete(prefix), cursor)
 
     @router.get("/suggest/property", responses=completions)
     async def suggest_properties(prefix: Prefix = "", cursor: Cursor = 0) -> AsciiJson:
-        """A node's own fields, and the graph's relations."""
+        """Suggest a node's fields, and the graph's relations."""
         listed = properties.all_properties(graph)
         return await suggest(lambda: [one for one in listed if is_completion(prefix, one)], cursor)
 
@@ -119,7 +119,7 @@ def _helping_routes(service: Service, reconciler: Reconciler) -> APIRouter:
     async def propose_properties(
         type: str | None = None, limit: Annotated[int | None, Query(ge=1)] = None
     ) -> AsciiJson:
-        """What `extend` can fetch. It is the same for every type."""
+        """List the properties that `extend` can fetch. They are the same for every type."""
         asked = {name: value for name, value in (("type", type), ("limit", limit)) if value}
         return AsciiJson(asked | {"properties": properties.all_properties(graph)[:limit]})
 
@@ -127,18 +127,18 @@ def _helping_routes(service: Service, reconciler: Reconciler) -> APIRouter:
 
     @router.get("/preview", responses=page)
     async def preview(id: str) -> HTMLResponse:
-        """A small page about a node."""
+        """Show a small page about a node."""
         if (node := graph.index(id)) is None:
             raise HTTPException(404, "The graph has no node with this id.")
         card = await service.run(lambda: nodes.card(graph, node))
-        content = fill("serving/reconciling/preview.html", node=card)
+        content = fill("serving/reconciliation/preview.html", node=card)
         return html_response(document(card["name"], content))
 
     return router
 
 
 def _manifest(service: Service, request: Request) -> messages.ServiceManifest:
-    """Anyone may read it, so it names the graph only to those who have the token."""
+    """Return the manifest. It is public, so it names the graph only to an authorised request."""
     name = service.graphs[0].name if is_authorised(request) else "knowgraft"
     address = str(request.url.replace(query=""))
     page = address + "/preview?id={{id}}"
@@ -177,6 +177,6 @@ def _parsed(shape: TypeAdapter[T], field: str, given: Mapping[str, str]) -> T:
         raise HTTPException(422, f"{place}: {first['msg']}.") from None
 
 
-def _check_count(count: int, most: int, what: str) -> None:
-    if count > most:
-        raise HTTPException(413, f"At most {most:,} {what} fit in one request.")
+def _check_count(count: int, maximum: int, what: str) -> None:
+    if count > maximum:
+        raise HTTPException(413, f"At most {maximum:,} {what} fit in one request.")

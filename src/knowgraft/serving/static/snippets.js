@@ -1,4 +1,4 @@
-// How to ask the same from a shell, and from OpenRefine.
+// Show how to call the server from a shell and from OpenRefine.
 
 import { hasToken } from "./api.js";
 import { byId, el, fill } from "./dom.js";

@@ -1,34 +1,24 @@
-"""What a request must pass before its body is parsed: the token, and the limit on size."""
+"""Check a request's token and size before its body is parsed."""
 
 import hmac
-import json
-from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from knowgraft.serving.options import ServeOptions
+from knowgraft.serving.schemas import AsciiJson
 
 _AUTHORISED = "knowgraft.authorised"
 _REFUSAL = "Send the header `Authorization: Bearer TOKEN`."
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
-class AsciiJson(JSONResponse):
-    """In ASCII, because a request's JSON can hold a lone surrogate, which UTF-8 cannot."""
+class AccessMiddleware:
+    """Refuses a POST that lacks the token, unread. Other methods rely on `require_token`."""
 
-    def render(self, content: Any) -> bytes:
-        return json.dumps(content).encode()
-
-
-class Guard:
-    """Refuses a POST without the token unread. Other routes ask for it with `require_token`."""
-
-    def __init__(
-        self, app: ASGIApp, token: str | None, max_body_bytes: int, max_upload_bytes: int = 0
-    ) -> None:
-        self.app, self.token, self.limit = app, token, max_body_bytes
-        self.upload_limit = max_upload_bytes or max_body_bytes
+    def __init__(self, app: ASGIApp, token: str | None, options: ServeOptions) -> None:
+        self.app, self.token, self.options = app, token, options
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -44,10 +34,12 @@ class Guard:
         if not scope[_AUTHORISED]:
             return await AsciiJson({"detail": _REFUSAL}, 401, _CHALLENGE)(scope, receive, send)
         if route == "/upload":
-            problem = too_large_a_file(self.upload_limit)
-            return await self.app(scope, _limited(receive, self.upload_limit, problem), send)
-        problem = f"The body is over {self.limit:,} bytes. Send fewer inputs."
-        return await self.app(scope, _limited(receive, self.limit, problem), send)
+            limit = self.options.max_upload_bytes
+            problem = file_too_large(limit)
+        else:
+            limit = self.options.max_body_bytes
+            problem = f"The body is over {limit:,} bytes. Send fewer inputs."
+        return await self.app(scope, _limited(receive, limit, problem), send)
 
     def _is_authorised(self, scope: Scope) -> bool:
         if not self.token:
@@ -62,14 +54,14 @@ class Guard:
 
 
 def key_prefix(token: str | None) -> str:
-    """What opens /reconcile, and nothing else, to a client that can be given only an address.
+    """Return the URL prefix that authorises /reconcile alone, for clients that send no headers.
 
-    OpenRefine keeps that address in its projects, so it is not the token itself.
+    OpenRefine stores the URL in its projects, so the prefix holds a digest and not the token.
     """
     return f"/key/{hmac.digest(token.encode(), b'reconcile', 'sha256').hex()[:32]}" if token else ""
 
 
-def too_large_a_file(limit: int) -> str:
+def file_too_large(limit: int) -> str:
     return f"The file is over {limit:,} bytes. Split it, or serve with more --max-upload-bytes."
 
 

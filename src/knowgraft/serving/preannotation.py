@@ -1,4 +1,4 @@
-"""Draft: an input's answer, laid out for a person to correct."""
+"""Pre-annotation: lay out the model's answer as a draft for a person to correct."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,13 +13,13 @@ from knowgraft.serving.service import Service
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.encoding.rows import Row
 
-_OPTIONS = 5
+_MAX_OPTIONS = 5
 _NOTHING_FOUND = "No concept was found in this text. Mark any that were missed."
 
 
 class DraftMark(TypedDict):
     segment: int
-    """Which of the input's texts it is in, in the order of the fields."""
+    """Which of the input's texts holds the mark, in the order of the fields."""
     start: int
     end: int
     label: str | None
@@ -30,7 +30,7 @@ class DraftMark(TypedDict):
 
 class DraftOption(TypedDict):
     label: str
-    """As training data gives it."""
+    """The label as it is written in training data."""
     name: str
     node: NodeSummary | None
     confidence: float | None
@@ -44,7 +44,7 @@ class Unread(TypedDict):
 
 class Draft(TypedDict):
     answer: Any
-    """As /predict gives it, but that spans are in `marks`. It is null for a blank input."""
+    """The answer of /predict, except that spans are in `marks`. It is null for a blank input."""
     marks: list[DraftMark]
     """The answer's spans, or else the graph's mentions."""
     options: list[DraftOption]
@@ -55,19 +55,23 @@ class Draft(TypedDict):
     """Reasons to doubt the answer, in plain words."""
 
 
-def draft(service: Service, given: inputs.Input) -> Draft:
-    texts, longest = inputs.texts_in(service, given), service.options.max_text_length
-    if (length := sum(map(len, texts))) > longest:
+def empty_draft() -> Draft:
+    return {"answer": None, "marks": [], "options": [], "unread": [], "remarks": []}
+
+
+def make_draft(service: Service, given: inputs.Input) -> Draft:
+    texts, max_length = inputs.texts_in(service, given), service.options.max_text_length
+    if (length := sum(map(len, texts))) > max_length:
         raise LimitError(
-            f"This text has {length:,} characters, and the server reads up to {longest:,}. "
+            f"This text has {length:,} characters, and the server reads up to {max_length:,}. "
             "Split it, or serve with more --max-text-length."
         )
-    found: Draft = {"answer": None, "marks": [], "options": [], "unread": [], "remarks": []}
+    found = empty_draft()
     if not any(map(str.strip, texts)):
         return found | {"remarks": ["The text is empty, so there is no answer."]}
     if model := service.model:
-        (example,) = inputs.examples(service, [given], longest + 1)  # fields may be joined
-        texts = [*example.texts] if example.marked else texts  # which may have lost its tags
+        (example,) = inputs.examples(service, [given], max_length + 1)  # fields may be joined
+        texts = [*example.texts] if example.marked else texts  # without any inline tags
         (output,) = network_outputs(model.predictor, [example])
         (prediction,) = model.predictor.predict([example], outputs=[output])
         found["unread"] = [*_unread(texts, output.rows)] if prediction.truncated else []
@@ -75,12 +79,11 @@ def draft(service: Service, given: inputs.Input) -> Draft:
         prediction = Prediction(0, service.linked_spans(texts[0]))
 
     if service.task == "tagging":
-        found["marks"] = [mark(service, 0, span) for span in prediction.answer]
+        found["marks"] = [make_mark(service, 0, span) for span in prediction.answer]
         return found | {"remarks": [] if found["marks"] else [_NOTHING_FOUND]}
-    found["marks"] = [mark(service, m["segment"], m) for m in service.mentions(texts)]
-    found["remarks"] = wording.doubts(
-        prediction.to_dict(), bool(found["marks"] or not service.graphs)
-    )
+    found["marks"] = [make_mark(service, m["segment"], m) for m in service.mentions(texts)]
+    is_linked = bool(found["marks"] or not service.graphs)
+    found["remarks"] = wording.doubts(prediction.to_dict(), is_linked)
     if prediction.start is not None:
         place = {"start": prediction.start, "end": prediction.end}
         confidence = prediction.probabilities.get(prediction.answer)
@@ -88,8 +91,8 @@ def draft(service: Service, given: inputs.Input) -> Draft:
     return found | {"answer": prediction.answer, "options": _options(service, prediction)}
 
 
-def mark(service: Service, segment: int, span: Any) -> DraftMark:
-    """Of a tagger's span or a linker's mention."""
+def make_mark(service: Service, segment: int, span: Any) -> DraftMark:
+    """Convert a tagger's span or a linker's mention to a mark."""
     return {
         "segment": segment,
         "start": span["start"],
@@ -100,7 +103,7 @@ def mark(service: Service, segment: int, span: Any) -> DraftMark:
     }
 
 
-def option(service: Service, label: str, confidence: float | None = None) -> DraftOption:
+def make_option(service: Service, label: str, confidence: float | None = None) -> DraftOption:
     scheme, node = service.scheme, None
     if scheme and scheme.by_id:
         node = _summary(service, label, scheme.graph.name)
@@ -116,17 +119,17 @@ def _summary(service: Service, id: str | None, graph_name: str | None) -> NodeSu
 
 
 def _options(service: Service, prediction: Prediction) -> list[DraftOption]:
-    shares, answer = prediction.probabilities, prediction.answer
-    likeliest = sorted(shares, key=shares.__getitem__, reverse=True)
-    if prediction.index is not None:
-        return [DraftOption(label=c, name=c, node=None, confidence=shares[c]) for c in shares]
-    chosen = {*answer} if isinstance(answer, list) else {answer}
-    shown = [label for rank, label in enumerate(likeliest) if rank < _OPTIONS or label in chosen]
-    return [option(service, label, shares[label]) for label in shown]
+    probabilities, answer = prediction.probabilities, prediction.answer
+    labels = [*probabilities]
+    if prediction.index is None:  # a multiple-choice question shows all its choices, in order
+        ranked = sorted(labels, key=probabilities.__getitem__, reverse=True)
+        chosen = {*answer} if isinstance(answer, list) else {answer}
+        labels = [label for i, label in enumerate(ranked) if i < _MAX_OPTIONS or label in chosen]
+    return [make_option(service, label, probabilities[label]) for label in labels]
 
 
 def _unread(texts: Sequence[str], rows: Sequence[Row]) -> Iterator[Unread]:
-    """What lies between the tokens that were read, where that holds a word."""
+    """Yield the gaps between the tokens that the model read, if they hold a letter or digit."""
     read: dict[str, set[tuple[int, int]]] = defaultdict(set)
     for row in rows:
         for segment, text in enumerate(row.texts, 1):

@@ -1,4 +1,4 @@
-"""TextMarker: a graph or a model as one step of another tool's pipeline."""
+"""PipelineAnnotator: run a graph's linker or a model as a step of a spaCy pipeline."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -23,51 +23,52 @@ from knowgraft.models.model import Model
 _TASKS = ("tagging", "classification", "multilabel")
 
 
-class TextMarker:
-    """Nothing is opened before the first text: a saved pipeline's first paths may be long gone."""
+class PipelineAnnotator:
+    """Opens its files on first use, because a saved pipeline's original paths may be gone."""
 
     def __init__(self, graphs: Any, model: str | Path | None, settings: Mapping[str, Any]) -> None:
         if (graphs is None) == (model is None):
             raise KnowgraftError("Give either a graph or a model.")
         self._graphs, self._folder, self._settings = graphs, model, settings
-        self._asked = None if model is None else options.build(PredictOptions, settings)
+        self._options = None if model is None else options.build(PredictOptions, settings)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TextMarker, (self._graphs, self._folder, self._settings)
+        return PipelineAnnotator, (self._graphs, self._folder, self._settings)
 
     def __call__(self, texts: Sequence[str]) -> list[MarkedText]:
-        """A classifier's answers are the labels of its `probabilities`."""
-        if self._asked is None:
-            found = enumerate(zip(texts, self._job.mentions(texts), strict=True))
-            return [MarkedText(n, text, [*map(as_mark, own)]) for n, (text, own) in found]
+        """Annotate the texts. A classifier gives one answer for each label that it scores."""
+        if self._options is None:
+            marks = ([*map(as_mark, mentions)] for mentions in self._job.mentions(texts))
+            return [*map(MarkedText, range(len(texts)), texts, marks)]
         model, examples = self._model, [Example(n, (text,)) for n, text in enumerate(texts)]
-        form, top = label_form(model.predictor), self._asked.top
+        form, chosen = label_form(model.predictor), self._options
         with without_warnings():
-            said = model.predict(examples, top=top, min_confidence=self._asked.min_confidence)
+            outputs = model.predict(examples, top=chosen.top, min_confidence=chosen.min_confidence)
         if form.kind == "spans":
             graph = model.predictor.answer_graph
-            return [marked_text(*pair, graph) for pair in zip(examples, said, strict=True)]
+            return [marked_text(*pair, graph) for pair in zip(examples, outputs, strict=True)]
         return [
             MarkedText(one.id, text, []).with_fields(
                 form=form, answers=[TextLabel(k, "", p) for k, p in one.probabilities.items()]
             )
-            for text, one in zip(texts, said, strict=True)
+            for text, one in zip(texts, outputs, strict=True)
         ]
 
     def save(self, folder: Path) -> None:
-        if self._asked:
+        if self._options:
             self._model.save(folder / "model", force=True)
             return
         for number, graph in enumerate(self._job.graphs):
             with new_folder(folder / "graphs" / str(number), MANIFEST, force=True) as draft:
                 graph.write(draft)
 
-    def saved_in(self, folder: Path) -> "TextMarker":
+    def saved_in(self, folder: Path) -> "PipelineAnnotator":
+        """Return an annotator that reads what `save` wrote to this folder."""
         folder = folder.resolve()
-        if self._asked:
-            return TextMarker(None, folder / "model", self._settings)
-        numbers = range(len(as_graph_list(self._graphs)))
-        return TextMarker([folder / "graphs" / str(n) for n in numbers], None, self._settings)
+        if self._options:
+            return PipelineAnnotator(None, folder / "model", self._settings)
+        graphs = [folder / "graphs" / str(n) for n in range(len(as_graph_list(self._graphs)))]
+        return PipelineAnnotator(graphs, None, self._settings)
 
     @cached_property
     def _job(self) -> LinkJob:
@@ -75,8 +76,8 @@ class TextMarker:
 
     @cached_property
     def _model(self) -> Model:
-        assert self._asked and self._folder
-        model = load(self._folder, device=self._asked.device, precision=self._asked.precision)
+        assert self._options and self._folder
+        model = load(self._folder, device=self._options.device, precision=self._options.precision)
         if model.task not in _TASKS or model.info.texts == 2:
             kind = "pairs of texts" if model.info.texts == 2 else f"the task {model.task}"
             raise KnowgraftError(

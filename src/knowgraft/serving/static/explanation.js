@@ -1,4 +1,4 @@
-// The explanation of the open text's answer, on request.
+// Fetch and show the explanation of the open text's answer.
 
 import { ask } from "./api.js";
 import { byId, el, fill } from "./dom.js";

@@ -1,5 +1,6 @@
-"""The routes that the page works with: drafts, uploads, and the graph's nodes."""
+"""The routes that the annotation page calls: drafts, uploads and the graph's nodes."""
 
+import functools
 import tempfile
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
@@ -7,16 +8,16 @@ from typing import Annotated, Any, TypedDict
 from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import BaseModel, Field
 
-from knowgraft.serving import drafts, inputs, nodes, uploads
-from knowgraft.serving.drafts import Draft, DraftOption
-from knowgraft.serving.guard import AsciiJson, key_prefix
+from knowgraft.serving import inputs, nodes, uploads
 from knowgraft.serving.inputs import Input
+from knowgraft.serving.middleware import key_prefix
 from knowgraft.serving.nodes import NodeCard, NodeSummary
-from knowgraft.serving.schemas import responses
+from knowgraft.serving.preannotation import Draft, DraftOption, make_draft, make_option
+from knowgraft.serving.schemas import AsciiJson, responses
 from knowgraft.serving.service import Service
 from knowgraft.serving.uploads import Upload, UploadQuery
 
-LONGEST_SEARCH = 500
+MAX_QUERY_LENGTH = 500
 _ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
@@ -47,49 +48,48 @@ class Setting(TypedDict):
     max_upload_bytes: int
     max_upload_texts: int
     reconcile: str | None
-    """The address to give OpenRefine, from the server's root."""
+    """The address to give OpenRefine, relative to the server's root."""
     allow_origins: list[str]
 
 
 def routes(service: Service) -> APIRouter:
-    router = APIRouter()
+    router, roots = APIRouter(), functools.cache(nodes.top_nodes)
 
     @router.get("/about", responses=responses(Setting))
     async def about() -> AsciiJson:
-        """The task, its labels, the graphs and the limits."""
-        return AsciiJson(_setting(service))
+        """Describe the task, its labels, the graphs and the limits."""
+        return AsciiJson(_describe_server(service))
 
     @router.post("/draft", responses=responses(DraftOutputs, 400))
     async def draft(body: DraftBody) -> AsciiJson:
-        """One input's answer with its nodes' names, and any reasons to doubt it."""
-        found = await service.run(lambda: drafts.draft(service, body.inputs[0]))
+        """Predict one input, with the names of its nodes and any reasons for doubt."""
+        found = await service.run(lambda: make_draft(service, body.inputs[0]))
         return AsciiJson({"outputs": [found]})
 
     file_body: dict[str, Any] = {"requestBody": {"required": True, "content": _ANY_FILE}}
 
     @router.post("/upload", responses=responses(Upload), openapi_extra=file_body)
-    async def upload(request: Request, asked: Annotated[UploadQuery, Query()]) -> AsciiJson:
-        """The inputs in a file, which is the body. The server keeps nothing of it."""
+    async def upload(request: Request, query: Annotated[UploadQuery, Query()]) -> AsciiJson:
+        """Read the inputs in the file that is sent as the body. The server keeps nothing."""
         with tempfile.TemporaryDirectory(prefix="knowgraft-") as folder:
-            path = Path(folder, uploads.harmless_name(asked.name))
+            path = Path(folder, uploads.safe_filename(query.name))
             with path.open("wb") as file:
                 async for chunk in request.stream():
                     file.write(chunk)
-            return AsciiJson(await service.run(lambda: uploads.read_upload(service, path, asked)))
+            return AsciiJson(await service.run(lambda: uploads.read_upload(service, path, query)))
 
     @router.get("/search", responses=responses(FoundNodes))
     async def search(
         q: Annotated[
-            str, Query(max_length=LONGEST_SEARCH, description="A name or an id, or its start.")
+            str, Query(max_length=MAX_QUERY_LENGTH, description="A name or an id, or its start.")
         ] = "",
-        limit: Annotated[int, Query(ge=1, le=100, description="For each graph.")] = 20,
+        limit: Annotated[int, Query(ge=1, le=100, description="Nodes from each graph.")] = 20,
     ) -> AsciiJson:
-        """The nodes that fit. With no `q`, those at the top of the hierarchy."""
+        """Find nodes by name or id. With no `q`, list the top of the hierarchy."""
 
         def work() -> list[NodeSummary]:
             if not q.strip():
-                tops = zip(service.graphs, service.tops, strict=True)
-                return [nodes.summary(graph, node) for graph, own in tops for node in own[:limit]]
+                return [nodes.summary(g, node) for g in service.graphs for node in roots(g)[:limit]]
             return [
                 nodes.hit_summary(finder.graph, hit)
                 for finder in service.finders
@@ -104,7 +104,7 @@ def routes(service: Service) -> APIRouter:
         graph: Annotated[str | None, Query(description="Its name, if several have the id.")] = None,
         skip: Annotated[int, Query(ge=0, description="Children come 50 at a time.")] = 0,
     ) -> AsciiJson:
-        """A node with its parents, its children and some of its facts."""
+        """Describe a node, with its parents, its children and some of its facts."""
         if (found := service.node(id, graph)) is None:
             raise HTTPException(404, "The graph has no node with this id.")
         return AsciiJson(await service.run(lambda: nodes.card(*found, skip)))
@@ -112,7 +112,7 @@ def routes(service: Service) -> APIRouter:
     return router
 
 
-def _setting(service: Service) -> Setting:
+def _describe_server(service: Service) -> Setting:
     options, by_id = service.options, bool(service.scheme and service.scheme.by_id)
     address = f"{key_prefix(service.token)}/reconcile".removeprefix("/")
     return {
@@ -122,7 +122,7 @@ def _setting(service: Service) -> Setting:
         "sample": inputs.sample(service),
         "has_model": service.model is not None,
         "graphs": [graph.name for graph in service.graphs],
-        "labels": [] if by_id else [drafts.option(service, label) for label in service.labels],
+        "labels": [] if by_id else [make_option(service, label) for label in service.labels],
         "labels_are_nodes": by_id,
         "max_text_length": options.max_text_length,
         "max_upload_bytes": options.max_upload_bytes,

@@ -12,8 +12,8 @@ export async function searchNodes(q) {
 }
 
 /**
- * `search` gives results of {value, title, detail, node}. With `onChoose`, a click takes a
- * result's value, or `valueOf` a node that was browsed to. Otherwise it opens the node's card.
+ * Make a search box. `search` returns a list of {value, title, detail, node}. `onChoose` receives
+ * a clicked result's value, or `valueOf` a browsed node. Without it, a click opens the node's card.
  */
 export function finder({ label, query = "", search, onChoose, valueOf = (node) => node }) {
   const box = el("input", { type: "search", value: query, maxlength: 500, "aria-label": label });
@@ -22,14 +22,14 @@ export function finder({ label, query = "", search, onChoose, valueOf = (node) =
   let latest = 0;
   let timer;
 
-  /** Shows what `load` gives, unless something newer has been asked for. */
+  /** Show the result of `load`, unless a newer request has started. */
   async function show(load, draw) {
-    const own = ++latest;
+    const request = ++latest;
     clearTimeout(timer);
     view.ariaBusy = "true";
     const hadFocus = view.contains(document.activeElement);
     const loaded = await load().catch((error) => error);
-    if (own !== latest) return null;
+    if (request !== latest) return null;
     const hasFailed = loaded instanceof Error;
     fill(view, hasFailed ? el("p", { class: "warning" }, loaded.message) : draw(loaded));
     view.ariaBusy = "false";
