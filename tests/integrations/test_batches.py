@@ -113,6 +113,7 @@ def test_partitions_stay_partitions(cli, quick_model, tmp_path):
     assert rows[1]["name"] == "refund"
 
 
+@pytest.mark.slow
 def test_workers_outlive_a_death_and_report_bad_rows(
     plants, corpus, bad_rows, frail, tmp_path, notes
 ):
@@ -128,6 +129,7 @@ def test_workers_outlive_a_death_and_report_bad_rows(
     assert 2 < len(loads) == len(set(loads)) <= 5
 
 
+@pytest.mark.slow
 def test_workers_write_the_same_file_as_one_process(cli, plants, quick_model, write, tmp_path):
     data = write("in.txt", "".join(f"{number} leaf rust\n" for number in range(300)))
     for words in (("link", "--graph", plants.path), ("predict", quick_model("tagging"))):
@@ -137,6 +139,7 @@ def test_workers_write_the_same_file_as_one_process(cli, plants, quick_model, wr
         assert (tmp_path / "1.csv").read_bytes() == (tmp_path / "2.csv").read_bytes()
 
 
+@pytest.mark.slow
 def test_workers_that_keep_dying_leave_nothing(plants, frail, tmp_path):
     (frail / "armed").write_text("always")
     with pytest.raises(KnowgraftError, match="keep dying"):

@@ -26,6 +26,7 @@ def named(spans):
     return [(span.text, span.kb_id_) for span in spans]
 
 
+@pytest.mark.slow
 def test_spacy_finds_the_factory_and_pays_little_for_it():
     code = """
 import sys, spacy

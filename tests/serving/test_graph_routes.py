@@ -45,6 +45,7 @@ def texts(answer):
     return [one["input"]["text"] for one in answer.json()["texts"]]
 
 
+@pytest.mark.slow
 def test_a_graph_alone_is_served_without_torch(plants):
     assert python(WITHOUT_TORCH, plants.path).strip() == ""
 

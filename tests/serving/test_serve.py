@@ -140,6 +140,7 @@ def test_waiting_requests_share_a_batch_and_a_full_queue_gives_503(serve, kind_m
         )
 
 
+@pytest.mark.slow
 def test_the_command_listens_on_loopback_and_logs_no_input(kind_model, cli):
     command = [sys.executable, "-m", "knowgraft", "serve", str(kind_model), "--port", "0"]
     with subprocess.Popen(

@@ -128,7 +128,7 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
         self._class_index = dict(zip(as_given, indices, strict=True))
 
     def _to_matrix(self, rows: Sequence[Mapping[str, float]], dtype: type) -> np.ndarray:
-        matrix = np.zeros((len(rows), len(self.classes_)), dtype)
+        matrix: np.ndarray = np.zeros((len(rows), len(self.classes_)), dtype)
         for row, values in zip(matrix, rows, strict=True):
             row[[self._class_index[label] for label in values]] = [*values.values()]
         return matrix
