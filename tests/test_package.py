@@ -55,7 +55,7 @@ def test_the_demo_runs_from_an_empty_folder_with_no_extras_on_an_ascii_console(
     installed, encoder, tmp_path
 ):
     own = {"PYTHONPATH": str(installed), "PYTHONIOENCODING": "ascii", "OMP_NUM_THREADS": "1"}
-    extras = "wn fastapi uvicorn onnx onnxruntime onnxscript peft fastexcel pandas sklearn datasets"
+    extras = "wn fastapi uvicorn onnxscript peft fastexcel pandas sklearn datasets"
     words = installed, extras, "demo", "--encoder", encoder, "--out", "shop"
     assert "with the graph" in python(WITHOUT_EXTRAS, *words, cwd=tmp_path, env=os.environ | own)
     assert json.loads((tmp_path / "shop/router/knowgraft.json").read_text())["graphs"]

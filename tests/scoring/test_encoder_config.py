@@ -11,7 +11,6 @@ from transformers import AutoModel, AutoTokenizer
 
 import knowgraft
 from knowgraft._support.numeric import unit
-from knowgraft.scoring import encoder as sentences
 from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.scoring.encoder_config import EncoderConfig
 from knowgraft.scoring.vector_cache import cached_vectors
@@ -79,7 +78,10 @@ def test_a_saved_model_keeps_them(described, tmp_path):
     options = {"graphs": graph, "encoder": encoder, "steps": 1, "out": tmp_path / "model"}
     model = knowgraft.train(toy.kind_rows(toy.SEEN, 1), **options, **QUICK)
     shutil.rmtree(encoder)
-    loaded, own = knowgraft.load(tmp_path / "model"), EncoderConfig("cls", "the colour ", "one ")
+    loaded, own = (
+        knowgraft.load(tmp_path / "model"),
+        EncoderConfig("cls", "the colour ", "one ", max_tokens=130),
+    )
     assert loaded.network.processor.channels[0].vectors.encoder.conventions == own
     assert loaded.predictor.classifier.reader.encoder.conventions == own
     before, after = (one.predict(f"we saw {toy.UNSEEN[0]}")[0] for one in (model, loaded))
@@ -87,8 +89,10 @@ def test_a_saved_model_keeps_them(described, tmp_path):
 
 
 def test_every_sentence_encoder_runs_on_the_device_that_was_named(encoder, tmp_path, monkeypatch):
-    asked, pick = [], sentences.pick_device
-    monkeypatch.setattr(sentences, "pick_device", lambda name: asked.append(name) or pick(name))
+    asked, run = [], SentenceEncoder._token_states
+    monkeypatch.setattr(
+        SentenceEncoder, "_token_states", lambda one, ids: asked.append(one.device) or run(one, ids)
+    )
     monkeypatch.setenv("KNOWGRAFT_CACHE", str(tmp_path / "cache"))
     graph = knowgraft.build_graph(toy.TRIPLES, tmp_path / "graph")
     knowgraft.embed_graph(graph, method="text", encoder=encoder, device="cpu")

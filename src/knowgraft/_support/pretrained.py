@@ -4,19 +4,25 @@ torch and transformers are imported when a function is called, not with this mod
 """
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
+from safetensors.numpy import load_file
+
 from knowgraft._support import threads
-from knowgraft._support.errors import KnowgraftError, require
+from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import checksums
 from knowgraft._support.files.atomic import reading
 from knowgraft._support.files.cache import digest
 from knowgraft._support.report import log
 from knowgraft._support.thread_state import shared
 
+PUBLISHED_ONNX = "onnx/model.onnx"
+_RETRY_SECONDS = (0.5, 2.0)
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 _VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
 # On a CPU, each of these kernels of onnxruntime is slower than the two that it replaces.
@@ -69,32 +75,88 @@ def is_causal(encoder: Any) -> bool:
 
 def model_setting(name: str, file: str) -> Any:
     """Return a JSON file that lies beside a model's weights, or None. transformers skips these."""
-    path = Path(name, file) if Path(name).is_dir() else _hub_file(name, file)
-    if path is None or not path.is_file():
+    if (path := model_file(name, file)) is None:
         return None
     with reading(path.parent, "encoder"):
         return json.loads(path.read_bytes())
 
 
-def _hub_file(name: str, file: str) -> Path | None:
+def model_file(name: str, file: str) -> Path | None:
+    """Return a file of a model in a folder or on the hub, or None if the model lacks it."""
+    if Path(name).is_dir():
+        return Path(name, file) if Path(name, file).is_file() else None
     import huggingface_hub as hub
 
-    if (cached := hub.try_to_load_from_cache(name, file)) is not None:
-        return Path(cached) if isinstance(cached, str) else None  # None: known to be absent
-    revision = getattr(local_folder(name), "name", None)  # to match the cached weights
+    file = PurePosixPath(file).as_posix()
     try:
-        # With no network this fails at once, where a download would retry for minutes.
-        with suppress(hub.errors.EntryNotFoundError):
-            hub.get_hf_file_metadata(hub.hf_hub_url(name, file, revision=revision), timeout=10)
-        with quiet_transformers():
+        cached = hub.try_to_load_from_cache(name, file)
+    except ValueError as error:  # not a name that the hub allows
+        raise not_loaded(name, error) from None
+    if cached is not None:
+        return Path(cached) if isinstance(cached, str) else None  # None: known to be absent
+    return _download(name, file)
+
+
+def _download(name: str, file: str) -> Path | None:
+    import huggingface_hub as hub
+
+    folder = cached_snapshot(name)
+    revision = folder.name if folder else None  # to match the cached weights
+    for pause in (*_RETRY_SECONDS, None):
+        try:
+            # With no network this fails at once, where a download would retry for minutes.
+            with suppress(hub.errors.EntryNotFoundError):
+                hub.get_hf_file_metadata(hub.hf_hub_url(name, file, revision=revision), timeout=10)
             return Path(hub.hf_hub_download(name, file, revision=revision))
-    except hub.errors.EntryNotFoundError:
-        return None
-    except Exception as error:  # the hub and its transport each have their own exceptions
-        # A mirror of the hub may refuse a file that it lacks.
-        if getattr(getattr(error, "response", None), "status_code", None) not in (403, 404):
-            log.warning(f"{name}: its {file} could not be fetched ({type(error).__name__}).")
-        return None
+        except hub.errors.EntryNotFoundError:
+            break
+        except Exception as error:  # the hub and its transport each have their own exceptions
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            if status == 404:
+                break
+            if status is None and folder:  # offline, so use the model as it was downloaded
+                log.warning(f"{name}: its {file} could not be fetched ({type(error).__name__}).")
+                break
+            if status in (None, 401):
+                raise not_loaded(name, error) from error
+            if pause is None:
+                raise KnowgraftError(
+                    f"The encoder {name!r} could not be loaded: Hugging Face answered {status} "
+                    f"for its {file}. Check its name and your access to it, or try again later."
+                ) from error
+            time.sleep(pause)
+    return None
+
+
+def weights_file(name: str, module: str) -> Path:
+    """Return the file of weights in a subfolder of a model."""
+    for file in ("model.safetensors", "pytorch_model.bin"):
+        if path := model_file(name, f"{module or '.'}/{file}"):
+            return path
+    raise KnowgraftError(f"{name}: the weights of its module {module!r} are missing.")
+
+
+def read_weights(path: Path) -> dict[str, np.ndarray]:
+    """Read a file of weights. Only a pickle needs torch."""
+    with reading(path.parent, "encoder"):
+        if path.suffix == ".safetensors":
+            import ml_dtypes  # noqa: F401 (gives numpy the type bfloat16)
+
+            return load_file(path)
+        import torch
+
+        weights = torch.load(path, "cpu", weights_only=True)
+        return {name: values.float().numpy() for name, values in weights.items()}
+
+
+def cached_snapshot(name: str) -> Path | None:
+    """Return the hub's cached copy of a model, if it has all its weights or an ONNX file."""
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # not a name that the hub allows
+        if isinstance(graph := try_to_load_from_cache(name, PUBLISHED_ONNX), str):
+            return Path(graph).parents[1]
+    return local_folder(name)
 
 
 def local_folder(name: str) -> Path | None:
@@ -122,18 +184,21 @@ def _is_complete(folder: Path) -> bool:
     return all(any(any(folder.glob(pattern)) for pattern in kind) for kind in kinds)
 
 
+def has_weights(folder: Path) -> bool:
+    """Return whether a folder has weights that transformers can load."""
+    return any(any(folder.glob(pattern)) for pattern in _WEIGHTS)
+
+
+def content_files(folder: Path) -> list[Path]:
+    """Return all the files that determine an encoder's token states."""
+    graphs = ("*.onnx", "embeddings.npy", *([] if has_weights(folder) else ["onnx/model.onnx*"]))
+    settings = ("config.json", "tokenizer_config.json", "merges.txt")
+    patterns = (*_WEIGHTS, *_VOCABULARIES, *graphs, *settings)
+    return sorted({path for pattern in patterns for path in folder.glob(pattern)})
+
+
 def content_digest(folder: Path) -> str:
-    """Return a hash of all the files that determine an encoder's output."""
-    patterns = (
-        *_WEIGHTS,
-        *_VOCABULARIES,
-        "*.onnx",
-        "config.json",
-        "tokenizer_config.json",
-        "merges.txt",
-    )
-    files = sorted({path for pattern in patterns for path in folder.glob(pattern)})
-    return digest([(path.name, checksums.checksum(path)) for path in files])
+    return digest([(path.name, checksums.checksum(path)) for path in content_files(folder)])
 
 
 def _local_or_hub(name: str) -> str:
@@ -143,7 +208,8 @@ def _local_or_hub(name: str) -> str:
 
 def open_session(path: Path) -> Any:
     """Open an ONNX model for inference on the CPU."""
-    runtime = require("onnxruntime", "onnx")
+    import onnxruntime as runtime
+
     options = runtime.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads.wanted() or 0
@@ -178,8 +244,19 @@ def _loading(name: str) -> Iterator[None]:
         with quiet_transformers():
             yield
     except Exception as error:  # the hub, safetensors and tokenizers each have their own exceptions
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise KnowgraftError(
-            f"The encoder {name!r} could not be loaded. Expected a model's name on Hugging Face, "
-            f"or a folder. ({reason})"
-        ) from error
+        raise not_loaded(name, error) from error
+
+
+def not_loaded(name: str, cause: object) -> KnowgraftError:
+    """Return the error for an encoder that cannot be loaded, with the way to download it."""
+    reason = (str(cause).strip() or type(cause).__name__).splitlines()[0]
+    message = (
+        f"The encoder {name!r} could not be loaded. Expected a model's name on Hugging Face, "
+        f"or a folder. ({reason})"
+    )
+    if not Path(name).exists() and name.count("/") <= 1:
+        message += (
+            f" If this machine is offline, run `hf download {name}` on another, and copy its "
+            "~/.cache/huggingface here. Or add `--local-dir FOLDER`, and give --encoder FOLDER."
+        )
+    return KnowgraftError(message)

@@ -8,7 +8,7 @@ import numpy as np
 
 from knowgraft._support import ragged
 from knowgraft._support.numeric import unit
-from knowgraft.scoring.encoder import OnnxSentenceEncoder, SentenceEncoder
+from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.scoring.encoder_config import TextRole
 from knowgraft.scoring.vector_cache import cached_vectors
 from knowgraft.tasks.encoding.rows import RowEncoder
@@ -43,8 +43,7 @@ class FrozenReader:
         """Of texts that fit one window. `cached` keeps them on disk, for later runs."""
         distinct = {text: place for place, text in enumerate(dict.fromkeys(texts))}
         most = self.tokens.max_length
-        # An exported encoder may be quantised, and its vectors must not pass for the original's.
-        if cached and not isinstance(self.encoder, OnnxSentenceEncoder):
+        if cached:
             vectors = cached_vectors(self.encoder, list(distinct), most, role)
         else:
             vectors = self.encoder(list(distinct), most, role)

@@ -17,7 +17,6 @@ from knowgraft.network.files import MANIFEST
 from knowgraft.network.inference.onnx_runner import OnnxRunner
 from knowgraft.network.predictor import NetworkPredictor
 from knowgraft.network.processor import Processor
-from knowgraft.scoring.encoder import ONNX_FILE, SentenceEncoder
 
 _TOLERANCE = 1e-3
 
@@ -35,8 +34,6 @@ def export(
     `tabulate` computes the text vectors of a large graph's entities now, up to 400 MB for each
     graph, so that no prediction waits for one.
     """
-    for module in ("onnx", "onnxscript", "onnxruntime"):
-        require(module, "onnx")
     if not isinstance(model, Model) and Path(model).resolve() == Path(out).resolve():
         raise KnowgraftError("Export to another folder: the original cannot be made again from it.")
     check_output(Path(out), force, MANIFEST, [model])
@@ -57,29 +54,20 @@ def export(
         predictor.save(draft, export="int8" if int8 else "fp32")
         for spec, vectors in text_vectors:
             sets = draft / "graphs" / str(spec.graph) / FOLDER
-            _export_encoder(vectors.encoder, sets / str(spec.request.vectors) / ENCODER_FOLDER)
+            vectors.encoder.write_onnx(sets / str(spec.request.vectors) / ENCODER_FOLDER)
         for place, encoder in predictor.encoders.items():
-            _export_encoder(encoder, draft / place, int8)
+            encoder.write_onnx(draft / place, int8)
     return load(out)
 
 
 def _export_network(network: NetworkPredictor, folder: Path, int8: bool) -> None:
+    require("onnxscript", "onnx")
     from knowgraft.network.export import onnx_model
 
     log.info("Exporting to ONNX.")
     onnx_model.export_network(network.module, _sample(network.processor, 2), folder, int8)
     if not int8:
         _check(network, OnnxRunner(folder))
-
-
-def _export_encoder(encoder: SentenceEncoder, folder: Path, int8: bool = False) -> None:
-    """Replace the encoder's weights in `folder` with an ONNX file."""
-    if not (folder / ONNX_FILE).exists():
-        from knowgraft.network.export import onnx_model
-
-        onnx_model.export_sentence_encoder(encoder.parts[1], folder / ONNX_FILE, int8)
-        for weights in folder.glob("*.safetensors"):
-            weights.unlink()
 
 
 def _sample(processor: Processor, count: int) -> Batch:

@@ -1,44 +1,59 @@
-"""The frozen sentence encoder: a transformer's token states, pooled into unit vectors."""
+"""The frozen sentence encoder, which turns texts into unit vectors.
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+It runs through ONNX Runtime. torch is imported only to export a model that has no ONNX file, which
+happens once, and to run on a GPU or run a model that cannot be exported.
+"""
+
+import atexit
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer, normalizers
 
+from knowgraft._support import pretrained
+from knowgraft._support.batching import slices
 from knowgraft._support.devices import pick_device
-from knowgraft._support.files import checksums
-from knowgraft._support.files.cache import digest
+from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.files import atomic, checksums
+from knowgraft._support.files.cache import cache_path, cached_folder, digest
 from knowgraft._support.files.snapshot import FileSnapshot
 from knowgraft._support.numeric import unit
-from knowgraft._support.pretrained import (
-    content_digest,
-    is_causal,
-    load_encoder,
-    load_tokenizer,
-    local_folder,
-    open_session,
-    quiet_transformers,
-)
-from knowgraft._support.report import progress
+from knowgraft._support.pretrained import PUBLISHED_ONNX, model_file
+from knowgraft._support.report import log, progress
 from knowgraft.scoring.encoder_config import (
-    DEFAULT_SENTENCE_ENCODER,
     EncoderConfig,
     TextRole,
     read_encoder_config,
+    read_modules,
+)
+from knowgraft.scoring.encoder_onnx import (
+    EMBEDDINGS_FILE,
+    ONNX_FILE,
+    TOKENIZER_FILE,
+    OnnxEncoder,
+    is_converted,
 )
 
-ONNX_FILE = "encoder.onnx"
-_MAX_TOKENS = 64
+Precision = Literal["fp32", "int8"]
+
+_DENSE_FILE = "dense.npz"
+_CONVERSION_VERSION = 1
 _MAX_CONTEXT_TOKENS = 128
-_BATCH_TOKENS = 2048
+_TEXTS_PER_CHUNK = 8192
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 512, 8192
+_TEXTS_WORTH_A_GPU = 4096
+"""Fewer texts take less time on the CPU than importing torch does."""
 
 
 class SentenceEncoder:
-    """Encodes texts as vectors. It loads its weights, and torch, only when they are needed."""
+    """Encodes texts as vectors. It opens the model only when that is needed."""
 
     def __init__(
         self,
@@ -47,63 +62,76 @@ class SentenceEncoder:
         content: str | None = None,
         conventions: EncoderConfig | None = None,
         device: str = "auto",
+        precision: Precision = "fp32",
     ) -> None:
         """Refer to the model at `source`, which is a folder or a name on the hub.
 
         `identity` names the model in stored files. `content` is the hash of the original's files,
         if `source` is a verified copy. `conventions` are the pooling and prompts that stored
         vectors were made with. By default, they are read from the model's files.
+        "int8" is faster and less exact. An exported folder keeps the precision of its export.
         """
-        self.source, self.device = source, device
+        self.source, self.device, self.precision = source, device, precision
         self._content, self._conventions = content, conventions
         self._files = FileSnapshot(Path(source))
         self.identity = identity or _identity(source)
+        self._lock = threading.RLock()
+        self._entries: dict[str, Path] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        known = self._content, self._conventions, self.device
+        known = self._content, self._conventions, self.device, self.precision
         return type(self), (self.source, self.identity, *known)
 
     @property
     def conventions(self) -> EncoderConfig:
-        if self._conventions is None and self.source == DEFAULT_SENTENCE_ENCODER:
-            self._conventions = EncoderConfig()  # known, so the hub need not be asked
-        elif self._conventions is None:
-            model = self.parts[1]  # load it first, for a clear error if there is no such model
-            self._conventions = read_encoder_config(self.source, lambda: is_causal(model))
+        if self._conventions is None:
+            self._conventions = read_encoder_config(self.source, self._is_causal)
         return self._conventions
 
     @property
     def content(self) -> str:
-        """A hash of the model's files, the key of its cached vectors. A damaged copy's differs."""
+        """A hash of the model's files. A damaged copy's differs."""
         if self._content is None:
-            folder = self._files.folder() if self._files else local_folder(self.source)
-            if folder is None and self.parts:  # loading downloads the model
-                folder = local_folder(self.source)
-            self._content = content_digest(folder) if folder else self.source
+            folder = self._folder()
+            if self._static_files:
+                self._content = digest(*map(checksums.checksum, self._static_files))
+            elif folder != self._local() and (folder / PUBLISHED_ONNX).is_file():
+                self._content = digest(folder.name)  # the revision, whatever else is downloaded
+            else:
+                self._content = pretrained.content_digest(folder)
         return self._content
+
+    @property
+    def key(self) -> str:
+        """A hash of everything that determines the vectors, for the keys of caches."""
+        return digest(self.content, self.conventions, self.precision)
+
+    @cached_property
+    def width(self) -> int:
+        pooled = self.conventions.pool(self._token_states(np.zeros((1, 2), np.int64)))
+        return self.conventions.project(pooled, self._dense_weights).shape[1]
 
     @cached_property
     def parts(self) -> tuple[Any, Any]:
-        """The tokenizer and the model."""
-        import torch
+        """transformers' tokenizer and model. This imports torch."""
+        return self._load()
 
-        source = str(self._files.folder()) if self._files else self.source
-        # Loading draws random numbers, which must not disturb a training run in progress.
-        with torch.random.fork_rng([]):
-            return load_tokenizer(source), load_encoder(source).eval()
-
-    @property
-    def width(self) -> int:
-        return self.parts[1].config.hidden_size
+    def input_embeddings(self) -> tuple[Tokenizer, np.ndarray]:
+        """Return a new tokenizer with no padding or truncation, and each token's embedding."""
+        folder = self._converted
+        if folder and (folder / EMBEDDINGS_FILE).is_file():
+            return self._new_tokenizer(), np.load(folder / EMBEDDINGS_FILE, mmap_mode="r")
+        table = self.parts[1].get_input_embeddings().weight
+        return self._new_tokenizer(), table.detach().cpu().numpy()
 
     def __call__(
         self, texts: Sequence[str], max_tokens: int | None = None, role: TextRole = "document"
     ) -> np.ndarray:
-        """Return a unit vector for each text, from at most `max_tokens` tokens (default 64)."""
+        """Return a unit vector for each text. `max_tokens` replaces the model's own limit."""
         vectors = np.zeros((len(texts), self.width), np.float32)
-        for row, _, _, vector in self._encoded(texts, max_tokens or _MAX_TOKENS, role):
-            vectors[row] = vector
-        return unit(vectors)
+        for rows, _, _, batch_vectors in self._encoded(texts, max_tokens, role):
+            vectors[rows] = batch_vectors
+        return vectors
 
     def with_spans(
         self, texts: Sequence[str], spans: Sequence[Sequence[tuple[int, int]]]
@@ -112,52 +140,83 @@ class SentenceEncoder:
 
         A span beyond the limit on tokens gets the vector of its text.
         """
+        config = self.conventions
         sentences = np.zeros((len(texts), self.width), np.float32)
         words = [np.zeros((len(text_spans), self.width), np.float32) for text_spans in spans]
-        for row, offsets, states, vector in self._encoded(texts, _MAX_CONTEXT_TOKENS, "query"):
-            sentences[row] = vector
-            for number, (start, end) in enumerate(spans[row]):
-                inside = (offsets[:, 1] > start) & (offsets[:, 0] < end)
-                words[row][number] = states[inside].mean(0) if inside.any() else sentences[row]
-        return unit(sentences), [unit(vectors) for vectors in words]
+        for batch in self._encoded(texts, _MAX_CONTEXT_TOKENS, "query"):
+            for row, encoding, states, vector in zip(*batch, strict=True):
+                sentences[row] = words[row][:] = vector
+                offsets = np.array(encoding.offsets) - len(config.query)
+                for number, (start, end) in enumerate(spans[row]):
+                    inside = (offsets[:, 1] > start) & (offsets[:, 0] < end)
+                    if inside.any():
+                        words[row][number] = self._vectors(states[inside].mean(0)[None, None])[0]
+        return sentences, words
 
     def write(self, folder: Path) -> None:
-        with quiet_transformers():
-            for part in self.parts:
-                part.save_pretrained(folder)
+        """Write a copy that `open_encoder` opens with no network."""
+        folder.mkdir(parents=True, exist_ok=True)
+        original = self._folder()
+        if self._static_files or not pretrained.has_weights(original):
+            self.write_onnx(folder)
+        elif (original / "model.safetensors").is_file():
+            # The same files have the same content hash, and so share the export and the vectors.
+            names = ("special_tokens_map.json", "added_tokens.json")
+            files = [*pretrained.content_files(original), *(original / name for name in names)]
+            _copy([path for path in files if path.suffix != ".bin"], folder)
+        else:
+            with pretrained.quiet_transformers():
+                for part in self.parts:
+                    part.save_pretrained(folder)
+        if self._dense_weights:
+            np.savez(folder / _DENSE_FILE, allow_pickle=False, **self._dense_weights)
+
+    def write_onnx(self, folder: Path, int8: bool = False) -> None:
+        """Write the files that run without torch, in place of any weights in `folder`."""
+        if (converted := self._converted) is None:
+            raise KnowgraftError(f"The sentence encoder {self.source} cannot be exported to ONNX.")
+        _copy([converted / name for name in (ONNX_FILE, EMBEDDINGS_FILE, TOKENIZER_FILE)], folder)
+        if int8 and (graph := self._quantised()):
+            _copy([graph], folder)
+        for weights in folder.glob("*.safetensors*"):
+            weights.unlink()
 
     def _encoded(
-        self, texts: Sequence[str], max_tokens: int, role: TextRole
-    ) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
-        """Yield the index, token offsets, token states and vector of each text that has a token.
+        self, texts: Sequence[str], max_tokens: int | None, role: TextRole
+    ) -> Iterator[tuple[np.ndarray, list[Encoding], np.ndarray, np.ndarray]]:
+        """Yield the indices, encodings, token states and vectors of each batch of texts.
 
-        Texts are batched by their number of tokens, so that none needs padding.
+        Texts are batched by their number of tokens, so that none needs padding. Those that have no
+        token are left out.
         """
-        tokenizer, conventions = self._tokenizer(), self.conventions
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(max_tokens)
-        prompt = conventions.prompt(role)
-        is_special = np.array(tokenizer.encode(prompt.rstrip()).special_tokens_mask, bool)
+        config = self.conventions
+        prompt, max_tokens = config.prompt(role), max_tokens or config.max_tokens
+        counted = prompt if config.masks_whole_prompt else prompt.rstrip()
+        is_special = np.array(self._tokenize([counted], max_tokens)[0].special_tokens_mask, bool)
         prompt_length = int(np.flatnonzero(~is_special).max(initial=-1)) + 1
-        valid = [prompt + text.encode(errors="replace").decode() for text in texts]
-        encodings = tokenizer.encode_batch(valid)
-        lengths = np.array([len(encoding) for encoding in encodings])
+        batch_tokens = _GPU_BATCH_TOKENS if self._uses_gpu(len(texts)) else _CPU_BATCH_TOKENS
         with progress("Encoding texts", len(texts)) as advance:
-            for length in np.unique(lengths[lengths > 0]):
-                rows = np.flatnonzero(lengths == length)
-                batch_count = math.ceil(len(rows) * length / _BATCH_TOKENS)
-                for batch in np.array_split(rows, batch_count):
-                    states = self._token_states(np.array([encodings[row].ids for row in batch]))
-                    for row, text_states in zip(batch.tolist(), states, strict=True):
-                        offsets = np.array(encodings[row].offsets) - len(prompt)
-                        vector = conventions.pool(text_states, prompt_length)
-                        yield row, offsets, text_states, vector
-                    advance(len(batch))
+            for chunk in slices(len(texts), _TEXTS_PER_CHUNK):
+                encodings = self._tokenize([prompt + text for text in texts[chunk]], max_tokens)
+                for rows in _same_length_batches(encodings, batch_tokens):
+                    batch = [encodings[row] for row in rows.tolist()]
+                    states = self._token_states(np.array([one.ids for one in batch], np.int64))
+                    yield chunk.start + rows, batch, states, self._vectors(states, prompt_length)
+                    advance(len(rows))
 
-    def _tokenizer(self) -> Tokenizer:
-        return self.parts[0].backend_tokenizer
+    def _tokenize(self, texts: list[str], max_tokens: int) -> list[Encoding]:
+        valid = [text.encode(errors="replace").decode() for text in texts]
+        with self._lock:  # another thread may want another limit
+            self._tokenizer.enable_truncation(max_tokens)
+            return self._tokenizer.encode_batch(valid)
+
+    def _vectors(self, states: np.ndarray, prompt_length: int = 0) -> np.ndarray:
+        pooled = self.conventions.pool(states, prompt_length)
+        return unit(self.conventions.project(pooled, self._dense_weights))
 
     def _token_states(self, ids: np.ndarray) -> np.ndarray:
+        if not self._uses_gpu() and self._onnx:
+            return self._onnx(ids)
         import torch
 
         model = self.parts[1].to(pick_device(self.device))
@@ -165,28 +224,183 @@ class SentenceEncoder:
             states = model(input_ids=torch.from_numpy(ids).to(model.device)).last_hidden_state
         return states.float().cpu().numpy()
 
+    def _uses_gpu(self, text_count: int = 0) -> bool:
+        """Return whether to run on a GPU. "auto" imports torch to look for one only if it pays."""
+        if self.device == "cpu" or self.precision == "int8" or not self._has_torch_weights:
+            return False
+        is_worthwhile = text_count >= _TEXTS_WORTH_A_GPU and shutil.which("nvidia-smi")
+        if self.device == "auto" and "torch" not in sys.modules and not is_worthwhile:
+            return False
+        return pick_device(self.device).type != "cpu"
 
-class OnnxSentenceEncoder(SentenceEncoder):
-    """The sentence encoder of an exported model, which runs without torch."""
+    def _is_causal(self) -> bool:
+        one, other = self._token_states(np.array([[5, 6, 7, 8], [5, 6, 9, 10]], np.int64))
+        change = np.abs(one - other).max(1)
+        return not self._static_files and bool(change[:2].max() < 1e-5 * change[2:].max())
 
     @cached_property
-    def parts(self) -> tuple[Any, Any]:
-        folder = self._files.folder()
-        tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text("utf-8"))
-        return tokenizer, open_session(folder / ONNX_FILE)
+    def _tokenizer(self) -> Tokenizer:
+        tokenizer = self._new_tokenizer()
+        if self.conventions.lowercase:
+            steps = [normalizers.Lowercase(), *filter(None, [tokenizer.normalizer])]
+            tokenizer.normalizer = normalizers.Sequence(steps)
+        return tokenizer
+
+    def _new_tokenizer(self) -> Tokenizer:
+        if not self._uses_gpu() and (folder := self._converted):
+            with atomic.reading(folder, "encoder"):
+                tokenizer = Tokenizer.from_buffer((folder / TOKENIZER_FILE).read_bytes())
+        else:
+            tokenizer = Tokenizer.from_str(self.parts[0].backend_tokenizer.to_str())
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
+
+    @cached_property
+    def _dense_weights(self) -> dict[str, np.ndarray]:
+        paths = [layer["path"] for layer in self.conventions.layers if layer["kind"] == "Dense"]
+        if paths and (stored := self._folder() / _DENSE_FILE).is_file():
+            with atomic.reading(stored.parent, "encoder"), np.load(stored) as weights:
+                return dict(weights)
+        files = {path: pretrained.weights_file(self.source, path) for path in paths}
+        return {
+            f"{path}/{name}": values.astype(np.float32)
+            for path, file in files.items()
+            for name, values in pretrained.read_weights(file).items()
+        }
+
+    @cached_property
+    def _onnx(self) -> OnnxEncoder | None:
+        if (folder := self._converted) is None:
+            return None
+        return OnnxEncoder(folder, self._quantised() if self.precision == "int8" else None)
+
+    def _local(self) -> Path | None:
+        if self._files:
+            return self._files.folder()
+        return Path(self.source) if Path(self.source).is_dir() else None
+
+    def _folder(self) -> Path:
+        """Return the folder with the model's files, after downloading them if necessary."""
+        return self._local() or self._downloaded
+
+    @cached_property
+    def _downloaded(self) -> Path:
+        name = self.source
+        if not (folder := pretrained.cached_snapshot(name)) and self._static_files:
+            return self._static_files[0].parent
+        if folder and pretrained.local_folder(name):
+            return folder
+        if not model_file(name, "config.json"):
+            raise pretrained.not_loaded(name, "It has no config.json.")
+        if not (model_file(name, TOKENIZER_FILE) and model_file(name, PUBLISHED_ONNX)):
+            self._load()
+        if not (folder := pretrained.cached_snapshot(name)):
+            raise pretrained.not_loaded(name, "Its download is incomplete.")
+        return folder
+
+    @cached_property
+    def _static_files(self) -> list[Path]:
+        """The weights and the tokenizer of a static model. A transformer has none."""
+        if not (self._local() or pretrained.cached_snapshot(self.source)):
+            modules = read_modules(self.source)
+        else:  # a downloaded transformer must open without asking the hub
+            modules = read_modules(str(self._local() or pretrained.cached_snapshot(self.source)))
+        if (path := dict(modules).get("StaticEmbedding")) is None:
+            return []
+        tokenizer = model_file(self.source, f"{path or '.'}/{TOKENIZER_FILE}")
+        if tokenizer is None:
+            raise pretrained.not_loaded(self.source, f"It has no {TOKENIZER_FILE}.")
+        return [pretrained.weights_file(self.source, path), tokenizer]
+
+    @cached_property
+    def _has_torch_weights(self) -> bool:
+        """Whether torch can run the model. A hub model's weights can be downloaded."""
+        local = self._local()
+        return not self._static_files and (local is None or pretrained.has_weights(local))
+
+    def _load(self) -> tuple[Any, Any]:
+        import torch
+
+        source = str(self._local() or self.source)
+        # Loading draws random numbers, which must not disturb a training run in progress.
+        with torch.random.fork_rng([]):
+            return pretrained.load_tokenizer(source), pretrained.load_encoder(source).eval()
 
     @property
-    def width(self) -> int:
-        return self.parts[1].get_outputs()[0].shape[-1]
+    def _converted(self) -> Path | None:
+        """The folder that ONNX Runtime runs, or None if the model cannot be exported."""
+        folder = self._folder()
+        if not is_converted(folder):
+            folder = self._cached("fp32", self._convert)
+        return folder if is_converted(folder) else None
 
-    def write(self, folder: Path) -> None:
-        self._files.write(folder)
+    def _convert(self, draft: Path) -> None:
+        from knowgraft.scoring import encoder_export
 
-    def _tokenizer(self) -> Tokenizer:
-        return self.parts[0]
+        if self._static_files:
+            weights, tokenizer_file = self._static_files
+            encoder_export.convert_static(weights, tokenizer_file, draft)
+            return
+        # In a user's folder, an ONNX file may be older than the weights beside it.
+        prefers_weights = self._local() and self._has_torch_weights
+        published, tokenizer_file = (self._folder() / n for n in (PUBLISHED_ONNX, TOKENIZER_FILE))
+        is_published = published.is_file() and tokenizer_file.is_file() and not prefers_weights
+        if is_published and encoder_export.convert_published(published, draft):
+            _copy([tokenizer_file], draft)
+            return
+        log.debug(f"Exporting {self.source} to ONNX. It is cached for later runs.")
+        tokenizer, model = self._load()  # not `parts`, whose memory would never be freed
+        tokenizer.backend_tokenizer.save(str(draft / TOKENIZER_FILE), pretty=False)
+        encoder_export.convert_transformer(model, draft)
 
-    def _token_states(self, ids: np.ndarray) -> np.ndarray:
-        return self.parts[1].run(None, {"ids": ids})[0]
+    def _quantised(self) -> Path | None:
+        """Return the int8 graph, or None if the model is static or an exported folder."""
+        folder = self._converted
+        if folder is None or folder == self._local() or not (folder / ONNX_FILE).is_file():
+            return None
+
+        def write(draft: Path) -> None:
+            from knowgraft.scoring.encoder_export import write_quantised
+
+            write_quantised(folder / ONNX_FILE, draft / ONNX_FILE)
+
+        return self._cached("int8", write) / ONNX_FILE
+
+    def _cached(self, precision: Precision, write: Callable[[Path], None]) -> Path:
+        with self._lock:
+            if precision not in self._entries:
+                key = f"{self.content}-{precision}-{_CONVERSION_VERSION}"
+                self._entries[precision] = _cached_or_temporary(key, write)
+            return self._entries[precision]
+
+
+def _cached_or_temporary(key: str, write: Callable[[Path], None]) -> Path:
+    """Return a cache entry, rebuilt if it is damaged. A read-only cache gives a temporary one."""
+    try:
+        try:
+            checksums.verify(cache_path("encoders", key))
+        except KnowgraftError:
+            atomic.remove(cache_path("encoders", key))
+        return cached_folder("encoders", key, write)
+    except (OSError, KnowgraftError) as error:
+        log.debug(f"The cache of encoders is not in use: {error}")
+    folder = Path(tempfile.mkdtemp(prefix="knowgraft-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    write(folder)  # this raises again if the fault was the model's
+    return folder
+
+
+def _same_length_batches(encodings: list[Encoding], batch_tokens: int) -> Iterator[np.ndarray]:
+    lengths = np.array([len(encoding) for encoding in encodings])
+    for length in np.unique(lengths[lengths > 0]).tolist():
+        rows = np.flatnonzero(lengths == length)
+        yield from (rows[batch] for batch in slices(len(rows), max(batch_tokens // length, 1)))
+
+
+def _copy(files: Sequence[Path], folder: Path) -> None:
+    for path in filter(Path.is_file, files):
+        shutil.copyfile(path, folder / path.name)
 
 
 def _identity(source: str) -> str:
@@ -207,6 +421,9 @@ def open_encoder(
     """
     checksums.verify(Path(source))
     is_verified = (Path(source) / checksums.FILE).is_file()
-    kind = OnnxSentenceEncoder if (Path(source) / ONNX_FILE).is_file() else SentenceEncoder
-    stored = EncoderConfig(**conventions or {})
-    return kind(source, identity, content if is_verified else None, stored)
+    fields = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in (conventions or {}).items()
+    }
+    config = EncoderConfig()._replace(**fields)
+    return SentenceEncoder(source, identity, content if is_verified else None, config)

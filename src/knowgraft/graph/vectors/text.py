@@ -19,6 +19,7 @@ from knowgraft.graph.vectors.sets import (
     write_table,
 )
 from knowgraft.scoring.encoder import SentenceEncoder
+from knowgraft.scoring.encoder_config import DESCRIPTION_TOKENS
 from knowgraft.scoring.vector_cache import cached_vectors
 
 ENCODER_FOLDER = "encoder"
@@ -108,7 +109,8 @@ class TextVectors(VectorSet):
         write_table(folder, entities, values)
 
     def _embed_descriptions(self, entities: np.ndarray) -> np.ndarray:
-        return cached_vectors(self.encoder, descriptions(self.graph, entities))
+        max_tokens = min(DESCRIPTION_TOKENS, self.encoder.conventions.max_tokens)
+        return cached_vectors(self.encoder, descriptions(self.graph, entities), max_tokens)
 
     def _compute(self, entities: np.ndarray) -> np.ndarray:
         from scipy.sparse import csr_array

@@ -17,7 +17,11 @@ from knowgraft.graph.vectors import storage
 from knowgraft.graph.vectors.sets import StoredVectors, read_table
 from knowgraft.linking.mentions import Mention, ranked
 from knowgraft.scoring.encoder import SentenceEncoder
-from knowgraft.scoring.encoder_config import DEFAULT_SENTENCE_ENCODER, EncoderConfig
+from knowgraft.scoring.encoder_config import (
+    DEFAULT_SENTENCE_ENCODER,
+    DESCRIPTION_TOKENS,
+    EncoderConfig,
+)
 from knowgraft.scoring.vector_cache import cached_vectors
 
 MANIFEST = "senses.json"
@@ -115,7 +119,8 @@ class SenseScorer:
         """
         entities = sorted({entity for mention in mentions for entity in mention.entities})
         texts = [gloss(self.graph, entity) for entity in entities]
-        glosses = dict(zip(entities, cached_vectors(self.encoder, texts), strict=True))
+        vectors = cached_vectors(self.encoder, texts, DESCRIPTION_TOKENS)
+        glosses = dict(zip(entities, vectors, strict=True))
         found = []
         for index, (mention, context) in enumerate(zip(mentions, contexts, strict=True)):
             described = np.array([glosses[entity] for entity in mention.entities])

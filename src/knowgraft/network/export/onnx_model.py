@@ -66,22 +66,6 @@ def export_network(
     (folder / PREDICTING).write_bytes(model.SerializeToString())
 
 
-def export_sentence_encoder(encoder: nn.Module, path: Path, int8: bool = False) -> None:
-    class States(nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.encoder = copy.deepcopy(encoder).cpu()
-
-        def forward(self, ids: Tensor) -> Tensor:
-            return self.encoder(input_ids=ids).last_hidden_state
-
-    shapes = (dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC),)
-    model = _to_onnx(States().eval(), (torch.full((2, 5), 5),), shapes, ["ids"], ["states"])
-    if int8:
-        quantise(model)
-    path.write_bytes(model.SerializeToString())
-
-
 def _fixed_axes(name: str) -> tuple[int | None, ...]:
     kind = name.partition(".")[2].rstrip("_0123456789")
     return _SPAN_AXES if name == "spans" else (_FIXED.get(kind),)
