@@ -421,9 +421,9 @@ def open_encoder(
     """
     checksums.verify(Path(source))
     is_verified = (Path(source) / checksums.FILE).is_file()
-    fields = {
+    fields: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value
         for name, value in (conventions or {}).items()
     }
-    config = EncoderConfig()._replace(**fields)
+    config = EncoderConfig(**fields)
     return SentenceEncoder(source, identity, content if is_verified else None, config)
