@@ -7,13 +7,14 @@ import json
 from pathlib import Path
 
 import linking_corpora
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import LogisticRegression
+import numpy as np
 
 import knowgraft
 from knowgraft.linking import confidence
-from knowgraft.linking.approximate import ApproximateLinker, selection
-from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor, Logistic
+from knowgraft.linking.approximate import ApproximateLinker, keep_or_drop
+from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor
+from knowgraft.scoring import linear
+from knowgraft.scoring.linear import LinearModel
 
 from common import parser
 
@@ -23,11 +24,11 @@ WEIGHTS = {"ncbi/dev": 1, "gscplus/dev": 4}
 
 
 def exact_rows(corpus, _):
-    linker, examiner = knowgraft.Linker(corpus.graph), FeatureExtractor(corpus.graph)
+    linker, extractor = knowgraft.Linker(corpus.graph), FeatureExtractor(corpus.graph)
     for document in corpus.documents:
         mentions = linker(document.text)
-        clues = examiner.of_mentions(document.text, mentions)
-        yield from zip(clues, map(document.is_right, mentions), strict=True)
+        features = extractor.of_mentions(document.text, mentions)
+        yield from zip(features, map(document.is_right, mentions), strict=True)
 
 
 def alone_rows(corpus, linker):
@@ -35,23 +36,23 @@ def alone_rows(corpus, linker):
     for document in corpus.documents:
         for match in linker.evidence(document.text)[0]:
             if corpus.nests or match.kind != "exact" or not document.is_inside_gold(match):
-                yield match.clues, document.is_right(match)
+                yield match.features, document.is_right(match)
 
 
 def outermost_rows(corpus, linker):
     for document in corpus.documents:
-        for match, clues in zip(*linker.evidence(document.text), strict=True):
-            yield clues, document.is_right(match)
+        for match, features in zip(*linker.evidence(document.text), strict=True):
+            yield features, document.is_right(match)
 
 
 def nested_rows(corpus, linker):
     for document in corpus.documents if corpus.nests else ():
         matches, settings = linker.evidence(document.text)
-        chances = [linker.judges.outermost.probability(clues) for clues in settings]
-        covering = selection.outermost(matches, chances, linker.min_confidence)
+        chances = [linker.judges.outermost.probability(features) for features in settings]
+        covering = keep_or_drop.outermost(matches, chances, linker.min_confidence)
         for match in matches:
-            if outer := selection.around(match, covering):
-                yield selection.nesting(match, outer), document.is_right(match)
+            if outer := keep_or_drop.around(match, covering):
+                yield keep_or_drop.nested_features(match, outer), document.is_right(match)
 
 
 ROWS = {
@@ -63,18 +64,15 @@ ROWS = {
 
 
 def regression(rows):
-    clues, labels, weights = zip(*rows, strict=True)
-    columns = DictVectorizer()
-    table = columns.fit_transform([{k: float(v) for k, v in own.items()} for own in clues])
-    mean = sum(weights) / len(weights)
-    model = LogisticRegression(max_iter=1000).fit(table, labels, [w / mean for w in weights])
-    named = zip(columns.feature_names_, model.coef_[0].round(2).tolist(), strict=True)
-    return Logistic(round(float(model.intercept_[0]), 2), dict(named))
+    features, labels, weights = zip(*rows, strict=True)
+    columns, weights = linear.to_columns(features), np.array(weights)
+    loss = linear.binary_loss(np.array(labels), weights / weights.mean())
+    return linear.fit(columns, loss, linear.priors_around(LinearModel(0, {}), columns, 1))
 
 
 def fit(corpora):
     """Judges from pairs of a corpus and its weight."""
-    judges = ConfidenceModels(*[Logistic(0, {})] * len(ConfidenceModels._fields))
+    judges = ConfidenceModels(*[LinearModel(0, {})] * len(ConfidenceModels._fields))
     linkers = {
         corpus.graph.name: ApproximateLinker(corpus.graph, judges=judges) for corpus, _ in corpora
     }
@@ -98,7 +96,7 @@ def training_corpora(data, names):
 def main():
     args = parser(__doc__).parse_args()
     judges = fit(training_corpora(args.data, list(WEIGHTS)))
-    stored = {name: judge._asdict() for name, judge in judges._asdict().items()}
+    stored = {name: model._asdict() for name, model in judges._asdict().items()}
     path = Path(confidence.__file__).with_suffix(".json")
     path.write_text(json.dumps(stored, indent=1) + "\n", "utf-8")
     print(f"Wrote {path}.")

@@ -215,12 +215,12 @@ def test_it_beats_exact_linking_on_abstracts_that_it_was_not_fitted_on(monkeypat
     assert min(exact["auroc"], approximate["auroc"]) > 0.8
 
 
-def test_a_batch_gives_what_its_texts_give_alone_and_no_walk_crosses_between_them(monkeypatch):
+def test_a_batch_gives_what_its_texts_give_alone_and_no_path_crosses_between_them(monkeypatch):
     chance = random.Random(0)
     words = [*NAMES.replace(";", " ").lower().split(), *["and", ",", "of the", "(AB)", "("] * 4]
     texts = [" ".join(chance.choices(words, k=chance.randrange(12))) for _ in range(60)]
     texts += ["the thumbs were", "absent", "palmar and", "plantar pits", "palmar and plantar pits"]
     alone = list(map(knowgraft.ApproximateLinker(graph_of(NAMES)).proposals, texts))
     assert {proposal.kind for own in alone for proposal in own} >= {"exact", "coordinated"}
-    monkeypatch.setattr("knowgraft.linking.approximate.walks._WALKS_AT_ONCE", 7)
+    monkeypatch.setattr("knowgraft.linking.approximate.paths._PATHS_PER_BATCH", 7)
     assert knowgraft.ApproximateLinker(graph_of(NAMES)).propose_many(texts) == alone

@@ -1,13 +1,12 @@
 """The probability that a mention's span and its first candidate are right.
 
-It is a logistic function of named clues, none of which is particular to a field.
+It is a logistic function of named features, none of which is particular to a field.
 `benchmarks/linking_fit.py` fits the weights in confidence.json.
 """
 
 import itertools
 import json
 import math
-import operator
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,6 +16,7 @@ from typing import Any, NamedTuple
 
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.mentions import Mention
+from knowgraft.scoring.linear import Features, LinearModel
 from knowgraft.text import names
 from knowgraft.text.abbreviations import Abbreviations
 from knowgraft.text.analyzer import Analyzer
@@ -24,49 +24,33 @@ from knowgraft.text.english import american
 from knowgraft.text.lemmas import lemmatized
 from knowgraft.text.names import looks_like_code
 
-Features = dict[str, float]
-"""Named measurements. One that is absent is 0."""
-
 _MOST_REMEMBERED = 50_000
 _MOST_COUNTED = 100
-_CROWDED = 2_000
+_LARGE_GRAPH = 2_000
 """From this many entities on, a graph's short names match a text by chance at the fitted rate."""
 _WORD_BEFORE = re.compile(r"(?<![^\W_])([^\W_]+)([ -])$")
 _WORD_AFTER = re.compile(r"([ -])([^\W_]+)")
 _REACH = 24
-_ZEROS = itertools.repeat(0.0)
-
-
-class Logistic(NamedTuple):
-    bias: float
-    weights: Mapping[str, float]
-
-    def log_odds(self, clues: Features) -> float:
-        weights = map(self.weights.get, clues, _ZEROS)
-        return self.bias + sum(map(operator.mul, weights, clues.values()))
-
-    def probability(self, clues: Features) -> float:
-        return sigmoid(self.log_odds(clues))
 
 
 class ConfidenceModels(NamedTuple):
-    """One function for each question that linking asks."""
+    """One linear model for each question that linking asks."""
 
-    exact: Logistic
+    exact: LinearModel
     """Is this mention of the exact linker right?"""
-    alone: Logistic
+    alone: LinearModel
     """Do these words name this entity, whatever stands around them?"""
-    outermost: Logistic
+    outermost: LinearModel
     """Given the matches that overlap it, is this one the whole mention?"""
-    nested: Logistic
+    nested: LinearModel
     """Is this match, which lies inside a mention, a mention as well?"""
 
     @classmethod
     def from_record(cls, stored: Mapping[str, Any]) -> "ConfidenceModels":
-        return cls(**{name: Logistic(**judge) for name, judge in stored.items()})
+        return cls(**{name: LinearModel(**model) for name, model in stored.items()})
 
     def record(self) -> dict[str, Any]:
-        return {name: judge._asdict() for name, judge in self._asdict().items()}
+        return {name: model._asdict() for name, model in self._asdict().items()}
 
 
 @cache
@@ -75,30 +59,26 @@ def fitted_judges() -> ConfidenceModels:
     return ConfidenceModels.from_record(stored)
 
 
-def sigmoid(log_odds: float) -> float:
-    return 1 / (1 + math.exp(-max(log_odds, -30)))
-
-
 class FeatureExtractor:
-    """Gathers the clues that need nothing but the graph and the text."""
+    """Extracts the features that need nothing but the graph and the text."""
 
     def __init__(self, graph: KnowledgeGraph) -> None:
         self.graph = graph
         self.is_lexicon = graph.about.kind in ("wordnet", "words")
-        """In a lexicon every word is a name, so that the only doubt is about its sense."""
-        self.crowding = 0.0 if self.is_lexicon else min(1.0, len(graph) / _CROWDED)
-        """Scales the doubts about single words, as few match a small graph by chance."""
+        """In a lexicon every word is a name, so only its sense is uncertain."""
+        self.chance_scale = 0.0 if self.is_lexicon else min(1.0, len(graph) / _LARGE_GRAPH)
+        """Scales the features of single words, as few of them match a small graph by chance."""
         self.analyzer = Analyzer(graph.about.language)
         self._labels = graph.table["label"]
         self._label_key = lru_cache(_MOST_REMEMBERED)(self._key_of_label)
         self.of_name = lru_cache(_MOST_REMEMBERED)(self._of_name)
 
     def confidences(self, text: str, mentions: Sequence[Mention]) -> list[float]:
-        """For the mentions that the exact linker finds in a text."""
+        """Return the confidence of each mention that the exact linker found in a text."""
         if self.is_lexicon:
             return [mention.priors[0] for mention in mentions]
-        judge = fitted_judges().exact
-        return [judge.probability(clues) for clues in self.of_mentions(text, mentions)]
+        model = fitted_judges().exact
+        return [model.probability(features) for features in self.of_mentions(text, mentions)]
 
     def of_mentions(self, text: str, mentions: Sequence[Mention]) -> list[Features]:
         if not mentions:
@@ -113,43 +93,45 @@ class FeatureExtractor:
         found = []
         for name, mention in pairs:
             entity = mention.entities[0]
-            clues = self.of_name(name, entity) | self.of_context(text, mention.start, mention.end)
-            clues["log_prior"] = math.log(mention.priors[0])
-            clues["long_form"] = (mention.start, mention.end) in long_forms
-            clues["repeats"] = math.log(counts[entity])
-            clues["code_spelled_out"] = "code" in clues and entity in spelled_out
+            features = self.of_name(name, entity) | self.of_context(
+                text, mention.start, mention.end
+            )
+            features["log_prior"] = math.log(mention.priors[0])
+            features["long_form"] = (mention.start, mention.end) in long_forms
+            features["repeats"] = math.log(counts[entity])
+            features["code_spelled_out"] = "code" in features and entity in spelled_out
             if long_form := long_form_of.get((mention.start, mention.end)):
                 meaning = ending_at.get(long_form[1])
                 is_whole = meaning is not None and meaning.start <= long_form[0]
-                clues["defined" if is_whole else "defined_in_part"] = 1
-            found.append(clues)
+                features["defined" if is_whole else "defined_in_part"] = 1
+            found.append(features)
         return found
 
     def of_context(self, text: str, start: int, end: int) -> Features:
-        """A name with words hard against it may be only a part of what the text means."""
-        clues: Features = {}
+        """Describe the adjacent words, which may make the name only a part of a phrase."""
+        features: Features = {}
         before = _WORD_BEFORE.search(text, max(0, start - _REACH), start)
         if before and before[1].lower() not in self.analyzer.stop_words:
-            clues["hyphen_before" if before[2] == "-" else "word_before"] = 1
-            clues["before_is_rare"] = not self.analyzer.is_dictionary_word(before[1].lower())
+            features["hyphen_before" if before[2] == "-" else "word_before"] = 1
+            features["before_is_rare"] = not self.analyzer.is_dictionary_word(before[1].lower())
         after = _WORD_AFTER.match(text, end, end + _REACH)
         if after and after[2].lower() not in self.analyzer.stop_words:
-            clues["hyphen_after" if after[1] == "-" else "word_after"] = 1
-            clues["after_is_rare"] = not self.analyzer.is_dictionary_word(after[2].lower())
-        return clues
+            features["hyphen_after" if after[1] == "-" else "word_after"] = 1
+            features["after_is_rare"] = not self.analyzer.is_dictionary_word(after[2].lower())
+        return features
 
     def _of_name(self, name: str, entity: int) -> Features:
         key = names.key(name)
         is_label = key == self._label_key(entity)
-        doubts: Features
+        risks: Features
         # Acronyms are keyed in their own case, so "FEVER" is only a word in capitals.
         if looks_like_code(name) and not (key.isalpha() and key in self.graph.keys):
-            doubts = {} if is_label else {"code": 1, "code_with_digit": any(map(str.isdigit, name))}
+            risks = {} if is_label else {"code": 1, "code_with_digit": any(map(str.isdigit, name))}
         elif " " not in key:
-            doubts = self._of_word(key, is_label)
+            risks = self._of_word(key, is_label)
         else:
-            doubts = {}
-        scaled = {clue: value * self.crowding for clue, value in doubts.items()}
+            risks = {}
+        scaled = {feature: value * self.chance_scale for feature, value in risks.items()}
         return {"label": is_label, **scaled}
 
     def _key_of_label(self, entity: int) -> str:

@@ -18,7 +18,7 @@ Lists = dict[Mention, Mention]
 
 
 def lists(texts: Sequence[str], found: Linked, matcher: Matcher) -> dict[int, Lists]:
-    """By text: where the word before "and" or "or" makes a name with the next mention's ending."""
+    """Find, by text, the words before "and" or "or" that share the next mention's ending."""
     items, names = [], []
     for row, number, start, end in _phrases(texts, found):
         text = texts[number]
@@ -50,7 +50,7 @@ def with_lists(mentions: list[Mention], lists: Mapping[Mention, Mention]) -> lis
 
 
 def _phrases(texts: Sequence[str], found: Linked) -> Iterable[tuple[int, int, int, int]]:
-    """The row, text and offsets of each mention that has a space in it."""
+    """Return the row, text and offsets of each mention that has a space in it."""
     joined = "".join(texts)
     if not any(ending in joined for ending in _ENDINGS):
         return ()

@@ -12,10 +12,17 @@ import marisa_trie
 import numpy as np
 
 from knowgraft._support import ragged
-from knowgraft._support.files.atomic import new_folder, read_manifest, reading, write_manifest
-from knowgraft._support.files.cache import build_once, cache_folder, digest
+from knowgraft._support.files.atomic import read_manifest, reading, write_manifest
+from knowgraft._support.files.cache import cached_folder, digest
 from knowgraft.graph.store import KnowledgeGraph, load_array
-from knowgraft.linking.approximate.bags import ACRONYM, INVERTED, LABEL, MOST_WORDS, Bags, read_bags
+from knowgraft.linking.approximate.stem_bags import (
+    ACRONYM,
+    INVERTED,
+    LABEL,
+    MAX_WORDS,
+    Bags,
+    read_bags,
+)
 from knowgraft.linking.approximate.synonym_rules import SynonymRules
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.hashing import HashTable
@@ -75,7 +82,7 @@ class Usage(NamedTuple):
     """How the graph's names use a stem."""
 
     entities: int
-    """How many have it in a name of several words."""
+    """How many entities have it in a name of several words."""
     endings: int
     """How many of those entities have a name of several words that ends with it."""
     drop: float
@@ -91,8 +98,7 @@ class WordIndex:
         key = digest(
             _VERSION, version("simplemma"), about.fingerprint, about.language, about.never_link
         )
-        folder = cache_folder("words") / key
-        build_once(folder, lambda: _write(graph, self.analyzer, folder))
+        folder = cached_folder("words", key, partial(_write, graph, self.analyzer))
         read_manifest(folder / MANIFEST, _VERSION, "word index")
         with reading(folder, "word index"):
             # Memory views give Python's numbers several times faster than arrays do.
@@ -125,17 +131,17 @@ class WordIndex:
             )
 
     def are_partners(self, stems: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Whether each stem shares a name with the other."""
+        """Tell whether each stem shares a name with the other."""
         return ragged.among(stems * len(self.stems) + others, np.asarray(self._arrays.partners))
 
     def has_partners(self, stem: int) -> bool:
         return self._arrays.stem_has_partners[stem]
 
     def swaps(self, stem: int) -> list[tuple[int, float]]:
-        """The stems that this one may stand for, with the chance that the meaning holds."""
+        """List the stems that this one may stand for, with the chance that the meaning holds."""
         arrays = self._arrays
-        own = slice(arrays.swap_starts[stem], arrays.swap_starts[stem + 1])
-        return list(zip(arrays.swap_stems[own], arrays.swap_weights[own], strict=True))
+        rows = slice(arrays.swap_starts[stem], arrays.swap_starts[stem + 1])
+        return list(zip(arrays.swap_stems[rows], arrays.swap_weights[rows], strict=True))
 
     def usage(self, stem: int) -> Usage:
         arrays = self._arrays
@@ -161,23 +167,22 @@ def _write(graph: KnowledgeGraph, analyzer: Analyzer, folder: Path) -> None:
     bags = read_bags(graph, analyzer)
     words = marisa_trie.Trie(filter(is_correctable, bags.spellings))
     arrays = _arrays(graph, bags, spelling_table(_words_at(words, range(len(words)))))
-    with new_folder(folder, MANIFEST) as draft:
-        for field in fields(arrays):
-            np.save(draft / f"{field.name}.npy", getattr(arrays, field.name))
-        (draft / "stems.trie").write_bytes(bags.vocabulary.tobytes())
-        (draft / "words.trie").write_bytes(words.tobytes())
-        write_manifest(draft / MANIFEST, _VERSION, {"graph": graph.name})
+    for field in fields(arrays):
+        np.save(folder / f"{field.name}.npy", getattr(arrays, field.name))
+    (folder / "stems.trie").write_bytes(bags.vocabulary.tobytes())
+    (folder / "words.trie").write_bytes(words.tobytes())
+    write_manifest(folder / MANIFEST, _VERSION, {"graph": graph.name})
 
 
 def _arrays(graph: KnowledgeGraph, bags: Bags, spellings: HashTable) -> _Arrays:
-    habits, size = SynonymRules(bags), len(bags.vocabulary)
-    swaps, (drops, narrowings) = habits.swaps(), habits.drops()
+    rules, size = SynonymRules(bags), len(bags.vocabulary)
+    swaps, (drops, narrowings) = rules.swaps(), rules.drops()
     priors = np.zeros(len(graph), np.float32)
     np.maximum.at(priors, graph.arrays.posting_entities, graph.arrays.posting_weights)
     weights = priors[bags.entities] * np.where(bags.flags & LABEL, 1, _ALIAS_WEIGHT)
     is_phrase = (np.diff(bags.starts) > 1) & (bags.flags & (INVERTED | ACRONYM) == 0)
     return _Arrays(
-        *_postings(bags, drops, habits.uses, weights),
+        *_postings(bags, drops, rules.uses, weights),
         bags.entities,
         weights.astype(np.float32),
         bags.flags,
@@ -202,7 +207,10 @@ def _arrays(graph: KnowledgeGraph, bags: Bags, spellings: HashTable) -> _Arrays:
 def _postings(
     bags: Bags, drops: np.ndarray, uses: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each name under its own code and, unless that is a name too, without a word it can spare."""
+    """List each name under its code, and under its code without an optional word.
+
+    The shorter form is left out where it is a name itself.
+    """
     is_spelled_out = bags.flags & ACRONYM == 0
     whole = np.flatnonzero(is_spelled_out)
     can_go = (drops[bags.stems] >= _WEAKEST_DROP) & is_spelled_out[bags.owners]
@@ -226,7 +234,7 @@ def _entities_using(bags: Bags, words: np.ndarray) -> np.ndarray:
 
 def _partners(bags: Bags) -> tuple[np.ndarray, np.ndarray]:
     size, pairs = len(bags.vocabulary), []
-    for gap in range(1, MOST_WORDS):
+    for gap in range(1, MAX_WORDS):
         here = np.flatnonzero(bags.owners[gap:] == bags.owners[:-gap])
         one, other = bags.stems[here].astype(np.int64), bags.stems[here + gap].astype(np.int64)
         pairs += [one * size + other, other * size + one]

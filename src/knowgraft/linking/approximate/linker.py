@@ -7,18 +7,19 @@ from typing import Any
 from knowgraft._support.errors import KnowgraftError
 from knowgraft.graph.opening import open_graph
 from knowgraft.linking import coordination
-from knowgraft.linking.approximate import modifiers, selection
+from knowgraft.linking.approximate import keep_or_drop, modifiers
+from knowgraft.linking.approximate.abbreviations import AbbreviationResolver, in_longer_names
 from knowgraft.linking.approximate.document import MatchedDocument, strongest
 from knowgraft.linking.approximate.index import WordIndex
 from knowgraft.linking.approximate.proposals import Match, Proposal
 from knowgraft.linking.approximate.search import Search
-from knowgraft.linking.approximate.short_forms import ShortForms, in_longer_names
-from knowgraft.linking.approximate.tokens import Vocabulary
-from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor, Features, fitted_judges
+from knowgraft.linking.approximate.vocabulary import Vocabulary
+from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor, fitted_judges
 from knowgraft.linking.matcher import Matcher
 from knowgraft.linking.memo import Pool, in_blocks
 from knowgraft.linking.mentions import LinkOptions, Mention, TextMentions, ranked
 from knowgraft.linking.protocol import Linked
+from knowgraft.scoring.linear import Features
 from knowgraft.text import names
 from knowgraft.text.tokens import Offsets, is_shouted
 
@@ -50,7 +51,7 @@ class ApproximateLinker:
                 "Approximate linking does not go with --categories, --own-synsets or --no-phrases."
             )
         self.min_confidence, self.judges = min_confidence, judges or fitted_judges()
-        self._matcher, self._examiner = Matcher(graph, self.options), FeatureExtractor(graph)
+        self._matcher, self._extractor = Matcher(graph, self.options), FeatureExtractor(graph)
         index, most = WordIndex(graph), self.options.max_candidates
         self._searches = Pool(lambda: Search(Vocabulary(index), most))
 
@@ -63,9 +64,11 @@ class ApproximateLinker:
         return TextMentions.of(chosen, self.graph, text)
 
     def link_many(self, texts: Sequence[str], marked: Sequence[Sequence[Offsets]] = ()) -> Linked:
-        chosen = [[p for p in own if p.chosen] for own in self.propose_many(texts)]
-        confidence = [proposal.confidence for own in chosen for proposal in own]
-        return Linked.of([[proposal.mention for proposal in own] for own in chosen], confidence)
+        chosen = [[p for p in in_text if p.chosen] for in_text in self.propose_many(texts)]
+        confidence = [proposal.confidence for in_text in chosen for proposal in in_text]
+        return Linked.of(
+            [[proposal.mention for proposal in in_text] for in_text in chosen], confidence
+        )
 
     def proposals(self, text: str) -> list[Proposal]:
         """Every match that was considered, weak and losing ones too, in the text's order."""
@@ -76,9 +79,9 @@ class ApproximateLinker:
         found = []
         for block in in_blocks(texts, _CHARACTERS_AT_ONCE):
             for matches, settings in map(_evidence, self._documents(block)):
-                chances = [self.judges.outermost.probability(clues) for clues in settings]
+                chances = [self.judges.outermost.probability(features) for features in settings]
                 found.append(
-                    [*selection.choose(matches, chances, self.judges, self.min_confidence)]
+                    [*keep_or_drop.choose(matches, chances, self.judges, self.min_confidence)]
                 )
         return found
 
@@ -88,29 +91,31 @@ class ApproximateLinker:
 
     def _documents(self, texts: list[str]) -> Iterator[MatchedDocument]:
         """Names are searched for in all the texts at once, and then weighed text by text."""
-        texts = [_LETTERS.sub(self._unshouted, own) if is_shouted(own) else own for own in texts]
+        texts = [
+            _LETTERS.sub(self._lower_case, text) if is_shouted(text) else text for text in texts
+        ]
         exact = self._matcher.find(texts, overlapping=True)
         lists = coordination.lists(texts, exact, self._matcher)
         with self._searches.borrowed() as search:
             tokens = search.vocabulary.tokens(texts)
             documents = [
-                MatchedDocument(text, own, self._examiner, self.judges.alone)
-                for text, own in zip(texts, tokens, strict=True)
+                MatchedDocument(text, words, self._extractor, self.judges.alone)
+                for text, words in zip(texts, tokens, strict=True)
             ]
             inexact, longer = search.matches(texts, tokens), in_longer_names(documents, search)
-        for number, (document, own) in enumerate(zip(documents, exact.by_text(), strict=True)):
+        for number, (document, mentions) in enumerate(zip(documents, exact.by_text(), strict=True)):
             # Each step builds on the matches of those before it.
-            document.add(Match(*mention, "exact", {}) for mention in own)
+            document.add(Match(*mention, "exact", {}) for mention in mentions)
             found = [*inexact[number], *_as_items(lists.get(number, {}))]
             document.add(match for match in found if match.kind != "coordinated")
             document.add([self._with_others(m, document) for m in found if m.kind == "coordinated"])
-            ShortForms(document, longer[number], self.graph).settle()
+            AbbreviationResolver(document, longer[number], self.graph).resolve()
             document.add(list(modifiers.narrower(document)))
             yield document
 
-    def _unshouted(self, word: re.Match[str]) -> str:
+    def _lower_case(self, word: re.Match[str]) -> str:
         small = word[0].lower()
-        is_acronym = names.is_acronym(word[0]) and not self._examiner.analyzer.is_dictionary_word(
+        is_acronym = names.is_acronym(word[0]) and not self._extractor.analyzer.is_dictionary_word(
             small
         )
         return word[0] if is_acronym or len(small) != len(word[0]) else small
@@ -119,7 +124,7 @@ class ApproximateLinker:
         """A list's other names bear an item out, and their entities are further candidates."""
         other = strongest([match for span in item.others for match in document.at(span)])
         if other and other.log_odds > -1:
-            item.clues["both_named"] = 1
+            item.features["both_named"] = 1
             weights = dict(zip(other.entities, other.priors, strict=True))
             # The item's own entity stays first: the other has a mention of its own.
             weights |= {item.entities[0]: 1.01}
@@ -130,16 +135,18 @@ class ApproximateLinker:
 def _as_items(lists: coordination.Lists) -> Iterator[Match]:
     """The lists that the exact linker reads, as in "breast/ovarian cancer"."""
     for last, joined in lists.items():
-        own = [entity for entity in joined.entities if entity not in last.entities]
-        first = own[0] if own else joined.entities[0]
-        clues: Features = {"shared_ending": 1}
-        yield Match(*joined[:2], (first,), (1.0,), "coordinated", clues, others=[last[:2]])
+        others = [entity for entity in joined.entities if entity not in last.entities]
+        first = others[0] if others else joined.entities[0]
+        features: Features = {"shared_ending": 1}
+        yield Match(*joined[:2], (first,), (1.0,), "coordinated", features, others=[last[:2]])
 
 
 def _evidence(document: MatchedDocument) -> tuple[list[Match], list[Features]]:
     matches = sorted(document.matches(), key=lambda m: (m.start, -m.end, -m.strength))
-    settings = selection.rivalries(matches)
-    for match, clues, echo in zip(matches, settings, selection.echoes(matches), strict=True):
-        clues |= document.surroundings(match)
-        clues["echo_of_part" if match.kind == "partial" else "echo"] = echo
+    settings = keep_or_drop.overlap_features(matches)
+    for match, features, echo in zip(
+        matches, settings, keep_or_drop.repeat_support(matches), strict=True
+    ):
+        features |= document.context_features(match)
+        features["echo_of_part" if match.kind == "partial" else "echo"] = echo
     return matches, settings

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-from knowgraft.linking.confidence import Features
 from knowgraft.linking.mentions import Mention
+from knowgraft.scoring.linear import Features
 from knowgraft.text.tokens import Offsets
 
 Kind = Literal[
@@ -15,7 +15,7 @@ Kind = Literal[
     "reordered",  # "the thumbs were absent"
     "spelling",  # "pnuemonia"
     "synonym",  # a word that the graph's own synonyms swap: "kidney" for "renal"
-    "partial",  # a name without a word that it can spare: "Tay-Sachs"
+    "partial",  # a name without an optional word: "Tay-Sachs"
     "interrupted",  # a name with one more word inside it
     "coordinated",  # "palmar and plantar pits"
     "narrower",  # a name with more words beside it, linked to that name's entity
@@ -56,9 +56,9 @@ class Match:
     entities: tuple[int, ...]
     priors: tuple[float, ...]
     kind: Kind
-    clues: Features
+    features: Features
     log_odds: float = 0.0
-    """Of its being right, judged without the matches that overlap it."""
+    """The log odds that it is right, before the matches that overlap it are considered."""
     others: Sequence[Offsets] = ()
     """For one item of a list, where the names of the other items would be."""
 
@@ -69,8 +69,8 @@ class Match:
     @property
     def is_overruled(self) -> bool:
         """Whether the text defines these letters as something else."""
-        return "overruled" in self.clues
+        return "overruled" in self.features
 
     @property
     def strength(self) -> float:
-        return -math.inf if "overruled" in self.clues else self.log_odds
+        return -math.inf if "overruled" in self.features else self.log_odds

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knowgraft.linking.approximate.bags import checksum, lemma_and_stem
 from knowgraft.linking.approximate.index import Usage, WordIndex
+from knowgraft.linking.approximate.stem_bags import checksum, lemma_and_stem
 from knowgraft.linking.chunks import END, Chunks
 from knowgraft.linking.memo import GrowingTable
 from knowgraft.linking.words import Word
@@ -33,26 +33,28 @@ class Shape(IntEnum):
 _SIGNS = {",": Shape.COMMA, "(": Shape.OPENING, ")": Shape.CLOSING, "": Shape.END}
 
 
-class Reading(NamedTuple):
+class StemOption(NamedTuple):
     """A stem of the graph that a word may stand for."""
 
     stem: int
     lemma: int
-    slips: int = 0
+    edits: int = 0
     """How many letters had to be corrected."""
     swap: float = 1.0
     """Below 1 where the stem is that of another word: the chance that the meaning holds."""
 
 
 @dataclass(slots=True, eq=False)
-class Lexeme:
+class WordType:
+    """A word as it is written, apart from any one of its uses."""
+
     number: int
     text: str
     folded: str
     role: Role
-    readings: Sequence[Reading] = ()
-    joins: bool = False
-    """Whether any of its readings is in a name of several words."""
+    options: Sequence[StemOption] = ()
+    is_in_phrases: bool = False
+    """Whether any of its options is in a name of several words."""
     usage: Usage = _UNUSED
     is_common: bool = False
     """Whether it is in the dictionary."""
@@ -61,21 +63,21 @@ class Lexeme:
 class WordToken(NamedTuple):
     start: int
     end: int
-    word: Lexeme
-    glue: int
+    word: WordType
+    fillers: int
     """How many words like "of" and "the" stand just before it. They are not tokens."""
 
 
-class LexemeTable(GrowingTable):
+class WordTable(GrowingTable):
     DTYPES = np.int8, bool, bool, np.int64, np.int64
     shapes: np.ndarray
-    is_small: np.ndarray
-    joins: np.ndarray
-    first_readings: np.ndarray
-    reading_counts: np.ndarray
+    is_lower_case: np.ndarray
+    is_in_phrases: np.ndarray
+    first_options: np.ndarray
+    option_counts: np.ndarray
 
 
-class ReadingTable(GrowingTable):
+class OptionTable(GrowingTable):
     DTYPES = np.int64, np.int64, bool, bool
     stems: np.ndarray
     codes: np.ndarray
@@ -93,17 +95,17 @@ class _Numbers(dict[Word, int]):
 
 
 class Vocabulary:
-    """The words that it has met, as objects for single matches and as tables for whole batches."""
+    """The words seen so far, as objects for single matches and as tables for whole batches."""
 
     def __init__(self, index: WordIndex) -> None:
         self.index, self.analyzer = index, index.analyzer
-        self.end = WordToken(0, 0, Lexeme(0, "", "", Role.SIGN), 0)
+        self.end = WordToken(0, 0, WordType(0, "", "", Role.SIGN), 0)
         """The token that follows each text."""
-        self.readings: list[Reading] = []
-        self._words, self._by_text = [self.end.word], dict[str, Lexeme]()
-        self._maybe_misspelt: list[Lexeme] = []
+        self.options: list[StemOption] = []
+        self._words, self._by_text = [self.end.word], dict[str, WordType]()
+        self._maybe_misspelt: list[WordType] = []
         """New words, which are corrected together before they are tabulated."""
-        self._word_table, self._reading_table = LexemeTable(), ReadingTable()
+        self._word_table, self._option_table = WordTable(), OptionTable()
         self._chunks = Chunks(_Numbers(self))
 
     @property
@@ -123,55 +125,55 @@ class Vocabulary:
         bounds = itertools.pairwise([-1, *is_end[kept].nonzero()[0].tolist()])
         return [found[last + 1 : end] for last, end in bounds]
 
-    def word(self, text: str) -> Lexeme:
+    def word(self, text: str) -> WordType:
         if (word := self._by_text.get(text)) is None:
-            word = Lexeme(len(self._words), text, fold(text), self.analyzer.role(text))
+            word = WordType(len(self._words), text, fold(text), self.analyzer.role(text))
             if word.role not in (Role.SIGN, Role.FILLER):
                 self._read(word)
             self._words.append(word)
             self._by_text[text] = word
         return word
 
-    def word_table(self) -> LexemeTable:
+    def word_table(self) -> WordTable:
         self._tabulate()
         return self._word_table
 
-    def reading_table(self) -> ReadingTable:
+    def option_table(self) -> OptionTable:
         self._tabulate()
-        return self._reading_table
+        return self._option_table
 
     def _tabulate(self) -> None:
         self._correct_spelling()
-        words, readings = [], []
+        words, options = [], []
         for word in self._words[len(self._word_table) :]:
             shape = _SIGNS.get(word.text) or Shape[word.role.name]
-            first, count = len(self.readings), len(word.readings)
-            words.append((shape, word.text.islower(), word.joins, first, count))
-            self.readings += word.readings
-            for stem, _, slips, swap in word.readings:
-                # A word of the dictionary is a slip only within a name: "myocardial infraction".
-                is_sure = swap == 1 and not (slips and word.is_common)
-                readings.append((stem, self.index.codes[stem], swap < 1, is_sure))
+            first, count = len(self.options), len(word.options)
+            words.append((shape, word.text.islower(), word.is_in_phrases, first, count))
+            self.options += word.options
+            for stem, _, edits, swap in word.options:
+                # A dictionary word is corrected only within a name: "myocardial infraction".
+                is_sure = swap == 1 and not (edits and word.is_common)
+                options.append((stem, self.index.codes[stem], swap < 1, is_sure))
         self._word_table.extend(zip(*words, strict=True))
-        if readings:
-            stems, codes, swaps, sure = map(np.array, zip(*readings, strict=True))
-            self._reading_table.extend([stems, codes, swaps, sure & self.index.are_bags(codes)])
+        if options:
+            stems, codes, swaps, sure = map(np.array, zip(*options, strict=True))
+            self._option_table.extend([stems, codes, swaps, sure & self.index.are_bags(codes)])
 
-    def _read(self, word: Lexeme) -> None:
+    def _read(self, word: WordType) -> None:
         word.is_common = self.analyzer.is_dictionary_word(word.folded)
-        if reading := self._reading_of(word.text):
-            word.usage = self.index.usage(reading.stem)
-            swaps = self.index.swaps(reading.stem)
-            word.readings = reading, *(Reading(stem, 0, swap=chance) for stem, chance in swaps)
-            word.joins = any(self.index.has_partners(one.stem) for one in word.readings)
-        is_known = (word.is_common and reading) or word.folded in self.index.spellings
+        if option := self._option_of(word.text):
+            word.usage = self.index.usage(option.stem)
+            swaps = self.index.swaps(option.stem)
+            word.options = option, *(StemOption(stem, 0, swap=chance) for stem, chance in swaps)
+            word.is_in_phrases = any(self.index.has_partners(one.stem) for one in word.options)
+        is_known = (word.is_common and option) or word.folded in self.index.spellings
         if word.role is Role.CONTENT and not is_known and not is_acronym(word.text):
             self._maybe_misspelt.append(word)
 
-    def _reading_of(self, text: str, slips: int = 0) -> Reading | None:
+    def _option_of(self, text: str, edits: int = 0) -> StemOption | None:
         lemma, stem = lemma_and_stem(text, self.analyzer)
         number = self.index.stems.get(stem)
-        return None if number is None else Reading(number, checksum(lemma), slips)
+        return None if number is None else StemOption(number, checksum(lemma), edits)
 
     def _correct_spelling(self) -> None:
         words, self._maybe_misspelt = self._maybe_misspelt, []
@@ -180,12 +182,12 @@ class Vocabulary:
             for position, corrections in found.items():
                 self._add_corrections(words[position], corrections)
 
-    def _add_corrections(self, word: Lexeme, corrections: list[Correction]) -> None:
-        by_stem = {reading.stem: reading for reading in word.readings}
+    def _add_corrections(self, word: WordType, corrections: list[Correction]) -> None:
+        by_stem = {option.stem: option for option in word.options}
         for other, _, edits in sorted(corrections)[:_MOST_CORRECTIONS]:
-            reading = self._reading_of(other, edits)
+            option = self._option_of(other, edits)
             # "microcephally" has the stem of "microcephaly", but is no word derived from it.
-            if reading and (reading.stem not in by_stem or (edits == 1 and not word.is_common)):
-                by_stem[reading.stem] = reading
-        word.readings = tuple(by_stem.values())
-        word.joins = any(map(self.index.has_partners, by_stem))
+            if option and (option.stem not in by_stem or (edits == 1 and not word.is_common)):
+                by_stem[option.stem] = option
+        word.options = tuple(by_stem.values())
+        word.is_in_phrases = any(map(self.index.has_partners, by_stem))

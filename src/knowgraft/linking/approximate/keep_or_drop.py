@@ -1,10 +1,11 @@
-"""Choosing among matches that overlap: first the outermost mentions, then those inside them."""
+"""The rule that keeps a mention: first for the outermost matches, then for those inside them."""
 
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from knowgraft.linking.approximate.proposals import Kind, Match, Proposal
-from knowgraft.linking.confidence import ConfidenceModels, Features, sigmoid
+from knowgraft.linking.confidence import ConfidenceModels
+from knowgraft.scoring.linear import Features, sigmoid
 
 _WHOLE_NAMES = ("exact", "variant", "reordered", "spelling")
 _BAR_FOR_WHOLE_NAMES = 0.5
@@ -12,19 +13,19 @@ _BAR_FOR_WHOLE_NAMES = 0.5
 word must be to mean nothing differs by field: "death" is no disease, but "neuron" is a cell."""
 
 
-def rivalries(matches: Sequence[Match]) -> list[Features]:
+def overlap_features(matches: Sequence[Match]) -> list[Features]:
     """For each match, how likely its strongest rival of each sort is. Matches are in order."""
     found: list[Features] = [{"alone": match.log_odds} for match in matches]
     chances = [sigmoid(match.strength) for match in matches]
     for one, other in _overlapping(matches):
-        for own, rival in ((one, other), (other, one)):
-            sort = _relation(matches[own], matches[rival])
-            if chances[rival] > found[own].get(sort, 0):
-                found[own][sort] = chances[rival]
+        for row, rival in ((one, other), (other, one)):
+            sort = _relation(matches[row], matches[rival])
+            if chances[rival] > found[row].get(sort, 0):
+                found[row][sort] = chances[rival]
     return found
 
 
-def echoes(matches: Sequence[Match]) -> list[float]:
+def repeat_support(matches: Sequence[Match]) -> list[float]:
     """For each match, how surely the text names its entity somewhere else, in another way."""
     surest: dict[int, dict[Kind, Match]] = {}
     for match in sorted(matches, key=attrgetter("strength")):
@@ -40,7 +41,7 @@ def echoes(matches: Sequence[Match]) -> list[float]:
     return found
 
 
-def nesting(inner: Match, outer: Match) -> Features:
+def nested_features(inner: Match, outer: Match) -> Features:
     return {
         "alone": inner.log_odds,
         "same_entity": inner.entities[0] == outer.entities[0],
@@ -56,7 +57,7 @@ def outermost(matches: Sequence[Match], chances: Sequence[float], least: float) 
     A list goes before the names in it, which are then nested, so that no item is lost.
     """
     kept = [pair for pair in zip(matches, chances, strict=True) if _is_kept(*pair, least)]
-    kept.sort(key=lambda pair: ("both_named" in pair[0].clues, pair[1]), reverse=True)
+    kept.sort(key=lambda pair: ("both_named" in pair[0].features, pair[1]), reverse=True)
     covering: dict[int, Match] = {}
     for match, _ in kept:
         characters = range(match.start, match.end)
@@ -78,7 +79,7 @@ def choose(
     covering, last_span = outermost(matches, chances, least), None
     for match, chance in zip(matches, chances, strict=True):
         if outer := around(match, covering):
-            confidence = judges.nested.probability(nesting(match, outer))
+            confidence = judges.nested.probability(nested_features(match, outer))
             is_new = match.span != last_span and match.entities[0] != outer.entities[0]
             chosen = is_new and _is_kept(match, confidence, least)
         else:
@@ -91,7 +92,7 @@ def choose(
 def _is_kept(match: Match, confidence: float, least: float) -> bool:
     if match.kind in _WHOLE_NAMES:
         least *= match.priors[0]  # a name is no less a mention for being that of several entities
-        if "code" not in match.clues:
+        if "code" not in match.features:
             least *= _BAR_FOR_WHOLE_NAMES
     return confidence >= least and not match.is_overruled
 
@@ -104,12 +105,12 @@ def _overlapping(matches: Sequence[Match]) -> Iterator[tuple[int, int]]:
             yield one, other
 
 
-def _relation(own: Match, rival: Match) -> str:
-    if own.start == rival.start and own.end == rival.end:
-        return "better_on_span" if rival.strength > own.strength else "worse_on_span"
-    is_same = own.entities[0] == rival.entities[0]
-    if rival.start <= own.start and own.end <= rival.end:
+def _relation(match: Match, rival: Match) -> str:
+    if match.start == rival.start and match.end == rival.end:
+        return "better_on_span" if rival.strength > match.strength else "worse_on_span"
+    is_same = match.entities[0] == rival.entities[0]
+    if rival.start <= match.start and match.end <= rival.end:
         return "inside_same_entity" if is_same else "inside"
-    if own.start <= rival.start and rival.end <= own.end:
+    if match.start <= rival.start and rival.end <= match.end:
         return "around_same_entity" if is_same else "around"
     return "across"

@@ -19,10 +19,10 @@ from knowgraft.text.analyzer import Analyzer, Role
 from knowgraft.text.normalising import fold
 from knowgraft.text.tokens import tokenize
 
-MOST_WORDS = 10
+MAX_WORDS = 10
 """A longer name is found only as it is spelled."""
 
-LABEL, INVERTED, GLUED, ACRONYM = 1, 2, 4, 8
+LABEL, INVERTED, HAS_FILLER, ACRONYM = 1, 2, 4, 8
 """Flags of a name: it is the entity's label; has a comma; has a word like "of"; is an acronym."""
 _LONGEST_ACRONYM = 6
 _LONGEST_CODE = 8
@@ -55,7 +55,7 @@ class Bags:
 
     @cached_property
     def is_word(self) -> np.ndarray:
-        """For each stem, whether it is more than a number, a letter or a stop word."""
+        """For each stem, whether it is a word, and not a number, a letter or a stop word."""
         spelled = map(self.vocabulary.restore_key, range(len(self.vocabulary)))
         return np.array([len(stem) > 2 and stem.isalpha() for stem in spelled], bool)
 
@@ -116,27 +116,27 @@ def read_bags(graph: KnowledgeGraph, analyzer: Analyzer) -> Bags:
 
 
 def _bag(name: str, role: Callable[[str], Role]) -> _Bag | None:
-    """None for a name that can be found only as it is spelled."""
+    """Return the bag of a name, or None if the name can be found only as it is spelled."""
     if name.isupper() and len(name) > _LONGEST_ACRONYM:
         name = name.lower()
     is_code = " " not in name and len(name) <= _LONGEST_CODE and any(map(str.isupper, name[1:]))
     kept, flags = [], ACRONYM * is_code
     for word in filter(None, (match[1] for match in tokenize(name))):
         if role(word) is Role.FILLER:
-            flags |= GLUED
+            flags |= HAS_FILLER
         elif role(word) is not Role.SIGN:
             kept.append(word)
         elif word == ",":
             flags |= INVERTED
         elif word not in '.:;()[]"':  # "C++" is not "C"
             return None
-    is_bare = flags & GLUED and len(kept) == 1  # "The Who" is not "who"
+    is_bare = flags & HAS_FILLER and len(kept) == 1  # "The Who" is not "who"
     has_content = any(role(word) is Role.CONTENT for word in kept)
-    return _Bag(kept, flags) if has_content and len(kept) <= MOST_WORDS and not is_bare else None
+    return _Bag(kept, flags) if has_content and len(kept) <= MAX_WORDS and not is_bare else None
 
 
 def _names(graph: KnowledgeGraph) -> Iterator[tuple[int, str, bool]]:
-    """Every name of every entity that text can link to, and whether it is the label."""
+    """Yield every name of the entities that text can link to, and whether it is the label."""
     is_linkable = np.zeros(len(graph), bool)
     is_linkable[graph.arrays.posting_entities] = True
     rows = zip(strings(graph.table["label"]), strings(graph.table["aliases"]), strict=True)

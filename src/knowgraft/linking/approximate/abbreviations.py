@@ -1,4 +1,4 @@
-"""Giving each short form one meaning for a whole document."""
+"""The meanings of abbreviations: from their definitions in a text, or else guessed."""
 
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
@@ -7,10 +7,10 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.approximate import modifiers
 from knowgraft.linking.approximate.document import MatchedDocument, strongest
 from knowgraft.linking.approximate.proposals import Match
-from knowgraft.linking.approximate.search import Rewriting, Search
-from knowgraft.linking.approximate.tokens import WordToken
-from knowgraft.linking.confidence import Features
+from knowgraft.linking.approximate.search import Rewrite, Search
+from knowgraft.linking.approximate.vocabulary import WordToken
 from knowgraft.linking.mentions import ranked
+from knowgraft.scoring.linear import Features
 from knowgraft.text import abbreviations, names
 from knowgraft.text.analyzer import Role
 from knowgraft.text.tokens import Offsets
@@ -31,35 +31,35 @@ def in_longer_names(documents: Sequence[MatchedDocument], search: Search) -> lis
     """Read "PAH-deficient" as "phenylalanine hydroxylase deficient"."""
     found: list[InLongerNames] = [{} for _ in documents]
     expanded = [
-        (own, short, use, rewriting)
-        for own, document in zip(found, documents, strict=True)
+        (by_use, short, use, rewrite)
+        for by_use, document in zip(found, documents, strict=True)
         for short, _, long_form in document.abbreviations.definitions.values()
         for use in document.abbreviations.uses[short]
-        if (rewriting := _expanded(document, use, long_form))
+        if (rewrite := _expanded(document, use, long_form))
     ]
-    matches = search.rewritten([rewriting for *_, rewriting in expanded])
-    for (own, short, use, _), around in zip(expanded, matches, strict=True):
-        own[short, use] = [match for match in around if match.span != use]
-        for match in own[short, use]:
-            match.clues["expanded"] = 1
+    matches = search.rewritten([rewrite for *_, rewrite in expanded])
+    for (by_use, short, use, _), around in zip(expanded, matches, strict=True):
+        by_use[short, use] = [match for match in around if match.span != use]
+        for match in by_use[short, use]:
+            match.features["expanded"] = 1
     return found
 
 
-def _expanded(document: MatchedDocument, use: Offsets, long_form: Offsets) -> Rewriting | None:
+def _expanded(document: MatchedDocument, use: Offsets, long_form: Offsets) -> Rewrite | None:
     tokens, places, spelled_out = (
         document.tokens,
         document.places(*use),
         document.places(*long_form),
     )
     sides = [at for at in (places.start - 1, places.stop) if 0 <= at < len(tokens)]
-    if not (places and spelled_out and any(tokens[at].word.joins for at in sides)):
+    if not (places and spelled_out and any(tokens[at].word.is_in_phrases for at in sides)):
         return None
-    new = [WordToken(*use, tokens[at].word, tokens[at].glue) for at in spelled_out]
-    new[0] = WordToken(*use, new[0].word, tokens[places.start].glue)
-    return Rewriting.of(document.text, tokens, places, new)
+    new = [WordToken(*use, tokens[at].word, tokens[at].fillers) for at in spelled_out]
+    new[0] = WordToken(*use, new[0].word, tokens[places.start].fillers)
+    return Rewrite.of(document.text, tokens, places, new)
 
 
-class ShortForms:
+class AbbreviationResolver:
     def __init__(
         self, document: MatchedDocument, longer: InLongerNames, graph: KnowledgeGraph
     ) -> None:
@@ -67,21 +67,21 @@ class ShortForms:
         self._spelled_out: list[Match] = []
         self._ending_at: dict[int, list[Match]] = {}
         for match in document.best():
-            if "code" not in match.clues:
+            if "code" not in match.features:
                 self._spelled_out.append(match)
                 self._ending_at.setdefault(match.end, []).append(match)
 
-    def settle(self) -> None:
+    def resolve(self) -> None:
         document, guessed = self._document, self._guessed_meanings()
         uses = abbreviations.find_uses(document.text, guessed)
         self._prefer_entities_spelled_out()
         for short, _, long_form in document.abbreviations.definitions.values():
             self._define(short, long_form)
-        for short, (meaning, clue) in guessed.items():
-            document.add(_copies(meaning, uses[short], {clue: 1}))
+        for short, (meaning, feature) in guessed.items():
+            document.add(_copies(meaning, uses[short], {feature: 1}))
 
     def _define(self, short: str, long_form: Offsets) -> None:
-        """The text's definition overrules the graph's meanings, even with one that it lacks."""
+        """Replace the graph's meanings by the text's definition, even if that names nothing."""
         document, uses = self._document, self._document.abbreviations.uses[short]
         in_graph = [entity for use in uses[:1] for m in document.at(use) for entity in m.entities]
         meaning = self._meaning(long_form)
@@ -91,18 +91,18 @@ class ShortForms:
         for use in uses:
             document.add(self._longer.get((short, use), ()))
             for match in document.at(use):
-                match.clues["overruled"] = 1
-                document.weigh(match)
+                match.features["overruled"] = 1
+                document.score(match)
 
         if meaning and is_whole:
             document.add(_copies(meaning, uses, {"graph_agrees": meaning.entities[0] in in_graph}))
-        elif (entity := self._borne_out(in_graph, long_form)) is not None:
+        elif (entity := self._supported_entity(in_graph, long_form)) is not None:
             document.add(Match(*use, (entity,), (1.0,), "abbreviation", {}) for use in uses)
         elif meaning:
             document.add(_copies(meaning, uses, {"by_head_words": 1}))
 
     def _meaning(self, long_form: Offsets) -> Match | None:
-        """The match of the whole long form if that is at all likely, or else of its last words."""
+        """Return the match of the whole long form if it is likely, or else of its last words."""
         start, end = long_form
 
         def merit(match: Match) -> float:
@@ -110,21 +110,21 @@ class ShortForms:
 
         return max(self._ending_at.get(end, ()), key=merit, default=None)
 
-    def _borne_out(self, entities: list[int], long_form: Offsets) -> int | None:
-        """The graph's own meaning of a short form, if its names have most of the long form."""
+    def _supported_entity(self, entities: list[int], long_form: Offsets) -> int | None:
+        """Return the graph's meaning of a short form, if its names have most of the long form."""
         words = self._document.words(*long_form)
         wanted = {word.folded[:_PREFIX] for word in words if word.role is Role.CONTENT}
 
         def shared(entity: int) -> int:
-            own = self._graph.entity(entity)
-            in_names = names.key(" ".join([own.label, *own.aliases])).split()
+            node = self._graph.entity(entity)
+            in_names = names.key(" ".join([node.label, *node.aliases])).split()
             return len(wanted.intersection(word[:_PREFIX] for word in in_names))
 
         best = max(entities, key=shared, default=None)
         return best if best is not None and shared(best) > len(wanted) / 2 else None
 
     def _guessed_meanings(self) -> dict[str, tuple[Match, str]]:
-        """For short forms with no definition: a name with those initials, or the one before."""
+        """Give each undefined short form a name with its initials, or the name before it."""
         document, guessed = self._document, {}
         likely = [match for match in self._spelled_out if match.log_odds > 0]
         for match in sorted(likely, key=attrgetter("strength")):
@@ -145,11 +145,11 @@ class ShortForms:
                 pairs = zip(match.entities, match.priors, strict=True)
                 weights = {e: prior * (_SUPPORT if e in named else 1) for e, prior in pairs}
                 match.entities, match.priors = ranked(weights, None)
-                match.clues["code_spelled_out"] = 1
-                self._document.weigh(match)
+                match.features["code_spelled_out"] = 1
+                self._document.score(match)
 
 
-def _copies(meaning: Match, uses: list[Offsets], clues: Features) -> Iterator[Match]:
-    clues = clues | {"long_form_log_odds": meaning.log_odds}
+def _copies(meaning: Match, uses: list[Offsets], features: Features) -> Iterator[Match]:
+    features = features | {"long_form_log_odds": meaning.log_odds}
     for start, end in uses:
-        yield Match(start, end, meaning.entities, meaning.priors, "abbreviation", dict(clues))
+        yield Match(start, end, meaning.entities, meaning.priors, "abbreviation", dict(features))
