@@ -7,7 +7,7 @@ from knowgraft.network.inference import matmul, torch_runner
 
 import toy
 
-pytestmark = pytest.mark.skipif(not matmul.onednn_speed(), reason="torch has one library here")
+pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 
 
 @pytest.mark.parametrize("shape", [(1, 256), (64, 256), (3, 23, 256), (256,)])
@@ -22,12 +22,12 @@ def test_onednn_gives_torchs_own_product(shape, has_bias):
 
 
 def test_a_model_answers_the_same_through_onednn(kind_model, monkeypatch):
-    texts, said, calls = [f"we saw {name}" for name in toy.NAMES[:5]], [], []
+    texts, predicted, calls = [f"we saw {name}" for name in toy.NAMES[:5]], [], []
     model, linear = knowgraft.load(kind_model, device="cpu"), matmul.onednn_linear
-    monkeypatch.setattr(matmul, "_FEWEST_WEIGHTS", 0)
+    monkeypatch.setattr(matmul, "_MIN_WEIGHTS", 0)
     monkeypatch.setattr(matmul, "onednn_linear", lambda *a: calls.append(1) or linear(*a))
     for is_faster in (False, True):
-        monkeypatch.setattr(torch_runner, "is_onednn_faster", is_faster.__bool__)
-        said.append([one.probabilities for one in model.predict(texts)])
+        monkeypatch.setattr(torch_runner, "prefers_onednn", is_faster.__bool__)
+        predicted.append([one.probabilities for one in model.predict(texts)])
         assert bool(calls) == is_faster
-    assert said[1] == [pytest.approx(one, abs=1e-5) for one in said[0]]
+    assert predicted[1] == [pytest.approx(one, abs=1e-5) for one in predicted[0]]

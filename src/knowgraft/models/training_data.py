@@ -29,13 +29,13 @@ class TrainingData(NamedTuple):
     data: Data
     task: Task
     graphs: list[Any]
-    """Opened, where they were needed to settle the labels."""
+    """The graphs, which are open if they were needed to find the labels."""
     scheme: Scheme | None = None
     earlier: Predictor | None = None
 
 
 def read_training_data(source: Any, graphs: list[Any], settings: Settings) -> TrainingData:
-    """Read the data and settle its labels, so that mistakes in them show before any slow work."""
+    """Read the data and find its labels, so that mistakes in them show before any slow work."""
     training_data = _read_with_labels(source, graphs, settings)
     if isinstance(training_data.task, RelationClassification):
         training_data.task.log_unrelated_labels()
@@ -53,24 +53,24 @@ def _read_with_labels(source: Any, graphs: list[Any], settings: Settings) -> Tra
         log.info("With no DATA, the labels are all the graph's nodes. See --labels.")
         items = ["all"]
     if not items:
-        return _of_classes(source, graphs, settings)
+        return _read_with_seen_labels(source, graphs, settings)
     if not graphs:
         raise KnowgraftError(f"--labels {items[0]} picks nodes of a graph. Give one with --graph.")
-    data, opened = _read(source, settings), _opened(graphs, settings)
+    data, opened = _read_for_node_labels(source, settings), _open_graphs(graphs, settings)
     classes = _classes(data)
-    graph = _likeliest(opened, [*classes, *listed_names(items)])
+    graph = _label_graph(opened, [*classes, *listed_names(items)])
     return _with_scheme(data, opened, Scheme.from_nodes(graph, items, classes))
 
 
-def _of_classes(source: Any, graphs: list[Any], settings: Settings) -> TrainingData:
+def _read_with_seen_labels(source: Any, graphs: list[Any], settings: Settings) -> TrainingData:
     data, task = splits.read_task(source, settings.data)
     if settings.model.fast:
         _check_task(data.task, "--fast")
     if type(task) not in CLASSIFYING or not graphs or settings.model.method == "plain":
         return TrainingData(data, task, graphs)
-    opened = _opened(graphs, settings)
-    graph = _likeliest(opened, task.labels)
-    if _only_count(task.labels) and (graph.indices(task.labels) < 0).any():
+    opened = _open_graphs(graphs, settings)
+    graph = _label_graph(opened, task.labels)
+    if _are_consecutive_numbers(task.labels) and (graph.indices(task.labels) < 0).any():
         return TrainingData(data, task, opened)
     scheme = Scheme.from_classes(graph, task.labels)
     if scheme.is_mostly_nodes:
@@ -81,8 +81,8 @@ def _of_classes(source: Any, graphs: list[Any], settings: Settings) -> TrainingD
     return TrainingData(data, task, opened, scheme if (scheme.nodes >= 0).any() else None)
 
 
-def _only_count(classes: Sequence[str]) -> bool:
-    """As 0 and 1, or one to five stars, do. They may be ids, but name no node about a number."""
+def _are_consecutive_numbers(classes: Sequence[str]) -> bool:
+    """Detect labels such as 0 and 1, or 1 to 5, which are nodes only if all of them are ids."""
     runs = (range(first, first + len(classes)) for first in (-1, 0, 1))
     return any(set(classes) == set(map(str, run)) for run in runs)
 
@@ -122,7 +122,7 @@ def _with_scheme(data: Data, graphs: list[KnowledgeGraph], scheme: Scheme) -> Tr
     return TrainingData(data, TASKS[data.task](scheme.labels), graphs, scheme)
 
 
-def _read(source: Any, settings: Settings) -> Data:
+def _read_for_node_labels(source: Any, settings: Settings) -> Data:
     options = settings.data
     if source is None:
         if options.task is None:
@@ -148,12 +148,16 @@ def _classes(data: Data) -> list[str]:
     return sorted({name for example in data.examples for name in TASKS[data.task].classes(example)})
 
 
-def _opened(graphs: Sequence[Any], settings: Settings) -> list[KnowledgeGraph]:
+def _open_graphs(graphs: Sequence[Any], settings: Settings) -> list[KnowledgeGraph]:
     return [open_graph(graph, GraphOptions(language=settings.model.language)) for graph in graphs]
 
 
-def _likeliest(graphs: Sequence[KnowledgeGraph], names: Sequence[str]) -> KnowledgeGraph:
-    """The one in which most of the labels name a node, or else the first."""
+def _label_graph(graphs: Sequence[KnowledgeGraph], names: Sequence[str]) -> KnowledgeGraph:
+    """Return the graph in which the most labels name exactly one node. Ties go to the first."""
     if len(graphs) == 1:
         return graphs[0]
-    return max(graphs, key=lambda g: sum(len(own) == 1 for own in nodes_named(g, names).values()))
+
+    def matches(graph: KnowledgeGraph) -> int:
+        return sum(len(nodes) == 1 for nodes in nodes_named(graph, names).values())
+
+    return max(graphs, key=matches)

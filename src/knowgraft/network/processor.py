@@ -28,10 +28,6 @@ class Feature:
 
     rows: list[Row]
 
-    @property
-    def length(self) -> int:
-        return max(len(row.ids) for row in self.rows)
-
 
 @dataclass
 class Processor(ModelInfo):
@@ -81,7 +77,7 @@ class Processor(ModelInfo):
             yield from part
 
     def rows(self, example: Example, edit: Edit | None = None) -> list[Row]:
-        """Tokenise and link one example. `edit` stands in for the processor's."""
+        """Tokenise and link one example. A given `edit` replaces the processor's."""
         self.check_texts(example)
         rows = self.task.rows(example, self.tokens)
         for row in rows:
@@ -95,7 +91,7 @@ class Processor(ModelInfo):
         for example in examples:
             self.check_texts(example)
         found = [self.task.rows(e, self.tokens) for e in examples]
-        rows = [(e, row) for e, own in zip(examples, found, strict=True) for row in own]
+        rows = [(e, row) for e, part in zip(examples, found, strict=True) for row in part]
         self._link_all(rows)
         self._link_all([(example, row) for example, row in rows if add_facts(row, self.channels)])
         return found
@@ -109,6 +105,7 @@ class Processor(ModelInfo):
         row.links = [channel.links(example, row, edit) for channel in self.channels]
 
     def features(self, example: Example) -> list[Feature]:
+        """Return an example's features, with their targets if it has a label."""
         rows = self.rows(example)
         if example.label is not None:
             if self.pools_windows and len(rows) > MOST_TRAINED_WINDOWS:
@@ -137,6 +134,7 @@ class Processor(ModelInfo):
                 channel.vectors.prefetch(channel.subgraph(entities)[0])
 
     def arrays(self, rows: Sequence[Row]) -> batch.Batch:
+        """Return a batch of numpy arrays."""
         arrays = batch.collate(rows, self.channels, self.tokens.pad_id)
         if (targets := [row.target for row in rows])[0] is not None:
             per_token = self.task.has_token_targets

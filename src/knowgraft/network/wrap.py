@@ -29,7 +29,7 @@ def wrap(
 ) -> tuple["KnowgraftModel", Processor]:
     """Graft graphs onto an encoder (a name or a loaded model), for the stock Trainer or your loop.
 
-    `data` settles the task and its head. Without it, the model has no head and returns
+    `data` decides the task and its head. Without it, the model has no head and returns
     `last_hidden_state`. Use `processor.dataset(...)` for data and `processor.collate` to batch it.
     """
     from knowgraft.network.training.assembly import Assembly
@@ -40,24 +40,24 @@ def wrap(
     for option in {"labels", "fast", "from_model"}.intersection(settings.given):
         raise KnowgraftError(f"The option {option} is for `train`, and not for `wrap`.")
     if data is None:
-        found, task = Data("classification", []), TASKS["classification"]()
+        labelled, task = Data("classification", []), TASKS["classification"]()
     else:
-        found, task = splits.read_task(data, settings.data)
+        labelled, task = splits.read_task(data, settings.data)
     if isinstance(task, Tagging):
-        task.warn_of_lost_spans(list(found.examples))
+        task.warn_of_lost_spans(list(labelled.examples))
     given = None if is_name else encoder
     with fork_random_state():
-        assembly = Assembly(settings, as_graph_list(graphs), found, task, given, tokenizer)
+        assembly = Assembly(settings, as_graph_list(graphs), labelled, task, given, tokenizer)
         processor = assembly.processor
-        _check_lessons(assembly)
+        _check_auxiliary_objectives(assembly)
         if data is None:
             return assembly.build(processor, head=False), processor
-        rows = [row for example in found.examples for row in processor.rows(example)]
+        rows = [row for example in labelled.examples for row in processor.rows(example)]
         return assembly.build(processor, processor.linked(rows)), processor
 
 
-def _check_lessons(assembly: "Assembly") -> None:
-    """A method's own objective is a stage of `train`, which a loop of the user's does not run."""
+def _check_auxiliary_objectives(assembly: "Assembly") -> None:
+    """Refuse or warn of a method with an auxiliary objective, which only `train` runs."""
     from knowgraft.network.methods import learns_from_raw_text
 
     for channel in assembly.processor.channels:

@@ -1,1 +1,1 @@
-"""From raw text to predictions. Only `torch_runner` imports torch."""
+"""Running a trained network, with torch or with ONNX Runtime. `runner` imports neither."""

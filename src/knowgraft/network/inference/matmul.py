@@ -1,11 +1,13 @@
-"""Which of torch's two libraries multiplies float32 matrices on this processor.
+"""Float32 matrix products through oneDNN, on the processors where torch's default is slow.
 
-torch takes MKL, which can leave an AMD processor's widest instructions unused. oneDNN uses them.
+torch uses MKL, which leaves AVX-512 unused on AMD processors. oneDNN can be twice as fast there.
 """
 
+import platform
 import time
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,25 +15,24 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
-_CLEAR_LEAD = 1.3
-"""The two round differently, so a close race must not be settled anew in each process."""
-_TURNS = 5
-_FEWEST_WEIGHTS = 2**16
-_ROWS_AT_A_STEP = 64
-"""oneDNN keeps a kernel for each shape, so shapes are kept few."""
+_MIN_WEIGHTS = 2**16
+_ROW_MULTIPLE = 64
+"""oneDNN keeps a kernel for each shape, so rows are padded to a multiple of this."""
 
 
 def onednn_linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """F.linear, with no gradient."""
-    if weight.numel() < _FEWEST_WEIGHTS or input.dtype != torch.float32:
+    """Compute `F.linear` with oneDNN, for inference only."""
+    if weight.numel() < _MIN_WEIGHTS or input.dtype != torch.float32:
         return F.linear(input, weight, bias)
     rows = input.reshape(-1, weight.shape[1])
-    whole = F.pad(rows, (0, 0, 0, -len(rows) % _ROWS_AT_A_STEP))
-    product = torch.ops.mkldnn._linear_pointwise(whole, weight, bias, "none", [], "")
+    padded = F.pad(rows, (0, 0, 0, -len(rows) % _ROW_MULTIPLE))
+    product = F.linear(padded.to_mkldnn(), weight, bias).to_dense()
     return product[: len(rows)].view(*input.shape[:-1], len(weight))
 
 
 class OneDnnProducts(TorchFunctionMode):
+    """Within this context, any model's linear layers use `onednn_linear`."""
+
     def __torch_function__(
         self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
@@ -39,14 +40,17 @@ class OneDnnProducts(TorchFunctionMode):
 
 
 @cache
-def is_onednn_faster() -> bool:
-    return onednn_speed() > _CLEAR_LEAD
+def prefers_onednn() -> bool:
+    """Return whether torch would use MKL on an AMD processor that has AVX-512."""
+    if not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
+        return False
+    cpuinfo = Path("/proc/cpuinfo")
+    processor = cpuinfo.read_text() if cpuinfo.exists() else platform.processor()
+    return "AuthenticAMD" in processor and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def onednn_speed() -> float:
-    """As a multiple of MKL's, on one of a small encoder's products. 0 if there is no choice."""
-    if not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
-        return 0
+    """Measure oneDNN's speed as a multiple of MKL's, on one of a small encoder's products."""
     rows, weight = torch.ones(256, 384), torch.ones(1536, 384)
 
     def seconds(linear: Callable[[Tensor, Tensor], Tensor]) -> float:
@@ -54,6 +58,6 @@ def onednn_speed() -> float:
         linear(rows, weight)
         return time.perf_counter() - started
 
-    turns = [(seconds(F.linear), seconds(onednn_linear)) for _ in range(_TURNS)]
+    turns = [(seconds(F.linear), seconds(onednn_linear)) for _ in range(5)]
     mkl, onednn = map(min, zip(*turns, strict=True))
     return mkl / onednn

@@ -16,14 +16,12 @@ _NOT_INPUTS = ("knowledge", "labels", "windows")
 
 
 class OnnxRunner:
-    # Small batches stay in the processor's cache, and one fills the other's serial stretches.
+    # Small batches stay in the CPU's cache. Two at a time keep the cores busy in serial steps.
     batch_tokens, threads = 512, 2
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._files = (
-            folder.absolute(),
-            FileSnapshot(folder, [PREDICTING, EXPLAINING, WEIGHTS]),
-        )
+        self.folder = folder.absolute()
+        self._files = FileSnapshot(folder, [PREDICTING, EXPLAINING, WEIGHTS])
         self._predicting = open_session(self.folder / PREDICTING)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -46,5 +44,6 @@ class OnnxRunner:
 
 
 def flatten(batch: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    own = {name: value for name, value in batch.items() if name not in _NOT_INPUTS}
-    return own | batch["knowledge"]
+    """Return a batch's input arrays in one flat dict, by their names in the ONNX graph."""
+    arrays = {name: value for name, value in batch.items() if name not in _NOT_INPUTS}
+    return arrays | batch["knowledge"]

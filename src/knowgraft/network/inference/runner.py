@@ -39,7 +39,7 @@ class Runner(Protocol):
 
 
 class LazyRunner:
-    """Loads its network when first asked. A process that only hands out work never does."""
+    """Loads its network at first use, so a process that only feeds workers never loads it."""
 
     def __init__(self, make: Callable[[], Runner]) -> None:
         self._make = make
@@ -66,7 +66,7 @@ class LazyRunner:
         return self._runner(batch, trace)
 
 
-def by_length(rows: Sequence[Row], tokens: int) -> Iterator[list[int]]:
+def _batches_by_length(rows: Sequence[Row], tokens: int) -> Iterator[list[int]]:
     """Yield the rows' indices, in batches that need little padding."""
     batch: list[int] = []
     for index in sorted(range(len(rows)), key=lambda index: len(rows[index].ids)):
@@ -82,23 +82,25 @@ def run_rows(
     runner: Runner, processor: Processor, rows: Sequence[list[Row]]
 ) -> list[list[np.ndarray]]:
     """Return the logits of each example's rows."""
-    flat = [row for own in rows for row in own]
+    flat = [row for example_rows in rows for row in example_rows]
     processor.prefetch(processor.linked(flat))
-    logits: dict[int, np.ndarray] = {}
-    batches = list(by_length(flat, runner.batch_tokens))
+    batches = list(_batches_by_length(flat, runner.batch_tokens))
     grouped = [[flat[index] for index in batch] for batch in batches]
     if min(runner.threads, len(batches)) > 1:
-        results = _side_by_side(runner, map(processor.arrays, grouped))
+        results = _run_in_threads(runner, map(processor.arrays, grouped))
     else:
-        results = map(runner, _one_ahead(processor.arrays, grouped))
+        results = map(runner, _collate_ahead(processor.arrays, grouped))
+    logits: dict[int, np.ndarray] = {}
     for batch, result in zip(batches, results, strict=True):
         logits.update(zip(batch, result, strict=True))
     in_order = (logits[index] for index in range(len(flat)))
-    return [[next(in_order) for _ in own] for own in rows]
+    return [[next(in_order) for _ in example_rows] for example_rows in rows]
 
 
-def _one_ahead(arrays: Callable[[list[Row]], Batch], batches: list[list[Row]]) -> Iterator[Batch]:
-    """Another thread puts the next batch together while the caller runs this one."""
+def _collate_ahead(
+    arrays: Callable[[list[Row]], Batch], batches: list[list[Row]]
+) -> Iterator[Batch]:
+    """Yield collated batches. Another thread collates the next while the caller runs this one."""
     if not batches:
         return
     with ThreadPoolExecutor(1) as pool:
@@ -110,8 +112,8 @@ def _one_ahead(arrays: Callable[[list[Row]], Batch], batches: list[list[Row]]) -
         yield ready
 
 
-def _side_by_side(runner: Runner, batches: Iterable[Mapping[str, Any]]) -> Iterator[np.ndarray]:
-    """The calling thread puts the next batches together while the others run."""
+def _run_in_threads(runner: Runner, batches: Iterable[Mapping[str, Any]]) -> Iterator[np.ndarray]:
+    """Yield each batch's logits. The calling thread collates the next while the others run."""
     running: deque[Future[np.ndarray]] = deque()
     with ThreadPoolExecutor(runner.threads) as pool:
         for batch in batches:

@@ -13,15 +13,17 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import reading
 from knowgraft._support.pretrained import quiet_transformers
 from knowgraft._support.thread_state import shared
-from knowgraft.network.inference.matmul import OneDnnProducts, is_onednn_faster
+from knowgraft.network.inference.matmul import OneDnnProducts, prefers_onednn
 from knowgraft.network.inference.runner import Trace
 from knowgraft.network.model import KnowgraftModel, as_tensors
 
 
 class TorchRunner:
+    threads = 1
+
     def __init__(self, network: KnowgraftModel, bf16: bool = False) -> None:
         self.network, self.bf16 = network, bf16
-        self.batch_tokens, self.threads = 2048 if network.device.type == "cpu" else 16384, 1
+        self.batch_tokens = 2048 if network.device.type == "cpu" else 16384
 
     @classmethod
     def load(cls, folder: Path, device: str, bf16: bool) -> "TorchRunner":
@@ -37,18 +39,15 @@ class TorchRunner:
         if self.network.training:
             self.network.eval()
         kernels = nullcontext() if self.bf16 else _without_onednn()
-        with torch.inference_mode(), self.precision(), kernels, self._products():
-            seen: dict[str, Any] | None = None if trace is None else {}
-            logits = self.network(**self.tensors(batch), trace=seen).logits
-            if trace is not None and seen is not None:
-                trace |= {
-                    name: t.float().cpu().numpy() for name, t in traced(self.network, seen).items()
-                }
-            return logits.cpu().numpy()
-
-    def _products(self) -> Any:
-        is_ours = self.network.device.type == "cpu" and not self.bf16
-        return OneDnnProducts() if is_ours and is_onednn_faster() else nullcontext()
+        is_cpu_fp32 = self.network.device.type == "cpu" and not self.bf16
+        products = OneDnnProducts() if is_cpu_fp32 and prefers_onednn() else nullcontext()
+        notes: dict[str, Any] = {}
+        with torch.inference_mode(), self.precision(), kernels, products:
+            output = self.network(**self.tensors(batch), trace=None if trace is None else notes)
+            if trace is not None:
+                for name, values in traced(self.network, notes).items():
+                    trace[name] = values.float().cpu().numpy()
+            return output.logits.cpu().numpy()
 
     def precision(self) -> Any:
         return torch.autocast(self.network.device.type, torch.bfloat16, enabled=self.bf16)
@@ -64,7 +63,7 @@ class TorchRunner:
 @shared
 @contextmanager
 def _without_onednn() -> Iterator[None]:
-    """oneDNN keeps a kernel for each shape of batch, so memory creeps. Only bf16 needs it."""
+    """Switch oneDNN off, as its kernel for each batch shape makes memory grow. bf16 needs it."""
     before = torch.backends.mkldnn.enabled
     torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
     try:
@@ -74,7 +73,7 @@ def _without_onednn() -> Iterator[None]:
 
 
 def traced(network: KnowgraftModel, trace: dict[str, Any]) -> dict[str, torch.Tensor]:
-    """What explanations show of a forward pass: see `Runner`."""
+    """Return the tensors of a forward pass that explanations show. `Runner` lists them."""
     found = {
         f"{name}.{numbers[place]}": values
         for numbers, notes in zip(network.channel_numbers, trace["notes"], strict=True)

@@ -1,1 +1,1 @@
-"""From data and graphs to a trained model."""
+"""Training a network: its options, data split, stages, loop and checkpoints."""

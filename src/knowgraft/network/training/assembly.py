@@ -1,7 +1,8 @@
-"""Putting an encoder, its grafts and their graphs together. Every check precedes the slow work."""
+"""Building a network from an encoder, grafts and graphs. All checks come before the slow work."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,11 @@ from knowgraft.tasks.base import Task
 from knowgraft.tasks.encoding.causal import with_boundaries
 from knowgraft.tasks.encoding.rows import RowEncoder
 
-_FEWEST_TOKENS = 8
+_MIN_TOKENS = 8
 
 
 class Assembly:
-    """Make one, link the data with its `processor`, and then `build` the network."""
+    """The parts of a new network. Link the data with its `processor`, and then call `build`."""
 
     def __init__(
         self,
@@ -49,8 +50,7 @@ class Assembly:
     ) -> None:
         self.settings, chosen = settings, settings.model
         self.method = chosen.method or (DEFAULT_METHOD if graphs else "plain")
-        self.has_choices = task.head == "choice"
-        self.grafts = self._graft_options(bool(graphs))
+        self.grafts = _graft_options(self.method, settings, task, bool(graphs))
         metric = chosen.metric or data.metric or task.metrics[0]
         if metric not in task.metrics:
             raise unknown("metric", metric, task.metrics)
@@ -66,7 +66,7 @@ class Assembly:
         self.abilities = check_compatibility(
             self.encoder, chosen.encoder, self.method, self.grafts, settings.rules.causal_attention
         )
-        added = sum(own.tokens for own in self.grafts.values() if isinstance(own, AddedFactOptions))
+        added = sum(o.tokens for o in self.grafts.values() if isinstance(o, AddedFactOptions))
         causal = self.abilities.causal
         tokens = make_tokens(tokenizer, self.encoder, settings, task, examples, added, causal)
         self.processor = Processor(
@@ -94,20 +94,7 @@ class Assembly:
 
         `linked` has each channel's entities in the data. With `anchors`, the head is a `NodeHead`.
         """
-        needed: dict[int, list[np.ndarray]] = {}
-        for channel, own in zip(processor.channels, linked, strict=False):
-            needed.setdefault(channel.spec.graph, []).append(own)
-        entities = {graph: np.unique(np.concatenate(parts)) for graph, parts in needed.items()}
-        for graph, own in entities.items() if processor.edit is None else ():
-            _check_links(processor.graphs[graph], own)
-        sets: dict[tuple[int, str], VectorSet] = {}
-        for channel in processor.channels:
-            graph, name = channel.spec.graph, channel.spec.request.vectors
-            if name:
-                if (graph, name) not in sets:
-                    sets[graph, name] = self._vectors(channel.graph, name, entities.get(graph))
-                channel.vectors = sets[graph, name]
-                channel.spec = replace(channel.spec, width=channel.vectors.width)
+        self._attach_vectors(processor, linked)
         processor.use_device(self.settings.training.device)
         processor.prefetch(linked)
 
@@ -115,7 +102,7 @@ class Assembly:
         default_pooling = default_pooling or ("last" if self.abilities.causal else "mean")
         config = KnowgraftConfig(
             encoder_config=self.encoder.config.to_dict(),
-            grafts=[{"name": name, "options": asdict(own)} for name, own in self.grafts.items()],
+            grafts=[{"name": name, "options": asdict(o)} for name, o in self.grafts.items()],
             channels=[asdict(channel.spec) for channel in processor.channels],
             head=processor.task.head if head else None,
             outputs=anchors or processor.task.outputs,
@@ -132,28 +119,26 @@ class Assembly:
         network.init_head_like_plain()
         return network.to(self.encoder.device)
 
-    def _vectors(self, graph: KnowledgeGraph, name: str, needed: np.ndarray | None) -> VectorSet:
-        if name == LOWER_LAYERS:
-            return TextVectors(graph, truncate_encoder(self.encoder, self.tokenizer))
-        return embed.open_or_build(graph, name, needed)
+    def _attach_vectors(self, processor: Processor, linked: Sequence[np.ndarray]) -> None:
+        by_graph: dict[int, np.ndarray] = {}
+        for channel, entities in zip(processor.channels, linked, strict=False):
+            number = channel.spec.graph
+            by_graph[number] = np.union1d(by_graph.get(number, entities), entities)
+        for number, entities in by_graph.items():
+            if not len(entities) and processor.edit is None:
+                raise _no_links_error(processor.graphs[number])
 
-    def _graft_options(self, has_graphs: bool) -> dict[str, Any]:
-        built = {name: self._own_options(name) for name in self.settings.grafts}
-        names = graft_names(self.method)
-        has_words = bool(self.settings.model.word_vectors)
-        for name in names:
-            if not has_graphs and not (has_words and METHODS[name].reads_word_vectors):
-                raise KnowgraftError(f"The method {name} needs a graph. Give one with --graph.")
-        if has_words and not any(METHODS[name].reads_word_vectors for name in names):
-            log.warning(f"The method {self.method} does not use the word vectors.")
-        return {name: built.get(name) or self._own_options(name) for name in names}
+        @cache
+        def vectors(number: int, name: str) -> VectorSet:
+            graph = processor.graphs[number]
+            if name == LOWER_LAYERS:
+                return TextVectors(graph, truncate_encoder(self.encoder, self.tokenizer))
+            return embed.open_or_build(graph, name, by_graph.get(number))
 
-    def _own_options(self, method: str) -> Any:
-        values = self.settings.rules.graft_defaults.get(method, {})
-        if self.has_choices:
-            values = values | METHODS[method].among_choices
-        values = values | self.settings.grafts.get(method, {})
-        return options.build(METHODS[method].Options, values, method)
+        for channel in processor.channels:
+            if name := channel.spec.request.vectors:
+                channel.vectors = vectors(channel.spec.graph, name)
+                channel.spec = replace(channel.spec, width=channel.vectors.width)
 
     def _open_graphs(self, graphs: Sequence[Any]) -> list[KnowledgeGraph]:
         chosen = self.settings.model
@@ -170,18 +155,18 @@ class Assembly:
 
     def _channels(self, graphs: list[KnowledgeGraph], tokens: RowEncoder) -> list[Channel]:
         channels = []
-        for graft, (name, own) in enumerate(self.grafts.items()):
+        for graft, (name, graft_options) in enumerate(self.grafts.items()):
             for index, graph in enumerate(graphs):
                 offered = graph.about.kind != "words" or METHODS[name].reads_word_vectors
-                if offered and (request := METHODS[name].request(own, graph)):
-                    request = self._settled(request, graph)
+                if offered and (request := METHODS[name].request(graft_options, graph)):
+                    request = self._resolve(request, graph)
                     spec = ChannelSpec(graft, index, request, _edge_types(graph, request))
                     channels.append(Channel(spec, graph, tokens, None))
-        # Those that the trained model drops come last, so that the others keep their numbers.
+        # Channels that the trained model drops come last, so that the others keep their numbers.
         return sorted(channels, key=lambda channel: channel.spec.request.lessons_only)
 
-    def _settled(self, request: Request, graph: KnowledgeGraph) -> Request:
-        """A request with its vectors named, and with the run's linker unless it has its own."""
+    def _resolve(self, request: Request, graph: KnowledgeGraph) -> Request:
+        """Name the request's vectors, and give it the run's linker unless it chose another."""
         if request.vectors and request.vectors != LOWER_LAYERS:
             request = replace(request, vectors=embed.resolve_name(graph, request.vectors))
         if request.words:
@@ -190,6 +175,27 @@ class Assembly:
         if linker and request.link.linker == "exact" and graph.about.kind != "words":
             request = replace(request, link=replace(request.link, linker=linker))
         return request
+
+
+def _graft_options(method: str, settings: Settings, task: Task, has_graphs: bool) -> dict[str, Any]:
+    """Return the options of each of the method's grafts, by name."""
+
+    def build(name: str) -> Any:
+        values = settings.rules.graft_defaults.get(name, {})
+        if task.head == "choice":
+            values = {**values, **METHODS[name].among_choices}
+        return options.build(METHODS[name].Options, values | settings.grafts.get(name, {}), name)
+
+    for name in settings.grafts:
+        build(name)  # mistakes are refused even in the options of a method that is not used
+    names = graft_names(method)
+    has_words = bool(settings.model.word_vectors)
+    for name in names:
+        if not has_graphs and not (has_words and METHODS[name].reads_word_vectors):
+            raise KnowgraftError(f"The method {name} needs a graph. Give one with --graph.")
+    if has_words and not any(METHODS[name].reads_word_vectors for name in names):
+        log.warning(f"The method {method} does not use the word vectors.")
+    return {name: build(name) for name in names}
 
 
 def make_tokens(
@@ -201,13 +207,13 @@ def make_tokens(
     added: int = 0,
     causal: bool = False,
 ) -> RowEncoder:
-    """`added` is how many of the encoder's positions to keep free for facts."""
+    """Return the row encoder for a task. `added` positions are kept free for facts."""
     name, chosen = settings.model.encoder, settings.tokens
     # RoBERTa's family keeps its first two positions for padding.
     positions = getattr(encoder.config, "max_position_embeddings", 0)
     reserved = getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
     limit = min(positions - reserved if positions > 0 else 10**6, tokenizer.model_max_length)
-    if (needed := chosen.max_length or _FEWEST_TOKENS) + added > limit:
+    if (needed := chosen.max_length or _MIN_TOKENS) + added > limit:
         facts = f" and {added} of facts (see --set facts.tokens)" if added else ""
         raise KnowgraftError(f"{name} takes at most {limit} tokens, not {needed}{facts}.")
     chosen = replace(chosen, max_length=chosen.max_length or min(task.usual_length, limit - added))
@@ -230,11 +236,10 @@ def _edge_types(graph: KnowledgeGraph, request: Request) -> tuple[str, ...]:
     return tuple(types)
 
 
-def _check_links(graph: KnowledgeGraph, entities: np.ndarray) -> None:
-    if not len(entities):
-        names = graph.column("label", range(0, len(graph), max(1, len(graph) // 4)))
-        raise KnowgraftError(
-            f"The graph {graph.name} links nothing in the training data. Its names look like: "
-            f"{listing(names, 4)}. Check it with `knowgraft data info DATA --graph GRAPH`; "
-            "`graph build --aliases` adds names."
-        )
+def _no_links_error(graph: KnowledgeGraph) -> KnowgraftError:
+    names = graph.column("label", range(0, len(graph), max(1, len(graph) // 4)))
+    return KnowgraftError(
+        f"The graph {graph.name} links nothing in the training data. Its names look like: "
+        f"{listing(names, 4)}. Check it with `knowgraft data info DATA --graph GRAPH`; "
+        "`graph build --aliases` adds names."
+    )

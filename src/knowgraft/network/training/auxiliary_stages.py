@@ -1,4 +1,4 @@
-"""The stages that methods bring, before the task's own."""
+"""Auxiliary stages: the objectives that some methods train on before the task."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,12 +12,9 @@ from knowgraft.network.objectives import Lesson, Material
 from knowgraft.network.processor import Feature, Processor
 from knowgraft.network.training.splits import Split
 
-_ENDS = 10
-"""A loss is reported as its mean over the first, and the last, one in this many updates."""
-
 
 class RawTexts(Processor):
-    """Reads lone texts in passages, whatever the task takes."""
+    """A processor that cuts single texts into passages, whatever input the task takes."""
 
     def features(self, example: Example) -> list[Feature]:
         rows = self.tokens.passages(example.texts[0])
@@ -27,16 +24,19 @@ class RawTexts(Processor):
 
 
 def own_lessons(network: KnowgraftModel, processor: Processor, split: Split) -> Iterator[Lesson]:
-    """A model that goes on training has had them."""
-    grafts = cast(Sequence[Graft], [] if split.earlier else network.grafts)
-    for graft, numbers in zip(grafts, network.channel_numbers, strict=False):
+    """Yield the grafts' auxiliary lessons, unless an earlier model has already had them."""
+    if split.earlier:
+        return
+    grafts = cast(Sequence[Graft], network.grafts)
+    for graft, numbers in zip(grafts, network.channel_numbers, strict=True):
         channels = {number: processor.channels[number] for number in numbers}
         examples = list(split.data.examples)
         yield from graft.lessons(Material(channels, processor.tokens, examples, split.unlabelled))
 
 
 def first_and_last(losses: Sequence[float]) -> tuple[float, float]:
-    count = max(1, len(losses) // _ENDS)
+    """Return the mean loss over the first tenth of the updates, and over the last tenth."""
+    count = max(1, len(losses) // 10)
     return fmean(losses[:count]), fmean(losses[-count:])
 
 

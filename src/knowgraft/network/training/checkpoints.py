@@ -22,7 +22,7 @@ FORMAT_VERSION = 3
 Tensors = dict[str, Tensor]
 
 
-class Scoring(TypedDict):
+class DevScore(TypedDict):
     frozen: bool
     step: int
     dev: float
@@ -36,13 +36,14 @@ class Progress:
     best: float | None = None
     """The best dev score of this stage."""
     misses: int = 0
-    history: list[Scoring] = field(default_factory=list)
+    """How many scorings in a row have been below it."""
+    history: list[DevScore] = field(default_factory=list)
     losses: dict[str, list[float]] = field(default_factory=dict)
-    """Of each update, in the stages whose objective is not the task's."""
+    """The loss of each update in each auxiliary stage, by the stage's name."""
 
 
 def checkpoint_folder(out: Path) -> Path:
-    """OUT.checkpoint or, where something of the user's has that name, OUT.checkpoint-2 and on."""
+    """Return OUT.checkpoint. If a user's file has that name, try OUT.checkpoint-2, and so on."""
     endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     folders = (Path(f"{out.resolve()}.checkpoint{ending}") for ending in endings)
     return next(f for f in folders if not f.exists() or ownership.is_marked(f, MANIFEST))
@@ -92,9 +93,8 @@ class Checkpoints:
     def save(self, progress: Progress, **groups: Tensors) -> None:
         with atomic.new_folder(self.folder, MANIFEST, force=True) as draft:
             for name, tensors in groups.items():
-                save_file(
-                    {k: v.contiguous() for k, v in tensors.items()}, draft / f"{name}.safetensors"
-                )
+                contiguous = {key: tensor.contiguous() for key, tensor in tensors.items()}
+                save_file(contiguous, draft / f"{name}.safetensors")
             content = {
                 "run": self.run,
                 "progress": asdict(progress),

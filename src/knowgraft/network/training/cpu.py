@@ -1,4 +1,4 @@
-"""What speeds up a training step on a CPU. The mathematics is unchanged."""
+"""Faster dropout and attention for training on a CPU. The mathematics is unchanged."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ from knowgraft.network.layers.attention import as_bias
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    """F.dropout, with four decisions from each 64 random bits. torch draws a double for each."""
+    """Apply dropout with 16 random bits for each element, where torch draws a double."""
     if not training or not 0 < p < 1:
         return input * 0 if training and p else input
     bits = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(input.numel() // 4 + 1)
@@ -31,7 +31,7 @@ def _attention(
     scale: float | None = None,
     **more: Any,
 ) -> Tensor:
-    """With dropout, torch's CPU kernel falls back to float32 and to its own slow random mask."""
+    """Attend with `dropout`, as torch's CPU kernel would use float32 and its slow random mask."""
     if not dropout_p or any(more.values()):
         return F.scaled_dot_product_attention(
             query, key, value, attn_mask, dropout_p, scale=scale, **more

@@ -15,7 +15,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from knowgraft._support.files import atomic
-from knowgraft._support.files.cache import build_once, cache_folder, digest
+from knowgraft._support.files.cache import cache_folder, cache_path, cached_folder, digest
 from knowgraft._support.report import log, progress
 from knowgraft.data.examples import Example
 from knowgraft.network.features.alignment import AlignedMentions, Links
@@ -26,7 +26,7 @@ from knowgraft.version import __version__
 LARGE = 5000
 """From this many examples on, features go to disk."""
 _FEATURES, _INDEX = "features.bin", "index.json"
-_KEPT = 4
+_MAX_CACHED_SETS = 4
 _PROBES = 20
 
 
@@ -35,18 +35,18 @@ class Index(NamedTuple):
 
     offsets: list[int]
     lengths: list[int]
-    """Without any words that a method adds, so that every method gets the same batches."""
+    """Each feature's longest row, without added facts, so that all methods batch alike."""
     token_ids: list[int]
     entities: list[list[int]]
     """Each channel's distinct candidates."""
     truncated: int
     """How many examples were cut to fit."""
     tokens: list[int]
-    """In all of each feature's rows."""
+    """The number of tokens in each feature, over all its rows."""
 
 
 class FeatureStore:
-    """Its rows have no texts and no character offsets, which only decoding needs."""
+    """Packed features, by number. They lack texts and offsets, which only decoding needs."""
 
     def __init__(self, packed: BinaryIO, index: Index) -> None:
         self._packed, self.index = packed, index
@@ -59,11 +59,17 @@ class FeatureStore:
         self._packed.seek(start)
         return _unpack(self._packed.read(end - start), len(self.index.entities))
 
+    @property
+    def linked(self) -> list[np.ndarray]:
+        """Each channel's distinct candidates."""
+        return [np.array(entities, np.int64) for entities in self.index.entities]
+
     def close(self) -> None:
         self._packed.close()
 
 
 def prepare_features(processor: Processor, examples: Sequence[Example]) -> FeatureStore:
+    """Tokenise and link the examples, or open the cached result of doing so."""
     packed: BinaryIO
     if len(examples) < LARGE:
         packed = io.BytesIO()
@@ -71,17 +77,18 @@ def prepare_features(processor: Processor, examples: Sequence[Example]) -> Featu
     if processor.edit:  # a control's links serve one run only
         packed = tempfile.TemporaryFile(dir=cache_folder("states"))  # noqa: SIM115
         return FeatureStore(packed, _write(processor, examples, packed))
-    folder = cache_folder("features") / _key(processor, examples)
 
-    def build() -> None:
-        _make_room(folder.parent)
-        with atomic.new_folder(folder, _INDEX) as draft, (draft / _FEATURES).open("wb") as stream:
-            (draft / _INDEX).write_text(json.dumps(_write(processor, examples, stream)._asdict()))
+    def write(draft: Path) -> None:
+        _evict_oldest(draft.parent)
+        with (draft / _FEATURES).open("wb") as stream:
+            index = _write(processor, examples, stream)
+        (draft / _INDEX).write_text(json.dumps(index._asdict()))
 
-    if folder.exists():
+    key = _key(processor, examples)
+    if (folder := cache_path("features", key)).exists():
         log.info(f"Using the features cached in {folder}.")
         os.utime(folder)
-    build_once(folder, build)
+    folder = cached_folder("features", key, write)
     with atomic.reading(folder, "features"):
         index = Index(**json.loads((folder / _INDEX).read_text()))
         return FeatureStore((folder / _FEATURES).open("rb"), index)
@@ -97,7 +104,7 @@ def examples_digest(examples: Sequence[Example]) -> str:
 
 
 def _key(processor: Processor, examples: Sequence[Example]) -> str:
-    """A few features stand for the code that makes them, which may be a user's own task's."""
+    """Return the cache key. It covers a few features, to notice a change in a plugin's code."""
     probes = examples[:: len(examples) // _PROBES + 1]
     return digest(
         __version__,
@@ -111,11 +118,11 @@ def _key(processor: Processor, examples: Sequence[Example]) -> str:
     )
 
 
-def _make_room(cache: Path) -> None:
-    """Keep the sets that were used last. A name with a dot is a set that is being written."""
+def _evict_oldest(cache: Path) -> None:
+    """Delete the least recently used sets. Drafts, whose names start with a dot, are left."""
     with suppress(FileNotFoundError):
         sets = sorted(cache.glob("[!.]*"), key=lambda path: -path.stat().st_mtime)
-        for path in sets[_KEPT - 1 :]:
+        for path in sets[_MAX_CACHED_SETS - 1 :]:
             shutil.rmtree(path, ignore_errors=True)
 
 
@@ -145,13 +152,16 @@ def _write(processor: Processor, examples: Sequence[Example], stream: BinaryIO) 
 def _pack(feature: Feature) -> bytes:
     arrays: dict[str, np.ndarray] = {}
     for number, row in enumerate(feature.rows):
-        own = {"ids": row.ids, "types": row.type_ids, "segments": row.segments}
-        own |= {"first": np.array([row.first])} if row.first else {}
-        own |= {} if row.spans is None else {"spans": row.spans}
+        parts = {"ids": row.ids, "types": row.type_ids, "segments": row.segments}
+        if row.first:
+            parts["first"] = np.array([row.first])
+        if row.spans is not None:
+            parts["spans"] = row.spans
         for channel, links in enumerate(row.links):
-            own |= {f"{channel}.{name}": part for name, part in links.mentions._asdict().items()}
-            own |= {} if links.facts is None else {f"{channel}.facts": links.facts}
-        arrays |= {f"{number}.{name}": np.ascontiguousarray(part) for name, part in own.items()}
+            parts |= {f"{channel}.{name}": part for name, part in links.mentions._asdict().items()}
+            if links.facts is not None:
+                parts[f"{channel}.facts"] = links.facts
+        arrays |= {f"{number}.{name}": np.ascontiguousarray(part) for name, part in parts.items()}
     targets = [row.target for row in feature.rows]
     return save(arrays if targets[0] is None else arrays | {"targets": np.array(targets)})
 

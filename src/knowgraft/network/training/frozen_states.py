@@ -1,5 +1,6 @@
 """The frozen encoder's states, computed once for all the epochs of the frozen stage."""
 
+import os
 import tempfile
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
@@ -18,7 +19,7 @@ STATE_BYTES = Limit("KNOWGRAFT_MAX_STATE_BYTES", 2**33, "bytes of cached states"
 
 
 def cached_features(tokens: Sequence[int], width: int) -> int:
-    """How many features, from the first, have their states kept. `tokens` has each one's count.
+    """Return how many of the first features fit in the cache, given each one's token count.
 
     Every epoch visits each feature once, so evicting one for another would gain nothing. And a
     fixed choice is the same in a resumed run.
@@ -46,7 +47,7 @@ class FrozenStates:
         compute: Callable[[Sequence[Row]], Tensor],
         keeps: Callable[[Any], bool] = lambda key: True,
     ) -> None:
-        """A row is known by its key. One that `keeps` refuses is computed whenever it is needed."""
+        """`keeps` says, from a row's key, whether to cache it. Others are computed each time."""
         self._folder, self._width, self._compute = cache_folder("states"), width, compute
         self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
         self._offsets: dict[Hashable, int] = {}
@@ -56,9 +57,9 @@ class FrozenStates:
         self._file.close()
 
     def states(self, rows: Mapping[Hashable, Row]) -> Tensor:
-        """(B, L, width), with zeros at padding."""
+        """Return the rows' (B, L, width) states, with zeros at padding."""
         self.store({key: row for key, row in rows.items() if key not in self._offsets})
-        fresh = self._computed({key: row for key, row in rows.items() if not self._keeps(key)})
+        fresh = self._encode({key: row for key, row in rows.items() if not self._keeps(key)})
         longest = max(len(row.ids) for row in rows.values())
         states = np.zeros((len(rows), longest, self._width), np.float16)
         for (key, row), target in zip(rows.items(), states, strict=True):
@@ -70,12 +71,13 @@ class FrozenStates:
         return torch.from_numpy(states).float()
 
     def store(self, rows: Mapping[Hashable, Row]) -> None:
-        """Compute the states of those of these rows that are kept, in one batch, and keep them."""
-        computed = self._computed({key: row for key, row in rows.items() if self._keeps(key)})
+        """Compute and cache, in one batch, the states of the rows that `keeps` accepts."""
+        computed = self._encode({key: row for key, row in rows.items() if self._keeps(key)})
         try:
             for key, values in computed.items():
-                self._offsets[key], rest = self._file.seek(0, 2), values.tobytes()
-                while rest:
+                self._offsets[key] = self._file.seek(0, os.SEEK_END)
+                rest = values.tobytes()
+                while rest:  # an unbuffered write may be partial
                     rest = rest[self._file.write(rest) :]
         except OSError as error:
             raise KnowgraftError(
@@ -83,7 +85,7 @@ class FrozenStates:
                 f"Set KNOWGRAFT_CACHE to a folder with more room, or lower {STATE_BYTES.variable}."
             ) from None
 
-    def _computed(self, rows: Mapping[Hashable, Row]) -> dict[Hashable, np.ndarray]:
+    def _encode(self, rows: Mapping[Hashable, Row]) -> dict[Hashable, np.ndarray]:
         if not rows:
             return {}
         states = self._compute(list(rows.values())).half().cpu().numpy()

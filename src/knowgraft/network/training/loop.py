@@ -1,4 +1,4 @@
-"""The training loop: through the stages, keeping the weights that score best on dev."""
+"""The training loop, which runs the stages and keeps the weights that score best on dev."""
 
 import itertools
 import signal
@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 
-import numpy as np
 import torch
 
 from knowgraft._support import processes
@@ -42,10 +41,10 @@ class Loop:
         self.progress = Progress()
         self.best: Tensors = {}
         self._kept: dict[str, Tensors] = {}
-        self._taught: dict[int, tuple[Lesson, FeatureStore]] = {}
+        self._lesson_features: dict[int, tuple[Lesson, FeatureStore]] = {}
 
     def run(self, stages: Iterable[Stage], resume: bool) -> Progress:
-        """`stages` may be a generator that looks at the network between them: see `keep`."""
+        """Run the stages. They may come from a generator that uses the network: see `keep`."""
         weights: Tensors = {}
         moments: Tensors = {}
         if resume and self.checkpoints and (saved := processes.on_first(self.checkpoints.load)):
@@ -65,7 +64,7 @@ class Loop:
         return self.progress
 
     def keep(self, name: str, compute: Callable[[], Tensors]) -> Tensors:
-        """What one stage hands on to later ones. A resumed run has it from the checkpoint."""
+        """Compute tensors once for later stages. A resumed run gets them from the checkpoint."""
         if f"kept-{name}" not in self._kept:
             self._kept[f"kept-{name}"] = processes.on_first(compute)
         return self._kept[f"kept-{name}"]
@@ -74,17 +73,18 @@ class Loop:
         return {name: value.detach().cpu().clone() for name, value in self.trained.items()}
 
     def features_of(self, lesson: Lesson) -> FeatureStore:
+        """Return the features that a lesson trains on, which by default are the task's."""
         if lesson.examples is None:
             return self.features
-        if id(lesson) not in self._taught:
+        if id(lesson) not in self._lesson_features:
             processor = RawTexts(**vars(self.processor)) if lesson.is_raw else self.processor
             features = prepare_features(processor, lesson.examples)
-            processor.prefetch([np.array(own, np.int64) for own in features.index.entities])
-            self._taught[id(lesson)] = lesson, features
-        return self._taught[id(lesson)][1]
+            processor.prefetch(features.linked)
+            self._lesson_features[id(lesson)] = lesson, features
+        return self._lesson_features[id(lesson)][1]
 
     def close(self) -> None:
-        for _, features in self._taught.values():
+        for _, features in self._lesson_features.values():
             features.close()
         self.features.close()
 
@@ -114,7 +114,7 @@ class Loop:
                 state.step += 1
                 advance(1)
                 if state.step % stage.eval_steps == 0 or state.step == stage.steps:
-                    self._evaluate(stage, loss)
+                    self._score_and_log(stage, loss)
                 if self.checkpoints:
                     self._save_if_due(self.checkpoints, updater, interrupted.is_set())
 
@@ -128,7 +128,7 @@ class Loop:
             log.info("Stopped. Repeat the command with --resume to go on from here.")
             raise KeyboardInterrupt
 
-    def _evaluate(self, stage: Stage, loss: float) -> None:
+    def _score_and_log(self, stage: Stage, loss: float) -> None:
         state = self.progress
         line = f"{stage.name}: step {state.step:,} of {stage.steps:,}, loss {loss:.3f}"
         if self.score_dev is not None and stage.lesson.objective == "task":

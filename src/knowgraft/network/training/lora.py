@@ -11,7 +11,7 @@ from knowgraft._support.errors import require
 
 @contextmanager
 def adapters(encoder: Any, rank: int) -> Iterator[None]:
-    """Within this context the encoder is frozen, apart from adapters on its linear layers."""
+    """Freeze the encoder, and add adapters to its linear layers. Merge them on exit."""
     peft = require("peft", "lora")
     linear = [
         n for n, m in encoder.named_modules() if isinstance(m, nn.Linear) and "pooler" not in n

@@ -55,9 +55,9 @@ class TrainOptions:
     frozen_steps: int | None = option(None, "The most updates of the frozen stage.", low=1)
     batch_size: int | None = option(None, "Examples in an update.", low=1)
     accumulation: int = option(1, "Split each update into this many passes, to save memory.", low=1)
-    learning_rate: float | None = option(None, "The encoder's. By default, one to suit it.", low=0)
-    new_learning_rate: float = option(1e-3, "The grafts' and the head's, in the main stage.", low=0)
-    frozen_learning_rate: float = option(1e-3, "Theirs while the encoder is frozen.", low=0)
+    learning_rate: float | None = option(None, "The encoder's rate. By default, by width.", low=0)
+    new_learning_rate: float = option(1e-3, "The main stage's rate for grafts and head.", low=0)
+    frozen_learning_rate: float = option(1e-3, "Their rate while the encoder is frozen.", low=0)
     warmup: float = option(0.1, "The share of a stage over which the rate rises.", low=0, high=1)
     weight_decay: float = option(0.01, "AdamW's weight decay.", low=0)
     eval_steps: int | None = option(

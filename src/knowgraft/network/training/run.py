@@ -24,8 +24,8 @@ from knowgraft.network.predictor import NetworkPredictor, predict_in_batches
 from knowgraft.network.processor import Processor
 from knowgraft.network.protocol import Predictor
 from knowgraft.network.training import auxiliary_stages
-from knowgraft.network.training import checkpoints as saving
 from knowgraft.network.training.assembly import Assembly
+from knowgraft.network.training.checkpoints import Checkpoints
 from knowgraft.network.training.feature_store import FeatureStore, examples_digest, prepare_features
 from knowgraft.network.training.loop import Loop
 from knowgraft.network.training.lora import adapters
@@ -48,9 +48,9 @@ class RunOptions:
     """The model's folder, beside which checkpoints are kept."""
     resume: bool = False
     make_edit: Callable[[Processor], Edit | None] | None = None
-    """Makes the edit of the links, in a control arm of a comparison."""
+    """Makes the function that alters the links, for a control in a comparison."""
     frozen_stage: bool = False
-    """Gives any method the frozen stage that, by default, only grafts on the encoder's top get."""
+    """Whether to add a frozen stage. By default only grafts on top of the encoder get one."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def plan_network(split: Split, graphs: Sequence[Any], settings: Settings) -> Net
 def fit_network(
     split: Split, graphs: Sequence[Any], settings: Settings, options: RunOptions
 ) -> NetworkPredictor:
-    """Train a new network that answers alone."""
+    """Train a new network that is not part of a tagger or a classifier."""
     network = fit(split, plan_network(split, graphs, settings), settings, options)
     check_learning(split, network.info)
     return network
@@ -99,8 +99,8 @@ def fit(
     done: list[Stage] = []
     with fork_random_state(), _open_loop(split, plan, settings, options) as loop:
         usual = _usual_stages(loop, split, options.frozen_stage)
-        _announce(loop, split)
-        result = loop.run(_noted(plan.stages(loop, usual), done), options.resume)
+        _log_run(loop, split)
+        result = loop.run(_log_stages(plan.stages(loop, usual), done), options.resume)
     about = loop.processor.about | {
         "examples": len(list(split.data.examples)),
         "seed": settings.model.seed,
@@ -114,19 +114,20 @@ def fit(
         }
     processor = auxiliary_stages.without_auxiliary_channels(replace(loop.processor, about=about))
     # Predictions are made in float32, where they do not depend on a row's batch mates.
-    return _tuned(NetworkPredictor(TorchRunner(loop.network), processor), split.dev)
+    return _tune_decoding(NetworkPredictor(TorchRunner(loop.network), processor), split.dev)
 
 
 def check_learning(split: Split, info: ModelInfo) -> None:
     """Warn if a model's dev score is no better than that of the commonest answer."""
     best = info.about["dev"]
-    if best is not None and split.dev:
-        floor = split.task.floor(split.dev, info.metric)
-        if floor is not None and best <= floor:
-            log.warning(
-                f"The dev score, {best:.1f}, is no better than always giving the commonest answer "
-                f"({floor:.1f}). The model has not learned the task."
-            )
+    if best is None or not split.dev:
+        return
+    baseline = split.task.floor(split.dev, info.metric)
+    if baseline is not None and best <= baseline:
+        log.warning(
+            f"The dev score, {best:.1f}, is no better than always giving the commonest answer "
+            f"({baseline:.1f}). The model has not learned the task."
+        )
 
 
 def open_loop(
@@ -136,7 +137,7 @@ def open_loop(
     return _open_loop(split, plan_network(split, graphs, settings), settings, RunOptions())
 
 
-def _tuned(network: NetworkPredictor, dev: list[Example]) -> NetworkPredictor:
+def _tune_decoding(network: NetworkPredictor, dev: list[Example]) -> NetworkPredictor:
     """Fit the task's decoding to the dev set, if it has anything to fit."""
     info = network.info
     if not (info.task.is_tunable and dev):
@@ -147,28 +148,30 @@ def _tuned(network: NetworkPredictor, dev: list[Example]) -> NetworkPredictor:
 
 
 def _usual_stages(loop: Loop, split: Split, frozen_stage: bool) -> list[Stage]:
-    """Return the stages that the methods bring, and then the task's."""
+    """Return the methods' auxiliary stages, and then the task's stages."""
     network, options = loop.network, loop.options
     width, grafts = network.encoder.config.hidden_size, cast(Sequence[Graft], network.grafts)
-    own = [
+    auxiliary = [
         plan_stage(options, len(loop.features_of(lesson)), width, lesson)
         for lesson in auxiliary_stages.own_lessons(network, loop.processor, split)
     ]
     frozen_stage |= not network.hooks and any(graft.starts_frozen for graft in grafts)
-    stages = own + plan_stages(options, len(loop.features), width, frozen_stage)
+    stages = auxiliary + plan_stages(options, len(loop.features), width, frozen_stage)
     keeps_encoder = any(graft.keeps_encoder for graft in grafts)
-    if keeps_encoder and (teaching := [stage.name for stage in own if not stage.frozen]):
+    if keeps_encoder and (unfrozen := [stage.name for stage in auxiliary if not stage.frozen]):
         raise KnowgraftError(
-            f"One method keeps the encoder frozen, but another's stage, {teaching[0]!r}, has to "
+            f"One method keeps the encoder frozen, but another's stage, {unfrozen[0]!r}, has to "
             "train it. Leave out frozen_encoder, or that method."
         )
     return [replace(stage, frozen=True) for stage in stages] if keeps_encoder else stages
 
 
-def _noted(stages: Iterable[Stage], done: list[Stage]) -> Iterator[Stage]:
+def _log_stages(stages: Iterable[Stage], done: list[Stage]) -> Iterator[Stage]:
+    """Yield the stages. As each begins, log it and append it to `done`."""
     for stage in stages:
         rates = f"{stage.new_rate:g} for new weights"
-        rates = rates if stage.frozen else f"{stage.encoder_rate:g} for the encoder, {rates}"
+        if not stage.frozen:
+            rates = f"{stage.encoder_rate:g} for the encoder, {rates}"
         log.info(
             f"{stage.name}: {stage.steps:,} steps of {stage.batch_size}, learning rate {rates}."
         )
@@ -180,31 +183,33 @@ def _noted(stages: Iterable[Stage], done: list[Stage]) -> Iterator[Stage]:
 def _open_loop(
     split: Split, plan: NetworkPlan, settings: Settings, run: RunOptions
 ) -> Iterator[Loop]:
-    """Yield a loop that is ready to run. Afterwards its network is an ordinary one again."""
+    """Yield a loop that is ready to run. On exit, adapters are merged into its network."""
     options, out = settings.training, run.out
     device = pick_device(options.device)
     precision = fast_precision(device) if options.precision == "auto" else options.precision
     network, processor, features = processes.local_first(lambda: _prepare(split, plan, run))
-    identity = _identity(split, processor, settings)
+    identity = _run_digest(split, processor, settings)
     if processes.count() > 1:
         _check_agreement(identity, processor, features)
     runner = TorchRunner(network.to(device), precision == "bf16")
     if options.activation_checkpointing:
         network.encoder.activation_checkpointing_enable({"use_reentrant": False})
     seconds = options.checkpoint_seconds
-    checkpoints = saving.Checkpoints(out, identity, seconds, settings.rules) if out else None
+    checkpoints = Checkpoints(out, identity, seconds, settings.rules) if out else None
     score_dev = _dev_scorer(NetworkPredictor(runner, processor), plan, split.dev)
     words = network.get_input_embeddings()
     raw = [processor.tokens.pieces(example.texts[0]).ids for example in split.unlabelled]
     used = np.unique(np.concatenate([np.array(features.index.token_ids), *raw]))
-    with (
+    trainable = (
         adapters(network.encoder, options.lora_rank)
         if options.lora
-        else only_used_words(words, used),
+        else only_used_words(words, used)
+    )
+    with (
+        trainable,
+        closing(Loop(runner, processor, features, score_dev, settings, checkpoints)) as loop,
     ):
-        loop = Loop(runner, processor, features, score_dev, settings, checkpoints)
-        with closing(loop):
-            yield loop
+        yield loop
 
 
 def _prepare(
@@ -222,8 +227,7 @@ def _prepare(
             f"{cut:,} of {len(examples):,} examples are cut to fit. See --max-length "
             f"({processor.tokens.max_length}) and, for questions, --max-question-length."
         )
-    linked = [np.array(entities, np.int64) for entities in features.index.entities]
-    return plan.build(processor, linked), processor, features
+    return plan.build(processor, features.linked), processor, features
 
 
 def _dev_scorer(
@@ -243,8 +247,8 @@ def _dev_scorer(
 
     def score() -> float:
         predictions = processes.map_across_processes(predict, list(range(len(dev))))
-        task, judged = processor.task.tuned(dev, predictions, processor.metric)
-        return task.score(dev, judged)[processor.metric]
+        task, decoded = processor.task.tuned(dev, predictions, processor.metric)
+        return task.score(dev, decoded)[processor.metric]
 
     return score
 
@@ -252,8 +256,8 @@ def _dev_scorer(
 def _check_agreement(identity: str, processor: Processor, features: FeatureStore) -> None:
     """Check that the machines agree, as each reads its own data and may make its own vectors."""
     samples = [
-        channel.vectors(np.array(entities[:_COMPARED_VECTORS], np.int64))
-        for channel, entities in zip(processor.channels, features.index.entities, strict=True)
+        channel.vectors(entities[:_COMPARED_VECTORS])
+        for channel, entities in zip(processor.channels, features.linked, strict=True)
         if channel.vectors
     ]
     for other, theirs in processes.on_each(lambda: (identity, samples)):
@@ -269,7 +273,7 @@ def _check_agreement(identity: str, processor: Processor, features: FeatureStore
             )
 
 
-def _announce(loop: Loop, split: Split) -> None:
+def _log_run(loop: Loop, split: Split) -> None:
     processor, about = loop.processor, loop.processor.about
     sets = dict.fromkeys(
         c.graph.name + (f" ({c.spec.request.vectors} vectors)" if c.vectors else "")
@@ -286,8 +290,8 @@ def _announce(loop: Loop, split: Split) -> None:
     )
 
 
-def _identity(split: Split, processor: Processor, settings: Settings) -> str:
-    """Digest what decides the weights. The device and the spacing of checkpoints may change."""
+def _run_digest(split: Split, processor: Processor, settings: Settings) -> str:
+    """Hash all that decides the weights. The device and the checkpoint interval are left out."""
     training = replace(settings.training, device="auto", checkpoint_seconds=0)
     # Options at their defaults are left out, so that a release can add new ones.
     changed = {}

@@ -1,6 +1,6 @@
-"""Reading the training data, and settling its task and its dev set."""
+"""Reading the training data, fitting its task, and holding out a dev set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,39 +19,37 @@ from knowgraft.tasks.labels.scheme import Scheme
 from knowgraft.tasks.multiresponse import MultiResponse
 from knowgraft.tasks.tagging import Tagging
 
-_MOST_DEV = 1000
+_MAX_DEV = 1000
 _ENOUGH_DEV = 200
 
 
 @dataclass
 class Split:
+    """The training and dev examples of one run, with their task."""
+
     data: Data
-    """With the examples to train on."""
     task: Task
     dev: list[Example]
     is_dev_ours: bool = False
     """Whether dev was held out from the data, and could as well be trained on."""
     unlabelled: Sequence[Example] = ()
     scheme: Scheme | None = None
-    """Where a classifier's labels are nodes of a graph."""
+    """The graph nodes that a classifier's labels stand for, if they are nodes."""
     earlier: Predictor | None = None
     """A model to go on training."""
     is_dev_default: bool = False
     """Whether the user gave neither a dev set nor its share."""
 
     def cut(self, size: int | None, seed: int) -> "Split":
-        """The same split with at most `size` examples to train on."""
+        """Return the split with at most `size` examples to train on."""
         examples = splitting.sample(list(self.data.examples), size, seed)
         is_whole = len(examples) == len(list(self.data.examples))
         data = replace(self.data, examples=examples)
         return replace(self, data=data, is_dev_ours=self.is_dev_ours and is_whole)
 
-    def edited(self, edit: Callable[[list[Example]], list[Example]]) -> "Split":
-        data = replace(self.data, examples=edit(list(self.data.examples)))
-        return replace(self, data=data, dev=edit(self.dev))
-
 
 def read_task(source: Any, options: DataOptions) -> tuple[Data, Task]:
+    """Read labelled data, and fit its task's labels to it."""
     if options.task:
         TASKS[options.task]  # an unknown name is refused before the file is read
     if source is None:
@@ -85,7 +83,7 @@ def _without_labels(options: DataOptions) -> tuple[Data, Task]:
 def with_unlabelled(
     split: Split, source: Any, options: DataOptions, test: Sequence[Example] = ()
 ) -> Split:
-    """Texts that are also among the labelled ones count as those."""
+    """Add unlabelled texts to a split, except those that are also labelled or in the test set."""
     known = {
         text for example in (*split.data.examples, *split.dev, *test) for text in example.texts
     }
@@ -110,7 +108,8 @@ def adapt_task(split: Split, rules: TrainingRules | None = None) -> Split:
         task = task.layered([*examples, *split.dev] if split.is_dev_ours else examples)
     task.warn_of_lost_spans(examples)
     if not task.layers:
-        split = split.edited(lambda part: [_flat(example) for example in part])
+        data = replace(split.data, examples=[*map(_flat, examples)])
+        split = replace(split, data=data, dev=[*map(_flat, split.dev)])
     return replace(split, task=task)
 
 
@@ -122,25 +121,23 @@ def _flat(example: Example) -> Example:
 def read_more(
     source: Any, like: Data, task: Task, options: DataOptions, scheme: Scheme | None = None
 ) -> list[Example]:
-    """A dev or test set, read as the training data was."""
-    examples = list(
-        read_data(
-            source, replace(options, task=like.task, group_column=None), like.columns
-        ).examples
-    )
+    """Read a dev or test set in the same way as the training data `like`."""
+    options = replace(options, task=like.task, group_column=None)
+    examples = list(read_data(source, options, like.columns).examples)
     examples = scheme.normalize_labels(examples) if scheme else examples
     task.check_test_set(examples)
     return examples
 
 
 def make_split(data: Data, task: Task, dev: Sequence[Example] | None, settings: Settings) -> Split:
+    """Hold out a dev set unless one is given, and apply `max_examples`."""
     options, seed = settings.training, settings.model.seed
     examples = list(data.examples)
-    if is_ours := dev is None and bool(examples):
-        size = min(_MOST_DEV, round(options.dev_fraction * len(examples)))
+    if is_held_out := dev is None and bool(examples):
+        size = min(_MAX_DEV, round(options.dev_fraction * len(examples)))
         if options.max_examples:
             size = min(size, max(_ENOUGH_DEV, options.max_examples // 4))
         examples, dev = splitting.hold_out(examples, size, task.stratum, seed)
-    split = Split(replace(data, examples=examples), task, list(dev or ()), is_ours)
-    split.is_dev_default = is_ours and "dev_fraction" not in settings.given
+    split = Split(replace(data, examples=examples), task, list(dev or ()), is_held_out)
+    split.is_dev_default = is_held_out and "dev_fraction" not in settings.given
     return split.cut(options.max_examples, seed)

@@ -1,4 +1,4 @@
-"""One stage's updates: a batch's gradient, shared among processes, and a step of AdamW."""
+"""The updates of one stage: compute a batch's gradient across processes, and step AdamW."""
 
 import gc
 import math
@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from knowgraft._support import processes
+from knowgraft._support.batching import batched
 from knowgraft._support.errors import KnowgraftError
-from knowgraft.network.features import batch as batching
+from knowgraft.network.features.batch import collate
 from knowgraft.network.inference.torch_runner import TorchRunner
 from knowgraft.network.objectives import OBJECTIVES, Lesson
 from knowgraft.network.processor import Processor
@@ -55,7 +56,7 @@ class Updater:
         self.optimizer = self._optimizer()
         self.cache = None
         self._skipped: dict[int, list[int]] = {}
-        """For each skipped feature that is not yet cached, those that it first came with."""
+        """For each skipped feature that is not yet cached, the features of its first batch."""
         if stage.frozen and not self.network.hooks and stage.lesson.objective == "task":
             width = self.network.encoder.config.hidden_size
             count = cached_features(features.index.tokens, width)
@@ -79,13 +80,13 @@ class Updater:
         self._seed(int(np.random.SeedSequence(position).generate_state(1)[0]))
         if not self.network.training or self.network.encoder.training == self.stage.frozen:
             self.network.train().encoder.train(not self.stage.frozen)
-        parts = self._own_parts(batch)
+        parts = self._micro_batches(batch)
         # A process that a short batch leaves idle still has to take part, at no weight.
         weight = processes.count() / len(batch) if processes.rank() < len(batch) else 0
         total = 0.0
         for part in parts:
-            waits = part is not parts[-1] and processes.count() > 1
-            with self.module.no_sync() if waits else nullcontext():
+            defers_sync = part is not parts[-1] and processes.count() > 1
+            with self.module.no_sync() if defers_sync else nullcontext():
                 loss = self._loss(part) * len(part)
                 (loss * weight).backward()
             total += loss.detach()  # type: ignore[assignment]
@@ -109,7 +110,7 @@ class Updater:
         a feature that comes again is encoded with those that it first came with.
         """
         if self.cache:
-            for part in self._own_parts(batch):
+            for part in self._micro_batches(batch):
                 new = [number for number in part if number not in self._skipped]
                 self._skipped |= dict.fromkeys(new, new)
 
@@ -126,34 +127,33 @@ class Updater:
             self.optimizer.state[self.trained[name]][part] = value.to(self.network.device).clone()
 
     def _seed(self, seed: int) -> None:
-        """`torch.manual_seed` takes milliseconds: it records a traceback for each absent GPU."""
+        # `torch.manual_seed` takes milliseconds, as it records a traceback for each absent GPU.
         generator = torch.default_generator if self.network.device.type == "cpu" else torch
         generator.manual_seed(seed)
 
-    def _own_parts(self, batch: Sequence[int]) -> list[Sequence[int]]:
-        """This process's share of a batch, in the parts that go through the network together."""
-        own = batch[processes.rank() :: processes.count()] or batch[:1]
-        size = math.ceil(len(own) / self.options.accumulation)
-        parts = [own[start : start + size] for start in range(0, len(own), size)]
-        if not self.processor.pools_windows:
-            return parts
-        return [piece for part in parts for piece in self._within_memory(part, size)]
+    def _micro_batches(self, batch: Sequence[int]) -> list[list[int]]:
+        """Split this process's share of a batch into the parts for one forward pass each."""
+        share = batch[processes.rank() :: processes.count()] or batch[:1]
+        size = math.ceil(len(share) / self.options.accumulation)
+        return [
+            piece for part in batched(share, size) for piece in self._limit_rows(part, 2 * size)
+        ]
 
-    def _within_memory(self, numbers: Sequence[int], size: int) -> list[Sequence[int]]:
-        """A long text has many rows, so fewer such texts go through together."""
-        if (
-            max(self.features.index.lengths[n] for n in numbers)
-            <= self.processor.tokens.max_length // 2
-        ):
+    def _limit_rows(self, numbers: list[int], max_rows: int) -> list[list[int]]:
+        """Split a part further if it has long texts, which take many rows each."""
+        longest = max(self.features.index.lengths[number] for number in numbers)
+        if not self.processor.pools_windows or longest <= self.processor.tokens.max_length // 2:
             return [numbers]
-        pieces, rows = [list[int]()], 0
+        pieces: list[list[int]] = [[]]
+        rows = 0
         for number in numbers:
             count = len(self.features[number].rows)
-            if rows and rows + count > 2 * size:
-                pieces, rows = [*pieces, []], 0
+            if rows and rows + count > max_rows:
+                pieces.append([])
+                rows = 0
             pieces[-1].append(number)
             rows += count
-        return [*pieces]
+        return pieces
 
     def _rows(self, numbers: Sequence[int]) -> dict[Hashable, Row]:
         return {
@@ -179,7 +179,7 @@ class Updater:
 
     @torch.no_grad()
     def _encode(self, rows: Sequence[Row]) -> Tensor:
-        batch = self.runner.tensors(batching.collate(rows, [], self.processor.tokens.pad_id))
+        batch = self.runner.tensors(collate(rows, [], self.processor.tokens.pad_id))
         with self.runner.precision():
             return self.network.encoder_states(batch)
 

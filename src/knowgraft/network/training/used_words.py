@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 @contextmanager
 def only_used_words(words: nn.Module, ids: np.ndarray) -> Iterator[None]:
-    """Within this context the rows `ids` are a parameter of their own, and the table is frozen."""
+    """Freeze the table, and train its rows `ids` as a separate parameter. Then copy them back."""
     if type(words) is not nn.Embedding or not words.weight.requires_grad:
         yield
         return
@@ -26,8 +26,8 @@ def only_used_words(words: nn.Module, ids: np.ndarray) -> Iterator[None]:
     rows = nn.Parameter(table.detach()[used])
 
     def substitute(_: nn.Module, inputs: tuple[Tensor], frozen: Tensor) -> Tensor:
-        own = places[inputs[0]]
-        return torch.where(own[..., None] >= 0, F.embedding(own.clamp(min=0), rows), frozen)
+        place = places[inputs[0]]
+        return torch.where(place[..., None] >= 0, F.embedding(place.clamp(min=0), rows), frozen)
 
     table.requires_grad_(False)
     words.register_parameter("used_rows", rows)
