@@ -25,15 +25,19 @@ def test_a_stored_model_or_checkpoint_gives_the_same_answers(expected, name):
     model = knowgraft.load(name, device="cpu")
     for asked in ({}, {"top": 2}):
         predictions = model.predict(expected["texts"], **asked)
-        for said, stored in zip(predictions, expected[name], strict=True):
-            assert said.answer == stored["answer"]
-            assert said.probabilities == pytest.approx(stored["probabilities"], abs=1e-3)
-        assert [said.truncated for said in predictions] == [False, False, True, False]
+        for predicted, stored in zip(predictions, expected[name], strict=True):
+            assert predicted.answer == stored["answer"]
+            assert predicted.probabilities == pytest.approx(stored["probabilities"], abs=1e-3)
+        assert [predicted.truncated for predicted in predictions] == [False, False, True, False]
 
 
 def test_a_stored_model_goes_on_training(expected):
     rows = [{"text": "red bird", "labels": ["red", "bird"]}, {"text": "blue", "labels": ["blue"]}]
     model = knowgraft.train(rows, from_model="model", steps=1, dev_fraction=0, device="cpu")
     assert model.labels == ["blue", "red", "bird"]
-    for said, stored in zip(model.predict(expected["texts"][:2]), expected["model"], strict=False):
-        assert said.probabilities["red"] == pytest.approx(stored["probabilities"]["red"], abs=0.05)
+    for predicted, stored in zip(
+        model.predict(expected["texts"][:2]), expected["model"], strict=False
+    ):
+        assert predicted.probabilities["red"] == pytest.approx(
+            stored["probabilities"]["red"], abs=0.05
+        )

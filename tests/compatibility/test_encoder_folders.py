@@ -17,7 +17,7 @@ def expected(tmp_path, monkeypatch):
     return json.loads(Path("expected.json").read_text())
 
 
-def said(model, expected):
+def predicted(model, expected):
     return [one.probabilities["bird"] for one in model.predict(expected["texts"])]
 
 
@@ -25,13 +25,13 @@ def test_a_model_keeps_its_direction_of_attention_and_its_pooling(expected):
     knowgraft.load("model", device="cpu").save("again")
     for folder in ("model", "again"):
         model = knowgraft.load(folder, device="cpu")
-        assert said(model, expected) == pytest.approx(expected["said"], abs=1e-4)
+        assert predicted(model, expected) == pytest.approx(expected["said"], abs=1e-4)
 
 
 def test_a_checkpoint_goes_on_as_it_began_and_a_new_run_does_not(expected, notes):
     model = knowgraft.train(expected["rows"], out="resumed", resume=True, **expected["options"])
     assert "Resuming at step 3" in notes.text
-    assert said(model, expected) == pytest.approx(expected["said"], abs=1e-3)
+    assert predicted(model, expected) == pytest.approx(expected["said"], abs=1e-3)
     assert not model.network.module.config.causal
     assert knowgraft.train(expected["rows"], **expected["options"]).network.module.config.causal
 

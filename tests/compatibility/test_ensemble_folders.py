@@ -29,7 +29,7 @@ def test_a_classifier_predicts_the_same_and_does_so_when_saved_again(expected, n
             assert prediction.probabilities == pytest.approx(stored["probabilities"], abs=1e-3)
 
 
-@pytest.mark.parametrize("name", ["fast", "blend"])
+@pytest.mark.parametrize("name", ["fast", pytest.param("blend", marks=pytest.mark.slow)])
 def test_a_classifier_goes_on_training(expected, name):
     shutil.copytree(HERE / "format-1" / "encoder", "encoder")
     model = knowgraft.train(helpdesk.tickets(seed=1), from_model=name, steps=1, device="cpu")

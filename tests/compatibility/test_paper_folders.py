@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import transformers
 
 import knowgraft
 
@@ -18,15 +19,20 @@ def _in_a_copy(tmp_path, monkeypatch):
 
 
 def assert_as_stored(model, run, tolerance):
-    said = model.predict(EXPECTED["rows"][run["rows"]])
-    assert [own.answer for own in said] == run["answers"]
-    for own, stored in zip(said, run["probabilities"], strict=True):
-        assert own.probabilities == pytest.approx(stored, abs=tolerance)
+    predicted = model.predict(EXPECTED["rows"][run["rows"]])
+    assert [one.answer for one in predicted] == run["answers"]
+    for one, stored in zip(predicted, run["probabilities"], strict=True):
+        assert one.probabilities == pytest.approx(stored, abs=tolerance)
 
 
 @pytest.mark.parametrize("name", ["tdlr-soft", "multirc"])
 def test_a_model_predicts_the_same(name):
     assert_as_stored(knowgraft.load(f"{name}-model", device="cpu"), EXPECTED["runs"][name], 1e-4)
+
+
+def test_transformers_reads_the_options_that_a_stored_network_implies():
+    (graft,) = transformers.AutoModel.from_pretrained("tdlr-soft-model").config.grafts
+    assert graft["options"].items() >= {"mask": "soft", "place": "first", "bound": 0}.items()
 
 
 @pytest.mark.parametrize("name", EXPECTED["runs"])

@@ -14,5 +14,7 @@ STORED = Path(__file__).with_name("tables-2")
 def test_a_model_answers_from_its_table_alone(name, monkeypatch):
     expected = json.loads((STORED / "expected.json").read_text())
     monkeypatch.delattr("knowgraft.graph.vectors.text.cached_vectors")
-    said = knowgraft.load(STORED / name, device="cpu").predict(expected["texts"])
-    assert [one.probabilities["bird"] for one in said] == pytest.approx(expected[name], abs=2e-3)
+    predicted = knowgraft.load(STORED / name, device="cpu").predict(expected["texts"])
+    assert [one.probabilities["bird"] for one in predicted] == pytest.approx(
+        expected[name], abs=2e-3
+    )

@@ -170,10 +170,10 @@ def test_a_stored_graph_keeps_the_rules_that_it_was_built_with(tmp_path):
     assert [mention["text"] for mention in knowgraft.link(text, tmp_path / "copy")] == ["Bodø"]
 
 
-@pytest.mark.parametrize(("revision", "mentions"), [(2, 1), (3, 3), (4, 3)])
-def test_older_graphs_know_only_definitions_in_round_brackets(revision, mentions):
+@pytest.mark.parametrize(("is_strict", "mentions"), [(True, 1), (False, 3)])
+def test_older_graphs_know_only_definitions_in_round_brackets(is_strict, mentions):
     graph = knowgraft.open_graph([{"name": "Wilson disease"}])
-    graph.about.link_rules = revision
+    graph = graph.with_link_rules({"strict_definitions": is_strict})
     assert len(knowgraft.link("Wilson disease [WD] is rare. WD is inherited.", graph)) == mentions
 
 

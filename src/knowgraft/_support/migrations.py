@@ -1,7 +1,7 @@
 """Translating the manifests of older folders into today's explicit settings.
 
-No other module knows how the formats differ. Each function takes the JSON that was read from a
-folder, and returns it as today's code would have written it. The folder itself is never changed.
+Each function takes the JSON that was read from a folder, and returns it in the form that today's
+code writes. The folder itself is never changed, and its reader need not know how old it is.
 """
 
 from typing import Any
@@ -25,7 +25,7 @@ _UNRECORDED_GRAFT_OPTIONS: dict[str, Manifest] = {
     }
 }
 
-# Formats 1 and 2 name the linker's rules by a revision number.
+# Formats 1 and 2 name the linking rules by a revision number. These are fields of `LinkRules`.
 _LINK_RULES: dict[int, Manifest] = {
     1: {
         "respellings": False,
@@ -34,6 +34,7 @@ _LINK_RULES: dict[int, Manifest] = {
         "strict_definitions": True,
     },
     2: {"strict_definitions": True},
+    3: {},
 }
 
 # They name a run's rules by a revision number too. These are fields of `TrainingRules`.
@@ -49,6 +50,17 @@ _RUNS_2 = _RUNS_3 | {
 }
 _RUNS_1 = _RUNS_2 | {"link_rules": _LINK_RULES[1], "nested_spans": False, "network_only": True}
 _TRAINING_RULES = {1: _RUNS_1, 2: _RUNS_2, 3: _RUNS_3}
+
+
+def migrate_graph(manifest: Manifest) -> Manifest:
+    """Migrate graph.json, so that the graph links as it did when it was built."""
+    rules = manifest.get("link_rules", 1)
+    return manifest | {"link_rules": _LINK_RULES[rules] if isinstance(rules, int) else rules}
+
+
+def migrate_index(manifest: Manifest) -> Manifest:
+    """Migrate lookup.json. The index holds only hashes of stems, so it must keep its stemmer."""
+    return {"stemmer": "suffix"} | manifest
 
 
 def migrate_model(manifest: Manifest) -> Manifest:

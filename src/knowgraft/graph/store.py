@@ -1,7 +1,7 @@
 """KnowledgeGraph: a graph folder, mapped into memory."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,14 +13,13 @@ import pyarrow as pa
 
 from knowgraft._support import ragged
 from knowgraft._support.files.atomic import read_manifest, reading, write_manifest
+from knowgraft._support.migrations import migrate_graph
 from knowgraft.graph.relations import INVERSE, direction, in_words
 from knowgraft.text import names
 from knowgraft.text.language import base_language, base_languages
 
 MANIFEST = "graph.json"
-FORMAT_VERSION = 2
-LINK_RULES = 3
-"""The revision of the linking rules that new graphs take. A stored graph keeps its own."""
+FORMAT_VERSION = 3
 # The format: the keys of the manifest, and the .npy files in the order of the fingerprint.
 _STORED_KEYS = """
     name kind language licences relations relation_labels mirrors never_link exceptions left_out
@@ -44,6 +43,26 @@ OWN_LABEL, LOOSE = 1, 2
 """Flags of a posting: the key is the entity's label; the key is a looser spelling of a name."""
 
 
+class LinkRules(NamedTuple):
+    """The exact linker's rules. A graph keeps those that it was built with.
+
+    A stored network was trained on the mentions that they give, and must go on getting the same.
+    """
+
+    respellings: bool = True
+    """Greek and stroked letters, numerals, inflected names and codes such as "HER2" link."""
+    short_form_first: bool = True
+    """"WD (Wilson disease)" defines an abbreviation."""
+    unknown_long_forms: bool = True
+    """An abbreviation may keep its link where its long form names nothing in the graph."""
+    strict_definitions: bool = False
+    """Only Schwartz and Hearst's algorithm finds a long form, and the last definition counts."""
+
+
+LINK_RULES = LinkRules()
+"""The rules that new graphs take."""
+
+
 @dataclass
 class GraphMetadata:
     """What a graph records about itself."""
@@ -65,8 +84,7 @@ class GraphMetadata:
     values: int = 0
     """How many of the nodes are attributes' values or categories, which no text is linked to."""
     fingerprint: str = ""
-    link_rules: int = 1
-    """The revision of the exact linker's rules. `linking.rules` says what each one does."""
+    link_rules: LinkRules = LINK_RULES
     warnings: list[str] = field(default_factory=list)
     """What looked wrong in the sources."""
 
@@ -118,6 +136,8 @@ class KnowledgeGraph:
         self.path, self._mapped = Path(path).absolute(), mapped
         manifest = read_manifest(self.path / MANIFEST, FORMAT_VERSION, "graph")
         with reading(self.path, "graph"):
+            manifest = migrate_graph(manifest)
+            manifest["link_rules"] = LinkRules(**manifest["link_rules"])
             self.about = GraphMetadata(**manifest)
             self.arrays, self.table = read_arrays(self.path, mapped), read_table(self.path, mapped)
             self._ids, self.keys = self._trie(IDS), self._trie(KEYS)
@@ -145,10 +165,13 @@ class KnowledgeGraph:
         """The languages of the names, without regions and with the main one first."""
         return base_languages(self.about.language)
 
-    def under_first_rules(self) -> "KnowledgeGraph":
-        """For a run that began under them, and whose graph has since been built again."""
+    def with_link_rules(self, overrides: Mapping[str, bool]) -> "KnowledgeGraph":
+        """Return the graph with some of its `LinkRules` changed. Its folder stays as it is."""
+        rules = self.about.link_rules._replace(**overrides)
+        if rules == self.about.link_rules:
+            return self
         graph = KnowledgeGraph(self.path, self._mapped)
-        graph.about.link_rules = 1
+        graph.about.link_rules = rules
         return graph
 
     def index(self, id: str) -> int | None:
@@ -353,4 +376,6 @@ def write_trie(path: Path, trie: marisa_trie.Trie) -> None:
 
 
 def write_about(folder: Path, about: GraphMetadata) -> None:
-    write_manifest(folder / MANIFEST, FORMAT_VERSION, {k: getattr(about, k) for k in _STORED_KEYS})
+    content = {key: getattr(about, key) for key in _STORED_KEYS}
+    content["link_rules"] = about.link_rules._asdict()
+    write_manifest(folder / MANIFEST, FORMAT_VERSION, content)

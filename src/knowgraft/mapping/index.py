@@ -16,6 +16,7 @@ from knowgraft._support import ragged
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.atomic import new_folder, read_manifest, reading, write_manifest
 from knowgraft._support.files.cache import build_once, cache_folder, digest
+from knowgraft._support.migrations import migrate_index
 from knowgraft._support.report import log, progress
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.candidates import shortlist
@@ -35,8 +36,6 @@ from knowgraft.text.tokens import Offsets
 
 MANIFEST = "lookup.json"
 FORMAT_VERSION = 2
-_FORMAT_1_STEMMER = "suffix"
-"""The stemmer of an index whose manifest names none."""
 FOLDER = "lookup"
 _RECIPE = 5
 """Goes up when indexes are built otherwise, so that cached ones are built anew."""
@@ -104,13 +103,13 @@ class TermIndex:
     @classmethod
     def read(cls, folder: Path, graph: KnowledgeGraph) -> "TermIndex":
         """If the graph is not the one that the index was written with, it is indexed anew."""
-        about = read_manifest(folder / MANIFEST, FORMAT_VERSION, "index")
+        about = migrate_index(read_manifest(folder / MANIFEST, FORMAT_VERSION, "index"))
         with reading(folder, "index"):
             tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text("utf-8"))
             rows = load_arrays(Packed, folder / "table.safetensors")
             counts = load_arrays(StemCounts, folder / "stems.safetensors")
             table = WordTable(tokenizer, rows, counts)
-            analyzer = Analyzer(graph.about.language, about.get("stemmer", _FORMAT_1_STEMMER))
+            analyzer = Analyzer(graph.about.language, about["stemmer"])
             if about["graph"] == graph.about.fingerprint:
                 lexicon = load_arrays(Lexicon, folder / "names.safetensors")
             else:

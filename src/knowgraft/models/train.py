@@ -14,7 +14,7 @@ from knowgraft.graph.opening import as_graph_list
 from knowgraft.models import training_data
 from knowgraft.models.model import Model
 from knowgraft.network.training import recipes, splits
-from knowgraft.network.training.options import Settings
+from knowgraft.network.training.options import Settings, TrainingRules
 
 
 def train(
@@ -87,10 +87,11 @@ def train(
         "device": device,
     }
     processes.join()
-    settings, graphs = recipes.resolve(recipe, options), as_graph_list(graphs)
-    if resume and out is None:
-        raise KnowgraftError("To resume a run, give the `out` that it was started with.")
-    chosen = settings.model
+    settings = recipes.resolve(recipe, options, rules=_stored_rules(out) if resume else None)
+    graphs = as_graph_list(graphs)
+    chosen, overrides = settings.model, settings.rules.link_rules
+    if overrides and not chosen.from_model:  # an earlier model opens its graphs itself
+        graphs = [g.with_link_rules(overrides) for g in training_data.open_graphs(graphs, settings)]
     if not (graphs or chosen.from_model) and (data is None or unlabelled is not None):
         raise KnowgraftError(
             "Only a graph can teach where there are no labels. Give one with --graph."
@@ -107,9 +108,6 @@ def train(
         if folder:
             processes.on_first(lambda: claims.enter_context(atomic.reserved(folder)))
             processes.on_first(lambda: checkpoints.check_output(folder, force, resume, inputs))
-        if folder and resume:
-            rules = processes.on_first(lambda: checkpoints.stored_rules(folder))
-            settings = recipes.resolve(recipe, options, rules=rules)
         split = splits.adapt_task(split, settings.rules)
         model = dispatch.fit(split, graphs, settings, run.RunOptions(folder, resume))
         if folder:
@@ -117,6 +115,14 @@ def train(
             processes.on_first(lambda: checkpoints.remove_checkpoint(folder))
             log.info(f"Saved the model to {folder}.")
         return model
+
+
+def _stored_rules(out: str | Path | None) -> TrainingRules:
+    if out is None:
+        raise KnowgraftError("To resume a run, give the `out` that it was started with.")
+    from knowgraft.network.training import checkpoints
+
+    return processes.on_first(lambda: checkpoints.stored_rules(Path(out)))
 
 
 def _read_split(

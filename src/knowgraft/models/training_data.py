@@ -56,7 +56,7 @@ def _read_with_labels(source: Any, graphs: list[Any], settings: Settings) -> Tra
         return _read_with_seen_labels(source, graphs, settings)
     if not graphs:
         raise KnowgraftError(f"--labels {items[0]} picks nodes of a graph. Give one with --graph.")
-    data, opened = _read_for_node_labels(source, settings), _open_graphs(graphs, settings)
+    data, opened = _read_for_node_labels(source, settings), open_graphs(graphs, settings)
     classes = _classes(data)
     graph = _label_graph(opened, [*classes, *listed_names(items)])
     return _with_scheme(data, opened, Scheme.from_nodes(graph, items, classes))
@@ -68,7 +68,7 @@ def _read_with_seen_labels(source: Any, graphs: list[Any], settings: Settings) -
         _check_task(data.task, "--fast")
     if type(task) not in CLASSIFYING or not graphs or settings.model.method == "plain":
         return TrainingData(data, task, graphs)
-    opened = _open_graphs(graphs, settings)
+    opened = open_graphs(graphs, settings)
     graph = _label_graph(opened, task.labels)
     if _are_consecutive_numbers(task.labels) and (graph.indices(task.labels) < 0).any():
         return TrainingData(data, task, opened)
@@ -148,7 +148,7 @@ def _classes(data: Data) -> list[str]:
     return sorted({name for example in data.examples for name in TASKS[data.task].classes(example)})
 
 
-def _open_graphs(graphs: Sequence[Any], settings: Settings) -> list[KnowledgeGraph]:
+def open_graphs(graphs: Sequence[Any], settings: Settings) -> list[KnowledgeGraph]:
     return [open_graph(graph, GraphOptions(language=settings.model.language)) for graph in graphs]
 
 

@@ -58,6 +58,7 @@ def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 def test_a_kill_during_a_save_leaves_the_checkpoint_before_it(options, tmp_path, notes):
     with running(KILLED_WHILE_SAVING, repr((ROWS, options))) as run:

@@ -78,8 +78,8 @@ def test_frozen_states_are_computed_once_and_come_back_whole(kind_model):
     cache.states(dict(enumerate(rows[:2])))
     states = cache.states(dict(reversed(list(enumerate(rows)))))
     assert len(computed) == 3
-    for row, own in zip(rows[::-1], states, strict=True):
-        assert own[: len(row.ids), 3].tolist() == row.ids.tolist()
+    for row, row_states in zip(rows[::-1], states, strict=True):
+        assert row_states[: len(row.ids), 3].tolist() == row.ids.tolist()
 
 
 def test_training_stops_early_and_keeps_the_best_step(train):
@@ -109,6 +109,7 @@ def test_each_epoch_sees_every_example_once():
     assert sorted(epochs[0]) != sorted(epochs[1])
 
 
+@pytest.mark.slow
 def test_class_weights_lift_a_rare_class(train):
     rows = [
         {"text": "we saw one", "label": "rare" if i % 10 == 0 else "common"} for i in range(160)
@@ -122,6 +123,7 @@ def test_class_weights_lift_a_rare_class(train):
     assert shares == pytest.approx([0.1, 0.5], abs=0.12)
 
 
+@pytest.mark.slow
 def test_lora_changes_only_linear_layers_and_loads_as_a_plain_folder(train, tmp_path):
     rows = toy.task_rows("classification", 160)
     model = train(rows, method="tdlr", lora=True, epochs=6, out=tmp_path / "model")
@@ -132,6 +134,7 @@ def test_lora_changes_only_linear_layers_and_loads_as_a_plain_folder(train, tmp_
     assert knowgraft.load(tmp_path / "model").evaluate(rows)["score"] > 90
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{"precision": "bf16"}, {"activation_checkpointing": True}, {"accumulation": 4}]
 )
@@ -165,6 +168,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_saves_nothing(train, tmp_pa
     assert not (tmp_path / "model").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stop", "stage"), [(signal.SIGINT, 0), (signal.SIGKILL, 1)])
 def test_a_resumed_run_ends_with_the_same_weights(
     stop, stage, graph, encoder, write, tmp_path, cli
@@ -186,7 +190,7 @@ def test_a_resumed_run_ends_with_the_same_weights(
     assert not (tmp_path / "model.checkpoint").exists()
 
 
-@pytest.mark.parametrize("steps_done", [2, 9])
+@pytest.mark.parametrize("steps_done", [2, pytest.param(9, marks=pytest.mark.slow)])
 def test_resuming_is_exact_where_rounding_depends_on_the_batch(
     steps_done, train, tmp_path, monkeypatch
 ):

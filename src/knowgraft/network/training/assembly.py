@@ -146,12 +146,9 @@ class Assembly:
             return []
         opened = [open_graph(graph, GraphOptions(language=chosen.language)) for graph in graphs]
         if any(METHODS[name].reads_word_vectors for name in self.grafts):
-            opened += [word_graph(path, chosen.language) for path in chosen.word_vectors]
-        return (
-            [graph.under_first_rules() for graph in opened]
-            if self.settings.rules.network_only
-            else opened
-        )
+            words = [word_graph(path, chosen.language) for path in chosen.word_vectors]
+            opened += [graph.with_link_rules(self.settings.rules.link_rules) for graph in words]
+        return opened
 
     def _channels(self, graphs: list[KnowledgeGraph], tokens: RowEncoder) -> list[Channel]:
         channels = []

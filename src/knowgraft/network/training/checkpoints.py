@@ -68,10 +68,10 @@ def remove_checkpoint(out: Path) -> None:
 
 def stored_rules(out: Path) -> TrainingRules:
     """Return the rules that an unfinished run began with, or today's if there is no such run."""
-    if not (folder := checkpoint_folder(out)).exists():
-        return TrainingRules()
-    with atomic.reading(folder, "checkpoint"):
-        return TrainingRules(**_read_manifest(folder)["rules"])
+    folder = checkpoint_folder(out)
+    with atomic.reserved(out), atomic.reading(folder, "checkpoint"):
+        atomic.recover(folder)
+        return TrainingRules(**_read_manifest(folder)["rules"] if folder.exists() else {})
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:

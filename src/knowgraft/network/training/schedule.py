@@ -92,13 +92,11 @@ def plan_stage(
     patience = options.patience or max(3, steps // every // 2)
     warmup = round(options.warmup * steps)
     if "encoder" not in lesson.weights:
-        rate = options.frozen_learning_rate
-        return Stage(True, steps, batch_size, 0, rate, warmup, every, patience, lesson)
-    rate, new = options.learning_rate, options.new_learning_rate
-    if rate is None:
-        rate = _default_encoder_rate(hidden, options.lora)
-    rate *= lesson.encoder_share
-    return Stage(False, steps, batch_size, rate, new, warmup, every, patience, lesson)
+        new_rate = options.frozen_learning_rate
+        return Stage(True, steps, batch_size, 0, new_rate, warmup, every, patience, lesson)
+    rate = lesson.encoder_share * _encoder_rate(options, hidden)
+    new_rate = options.new_learning_rate
+    return Stage(False, steps, batch_size, rate, new_rate, warmup, every, patience, lesson)
 
 
 def _lesson_steps(lesson: Lesson, per_epoch: int, max_epochs: int | None) -> int:
@@ -115,9 +113,11 @@ def _batch_size(options: TrainOptions, features: int) -> int:
     return options.batch_size or (32 if features > _MANY_FEATURES else 16)
 
 
-def _default_encoder_rate(hidden: int, lora: bool) -> float:
-    """Return a rate that falls with the width, as narrow encoders need larger steps."""
-    if lora:
+def _encoder_rate(options: TrainOptions, hidden: int) -> float:
+    """Return the given rate, or one that falls with the width: narrow encoders need large steps."""
+    if options.learning_rate is not None:
+        return options.learning_rate
+    if options.lora:
         return 5e-4
     rates_up_to_width = {127: 1e-3, 384: 2e-4, 768: 5e-5}
     return next((rate for width, rate in rates_up_to_width.items() if hidden <= width), 2e-5)
