@@ -121,7 +121,7 @@ def test_a_graph_that_barely_links_and_the_time_are_told_before_training(
 
 
 def test_the_forecast_follows_the_work_and_learns_from_finished_runs(tmp_path, monkeypatch):
-    monkeypatch.setattr(forecast, "_measure", lambda _: forecast._Pace(0.01, 1, 32))
+    monkeypatch.setattr(forecast, "_measure", lambda _: forecast._Speed(0.01, 1, 32))
     settings = recipes.resolve(None, {"method": "plain", "epochs": 2, "batch_size": 10})
     data, task = read_task(TRAIN, settings.data)
     folds = [runs.Fold(Split(data, task, []), list(data.examples)[:30])]
@@ -161,11 +161,11 @@ def test_shuffling_keeps_the_spans_and_depends_on_the_seed_and_the_id(processor)
         assert other[1] != linked(0, "a")[1]
 
 
-def influences(right):
+def pseudo_values(right):
     block = statistics.blocks([Example(n, (str(n),)) for n in range(right.shape[1])])
     return np.array(
         [
-            statistics.influences(lambda part, own=own: 100 * own[part].mean(), block)
+            statistics.pseudo_values(lambda part, own=own: 100 * own[part].mean(), block)
             for own in right
         ]
     )
@@ -173,7 +173,7 @@ def influences(right):
 
 def test_with_one_seed_the_interval_is_scipys_paired_t():
     ours, theirs = np.random.default_rng(0).random((2, 1, 100)) < [[[0.8]], [[0.6]]]
-    gain = statistics.paired_gain(influences(ours), influences(theirs))
+    gain = statistics.paired_gain(pseudo_values(ours), pseudo_values(theirs))
     expected = stats.ttest_rel(100.0 * ours[0], 100.0 * theirs[0]).confidence_interval()
     assert gain.gain == pytest.approx(100 * (ours.mean() - theirs.mean()))
     assert (gain.low, gain.high) == pytest.approx(tuple(expected))

@@ -9,9 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import knowgraft
-from knowgraft import KnowgraftError, Prediction
+from knowgraft import KnowgraftError
 from knowgraft.graph import store
-from knowgraft.models.predictions import write_predictions
 
 import toy
 from helpers import BRISK, forked
@@ -161,18 +160,46 @@ def test_a_damaged_folder_is_called_that(kind_model, tmp_path, name):
         knowgraft.load(tmp_path / "model")
 
 
-def test_prediction_files_keep_text_as_text(tmp_path):
-    predictions = [
-        Prediction("007", "=1+1", {"=1+1": 0.9, "-3": 0.1}),
-        Prediction("8", "-3", {"=1+1": 0, "-3": 1}),
-    ]
+def test_prediction_files_keep_text_as_text(model, tmp_path):
+    predictions = model.predict([{"id": id, "text": "we saw"} for id in ("007", "8")])
+    first, second = predictions
+    first.answer, first.probabilities = "=1+1", {"=1+1": 0.9, "-3": 0.1}
+    second.answer, second.probabilities = "-3", {"=1+1": 0, "-3": 1}
     for suffix in ("csv", "json", "jsonl", "parquet"):
-        write_predictions(predictions, tmp_path / f"out.{suffix}")
+        predictions.save(tmp_path / f"out.{suffix}")
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert [(row["id"], row["answer"]) for row in rows] == [("007", "'=1+1"), ("8", "-3")]
     assert json.loads((tmp_path / "out.json").read_text()) == [p.to_dict() for p in predictions]
     assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 2
     assert pq.read_table(tmp_path / "out.parquet")["p(-3)"].to_pylist() == [0.1, 1]
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "string[pyarrow]", "category"])
+def test_a_column_may_have_missing_values(model, dtype):
+    column = pd.Series([TEXTS[0], None, TEXTS[1]], index=[30, 10, 20], dtype=dtype)
+    predictions = model.predict(column)
+    assert predictions == model.predict([TEXTS[0], "", TEXTS[1]])
+    assert predictions.to_pandas().index.tolist() == [30, 10, 20]
+    del predictions[1]
+    predictions.reverse()
+    assert predictions.to_pandas()["answer"].to_dict() == {20: KINDS[1], 30: KINDS[0]}
+    assert model.predict(column[:0]) == []
+
+
+def test_saving_never_replaces_the_input(model, write):
+    path = write("new.csv", "text\nwe saw one\n")
+    with pytest.raises(KnowgraftError, match="would replace the input"):
+        model.predict(path).save(path, force=True)
+
+
+def test_a_text_is_not_its_own_id_after_training_without_a_header(encoder, write):
+    rows = toy.kind_rows(toy.SEEN, 1)
+    lines = [f"t{number},{row['text']},{row['label']}\n" for number, row in enumerate(rows)]
+    path = write("train.csv", "".join(lines))
+    model = knowgraft.train(path, encoder=encoder, steps=1, header=False, id_column="1")
+    for inputs in (TEXTS[:2], [(text,) for text in TEXTS[:2]], pd.Series(TEXTS[:2])):
+        assert [prediction.id for prediction in model.predict(inputs)] == [0, 1]
+    assert model.predict(path, header=False)[1].id == "t1"
 
 
 class TestEditedGraphs:
@@ -267,8 +294,6 @@ def test_the_model_card_names_the_encoder_and_each_graphs_licence(graph, encoder
 
 
 def test_a_blank_text_gets_a_warning_and_a_frame_keeps_its_index(kind_model, notes):
-    import pandas as pd
-
     model = knowgraft.load(kind_model)
     frame = pd.DataFrame(
         {"text": ["a cat", None, " "]}, index=pd.Index(["c", "a", "b"], name="key")

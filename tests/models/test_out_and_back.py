@@ -3,6 +3,7 @@
 import csv
 import datetime
 import json
+import pickle
 from xml.etree import ElementTree
 
 import openpyxl
@@ -70,6 +71,19 @@ def test_the_inputs_columns_can_be_kept(run, write, tmp_path, command, suffix):
     label = "input_label" if "label" in results[0] else "label"
     assert [[row[name] for name in (id, "=Branch", text, label)] for row in rows] == KEPT
     assert ("input_answer" in rows[0]) == ("answer" in results[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "to"), [("o.csv", None), ("o.jsonl", None), ("o.xlsx", None), ("o.csv", "mentions")]
+)
+@pytest.mark.parametrize("task", ["tagging", "classification"])
+def test_saved_predictions_are_the_streamed_ones(quick_model, write, tmp_path, task, name, to):
+    model, data = knowgraft.load(quick_model(task)), write("in.csv", SHEET)
+    model.predict_to(tmp_path / f"a{name}", data, to=to, keep=True)
+    predictions = model.predict(data)
+    predictions.save(tmp_path / f"b{name}", to=to, keep=True)
+    assert rows_of(tmp_path / f"a{name}") == rows_of(tmp_path / f"b{name}")
+    assert pickle.loads(pickle.dumps(predictions)).to_table() == predictions.to_table()
 
 
 def test_kept_cells_of_any_type_are_written(run, tmp_path):

@@ -6,7 +6,7 @@ import random
 import pytest
 
 import knowgraft
-from knowgraft.reviewing.texts import spread
+from knowgraft.reviewing.texts import pick_diverse
 
 import helpdesk
 import toy
@@ -38,7 +38,7 @@ def test_picks_are_spread_as_by_weighing_every_text_each_time():
 
     for _ in range(20):
         chosen.append(max(set(range(60)).difference(chosen), key=worth))
-    assert list(spread(doubted, 20)) == chosen
+    assert list(pick_diverse(doubted, 20)) == chosen
     assert chosen != sorted(chosen, key=lambda at: -sum(doubted[at].values()))
 
 

@@ -10,11 +10,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft.cli import flags
 from knowgraft.cli.command import command
 from knowgraft.cli.flags import Graphs, Json, Plugins
-from knowgraft.cli.output import (
-    format_cell,
-    print_json,
-    print_table,
-)
+from knowgraft.cli.output import format_cell, print_json, print_table
 from knowgraft.comparing.options import CompareOptions
 from knowgraft.comparing.table import arm_table
 from knowgraft.network.training.options import GROUPS
@@ -54,7 +50,7 @@ def compare(
             raise KnowgraftError(f"Expected --arm NAME=RECIPE, not {arm!r}.")
     options |= flags.method_options(settings)
     options |= {"test": test, "dev": dev, "graphs": graphs or (), "recipe": recipe}
-    options |= {"unlabelled": unlabelled}
+    options["unlabelled"] = unlabelled
     recipes = dict(arm.split("=", 1) for arm in arms or ())
     summary = knowgraft.compare(data, out=out, arms=recipes, force=force, **options)
     if json:

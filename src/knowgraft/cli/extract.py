@@ -9,11 +9,7 @@ import knowgraft
 from knowgraft._support.files.atomic import check_output
 from knowgraft.cli.command import command
 from knowgraft.cli.flags import Device, Force, Json, ModelFolder, Plugins, check_source
-from knowgraft.cli.output import (
-    print_json,
-    print_table,
-    print_written,
-)
+from knowgraft.cli.output import print_json, print_table, print_written
 from knowgraft.data.options import DataOptions
 from knowgraft.models.extracting.options import ExtractOptions
 

@@ -13,17 +13,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import check_output
 from knowgraft.cli import flags, parquet
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import (
-    Device,
-    EditedGraphs,
-    Force,
-    Graphs,
-    Json,
-    ModelFolder,
-    Out,
-    Plugins,
-    To,
-)
+from knowgraft.cli.flags import Device, EditedGraphs, Force, Graphs, Json, ModelFolder, Plugins
 from knowgraft.cli.output import (
     format_cell,
     print_json,
@@ -147,8 +137,8 @@ def predict(
     data: Annotated[str | None, typer.Argument(help="A file of inputs.")] = None,
     texts: Texts = None,
     graphs: EditedGraphs = None,
-    out: Out = None,
-    to: To = None,
+    out: flags.Out = None,
+    to: flags.To = None,
     keep: flags.Keep = False,
     workers: flags.Workers = None,
     ray: flags.Ray = None,

@@ -5,24 +5,11 @@ from typing import Annotated, Any
 import typer
 
 import knowgraft
+from knowgraft.cli import flags
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import (
-    Device,
-    Force,
-    Json,
-    Keep,
-    ModelFolder,
-    Out,
-    Plugins,
-    To,
-    Workers,
-    check_destination,
-)
+from knowgraft.cli.flags import Device, Force, Json, Keep, ModelFolder, Out, Plugins, To, Workers
 from knowgraft.cli.models import answer_cells
-from knowgraft.cli.output import (
-    print_json,
-    print_line,
-)
+from knowgraft.cli.output import print_json, print_line
 from knowgraft.data.options import DataOptions
 
 
@@ -50,7 +37,7 @@ def review(
     from knowgraft._support.files.download import local_path
     from knowgraft._support.files.ownership import protect_inputs
 
-    check_destination(out, to, keep)
+    flags.check_destination(out, to, keep)
     inputs = local_path(data)
     loaded = knowgraft.load(model, device=device, lazy=True)
     excluded = [local_path(path) for path in exclude or ()]

@@ -1,1 +1,1 @@
-"""`compare`: is the gain real, and does it come from the facts?"""
+"""`compare`: measure whether a method's gain is real, and whether it comes from the facts."""

@@ -23,9 +23,9 @@ from knowgraft.tasks.labels.scheme import Scheme
 
 CONTROLS = ("shuffled", "unlinked")
 SHUFFLED_LABELS = "shuffled-labels"
-"""The control in which each label has another's text."""
-FLOOR = "floor:"
-"""Begins the name of an arm that has no network and is run once, for others to be held to."""
+"""The control in which each label is given another label's text."""
+BASELINE_PREFIX = "floor:"
+"""The start of a baseline's name. A baseline has no network, and is run only once."""
 
 
 @dataclass(frozen=True)
@@ -36,21 +36,26 @@ class Arm:
     control: str | None = None
 
     @property
-    def is_taught(self) -> bool:
-        """Whether the graph is its teacher, and not only its network's input."""
+    def is_tagger(self) -> bool:
+        """Whether it trains a tagger from the graph, and does not only feed a network."""
         return requested_source(self.settings) != "network"
 
     @property
     def reads_unlabelled(self) -> bool:
-        return self.is_taught or learns_from_raw_text(self.settings.model.method)
+        return self.is_tagger or learns_from_raw_text(self.settings.model.method)
 
     @property
-    def floor(self) -> str | None:
-        return self.name.split(":")[1] if self.name.startswith(FLOOR) else None
+    def baseline(self) -> str | None:
+        return self.name.split(":")[1] if self.name.startswith(BASELINE_PREFIX) else None
+
+    def with_model(self, **changes: Any) -> "Arm":
+        """Return a copy with some of its `ModelOptions` changed."""
+        model = replace(self.settings.model, **changes)
+        return replace(self, settings=replace(self.settings, model=model))
 
     @property
     def grafts(self) -> list[str]:
-        return [] if self.is_taught else graft_names(self.settings.model.method or "plain")
+        return [] if self.is_tagger else graft_names(self.settings.model.method or "plain")
 
 
 def plan_arms(
@@ -58,19 +63,19 @@ def plan_arms(
     graphs: list[Any],
     recipe: str | Path | None,
     options: Mapping[str, Any],
-    own: Mapping[str, Any],
-    is_tagging: bool = False,
-    scheme: Scheme | None = None,
+    custom: Mapping[str, Any],
+    is_tagging: bool,
+    scheme: Scheme | None,
 ) -> list[Arm]:
-    """`own` maps a name to a recipe or a dict of options, which may hold `graphs` and `recipe`."""
+    """Return plain, the methods, the `custom` arms (see `compare`'s `arms`) and their controls."""
     shared = recipes.resolve(recipe, options)
     methods = comma_list(chosen.methods)
-    if not methods and not own:
+    if not methods and not custom:
         methods = [shared.model.method or DEFAULT_METHOD]
         if is_tagging and graphs and not (shared.model.method or recipe):
             methods.append(TAUGHT)
     described = {name: {"method": name} for name in ["plain", *methods]}
-    for name, given in own.items():
+    for name, given in custom.items():
         if ":" in name:
             raise KnowgraftError(f"An arm's name cannot hold a colon, as {name!r} does.")
         described[name] = dict(given) if isinstance(given, Mapping) else recipes.read_recipe(given)
@@ -80,11 +85,11 @@ def plan_arms(
 
     arms = []
     for name, values in described.items():
-        own_graphs = as_graph_list(values.pop("graphs", graphs))
-        own_recipe = recipes.read_recipe(values.pop("recipe")) if "recipe" in values else {}
-        settings = recipes.resolve(recipe, options, own_recipe, values)
-        method = settings.model.method or (DEFAULT_METHOD if own_graphs else "plain")
-        arm = Arm(name, replace(settings, model=replace(settings.model, method=method)), own_graphs)
+        arm_graphs = as_graph_list(values.pop("graphs", graphs))
+        arm_recipe = recipes.read_recipe(values.pop("recipe")) if "recipe" in values else {}
+        settings = recipes.resolve(recipe, options, arm_recipe, values)
+        method = settings.model.method or (DEFAULT_METHOD if arm_graphs else "plain")
+        arm = Arm(name, settings, arm_graphs).with_model(method=method)
         arms.append(arm)
         if name in controlled and method != "plain":
             arms += [replace(arm, name=f"{name}:{kind}", control=kind) for kind in CONTROLS]
@@ -93,29 +98,24 @@ def plan_arms(
     return arms
 
 
-def floor_arms(arms: Sequence[Arm]) -> list[Arm]:
-    """For tagging: the linker alone, and with its corrected lexicon."""
+def tagging_baselines(arms: Sequence[Arm]) -> list[Arm]:
+    """Return the linker alone, and the linker with its corrected lexicon, if an arm has a graph."""
     return [
-        Arm(
-            FLOOR + name,
-            replace(arm.settings, model=replace(arm.settings.model, method=name)),
-            arm.graphs,
-        )
+        Arm(BASELINE_PREFIX + name, arm.settings, arm.graphs).with_model(method=name)
         for arm in [arm for arm in arms if arm.graphs][:1]
         for name in ("linker", "lexicon")
     ]
 
 
-def linear_floors(plain: Arm, scheme: Scheme | None) -> list[Arm]:
-    """For classifying: TF-IDF, the frozen encoder and, where labels are nodes, what they add."""
-    has_nodes = scheme is not None and scheme.is_mostly_nodes
-    names = ["tfidf", "frozen", *(["graph", "linear"] if has_nodes else [])]
-    arms = [replace(plain, name=FLOOR + name) for name in names]
-    if has_nodes:
-        arms.append(
-            replace(plain, name=f"{FLOOR}linear:{SHUFFLED_LABELS}", control=SHUFFLED_LABELS)
-        )
-    return arms
+def linear_baselines(plain: Arm, scheme: Scheme | None) -> list[Arm]:
+    """Return TF-IDF, the frozen encoder and, where labels are nodes, the models that use them."""
+    controls: dict[str, str | None] = {"tfidf": None, "frozen": None}
+    if scheme is not None and scheme.is_mostly_nodes:
+        controls |= {"graph": None, "linear": None, f"linear:{SHUFFLED_LABELS}": SHUFFLED_LABELS}
+    return [
+        replace(plain, name=BASELINE_PREFIX + name, control=control)
+        for name, control in controls.items()
+    ]
 
 
 def comma_list(values: Sequence[object]) -> list[str]:
@@ -132,7 +132,7 @@ def control_edit(
 
 
 class Shuffle:
-    """Keeps each mention and its priors, and gives it entities drawn at random.
+    """An edit that keeps each mention and its priors, and gives it entities drawn at random.
 
     They are drawn from those that the training data links to, so they are as likely to have
     vectors and neighbours as the true ones. The draw depends on the seed and the example's id:
@@ -141,7 +141,9 @@ class Shuffle:
 
     def __init__(self, processor: Processor, examples: Sequence[Example], seed: int) -> None:
         self.seed = seed
-        self.pools = {id(channel): _linked(channel, examples) for channel in processor.channels}
+        self.pools = {
+            id(channel): _linked_entities(channel, examples) for channel in processor.channels
+        }
 
     def __call__(
         self, channel: Channel, example: Example, text: str, mentions: list[Mention]
@@ -151,8 +153,8 @@ class Shuffle:
         return [m._replace(entities=tuple(draw(pool, len(m.entities)).tolist())) for m in mentions]
 
 
-def _linked(channel: Channel, examples: Sequence[Example]) -> np.ndarray:
-    """The entities that the examples link to, or the first entity if there are none."""
+def _linked_entities(channel: Channel, examples: Sequence[Example]) -> np.ndarray:
+    """Return the entities that the examples link to, or the first entity if there are none."""
     entities = {
         entity
         for example in examples

@@ -1,4 +1,4 @@
-"""How long a comparison will take: from the encoder's speed, and then from the finished runs."""
+"""Estimate how long a comparison will take: from the encoder's speed, then from finished runs."""
 
 import math
 import time
@@ -18,32 +18,32 @@ from knowgraft.network.training.schedule import plan_stages
 
 _SAMPLE = 100  # examples
 _TIMED_ON_CPU, _TIMED_ON_GPU = 512, 4096  # tokens
-_READING = 1 / 3
+_FORWARD_COST = 1 / 3
 """The cost of a pass with no gradient, where an update's is 1."""
 _SECONDS_BETWEEN_NOTES = 60
 
 
-class _Pace(NamedTuple):
+class _Speed(NamedTuple):
     example_seconds: float
-    """To learn from one example once."""
+    """The time to train on one example once."""
     features: float
-    """For each example."""
+    """The mean number of rows that an example is encoded as."""
     hidden: int
 
 
 class Forecast:
     def __init__(self, planned: Sequence[ArmRun]) -> None:
-        self._paces: dict[object, _Pace] = {}
+        self._speeds: dict[object, _Speed] = {}
         self._left = {
-            own.path: (own.arm.name, self._seconds(own)) for own in planned if not own.path.exists()
+            run.path: (run.arm.name, self._seconds(run)) for run in planned if not run.path.exists()
         }
         self._ratios: dict[str, float] = {}
-        """The time of each arm's last run over what was expected. Its first may make vectors."""
+        """Actual over expected time, for each arm's latest run. A first run may make vectors."""
         self._noted = time.monotonic()
 
     @property
     def seconds(self) -> float:
-        """Of the runs that are left."""
+        """The expected time of the runs that are left."""
         return sum(self._ratios.get(arm, 1) * seconds for arm, seconds in self._left.values())
 
     def announce(self) -> None:
@@ -61,32 +61,32 @@ class Forecast:
             log.info(f"Runs to do: {len(self._left):,}, in about {in_words(self.seconds)}.")
 
     def _seconds(self, run: ArmRun) -> float:
-        model, options, split = run.settings.model, run.settings.training, run.fold.split
-        key = model.encoder, run.settings.tokens, options.device, options.precision
-        if key not in self._paces:
-            self._paces[key] = _measure(run)
-        pace, examples = self._paces[key], len(list(split.data.examples))
-        learnt, read = 0.0, float(len(run.fold.test))
-        if run.arm.floor:
-            return pace.example_seconds * _READING * (read + examples)
+        settings, split = run.arm.settings, run.fold.split
+        options = settings.training
+        key = settings.model.encoder, settings.tokens, options.device, options.precision
+        if key not in self._speeds:
+            self._speeds[key] = _measure(run)
+        speed, examples = self._speeds[key], len(list(split.data.examples))
+        updates, passes = 0.0, float(len(run.fold.test))
+        if run.arm.baseline:
+            return speed.example_seconds * _FORWARD_COST * (passes + examples)
         is_frozen = run.adds_frozen_stage or has_frozen_stage(run.arm)
-        features = math.ceil(examples * pace.features)
-        for stage in plan_stages(options, features, pace.hidden, is_frozen):
-            visits = stage.steps * min(stage.batch_size, features) / pace.features
-            learnt += 0 if stage.frozen else visits
-            read += min(visits, examples) if stage.frozen else 0
-            read += len(split.dev) * math.ceil(stage.steps / stage.eval_steps)
-        return pace.example_seconds * (learnt + _READING * read)
+        features = math.ceil(examples * speed.features)
+        for stage in plan_stages(options, features, speed.hidden, is_frozen):
+            visits = stage.steps * min(stage.batch_size, features) / speed.features
+            updates += 0 if stage.frozen else visits
+            passes += min(visits, examples) if stage.frozen else 0
+            passes += len(split.dev) * math.ceil(stage.steps / stage.eval_steps)
+        return speed.example_seconds * (updates + _FORWARD_COST * passes)
 
 
-def _measure(run: ArmRun) -> _Pace:
+def _measure(run: ArmRun) -> _Speed:
     """Count the tokens of some examples, and time the encoder's gradient on rows like theirs."""
-    settings, task = run.settings, run.fold.split.task
+    settings, task = run.arm.settings, run.fold.split.task
     sample = splitting.sample([*run.fold.split.data.examples, *run.fold.test], _SAMPLE, 0)
     with fork_random_state(), without_warnings():
-        tokenizer, encoder = (
-            load(settings.model.encoder) for load in (load_tokenizer, load_encoder)
-        )
+        tokenizer = load_tokenizer(settings.model.encoder)
+        encoder = load_encoder(settings.model.encoder)
         tokens = make_tokens(tokenizer, encoder, settings, task, sample)
         lengths = [len(row.ids) for example in sample for row in task.rows(example, tokens)]
         length, device = round(fmean(lengths)), pick_device(settings.training.device)
@@ -105,7 +105,7 @@ def _measure(run: ArmRun) -> _Pace:
             seconds = time.perf_counter() - started
     features = 1 if task.has_rival_rows else len(lengths) / len(sample)
     per_example = seconds / ids.numel() * sum(lengths) / len(sample)
-    return _Pace(per_example, features, encoder.config.hidden_size)
+    return _Speed(per_example, features, encoder.config.hidden_size)
 
 
 def in_words(seconds: float) -> str:

@@ -1,18 +1,15 @@
 """The files of a comparison's folder."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TextIO
 
-from knowgraft._support.files import atomic
 from knowgraft._support.html import document, fill
 from knowgraft.comparing import runs
 from knowgraft.comparing.records import ComparisonSummary, CurvePoint
 from knowgraft.comparing.table import arm_table
 from knowgraft.data.examples import Example
-from knowgraft.data.writing.records import write_rows
+from knowgraft.data.writing.records import new_text_file, write_records
 
 RESULT_FILES = ("results.json", "report.html", "predictions.jsonl", "results.csv")
 
@@ -31,33 +28,19 @@ def write_results(
         for seed, score in zip(summary["seeds"], arm["scores"], strict=True)
     )
     predictions = (
-        json.dumps({"arm": name, "seed": seed, "label": example.label} | said.to_dict()) + "\n"
-        for name, own in results.items()
-        for seed, result in zip(summary["seeds"], own, strict=True)
-        for example, said in zip(tested, result.predictions, strict=True)
+        {"arm": name, "seed": seed, "label": example.label} | prediction.to_dict()
+        for name, by_seed in results.items()
+        for seed, result in zip(summary["seeds"], by_seed, strict=True)
+        for example, prediction in zip(tested, result.predictions, strict=True)
     )
-    with _replacing(folder / "results.json") as stream:
+    with new_text_file(folder / "results.json", force=True) as stream:
         json.dump(summary, stream, indent=1)
-    with _replacing(folder / "predictions.jsonl") as stream:
-        stream.writelines(predictions)
-    with _replacing(folder / "results.csv") as stream:
-        write_rows(scores, stream)
-    with _replacing(folder / "report.html") as stream:
-        stream.write(render(summary))
+    with new_text_file(folder / "predictions.jsonl", force=True) as stream:
+        stream.writelines(json.dumps(record) + "\n" for record in predictions)
+    write_records(scores, folder / "results.csv", force=True)
 
-
-def render(summary: ComparisonSummary) -> str:
-    """The report, as one page."""
     from knowgraft.comparing import plots  # matplotlib is slow to load
 
     body = fill("comparing/report.html", **summary, figures=arm_table(summary), plots=plots)
-    return document("knowgraft comparison", body)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[TextIO]:
-    with (
-        atomic.new_file(path, force=True) as draft,
-        draft.open("w", encoding="utf-8", newline="") as stream,
-    ):
-        yield stream
+    with new_text_file(folder / "report.html", force=True) as stream:
+        stream.write(document("knowgraft comparison", body))

@@ -59,6 +59,6 @@ def _one_row_each(names: Collection[str]) -> Axes:
 
 
 def _colour(name: str, arms: Iterable[str]) -> str:
-    """A control has its method's."""
+    """Return an arm's colour. A control has the colour of its method."""
     methods = list(dict.fromkeys(arm.partition(":")[0] for arm in arms))
     return _COLOURS[methods.index(name.partition(":")[0]) % len(_COLOURS)]

@@ -24,18 +24,18 @@ class CurvePoint(TypedDict):
     verdicts: dict[str, Verdict]
 
 
-class Standings(TypedDict):
+class ScoreSummary(TypedDict):
     metric: str
     examples: int
     unseen_examples: int
     stated_examples: NotRequired[int]  # for relations, the pairs that a graph already joins
     arms: dict[str, ArmScores]
-    floors: dict[str, ArmScores]  # what the user has with no network
+    floors: dict[str, ArmScores]  # the baselines, which train no network
     verdicts: dict[str, Verdict]
     warnings: list[str]
 
 
-class ComparisonSummary(Standings):
+class ComparisonSummary(ScoreSummary):
     task: str
     encoder: str
     seeds: list[int]

@@ -12,7 +12,7 @@ from knowgraft.data.examples import Example
 _BLOCKS = 100
 _TAIL = 0.025
 _FALSE_WINS = 0.05
-"""The most that luck may win, among all the methods of a comparison together."""
+"""The highest chance of a false win, among all the methods of a comparison together."""
 # A gain of 2.8 standard errors is found four times in five by a margin of 1.96.
 _DETECTABLE_MARGINS = 2.8 / 1.96
 LUCK = "it could be luck"
@@ -29,7 +29,7 @@ class Gain:
 
 
 def blocks(examples: Sequence[Example]) -> np.ndarray:
-    """Each example's block, the unit that varies. Related examples share one."""
+    """Assign each example to a block, the unit of the jackknife. Related examples share one."""
     groups = splitting.groups(examples)
     block = np.zeros(len(examples), int)
     for place, group in enumerate(np.random.default_rng(0).permutation(len(groups))):
@@ -37,8 +37,8 @@ def blocks(examples: Sequence[Example]) -> np.ndarray:
     return block
 
 
-def influences(score: Callable[[np.ndarray], float], block: np.ndarray) -> np.ndarray:
-    """One value for each block, whose mean is the score: the jackknife's pseudo-values.
+def pseudo_values(score: Callable[[np.ndarray], float], block: np.ndarray) -> np.ndarray:
+    """Return the jackknife's pseudo-values: one for each block, with the score as their mean.
 
     Their spread gives the score's standard error: exactly for a mean such as accuracy, and to
     first order for any other metric.
@@ -51,7 +51,7 @@ def influences(score: Callable[[np.ndarray], float], block: np.ndarray) -> np.nd
 
 
 def paired_gain(arm: np.ndarray, other: np.ndarray, tail: float = _TAIL) -> Gain:
-    """Both are (seeds, blocks) influences. `tail` is the interval's chance of error on each side.
+    """Compare two arms' (seeds, blocks) pseudo-values. `tail` is the error rate on each side.
 
     The margins of the seeds and of the examples add as squares, each with its own t (Banerjee's
     interval). So many examples cannot make up for a few seeds that disagree.
@@ -63,7 +63,7 @@ def paired_gain(arm: np.ndarray, other: np.ndarray, tail: float = _TAIL) -> Gain
 
 
 def _margin(values: np.ndarray, tail: float) -> float:
-    """Half the t interval of their mean. A single value shows no variation."""
+    """Return half the t interval of the mean. A single value shows no variation."""
     from scipy.special import stdtrit
 
     count = len(values)
@@ -71,16 +71,16 @@ def _margin(values: np.ndarray, tail: float) -> float:
 
 
 def could_be_luck(gains: np.ndarray) -> bool:
-    """Whether the 95% t interval of the seeds' own gains reaches zero."""
+    """Return whether the 95% t interval of the seeds' gains reaches zero."""
     return bool(gains.mean() <= _margin(gains, _TAIL))
 
 
 def judge(
     arm: np.ndarray, plain: np.ndarray, controls: Sequence[np.ndarray] = (), methods: int = 1
 ) -> tuple[str, str]:
-    """The verdict on one of several `methods`, from influences. `controls` are both, or none."""
+    """Judge one of several `methods` by its pseudo-values. `controls` has both controls or none."""
     over_plain, by_seed = paired_gain(arm, plain), (arm - plain).mean(1)
-    is_clear, main = over_plain.low > 0 or over_plain.high < 0, _told(over_plain, "plain")
+    is_clear, main = over_plain.low > 0 or over_plain.high < 0, _describe(over_plain, "plain")
     if is_clear and len(by_seed) == 1:
         return LUCK, f"{main}, but one seed cannot show how much training varies. Add --seeds."
     if over_plain.low > 0 >= paired_gain(arm, plain, min(_TAIL, _FALSE_WINS / methods)).low:
@@ -88,7 +88,7 @@ def judge(
             f"{main}, but one of {methods} methods may get that far by chance. "
             "Confirm it with more --seeds."
         )
-    shuffled, unlinked = (paired_gain(arm, own) for own in controls) if controls else (None, None)
+    shuffled, unlinked = (paired_gain(arm, c) for c in controls) if controls else (None, None)
     words, why = verdict(over_plain, shuffled, unlinked)
     if not is_clear and over_plain.gain > 0 and could_be_luck(by_seed):
         listed = ", ".join(f"{gain:+z.1f}" for gain in by_seed)
@@ -96,15 +96,15 @@ def judge(
     return words, why
 
 
-def _told(gain: Gain, than: str) -> str:
+def _describe(gain: Gain, than: str) -> str:
     return f"{gain.gain:+z.1f} against {than} ({gain.low:+z.1f} to {gain.high:+z.1f})"
 
 
 def verdict(
     over_plain: Gain, over_shuffled: Gain | None, over_unlinked: Gain | None
 ) -> tuple[str, str]:
-    """A few words, and a sentence that says why."""
-    main = _told(over_plain, "plain")
+    """Return the verdict in a few words, and a sentence that says why."""
+    main = _describe(over_plain, "plain")
     if over_plain.high < 0:
         return "it does worse than plain", f"{main}."
     if over_plain.low <= 0:
@@ -114,7 +114,10 @@ def verdict(
         return "no evidence", f"{main}. {least}"
     if over_shuffled is None or over_unlinked is None:
         return "it beats plain", f"{main}. No controls were run, so the cause is unknown."
-    shuffled, unlinked = _told(over_shuffled, "random entities"), _told(over_unlinked, "no links")
+    shuffled, unlinked = (
+        _describe(over_shuffled, "random entities"),
+        _describe(over_unlinked, "no links"),
+    )
     if over_shuffled.low > 0:
         return "the facts help", f"{main}, and {shuffled}."
     # A control that keeps less than half of the gain does not explain it.

@@ -1,14 +1,14 @@
-"""From the runs' predictions to the figures of a comparison."""
+"""Compute the scores, gains, verdicts and warnings of a comparison from its predictions."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 
 import numpy as np
 
 from knowgraft.comparing import statistics
-from knowgraft.comparing.arms import CONTROLS, FLOOR, SHUFFLED_LABELS
-from knowgraft.comparing.records import ArmScores, Standings, Verdict
+from knowgraft.comparing.arms import BASELINE_PREFIX, CONTROLS, SHUFFLED_LABELS
+from knowgraft.comparing.records import ArmScores, ScoreSummary, Verdict
 from knowgraft.comparing.runs import Result
 from knowgraft.data.examples import Example
 from knowgraft.tasks.base import Task
@@ -23,22 +23,22 @@ def summarise(
     task: Task,
     metric: str,
     stated: np.ndarray | None = None,
-) -> Standings:
-    """`results` holds each arm's results, one for each seed.
+) -> ScoreSummary:
+    """Score each arm. `results` holds an arm's result for each seed.
 
     `stated` tells which examples of a relation a graph already joins.
     """
 
     def score(result: Result, chosen: np.ndarray) -> float:
         picked = chosen.tolist()
-        said = [result.predictions[index] for index in picked]
-        return task.score([test[index] for index in picked], said)[metric]
+        predictions = [result.predictions[index] for index in picked]
+        return task.score([test[index] for index in picked], predictions)[metric]
 
     block, new = statistics.blocks(test), np.flatnonzero(unseen)
     arms: dict[str, ArmScores] = {}
     values = {}
     for name, runs in results.items():
-        values[name] = np.array([statistics.influences(partial(score, run), block) for run in runs])
+        values[name] = np.array([statistics.pseudo_values(partial(score, r), block) for r in runs])
         scores = [score(run, np.arange(len(test))) for run in runs]
         arms[name] = {
             "mean": float(np.mean(scores)),
@@ -64,56 +64,52 @@ def summarise(
             controls = [values[f"{name}:{kind}"] for kind in CONTROLS if kind in gains]
             words, why = statistics.judge(values[name], values["plain"], controls, len(methods))
             verdicts[name] = {"verdict": words, "why": why}
-    floors = {
-        name.removeprefix(FLOOR): arms.pop(name) for name in list(arms) if name.startswith(FLOOR)
-    }
-    warnings += _below_floors(verdicts, arms, floors)
-    standings: Standings = {
+    baseline_names = [name for name in arms if name.startswith(BASELINE_PREFIX)]
+    baselines = {name.removeprefix(BASELINE_PREFIX): arms.pop(name) for name in baseline_names}
+    if baselines:
+        best = max(baselines, key=lambda name: baselines[name]["mean"])
+        mean = baselines[best]["mean"]
+        if below := ", ".join(name for name in methods if arms[name]["mean"] < mean):
+            warnings.append(f"Below the {best} ({mean:.1f}), which trains no network: {below}.")
+    summary: ScoreSummary = {
         "metric": metric,
         "examples": len(test),
         "unseen_examples": len(new),
         "arms": arms,
-        "floors": floors,
+        "floors": baselines,
         "verdicts": verdicts,
         "warnings": warnings,
     }
     if stated is not None:
-        standings["stated_examples"] = int(stated.sum())
+        summary["stated_examples"] = int(stated.sum())
         if stated.any():
             warnings.append(
                 f"A graph already joins {stated.sum():,} of the {len(test):,} test pairs, so a "
                 "gain may only be read off it. For new facts, go by the unstated pairs."
             )
-    return standings
+    return summary
 
 
 def _rivals(name: str, arms: Mapping[str, ArmScores]) -> dict[str, str]:
-    """By kind, the names of the arms that it is set against: plain, its controls and the floors."""
+    """Return the names, by kind, of an arm's rivals: plain, its controls and the baselines."""
     rivals = {"plain": "plain"} | {kind: f"{name}:{kind}" for kind in (*CONTROLS, SHUFFLED_LABELS)}
     if ":" not in name:
-        rivals |= {rival.removeprefix(FLOOR): rival for rival in arms if rival.startswith(FLOOR)}
+        rivals |= {
+            n.removeprefix(BASELINE_PREFIX): n for n in arms if n.startswith(BASELINE_PREFIX)
+        }
     return {kind: rival for kind, rival in rivals.items() if rival in arms}
 
 
-def _below_floors(
-    names: Iterable[str], arms: Mapping[str, ArmScores], floors: Mapping[str, ArmScores]
-) -> Iterator[str]:
-    for floor in sorted(floors, key=lambda floor: -floors[floor]["mean"])[:1]:
-        if below := [name for name in names if arms[name]["mean"] < floors[floor]["mean"]]:
-            height = floors[floor]["mean"]
-            yield f"Below the {floor} ({height:.1f}), which trains no network: {', '.join(below)}."
-
-
 def _warnings(plain: np.ndarray, test: Sequence[Example], task: Task, metric: str) -> list[str]:
-    """`plain` holds its influences, (seeds, blocks)."""
+    """Return the reasons to distrust the verdicts. `plain` is (seeds, blocks) pseudo-values."""
     found = []
-    floor = task.floor(test, metric)
-    floor = 5.0 if floor is None else floor
+    chance = task.floor(test, metric)
+    chance = 5.0 if chance is None else chance
     standard_errors = plain.std(1) / plain.shape[1] ** 0.5
-    if failed := np.count_nonzero(plain.mean(1) - 2 * standard_errors <= floor):
+    if failed := np.count_nonzero(plain.mean(1) - 2 * standard_errors <= chance):
         found.append(
             f"The baseline failed to learn: on {failed} of {len(plain)} seeds, plain is not "
-            f"clearly better than guessing ({floor:.1f}). Unless the task needs the graph, tune "
+            f"clearly better than guessing ({chance:.1f}). Unless the task needs the graph, tune "
             "plain (--learning-rate, --epochs) before trusting a gain."
         )
     if len(plain) < _FEWEST_SEEDS:

@@ -11,7 +11,7 @@ from knowgraft._support.files.download import local_path
 from knowgraft._support.files.source import expand
 from knowgraft._support.report import log
 from knowgraft.data import target_spans
-from knowgraft.data.examples import ColumnChoices, Data, Example, column_names, data_name
+from knowgraft.data.examples import ColumnChoices, Data, Example, data_name
 from knowgraft.data.label_cells import merge_spellings
 from knowgraft.data.options import DataOptions
 
@@ -69,7 +69,7 @@ def open_data(
     `remembered` names the columns that a model was trained on. With `keep`, an example from a
     table has its `row`.
     """
-    remembered = remembered or {}
+    remembered = (remembered or ColumnChoices()).copy()
     if isinstance(data, Data):
         return data
     if options.span_columns and options.task not in target_spans.ROLES:
@@ -81,8 +81,11 @@ def open_data(
             data = [target_spans.ensure_marked(example, len(roles)) for example in data]
         return Data(options.task, data, layout="examples")
     task = options.task or "classification"
-    if not labelled and task in _SINGLE_TEXT_TASKS and _are_plain_texts(data, options, remembered):
+    if not labelled and task in _SINGLE_TEXT_TASKS and _are_plain_texts(data, options):
         return Data(task, _text_examples(list(data), task), layout="texts")
+    if not labelled and isinstance(data, list) and data and isinstance(data[0], str | tuple):
+        # These hold only texts, in columns "1" and "2". Training may have had its ids in one.
+        remembered.pop("id_column", None)
 
     from knowgraft.data import detection  # imports every layout and every file reader
 
@@ -94,13 +97,10 @@ def _is_example_list(data: Any) -> bool:
     return isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Example)
 
 
-def _are_plain_texts(data: Any, options: DataOptions, remembered: ColumnChoices) -> bool:
+def _are_plain_texts(data: Any, options: DataOptions) -> bool:
     """Return whether the data is a list or a column of strings that no setting bears on."""
     is_column = isinstance(data, list | tuple) or getattr(data, "ndim", None) == 1
     if not is_column or options != DataOptions(task=options.task):
-        return False
-    # As a table, a list of texts has the one column "1", to which a model may have given a role.
-    if "1" in column_names(remembered):
         return False
     return len(data) > 0 and all(isinstance(text, str) or is_empty(text) for text in data)
 

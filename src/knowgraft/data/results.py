@@ -115,7 +115,7 @@ class Results(list[R]):
         self._pairs = list(stream.pairs)
         super().__init__(result for _, result in self._pairs)
         self._writer = stream.writer
-        self._frame_index = data.index if hasattr(data, "iloc") else None
+        self.frame_index = data.index if hasattr(data, "iloc") else None
         paths = (getattr(source, "path", source) for source in sources)
         self._sources = [path for path in paths if isinstance(path, str | Path)]
 
@@ -162,17 +162,18 @@ class Results(list[R]):
     def _current_pairs(self) -> list[tuple[Example, R]]:
         return [self._pairs[position] for position in self._positions()]
 
-    def _frame(self, groups: Sequence[Sequence[Row]], columns: Mapping[str, pa.DataType]) -> Any:
-        """Build a DataFrame from each item's rows, which all take that item's index label."""
-        try:
-            import pandas as pd
-        except ImportError:
-            raise KnowgraftError("This needs pandas. Install it with: pip install pandas") from None
-
-        index = self._frame_index
+    def _input_index(self) -> Any:
+        """Return the index of a pandas input that has one row for each result, or else None."""
+        index = self.frame_index
         # A row of annotated data gives a result for each span, and these share an id and a place.
         source_rows = {(example.id, example.where) for example, _ in self._pairs}
-        if index is None or not len(index) == len(source_rows) == len(self._pairs):
+        fits = index is not None and len(index) == len(source_rows) == len(self._pairs)
+        return index if fits else None
+
+    def _frame(self, groups: Sequence[Sequence[Row]], columns: Mapping[str, pa.DataType]) -> Any:
+        """Build a DataFrame from each item's rows, which all take that item's index label."""
+        pd = import_pandas()
+        if (index := self._input_index()) is None:
             index = pd.Index([example.id for example, _ in self._pairs], name="input_id")
         positions = [p for p, rows in zip(self._positions(), groups, strict=True) for _ in rows]
         records = [row for rows in groups for row in rows]
@@ -184,3 +185,11 @@ class Results(list[R]):
                     column.astype("Int64") if kind == pa.int64() else column.infer_objects()
                 )
         return frame.set_axis(index.take(positions))
+
+
+def import_pandas() -> Any:
+    try:
+        import pandas as pd
+    except ImportError:
+        raise KnowgraftError("This needs pandas. Install it with: pip install pandas") from None
+    return pd

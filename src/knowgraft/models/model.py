@@ -1,11 +1,10 @@
 """Model: a predictor, with the reading, batching and writing that all predictors share."""
 
 import itertools
-import operator
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -17,18 +16,16 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import check_output, new_folder
 from knowgraft._support.report import log, progress
 from knowgraft._support.workers import check_count, map_in_workers
+from knowgraft.data.corpus import column_texts, rereadable
 from knowgraft.data.examples import Example
-from knowgraft.data.writing import WRITERS, check_form, format_for
-from knowgraft.data.writing.input_columns import whole_row
-from knowgraft.data.writing.records import check_suffix
+from knowgraft.data.results import Pairs, ResultStream
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.index import TermIndex
-from knowgraft.models.annotations import label_form, marked_texts
 from knowgraft.models.evaluating.page import write_page
 from knowgraft.models.evaluating.stated import stated_scores
 from knowgraft.models.explaining.explanation import Explanation
-from knowgraft.models.predictions import Predictions, write_predictions
+from knowgraft.models.predictions import Predictions, PredictionWriter
 from knowgraft.models.submissions import check_submission, write_submission
 from knowgraft.network import files
 from knowgraft.network.graph_update import replace_graphs
@@ -39,7 +36,7 @@ from knowgraft.tagging.evaluation import with_own_ids
 from knowgraft.tasks.base import Prediction, Scores
 from knowgraft.tasks.tagging import Tagging
 
-_EXAMPLES_FOR_A_WORKER = 128
+_WORKER_BATCH_SIZE = 128
 _FILE_NAME = re.compile(
     r"(?i).+\.([ct]sv|txt|(nd)?jsonl?|parquet|xlsx?|xml|conll|ann|gz|bz2|xz|zip)"
 )
@@ -48,8 +45,8 @@ _FILE_NAME = re.compile(
 class Model:
     """A trained model with its graphs, made by `knowgraft.train` and `knowgraft.load`.
 
-    Inputs are a path, a table, or a list of texts, of tuples of texts, or of dicts. Further
-    keyword arguments say how to read them: see `DataOptions`.
+    Inputs are a text, a path, a table, a pandas column, or a list of texts, of tuples of texts or
+    of dicts. Further keyword arguments say how to read them: see `DataOptions`.
     """
 
     def __init__(self, predictor: Predictor, *, shared: bool = False) -> None:
@@ -57,7 +54,7 @@ class Model:
 
     @property
     def predictor(self) -> Predictor:
-        """The network, tagger or classifier that answers, as `knowledge_off` leaves it."""
+        """The network, tagger or classifier that answers. `knowledge_off` applies to it."""
         is_off = thread_state.is_off(self)
         return self._predictor.without_knowledge() if is_off else self._predictor
 
@@ -81,7 +78,7 @@ class Model:
 
     @property
     def labels(self) -> list[str]:
-        """The classes or types that it answers with."""
+        """The classes or types that it can predict."""
         return self.info.task.labels
 
     @property
@@ -113,18 +110,20 @@ class Model:
         workers: int = 1,
         **reading: Any,
     ) -> Predictions:
-        """Predictions in the input's order. A lone string is a text, unless it names a file.
+        """Return a prediction for each input, in order. The list has `to_pandas()` and `save()`.
 
-        Spans and labels with less than `min_confidence` are left out. A class gives way to an
-        ancestor that is sure enough, or to None. `top` lists that many labels as `candidates`;
-        0 gives every label's probability, however many there are. `workers` is how many processes
-        share the work.
+        Args:
+            inputs: A lone string is a text, unless it names a file. A missing value counts as an
+                empty text.
+            top: List this many labels as `candidates`. 0 gives every label's probability.
+            min_confidence: Leave out spans and labels below this. A class gives way to an ancestor
+                that is sure enough, or to None.
+            workers: How many processes share the work.
         """
-        predictions = Predictions(
-            self.stream(inputs, top=top, min_confidence=min_confidence, workers=workers, **reading)
-        )
-        predictions.frame_index = inputs.index if hasattr(inputs, "iloc") else None
-        return predictions
+        data = as_data(inputs)
+        pairs = self._predict(data, top, min_confidence, workers, reading | {"keep": True})
+        writer = PredictionWriter.for_predictor(self.predictor)
+        return Predictions(ResultStream(pairs, writer), inputs, [data])
 
     def stream(
         self,
@@ -135,10 +134,9 @@ class Model:
         workers: int = 1,
         **reading: Any,
     ) -> Iterator[Prediction]:
-        """As `predict`, holding only a few hundred examples at a time."""
-        check_count(workers)
-        options = DecodeOptions.for_task(self.info.task, top, min_confidence)
-        return self._run(self.predictor, self._inputs(inputs, reading), options, workers=workers)
+        """Yield the predictions of `predict`, and hold only a few hundred examples at a time."""
+        pairs = self._predict(as_data(inputs), top, min_confidence, workers, reading)
+        return (prediction for _, prediction in pairs)
 
     def predict_to(
         self,
@@ -161,51 +159,38 @@ class Model:
         """
         if submission and (to or keep):
             raise KnowgraftError("A submission has its own format. Leave out --to and --keep.")
-        path = Path(out)
-        check_count(workers)
-        if to := format_for(path, to) if isinstance(self.info.task, Tagging) else to:
-            check_form(to, label_form(self.predictor))
-        examples = self._inputs(inputs, {**reading, "keep": keep})
-        options = DEFAULTS
-        if not submission:
-            options = DecodeOptions.for_task(self.info.task, top, min_confidence)
-
-        def check() -> None:
-            (WRITERS[to].check if to else check_output)(path, force, inputs=[as_data(inputs)])
-            if submission:
-                check_submission(submission, self.task, path)
-            elif not to:
-                check_suffix(path)
-
-        (processes.on_first if self._shared else operator.call)(check)
-        examples, ahead = itertools.tee(examples) if to or keep else ((), examples)
-        predictions = self._run(self.predictor, ahead, options, workers=workers)
-        if self._shared and processes.rank():  # its share; the first process writes
-            deque(itertools.zip_longest(examples, predictions), maxlen=0)
-        elif to:
-            answered = zip(examples, predictions, strict=True)
-            WRITERS[to].write(marked_texts(self.predictor, answered, keep), path, force)
+        path, data = Path(out), as_data(inputs)
+        writer = PredictionWriter.for_predictor(self.predictor)
+        to = writer.output_format(path, to)
+        if submission:
+            check_submission(submission, self.task, path)
+            top, min_confidence = None, 0
+        pairs = self._predict(data, top, min_confidence, workers, reading | {"keep": keep})
+        self._on_first(lambda: writer.check(path, to, force, keep, [data]))
+        if self._shared and processes.rank():
+            deque(pairs, maxlen=0)  # do this process's share; the first one writes
         elif submission:
+            predictions = (prediction for _, prediction in pairs)
             write_submission(predictions, self.task, submission, path, force)
         else:
-            write_predictions(predictions, path, force, map(whole_row, examples) if keep else None)
+            writer.write(pairs, path, to, force, keep)
 
     def evaluate(
         self, data: Any, *, html: str | Path | None = None, force: bool = False, **reading: Any
     ) -> Scores:
-        """The task's scores, from 0 to 100. `score` is the main one, which `metric` names.
+        """Return the task's scores, from 0 to 100. `score` is the main one, which `metric` names.
 
-        `html` is a file for a page of them, with plots and the wrong examples.
+        `html` names a page to write, with the scores, plots and the wrong examples.
         """
-        on_first = processes.on_first if self._shared else operator.call
         if html:
-            on_first(lambda: check_output(Path(html), force, inputs=[data]))
+            self._on_first(lambda: check_output(Path(html), force, inputs=[data]))
         predictor, info = self.predictor, self.info
         examples = list(self.examples(data, labelled=True, **reading))
         if isinstance(info.task, Tagging) and info.graphs:
             examples = with_own_ids(examples, predictor.answer_graph or info.graphs[0])
         with progress("Evaluating", len(examples)) as advance:
-            predictions = list(self._run(predictor, examples, DEFAULTS, advance))
+            pairs = self._run(predictor, examples, DEFAULTS, advance=advance)
+            predictions = [prediction for _, prediction in pairs]
         scores, metric = info.task.score(examples, predictions), info.metric
         if metric not in scores:
             raise KnowgraftError(f"The model's metric is {metric}, but the labels have no ids.")
@@ -214,7 +199,7 @@ class Model:
             scores |= stated_scores(predictor, examples, predictions)
         scores = {"score": scores[metric], "metric": metric, "examples": len(examples), **scores}
         if html:
-            on_first(lambda: write_page(Path(html), scores, force))
+            self._on_first(lambda: write_page(Path(html), scores, force))
         return scores
 
     def explain(self, input: Any, **reading: Any) -> Explanation:
@@ -226,12 +211,12 @@ class Model:
         return Explanation(self.predictor.explain(examples[0]))
 
     def with_graphs(self, graphs: Any) -> "Model":
-        """The same weights over edited graphs. New and changed entities take effect at once."""
+        """Return this model with edited graphs. New and changed entities need no retraining."""
         replaced = replace_graphs(self.graphs, as_graph_list(graphs))
         return Model(self.predictor.with_graphs(replaced), shared=self._shared)
 
     def across_processes(self) -> "Model":
-        """The same model, sharing out `predict`, `stream` and `evaluate` under `torchrun`.
+        """Return a copy that divides `predict`, `stream` and `evaluate` under `torchrun`.
 
         Every process must make the same calls with the same inputs, and each gets all the results.
         """
@@ -247,32 +232,44 @@ class Model:
         with new_folder(Path(path), files.MANIFEST, force) as draft:
             self._predictor.save(draft)
 
-    def _inputs(self, inputs: Any, reading: Mapping[str, Any]) -> Iterable[Example]:
-        if isinstance(inputs, list) and not inputs:
-            return ()
-        return self.examples(as_data(inputs), labelled=False, **reading)
+    def _on_first(self, work: Callable[[], object]) -> object:
+        return processes.on_first(work) if self._shared else work()
+
+    def _predict(
+        self,
+        data: Any,
+        top: int | None,
+        min_confidence: float,
+        workers: int,
+        reading: Mapping[str, Any],
+    ) -> Pairs[Prediction]:
+        """Check the options and open the data now, and predict as the result is iterated over."""
+        check_count(workers)
+        options = DecodeOptions.for_task(self.info.task, top, min_confidence)
+        is_empty = isinstance(data, list) and not data
+        examples = () if is_empty else self.examples(data, labelled=False, **reading)
+        return self._run(self.predictor, examples, options, workers)
 
     def _run(
         self,
         predictor: Predictor,
         examples: Iterable[Example],
         options: DecodeOptions,
-        advance: Callable[[int], None] | None = None,
         workers: int = 1,
-    ) -> Iterator[Prediction]:
-        cut = blank = 0
+        advance: Callable[[int], None] | None = None,
+    ) -> Pairs[Prediction]:
         work = partial(predictor.predict, options=options)
-        at_once = EXAMPLES_AT_ONCE if workers == 1 else _EXAMPLES_FOR_A_WORKER
+        batch_size = EXAMPLES_AT_ONCE if workers == 1 else _WORKER_BATCH_SIZE
         if self._shared and workers == 1:
-            work, at_once = (
-                partial(processes.map_across_processes, work),
-                at_once * processes.count(),
-            )
-        for predictions in map_in_workers(work, batched(examples, at_once), workers):
+            work = partial(processes.map_across_processes, work)
+            batch_size *= processes.count()
+        examples, ahead = itertools.tee(examples)
+        cut = blank = 0
+        for predictions in map_in_workers(work, batched(ahead, batch_size), workers):
             for prediction in predictions:
                 cut += prediction.truncated
                 blank += bool(prediction.warning)
-                yield prediction
+                yield next(examples), prediction
             if advance:
                 advance(len(predictions))
         if blank:
@@ -282,7 +279,7 @@ class Model:
 
 
 def as_data(inputs: Any) -> Any:
-    """Wrap one input (a text, a tuple of texts or a record) in a list."""
+    """Wrap one input (a text, a tuple of texts or a record) in a list, and list a column."""
     if isinstance(inputs, str):
         if not _FILE_NAME.fullmatch(inputs):
             return [inputs]
@@ -294,4 +291,5 @@ def as_data(inputs: Any) -> Any:
         return [inputs]
     if isinstance(inputs, Mapping) and any(isinstance(value, str) for value in inputs.values()):
         return [inputs]
-    return inputs if not isinstance(inputs, Sequence) else list(inputs)
+    data = rereadable(inputs)
+    return column_texts(data) or data

@@ -1,110 +1,165 @@
-"""Predictions as a table, and as files."""
+"""Predictions as a list, as a table and as files."""
 
-import itertools
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
-from knowgraft.data.writing.input_columns import beside
+from knowgraft.data.examples import Example
+from knowgraft.data.results import Pairs, Results, ResultWriter, Row, import_pandas
+from knowgraft.data.target_spans import tagged
+from knowgraft.data.writing import LabelForm, MarkedText, check_form, format_for
+from knowgraft.data.writing.input_columns import beside, other_cells, whole_row
 from knowgraft.data.writing.records import as_table, check_suffix, write_records
-from knowgraft.tasks.base import Prediction
+from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.models.annotations import marked_text, task_label_form, text_labels
+from knowgraft.network.protocol import Predictor
+from knowgraft.tasks.base import Prediction, Task
+from knowgraft.tasks.tagging import Tagging
 
-KeptPrediction = tuple[Prediction, Mapping[str, Any]]
-"""With the cells of its input that are to stand beside it."""
+_REMARKS = ("truncated", "warning")
 
 
-class Predictions(list[Prediction]):
-    """A list with a `Prediction` for each input, in order. A notebook shows it as a table."""
+class Predictions(Results[Prediction]):
+    """A list with a `Prediction` for each input, in order. A notebook shows it as a table.
 
-    frame_index: Any = None
-    """The index of the pandas input, if that had a row for each prediction."""
+    `save(path, to=None, force=False, keep=False)` writes the same file as `Model.predict_to`.
+    """
+
+    frame_index: Any
+    """The index of the input, if that was a pandas column or frame."""
 
     def to_table(self) -> pa.Table:
-        """As an Arrow table."""
-        return as_table(_typed_rows((prediction, {}) for prediction in self), pa.schema([]))
+        """Return an Arrow table with a row for each prediction."""
+        rows = _table_rows(self._current_pairs(), keep=False, remarks=_REMARKS)
+        return as_table(list(rows), pa.schema([]))
 
     def to_pandas(self) -> Any:
-        """As a pandas frame, with the input's index if that was a frame too."""
-        frame = self.to_table().to_pandas()
-        fits = self.frame_index is not None and len(self.frame_index) == len(frame)
-        return frame.set_axis(self.frame_index) if fits else frame
+        """Return that table as a DataFrame, with the index of a pandas input."""
+        import_pandas()
+        frame, index = self.to_table().to_pandas(), self._input_index()
+        return frame if index is None else frame.set_axis(index.take(self._positions()))
 
     def _repr_html_(self) -> str:
         from knowgraft.linking.rendering import notebook_table
 
         header = ["input", "answer", "concept", "confidence"]
-        return notebook_table(header, [row for one in self for row in _shown_rows(one)])
+        return notebook_table(header, [row for item in self for row in _notebook_rows(item)])
 
 
-def _shown_rows(prediction: Prediction) -> list[tuple[object, ...]]:
-    """One for each span or label."""
-    id, answer = prediction.id, prediction.answer
-    names = {one["label"]: one["name"] for one in prediction.candidates or ()}
-    rows: list[tuple[object, ...]] = []
-    for one in answer if isinstance(answer, list) else [answer]:
-        if isinstance(one, Mapping):
-            shown, concept, sure = f"{one['text']} ({one['label']})", one["id"], one["confidence"]
-        else:
-            shown, concept = one, prediction.name or names.get(one)
-            sure = prediction.confidence or prediction.probabilities.get(one)
-        rows.append((id, shown, concept or "", "" if sure is None else f"{sure:.2f}"))
-    return rows or [(id, "", "", "")]
+@dataclass(frozen=True, kw_only=True)
+class PredictionWriter(ResultWriter[Prediction]):
+    """Writes one model's predictions. The columns of its tables depend on the predictions."""
 
+    columns: ClassVar = {}
+    task: Task
+    task_name: str
+    label_names: Sequence[str] | None
+    graph: KnowledgeGraph | None
+    """The graph that names the ids of a tagger's spans, for a reviewer."""
 
-def flat_record(prediction: Prediction) -> dict[str, Any]:
-    """One row of a table. Classes are the same in every row, so each has a column."""
-    record = prediction.to_dict()
-    shares, candidates = record.pop("probabilities"), record.pop("candidates", ())
-    for name in ("name", "confidence", "truncated", "warning"):
-        record.pop(name, None)
-    if prediction.confidence is not None:
-        record |= {"name": prediction.name} if candidates else {}
-        record["probability"] = prediction.confidence
-    elif isinstance(prediction.answer, str):
-        record["probability"] = shares.get(prediction.answer)
-    for rank, candidate in enumerate(candidates, 1):
-        record |= {f"{name}_{rank}": candidate[name] for name in ("label", "name", "confidence")}
-    if prediction.start is None and prediction.index is None and not prediction.is_partial:
-        record |= {f"p({name})": share for name, share in shares.items()}
-    return record
-
-
-def flat_records(kept: Iterable[KeptPrediction]) -> Iterator[Mapping[str, Any]]:
-    """With a column `truncated` if any input was cut. Until that is known, rows wait on disk."""
-    with tempfile.SpooledTemporaryFile(2**24) as waiting:
-        count, is_any_cut = 0, False
-        for prediction, cells in kept:
-            pickle.dump((flat_record(prediction), prediction.truncated, cells), waiting)
-            count, is_any_cut = count + 1, is_any_cut or prediction.truncated
-        waiting.seek(0)
-        for record, is_cut, cells in (pickle.load(waiting) for _ in range(count)):
-            yield beside(record | {"truncated": is_cut} if is_any_cut else record, cells)
-
-
-def _typed_rows(kept: Iterable[KeptPrediction]) -> list[Mapping[str, Any]]:
-    kept = list(kept)
-    rows, warnings = list(flat_records(kept)), [prediction.warning for prediction, _ in kept]
-    if any(warnings):
-        return [{**row, "warning": warning} for row, warning in zip(rows, warnings, strict=True)]
-    return rows
-
-
-def write_predictions(
-    predictions: Iterable[Prediction],
-    path: Path,
-    force: bool = False,
-    rows: Iterable[Mapping[str, Any]] | None = None,
-) -> None:
-    """The suffix picks the format, and only Parquet is held in memory. `rows` are the input's."""
-    suffix = check_suffix(path)
-    kept = zip(predictions, itertools.repeat({}) if rows is None else rows, strict=False)
-    if suffix in (".json", ".jsonl"):
-        write_records((beside(one.to_dict(), cells) for one, cells in kept), path, force)
-    else:
-        write_records(
-            _typed_rows(kept) if suffix == ".parquet" else flat_records(kept), path, force
+    @classmethod
+    def for_predictor(cls, predictor: Predictor) -> Self:
+        return cls(
+            task=predictor.info.task,
+            task_name=predictor.info.task_name,
+            label_names=predictor.scheme.names if predictor.scheme else None,
+            graph=predictor.answer_graph,
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the graph, so that pickled predictions open without the model's folder."""
+        return vars(self) | {"graph": None}
+
+    @property
+    def form(self) -> LabelForm:
+        return task_label_form(self.task, self.task_name, self.label_names)
+
+    def output_format(self, path: Path, to: str | None) -> str | None:
+        """Return the annotation format to write, if any. Refuse one that cannot hold the task."""
+        if isinstance(self.task, Tagging):
+            to = format_for(path, to)
+        if to:
+            check_form(to, self.form)
+        return to
+
+    def record(self, example: Example, result: Prediction) -> Row:
+        return result.to_dict()
+
+    def marked_texts(self, pairs: Pairs[Prediction], keep: bool) -> Iterator[MarkedText]:
+        form = self.form
+        for example, prediction in pairs:
+            if form.kind == "spans":
+                marked = marked_text(example, prediction, self.graph)
+            else:
+                text = tagged(example) if self.task.spans else example.texts[0]
+                pair = example.texts[1] if len(example.texts) > 1 else None
+                marked = MarkedText(example.id, text, [])
+                marked = marked.with_fields(answers=text_labels(prediction, form), pair=pair)
+            yield marked.with_fields(form=form, columns=other_cells(example) if keep else None)
+
+    def write(
+        self, pairs: Pairs[Prediction], path: Path, to: str | None, force: bool, keep: bool
+    ) -> None:
+        to = self.output_format(path, to)
+        if to or (suffix := check_suffix(path)) in (".json", ".jsonl"):
+            super().write(pairs, path, to, force, keep)
+        else:
+            remarks = _REMARKS if suffix == ".parquet" else ["truncated"]
+            write_records(_table_rows(pairs, keep, remarks), path, force)
+
+
+def _table_rows(pairs: Pairs[Prediction], keep: bool, remarks: Sequence[str]) -> Iterator[Row]:
+    """Yield a row for each prediction. A field in `remarks` is a column only if some row sets it.
+
+    That is known only at the end, so the rows wait in a temporary file.
+    """
+    with tempfile.SpooledTemporaryFile(2**24) as waiting:
+        count, used = 0, set[str]()
+        for example, prediction in pairs:
+            values = {name: getattr(prediction, name) for name in remarks}
+            cells = whole_row(example) if keep else {}
+            pickle.dump((_table_row(prediction), values, cells), waiting)
+            used.update(filter(values.get, values))
+            count += 1
+        waiting.seek(0)
+        for row, values, cells in (pickle.load(waiting) for _ in range(count)):
+            yield beside(row | {name: values[name] for name in remarks if name in used}, cells)
+
+
+def _table_row(prediction: Prediction) -> dict[str, Any]:
+    """Flatten a prediction. Classes are the same in every row, so each gets a column."""
+    row = prediction.to_dict()
+    probabilities, candidates = row.pop("probabilities"), row.pop("candidates", ())
+    for name in ("name", "confidence", *_REMARKS):
+        row.pop(name, None)
+    if prediction.confidence is not None:
+        row |= {"name": prediction.name} if candidates else {}
+        row["probability"] = prediction.confidence
+    elif isinstance(prediction.answer, str):
+        row["probability"] = probabilities.get(prediction.answer)
+    for rank, candidate in enumerate(candidates, 1):
+        row |= {f"{name}_{rank}": candidate[name] for name in ("label", "name", "confidence")}
+    if prediction.start is None and prediction.index is None and not prediction.is_partial:
+        row |= {f"p({name})": probability for name, probability in probabilities.items()}
+    return row
+
+
+def _notebook_rows(prediction: Prediction) -> list[tuple[object, ...]]:
+    """Return a row for each span or label."""
+    id, answer = prediction.id, prediction.answer
+    names = {candidate["label"]: candidate["name"] for candidate in prediction.candidates or ()}
+    rows: list[tuple[object, ...]] = []
+    for item in answer if isinstance(answer, list) else [answer]:
+        if isinstance(item, dict):
+            shown = f"{item['text']} ({item['label']})"
+            concept, confidence = item["id"], item["confidence"]
+        else:
+            shown, concept = item, prediction.name or names.get(item)
+            confidence = prediction.confidence or prediction.probabilities.get(item)
+        rows.append((id, shown, concept or "", "" if confidence is None else f"{confidence:.2f}"))
+    return rows or [(id, "", "", "")]

@@ -1,4 +1,4 @@
-"""Predictions in the forms that the GLUE and SuperGLUE leaderboards take."""
+"""Write predictions in the formats that the GLUE and SuperGLUE leaderboards take."""
 
 import itertools
 import json
@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from knowgraft._support.errors import KnowgraftError, unknown
-from knowgraft._support.files.atomic import new_file
+from knowgraft.data.writing.records import new_text_file
 from knowgraft.tasks.base import Prediction
 
 Lines = Callable[[Iterable[Prediction], str], Iterator[str]]
 
 
 def check_submission(benchmark: str, task: str, path: Path) -> None:
-    if benchmark not in _FORMS:
-        raise unknown("submission", benchmark, _FORMS)
-    suffix, tasks, _ = _FORMS[benchmark]
+    if benchmark not in _FORMATS:
+        raise unknown("submission", benchmark, _FORMATS)
+    suffix, tasks, _ = _FORMATS[benchmark]
     if task not in tasks:
         raise KnowgraftError(f"{benchmark} has no task of the kind {task}.")
     if path.suffix != suffix:
@@ -26,9 +26,9 @@ def check_submission(benchmark: str, task: str, path: Path) -> None:
 def write_submission(
     predictions: Iterable[Prediction], task: str, benchmark: str, path: Path, force: bool
 ) -> None:
-    check_submission(benchmark, task, path)
-    with new_file(path, force) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
-        stream.writelines(line + "\n" for line in _FORMS[benchmark][2](predictions, task))
+    *_, lines = _FORMATS[benchmark]
+    with new_text_file(path, force) as stream:
+        stream.writelines(line + "\n" for line in lines(predictions, task))
 
 
 def _glue(predictions: Iterable[Prediction], task: str) -> Iterator[str]:
@@ -43,7 +43,7 @@ def _glue(predictions: Iterable[Prediction], task: str) -> Iterator[str]:
 def _superglue(predictions: Iterable[Prediction], task: str) -> Iterator[str]:
     if task == "multiresponse":
         return map(json.dumps, _passages(predictions))
-    return (json.dumps({"idx": _numbers(p, 1)[0], "label": _label(p, task)}) for p in predictions)
+    return (json.dumps({"idx": _id_parts(p, 1)[0], "label": _label(p, task)}) for p in predictions)
 
 
 def _label(prediction: Prediction, task: str) -> Any:
@@ -53,17 +53,17 @@ def _label(prediction: Prediction, task: str) -> Any:
 
 
 def _passages(predictions: Iterable[Prediction]) -> Iterator[dict[str, Any]]:
-    """MultiRC's answers, nested again as they were in its file."""
-    rows = ((*_numbers(prediction, 3), int(prediction.answer)) for prediction in predictions)
-    for passage, own in itertools.groupby(rows, lambda row: row[0]):
+    """Yield MultiRC's answers, nested as they were in its file."""
+    rows = ((*_id_parts(prediction, 3), int(prediction.answer)) for prediction in predictions)
+    for passage, group in itertools.groupby(rows, lambda row: row[0]):
         questions = [
             {"idx": question, "answers": [{"idx": row[2], "label": row[3]} for row in answers]}
-            for question, answers in itertools.groupby(own, lambda row: row[1])
+            for question, answers in itertools.groupby(group, lambda row: row[1])
         ]
         yield {"idx": passage, "passage": {"questions": questions}}
 
 
-def _numbers(prediction: Prediction, count: int) -> list[int]:
+def _id_parts(prediction: Prediction, count: int) -> list[int]:
     parts = str(prediction.id).split("-")
     if len(parts) != count or not all(map(str.isdecimal, parts)):
         raise KnowgraftError(
@@ -72,7 +72,7 @@ def _numbers(prediction: Prediction, count: int) -> list[int]:
     return [int(part) for part in parts]
 
 
-_FORMS: dict[str, tuple[str, tuple[str, ...], Lines]] = {
+_FORMATS: dict[str, tuple[str, tuple[str, ...], Lines]] = {
     "glue": (".tsv", ("classification", "regression"), _glue),
     "superglue": (".jsonl", ("classification", "choice", "multiresponse", "qa"), _superglue),
 }

@@ -1,1 +1,1 @@
-"""Choosing what a person should check next."""
+"""Choose what a person should check next."""

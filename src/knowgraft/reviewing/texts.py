@@ -1,4 +1,4 @@
-"""`review`: the texts most worth labelling next, with the model's answers to correct."""
+"""Active learning: choose the texts most worth labelling next, by the model's uncertainty."""
 
 import heapq
 import itertools
@@ -10,27 +10,26 @@ from typing import Any, NamedTuple
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.report import log, without_warnings
 from knowgraft.data.examples import Data, Example
-from knowgraft.data.writing import WRITERS, check_form
-from knowgraft.models.annotations import label_form, marked_texts
+from knowgraft.data.writing import WRITERS
 from knowgraft.models.load import load
 from knowgraft.models.model import Model, as_data
+from knowgraft.models.predictions import PredictionWriter
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.multilabel import MultiLabel
 from knowgraft.tasks.regression import Regression
 from knowgraft.tasks.tagging import Tagging
 
-COUNT = 50
-_SHORTLISTED = 50
-"""Texts that are held, for each one that is wanted."""
-_REPEAT = 0.9
-"""What is left of a doubt's worth, for each chosen text that has the same answer."""
+_SHORTLIST_FACTOR = 50
+"""How many texts are held in memory for each one that is wanted."""
+_REPEAT_DISCOUNT = 0.9
+"""A doubt is multiplied by this for each chosen text that has the same answer."""
 
 Doubts = Mapping[Hashable, float]
-"""By the answer that it concerns, a doubt from 0 to 1."""
+"""The model's uncertainty, from 0 to 1, about each answer that it gave for a text."""
 
 
 class Query(NamedTuple):
-    """A text to put to a reviewer."""
+    """A text for a reviewer to label, with the model's prediction."""
 
     example: Example
     prediction: Prediction
@@ -46,14 +45,14 @@ def review(
     model: Model | str | Path,
     data: Any,
     *,
-    count: int = COUNT,
+    count: int = 50,
     exclude: Any = (),
     workers: int = 1,
     **reading: Any,
 ) -> list[Query]:
-    """The `count` texts that the model doubts most, spread over its answers, the best first.
+    """Return the `count` texts that the model doubts most, spread over its answers, best first.
 
-    Blank and repeated texts are passed over, as are those of `exclude`: a file, or a list of
+    Blank and repeated texts are skipped, as are those of `exclude`: a file, or a list of
     files, of what is labelled already. `reading` takes the fields of `DataOptions`.
     """
     model = _opened(model)
@@ -61,18 +60,19 @@ def review(
         raise KnowgraftError(f"count must be a whole number from 1 up, not {count!r}.")
     if isinstance(model.info.task, Regression):
         raise KnowgraftError("A regression model gives no confidence to choose texts by.")
-    known = {_key(example) for example in _labelled(model, _listed(exclude))}
+    seen = set(_excluded_keys(model, exclude))
     offered = model.examples(as_data(data), labelled=False, keep=True, **reading)
-    examples, ahead = itertools.tee(_fresh(offered, known))
-    answered = zip(examples, model.stream(Data(model.task, ahead), workers=workers), strict=True)
-    doubted = ((*pair, doubts(pair[1], model)) for pair in answered)
-    shortlist = heapq.nlargest(_SHORTLISTED * count, doubted, lambda own: sum(own[2].values()))
+    examples, ahead = itertools.tee(_unseen(offered, seen))
+    predictions = model.stream(Data(model.task, ahead), workers=workers)
+    pairs = zip(examples, predictions, strict=True)
+    queries = (Query(*pair, sum(_doubts(pair[1], model).values())) for pair in pairs)
+    shortlist = heapq.nlargest(_SHORTLIST_FACTOR * count, queries, lambda query: query.doubt)
     if not shortlist:
         raise KnowgraftError("There is nothing to review: every text is blank or excluded.")
     if len(shortlist) < count:
         log.info(f"There are only {len(shortlist):,} texts to choose from.")
-    chosen = (shortlist[at] for at in spread([own for *_, own in shortlist], count))
-    return [Query(example, said, sum(own.values())) for example, said, own in chosen]
+    doubts = [_doubts(query.prediction, model) for query in shortlist]
+    return [shortlist[index] for index in pick_diverse(doubts, count)]
 
 
 def review_to(
@@ -84,83 +84,84 @@ def review_to(
     force: bool = False,
     keep: bool = False,
     exclude: Any = (),
-    **choosing: Any,
+    **options: Any,
 ) -> list[Query]:
     """Write `review`'s texts with their answers, in a format that `train` reads back.
 
     `to` is label-studio, brat, pubtator, or by default mentions, which is a table.
     """
-    path, to = Path(out), to or "mentions"
-    WRITERS[to].check(path, force, inputs=[model, as_data(data), *_listed(exclude)])
+    path, to, data = Path(out), to or "mentions", as_data(data)
+    PredictionWriter.check(path, to, force, keep, [model, data, *_sources(exclude)])
     model = _opened(model)
-    check_form(to, label_form(model.predictor))
-    queries = review(model, data, exclude=exclude, **choosing)
-    texts = marked_texts(model.predictor, (query[:2] for query in queries), keep)
+    writer = PredictionWriter.for_predictor(model.predictor)
+    writer.output_format(path, to)
+    queries = review(model, data, exclude=exclude, **options)
+    texts = writer.marked_texts((query[:2] for query in queries), keep)
     # With no columns kept, a table of mentions would lack the texts that `train` needs.
     WRITERS[to].write((text.with_fields(columns=text.columns or {}) for text in texts), path, force)
     return queries
 
 
-def doubts(prediction: Prediction, model: Model) -> Doubts:
-    """Of a lone answer, how narrowly it won. Of a span or one of several labels, its risk."""
-    task, shares = model.info.task, prediction.probabilities
+def _doubts(prediction: Prediction, model: Model) -> Doubts:
+    """Return 1 minus each span's or label's confidence, or 1 minus a single answer's margin."""
+    task, probabilities = model.info.task, prediction.probabilities
     if isinstance(task, Tagging):
         spans = sorted(prediction.answer, key=lambda span: -span["confidence"])
         return {(s["text"].casefold(), s["id"]): 1 - s["confidence"] for s in spans}
     if isinstance(task, MultiLabel):
-        said = prediction.answer or [max(shares, key=shares.__getitem__)]
-        return {label: 1 - shares[label] for label in said}
-    first, second = heapq.nlargest(2, [*shares.values(), 0, 0])
+        labels = prediction.answer or [max(probabilities, key=probabilities.__getitem__)]
+        return {label: 1 - probabilities[label] for label in labels}
+    first, second = heapq.nlargest(2, [*probabilities.values(), 0, 0])
     return {prediction.answer: 1 - (first - second)}
 
 
-def spread(doubted: list[Doubts], count: int) -> Iterator[int]:
-    """Places in the list, each time of the text whose doubts are worth the most."""
-    asked: Counter[Hashable] = Counter()
+def pick_diverse(doubts: list[Doubts], count: int) -> Iterator[int]:
+    """Yield `count` indices greedily, each of the text with the largest discounted doubt."""
+    picked: Counter[Hashable] = Counter()
 
-    def ranked(at: int) -> tuple[float, int]:
-        return -sum(doubt * _REPEAT ** asked[key] for key, doubt in doubted[at].items()), at
+    def priority(index: int) -> tuple[float, int]:
+        terms = (doubt * _REPEAT_DISCOUNT ** picked[key] for key, doubt in doubts[index].items())
+        return -sum(terms), index
 
-    # A text's worth only falls, so it need not be weighed again until it comes to the top.
-    waiting = sorted(map(ranked, range(len(doubted))))
-    while waiting and count:
-        _, at = stored = heapq.heappop(waiting)
-        if (now := ranked(at)) != stored:
-            heapq.heappush(waiting, now)
+    # A text's score only falls, so it need not be updated until it comes to the top of the heap.
+    heap = sorted(map(priority, range(len(doubts))))
+    while heap and count:
+        _, index = stored = heapq.heappop(heap)
+        if (current := priority(index)) != stored:
+            heapq.heappush(heap, current)
             continue
-        asked.update(doubted[at].keys())
+        picked.update(doubts[index].keys())
         count -= 1
-        yield at
+        yield index
 
 
 def _opened(model: Model | str | Path) -> Model:
     return model if isinstance(model, Model) else load(model, lazy=True)
 
 
-def _listed(exclude: Any) -> list[Any]:
-    """Several files, or else one file or table."""
-    is_list = isinstance(exclude, list | tuple)
-    are_files = is_list and all(
-        isinstance(one, str | Path) and as_data(one) is one for one in exclude
+def _sources(exclude: Any) -> list[Any]:
+    """Return a list of files as it is, and wrap anything else, which is one source, in a list."""
+    are_files = isinstance(exclude, list | tuple) and all(
+        isinstance(item, str | Path) and as_data(item) is item for item in exclude
     )
     return list(exclude) if are_files else [exclude]
 
 
-def _labelled(model: Model, sources: list[Any]) -> Iterator[Example]:
-    for source in sources:
+def _excluded_keys(model: Model, exclude: Any) -> Iterator[int]:
+    for source in _sources(exclude):
         with without_warnings():
             examples = list(model.examples(as_data(source), labelled=False))
-        yield from examples
+        yield from map(_key, examples)
 
 
-def _fresh(examples: Iterable[Example], known: set[int]) -> Iterator[Example]:
+def _unseen(examples: Iterable[Example], seen: set[int]) -> Iterator[Example]:
     for example in examples:
-        if (key := _key(example)) not in known and any(map(str.strip, example.texts)):
-            known.add(key)
+        if (key := _key(example)) not in seen and any(map(str.strip, example.texts)):
+            seen.add(key)
             yield example
 
 
 def _key(example: Example) -> int:
-    """Of an input, whatever its white space, which some formats change."""
+    """Hash an input without regard to its white space, which some formats change."""
     words = [" ".join(text.split()) for text in (*example.texts, *example.choices)]
     return hash((*words, *example.marked))

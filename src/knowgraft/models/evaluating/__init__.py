@@ -1,1 +1,1 @@
-"""What `evaluate` adds for a classifier, and its page."""
+"""The HTML report of `evaluate`, and its extra scores for relation models."""

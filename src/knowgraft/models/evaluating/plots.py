@@ -17,9 +17,9 @@ def recall_plot(scores: Scores) -> Html:
     return _line(ranks, [scores[f"recall_at_{k}"] for k in ranks], "candidates looked at", ranks)
 
 
-def _line(across: list, up: list[float], title: str, ticks: list[int] | None = None) -> Html:
+def _line(x: list, y: list[float], title: str, ticks: list[int] | None = None) -> Html:
     axes = new_axes(290, 200, below=50)
-    axes.plot(across, up, marker="o", ms=5, color=_BLUE, clip_on=False)
+    axes.plot(x, y, marker="o", ms=5, color=_BLUE, clip_on=False)
     axes.set_xticks(ticks or range(0, 101, 25))
     axes.set(ylim=(0, 100), xlabel=title)
     axes.grid()

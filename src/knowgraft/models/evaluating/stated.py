@@ -1,4 +1,4 @@
-"""A relation model's score, apart for the pairs that its graphs already join."""
+"""Score a relation model separately on the pairs that its graphs already join, and the rest."""
 
 from collections.abc import Sequence
 
@@ -22,9 +22,9 @@ def stated_scores(
     if not stated.any():
         return scores
     for name, chosen in (("stated", stated), ("unstated", ~stated)):
-        if places := np.flatnonzero(chosen).tolist():
-            own = [examples[at] for at in places], [predictions[at] for at in places]
-            scores[f"{name}_score"] = info.task.score(*own)[metric]
+        if indices := np.flatnonzero(chosen).tolist():
+            subset = [examples[i] for i in indices], [predictions[i] for i in indices]
+            scores[f"{name}_score"] = info.task.score(*subset)[metric]
     others = scores.get("unstated_score")
     log.warning(
         f"The graph already joins {stated.sum():,} of the {len(examples):,} pairs, whose answers "

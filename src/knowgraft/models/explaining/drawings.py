@@ -11,16 +11,16 @@ _CELL = 14  # pixels
 
 
 def knowledge_graph(mentions: list[ExplainedMention]) -> Html:
-    """The mentions with the largest effects, their candidates, and those candidates' neighbours."""
+    """Draw the mentions with the largest effects, their candidates, and these nodes' neighbours."""
     drawn = [
-        (mention, [(one, one["facts"][:_FACTS]) for one in mention["candidates"][:_CANDIDATES]])
+        (mention, [(c, c["facts"][:_FACTS]) for c in mention["candidates"][:_CANDIDATES]])
         for mention in sorted(mentions[:_MENTIONS], key=lambda m: (m["segment"], m["start"]))
     ]
     return fill("models/explaining/diagram.html", mentions=drawn)
 
 
 def attention_maps(attention: LayerAttention) -> Html:
-    """Queries run down and keys across. A long row is cut to where the change is largest."""
+    """Draw queries down and keys across. A long input is cut to where the change is largest."""
     before, after = np.array(attention["before"]), np.array(attention["after"])
     change = np.abs(after - before).sum(1)
     window = np.ones(min(_TOKENS, len(change)))
@@ -35,7 +35,7 @@ def _heat_map(title: str, weights: np.ndarray, tokens: list[str]) -> Html:
     from knowgraft._support.html.figures import inline_svg, new_axes
 
     axes = new_axes(_CELL * len(tokens), _CELL * len(tokens))
-    # The root lets small weights show.
+    # The square root lets small weights show.
     axes.imshow(weights**0.5, "Blues", vmin=0, vmax=1, origin="upper", interpolation="none")
     axes.set(xticks=[], yticks=[])  # a text for each token is several times quicker than a tick
     for place, token in enumerate(tokens):

@@ -7,25 +7,22 @@ from knowgraft.network.explaining.records import ExplainedMention, ExplanationRe
 _BLUE, _ORANGE = "23 105 194", "194 87 26"
 
 
-def sections(found: ExplanationRecord) -> list[Html]:
-    mentions = wording.by_effect(found["mentions"])
-    page = fill(
+def page_body(record: ExplanationRecord) -> Html:
+    mentions, joined = wording.by_effect(record["mentions"]), record["joined"]
+    return fill(
         "models/explaining/page.html",
-        found=found,
+        record=record,
         mentions=mentions,
-        texts=[_highlighted(text, index, mentions) for index, text in enumerate(found["texts"])],
-        ties=[(tie["from"], tie["relation"], tie["to"]) for tie in found["relations"]],
-        pairs=[
-            (p["from"], p["to"], f"{p['before']:.3f}", f"{p['after']:.3f}") for p in found["joined"]
-        ],
+        texts=[_highlighted(text, index, mentions) for index, text in enumerate(record["texts"])],
+        relations=[(r["from"], r["relation"], r["to"]) for r in record["relations"]],
+        pairs=[(p["from"], p["to"], f"{p['before']:.3f}", f"{p['after']:.3f}") for p in joined],
         wording=wording,
         drawings=drawings,
     )
-    return [page]
 
 
 def _highlighted(text: str, segment: int, mentions: list[ExplainedMention]) -> Html:
-    """A stronger effect has a deeper colour. Of overlapping mentions, the first shows."""
+    """Shade each mention by the size of its effect. Where mentions overlap, the first is shown."""
     largest = max([0.05, *(abs(mention["effect"]) for mention in mentions)])
     in_order = sorted(enumerate(mentions), key=lambda item: (item[1]["start"], -item[1]["end"]))
     parts, position = [], 0

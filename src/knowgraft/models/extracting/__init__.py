@@ -1,1 +1,1 @@
-"""From raw text to facts, through the pairs of its linked mentions."""
+"""Relation extraction: find facts in raw text by classifying pairs of linked mentions."""

@@ -11,7 +11,7 @@ from knowgraft.graph.store import KnowledgeGraph
 
 
 class ExtractedFact(TypedDict):
-    """A row of a table that `graph build` reads. From `confidence` on, it is of the surest pair."""
+    """A row for `graph build`. The fields from `confidence` on describe the surest mention pair."""
 
     head: str
     relation: str
@@ -31,7 +31,7 @@ class ExtractedFact(TypedDict):
     head_end: int
     tail_start: int
     tail_end: int
-    """In the document."""
+    """These four are offsets in the document."""
 
 
 _TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
@@ -39,7 +39,7 @@ SCHEMA = pa.schema({name: _TYPES[kind] for name, kind in get_type_hints(Extracte
 
 
 def has_fact(graph: KnowledgeGraph, head: str, relation: str, tail: str) -> bool:
-    """The relation may be spelt in another case, or as the graph's label for it."""
+    """Return whether the graph has an edge. The relation may be its label, or in another case."""
     wanted, mirrors = plain_name(relation), graph.about.mirrors
     same = [
         name

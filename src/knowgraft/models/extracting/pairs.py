@@ -1,11 +1,11 @@
-"""Extraction: asks a model about each pair of mentions, and gathers the distinct facts."""
+"""Classify each pair of mentions with a relation model, and gather the distinct facts."""
 
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from knowgraft._support.batching import batched
 from knowgraft._support.report import log
 from knowgraft.data import pairing, target_spans
 from knowgraft.data.examples import Example, Span
@@ -19,21 +19,21 @@ from knowgraft.models.model import Model
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.relation import RelationClassification
 
-_PAIRS_AT_ONCE = 512
+_BATCH_SIZE = 512  # even, so that both directions of a pair share a batch
 
 
-class _Question(NamedTuple):
+class _MentionPair(NamedTuple):
     example: Example
     document: str
     head: MentionRecord
     tail: MentionRecord
 
-    def turned(self) -> "_Question":
+    def swapped(self) -> "_MentionPair":
         example = replace(self.example, marked=self.example.marked[::-1])
-        return _Question(example, self.document, self.tail, self.head)
+        return _MentionPair(example, self.document, self.tail, self.head)
 
 
-class Extraction:
+class FactExtractor:
     def __init__(
         self,
         model: Model,
@@ -47,25 +47,26 @@ class Extraction:
         )
         self.annotator, self.linker = Annotator(graph, linking), Linker(graph, linking)
         self.has_directed_labels = any(map(target_spans.is_backwards, task.labels))
-        self.can_decline = not all(map(task.is_relation, task.labels))
+        self.has_unrelated_label = not all(map(task.is_relation, task.labels))
         self.found: dict[tuple[str, str, str], ExtractedFact] = {}
         self.counts: Counter[str] = Counter()
-        if not self.can_decline:
+        if not self.has_unrelated_label:
             log.warning(
                 "The model has no label for unrelated pairs, so it relates every pair. Train it "
                 f"with some labelled {pairing.NO_RELATION}, or raise --min-confidence."
             )
 
-    def read(self, documents: Iterable[Example], reach: int) -> None:
-        questions = (one for document in documents for one in self._questions(document, reach))
-        while part := list(itertools.islice(questions, _PAIRS_AT_ONCE)):
-            answers = list(zip(part, self.model.stream([q.example for q in part]), strict=True))
-            if not (self.can_decline or self.has_directed_labels):
-                both_ways = zip(answers[::2], answers[1::2], strict=True)
-                answers = [max(both, key=lambda one: _probability(one[1])) for both in both_ways]
-            for question, prediction in answers:
+    def read(self, documents: Iterable[Example], max_sentences: int) -> None:
+        pairs = (pair for document in documents for pair in self._pairs(document, max_sentences))
+        for batch in batched(pairs, _BATCH_SIZE):
+            predictions = self.model.stream([pair.example for pair in batch])
+            answers = list(zip(batch, predictions, strict=True))
+            if not (self.has_unrelated_label or self.has_directed_labels):  # keep one direction
+                both_ways = batched(answers, 2)
+                answers = [max(both, key=lambda item: _probability(item[1])) for both in both_ways]
+            for pair, prediction in answers:
                 if self.task.is_relation(prediction.answer):
-                    self._note(question, prediction)
+                    self._add(pair, prediction)
 
     def facts(self) -> list[ExtractedFact]:
         facts = sorted(self.found.values(), key=lambda fact: -fact["confidence"])
@@ -79,17 +80,18 @@ class Extraction:
             log.warning("Only each row's first text is read. --text-column repeats, to join them.")
         return [fact for fact in facts if self.options.known or not fact["known"]]
 
-    def _questions(self, document: Example, reach: int) -> Iterator[_Question]:
+    def _pairs(self, document: Example, max_sentences: int) -> Iterator[_MentionPair]:
         text, mentions = document.texts[0], self._mentions(document)
         spans = [Span(m["start"], m["end"], ids=m["id"]) for m in mentions]
         self.counts.update(texts=1, mentions=len(mentions), unread=len(document.texts[1:]))
-        for pair in pairing.nearby_pairs(text, spans, reach, document.where):
+        for pair in pairing.nearby_pairs(text, spans, max_sentences, document.where):
             head, tail = (mentions[member] for member in pair.members)
             # Labels such as Cause-Effect(e2,e1) were learnt with e1 first in the text.
-            is_asked = head["start"] < tail["start"] or not self.has_directed_labels
-            if is_asked and head["id"] != tail["id"]:
+            is_in_order = head["start"] < tail["start"] or not self.has_directed_labels
+            if is_in_order and head["id"] != tail["id"]:
                 self.counts["pairs"] += 1
-                yield _Question(pair.example(document, text, spans), str(document.id), head, tail)
+                example = pair.example(document, text, spans)
+                yield _MentionPair(example, str(document.id), head, tail)
 
     def _mentions(self, document: Example) -> Sequence[MentionRecord]:
         text = document.texts[0]
@@ -98,12 +100,11 @@ class Extraction:
         given = [mention for mention in document.mentions if not mention.get("segment")]
         return [describe(mention, text, self.graph) for mention in self.linker.adopt(text, given)]
 
-    def _note(self, question: _Question, prediction: Prediction) -> None:
-        is_backwards, probability = (
-            target_spans.is_backwards(prediction.answer),
-            _probability(prediction),
-        )
-        example, document, head, tail = question.turned() if is_backwards else question
+    def _add(self, pair: _MentionPair, prediction: Prediction) -> None:
+        if target_spans.is_backwards(prediction.answer):
+            pair = pair.swapped()
+        example, document, head, tail = pair
+        probability = _probability(prediction)
         confidence = round(probability * head["confidence"] * tail["confidence"], 4)
         if confidence < self.options.min_confidence:
             return

@@ -1,1 +1,1 @@
-"""The facts of an explanation: what the network was given, and what each link changed."""
+"""Measure what the network was given, and how much each link changed its answer."""

@@ -5,13 +5,13 @@ import numpy as np
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.explaining import records
 
-_FACTS = 5
+_MAX_FACTS = 5
 
 
 def weighed_candidates(
     graph: KnowledgeGraph, entities: np.ndarray, priors: np.ndarray, weights: list[float] | None
 ) -> list[records.WeighedCandidate]:
-    """`weights` begin with the sentinel's."""
+    """Describe the candidates, the heaviest first. `weights[0]` is the sentinel's weight."""
     found: list[records.WeighedCandidate] = []
     for rank, index in enumerate(entities[entities >= 0].tolist()):
         entity = graph.entity(index)
@@ -22,7 +22,7 @@ def weighed_candidates(
                 "definition": entity.definition,
                 "prior": float(priors[rank]),
                 "weight": weights[1 + rank] if weights else None,
-                "facts": [list(fact) for fact in graph.facts(index, _FACTS)],
+                "facts": [list(fact) for fact in graph.facts(index, _MAX_FACTS)],
             }
         )
     return sorted(found, key=lambda candidate: -(candidate["weight"] or 0))

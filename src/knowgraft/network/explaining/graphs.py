@@ -1,5 +1,6 @@
 """What an explanation says of the graphs: the facts that were added, and which was believed."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from knowgraft.network.explaining.records import Contest, ExplainedMention
@@ -13,37 +14,36 @@ _NO_EFFECT = 1e-3
 
 
 def added_facts(processor: Processor, rows: Sequence[Row], texts: list[str]) -> list[FactRecord]:
-    """Those of every row, each once. A mention's `segment` counts the example's `texts`."""
+    """Return the distinct facts added to the rows. A mention's `segment` indexes `texts`."""
     found: dict[str, FactRecord] = {}
     for row in rows:
         for fact in select_facts(row, processor.channels):
-            told = fact_record(fact, row.texts, processor.channels[fact.graph].graph)
-            for mention in told["mentions"]:
+            record = fact_record(fact, row.texts, processor.channels[fact.graph].graph)
+            for mention in record["mentions"]:
                 mention["segment"] = texts.index(row.texts[mention["segment"]])
-            found.setdefault(told["text"], told)
+            found.setdefault(record["text"], record)
     return list(found.values())
 
 
 def contests(mentions: Sequence[ExplainedMention]) -> list[Contest]:
-    """The words that several graphs link. Without an arbiter, the larger effect decides."""
-    by_place: dict[tuple[int, int, int], list[ExplainedMention]] = {}
+    """Return the spans that several graphs link. Without an arbiter, the larger effect wins."""
+    by_span: dict[tuple[int, int, int], list[ExplainedMention]] = defaultdict(list)
     for mention in mentions:
-        place = mention["segment"], mention["start"], mention["end"]
-        by_place.setdefault(place, []).append(mention)
-    return [_contest(rivals) for rivals in by_place.values() if len(rivals) > 1]
+        by_span[mention["segment"], mention["start"], mention["end"]].append(mention)
+    return [_contest(rivals) for rivals in by_span.values() if len(rivals) > 1]
 
 
 def _contest(rivals: list[ExplainedMention]) -> Contest:
-    is_judged = all(rival.get("belief") is not None for rival in rivals)
-    rivals = sorted(rivals, key=lambda one: -((one["belief"] or 0) if is_judged else one["effect"]))
+    has_belief = all(rival.get("belief") is not None for rival in rivals)
+    rivals = sorted(rivals, key=lambda m: -((m["belief"] or 0) if has_belief else m["effect"]))
     first = rivals[0]
     return {
         "segment": first["segment"],
         "start": first["start"],
         "end": first["end"],
         "text": first["text"],
-        "believed": first["graph"] if is_judged or first["effect"] > _NO_EFFECT else None,
-        "by": "belief" if is_judged else "effect",
+        "believed": first["graph"] if has_belief or first["effect"] > _NO_EFFECT else None,
+        "by": "belief" if has_belief else "effect",
         "graphs": [
             {
                 "graph": rival["graph"],

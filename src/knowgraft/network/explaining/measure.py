@@ -1,4 +1,4 @@
-"""Gathering the facts of an explanation. Effects are measured by running the model again."""
+"""Build an explanation. A link's effect is measured by running the model again without it."""
 
 from collections.abc import Iterable
 
@@ -18,9 +18,9 @@ from knowgraft.network.protocol import NetworkOutput, Predictor
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.encoding.rows import Row
 
-_PAIRS = 20
-_RUNS_AT_ONCE = 32
-_SHOWN = ("beliefs", "weights")
+_MAX_PAIRS = 20
+_BATCH_SIZE = 32
+_TRACED = ("beliefs", "weights")
 
 Place = tuple[int, str, int, int]
 """A mention's graph, the text that it is in, and its start and end there."""
@@ -60,7 +60,7 @@ def measure(
     for row, trace in zip(rows, traces, strict=True):
         network.runner(processor.arrays([row]), trace)
     mentions = _mentions(processor, rows, traces, texts)
-    for places in batched(mentions, _RUNS_AT_ONCE):
+    for places in batched(mentions, _BATCH_SIZE):
         outputs = network.run_rows([processor.rows(example, _without(at)) for at in places])
         predictions = predictor.predict([example] * len(places), outputs=outputs)
         for place, changed in zip(places, predictions, strict=True):
@@ -105,9 +105,9 @@ def _mentions(
     """Return the linked mentions, whose effects are yet to be measured."""
     found: dict[Place, records.ExplainedMention] = {}
     for row, trace in zip(rows, traces, strict=True):
-        # Where several grafts see one mention, show it as one that weighs candidates does.
-        lacks = [[f"{of}.{n}" not in trace for of in _SHOWN] for n in range(len(row.links))]
-        for index in sorted(range(len(row.links)), key=lacks.__getitem__):
+        # Where several grafts see one mention, prefer a graft that weighs its candidates.
+        untraced = [[f"{key}.{n}" not in trace for key in _TRACED] for n in range(len(row.links))]
+        for index in sorted(range(len(row.links)), key=untraced.__getitem__):
             channel, placed = processor.channels[index], row.links[index].mentions
             owners = channel.collate([row.links[index]], row.segments[None])["mention"][0]
             for number, (segment, start, end) in enumerate(placed.places.tolist()):
@@ -146,17 +146,12 @@ def _relations(processor: Processor, row: Row) -> list[records.Tie]:
         names = kind_names(channel.spec)
         pairs, weights = related(channel.graph, [links.mentions], channel.spec)
         for (_, *spans, kind), weight in zip(pairs, weights.tolist(), strict=True):
-            one, other, name = _words(row, *spans[:2]), _words(row, *spans[2:]), names[kind]
-            if one.casefold() != other.casefold() and not name.startswith((INVERSE, "descendant")):
+            head, tail, name = _words(row, *spans[:2]), _words(row, *spans[2:]), names[kind]
+            if head.casefold() != tail.casefold() and not name.startswith((INVERSE, "descendant")):
                 relation = channel.graph.relation_label(name)
-                either_way = (relation, *sorted([one, other]))
-                found[either_way] = {
-                    "from": one,
-                    "relation": relation,
-                    "to": other,
-                    "weight": weight,
-                }
-    return sorted(found.values(), key=lambda tie: -tie["weight"])[:_PAIRS]
+                key = (relation, *sorted([head, tail]))
+                found[key] = {"from": head, "relation": relation, "to": tail, "weight": weight}
+    return sorted(found.values(), key=lambda tie: -tie["weight"])[:_MAX_PAIRS]
 
 
 def _attention(
@@ -174,7 +169,7 @@ def _attention(
     pairs = sorted(np.argwhere(is_favoured).tolist(), key=lambda pair: before[*pair] - after[*pair])
     joined: list[records.JoinedPair] = [
         {"from": tokens[i], "to": tokens[j], "before": before.item(i, j), "after": after.item(i, j)}
-        for i, j in pairs[:_PAIRS]
+        for i, j in pairs[:_MAX_PAIRS]
     ]
     before, after = np.array([before, after], float).round(4).tolist()
     return {"layer": layer, "tokens": tokens, "before": before, "after": after}, joined

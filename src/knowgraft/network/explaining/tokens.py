@@ -1,4 +1,4 @@
-"""A name for each token that the encoder read, those that grafts added included."""
+"""Name each token that the encoder read, including those that grafts added."""
 
 from itertools import groupby
 
@@ -13,12 +13,12 @@ from knowgraft.tasks.encoding.rows import Row, RowEncoder
 
 
 def token_names(processor: Processor, row: Row, length: int) -> list[str]:
-    """In the order that the grafts add them. A node stands in brackets."""
+    """Return `length` names, in the order that the grafts add tokens. A node is in brackets."""
     tokens, padding = processor.tokens, _words(processor.tokens, [processor.tokens.pad_id])
     names = _words(tokens, row.ids.tolist())
-    each = zip(processor.channels, row.links, strict=True)
-    for _, own in groupby(each, key=lambda pair: pair[0].spec.graft):
-        for channel, links in own:
+    channels = zip(processor.channels, row.links, strict=True)
+    for _, group in groupby(channels, key=lambda pair: pair[0].spec.graft):
+        for channel, links in group:
             request = channel.spec.request
             if request.facts and links.facts is not None:
                 names += _words(tokens, links.facts[0].tolist()) or padding
@@ -34,7 +34,7 @@ def _words(tokens: RowEncoder, ids: list[int]) -> list[str]:
 
 
 def _nodes(channel: Channel, links: Links) -> list[str]:
-    """An empty name is padding."""
+    """Return the names of the nodes that a graft adds as tokens. An empty name is padding."""
     graph, request, types = channel.graph, channel.spec.request, channel.spec.edge_types
     entities = links.mentions.entities[:, 0].astype(np.int64)
     if request.as_tokens == "entities":

@@ -1,4 +1,4 @@
-"""Whether each graph links enough of the data for a comparison to show anything."""
+"""Check that each graph links enough of the data for a comparison to show anything."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,21 +11,21 @@ from knowgraft.linking.protocol import LinkerProtocol, in_batches
 from knowgraft.linking.registry import LINKERS
 
 _SAMPLE = 500  # examples
-_BARELY = 0.1
+_MIN_LINKED_SHARE = 0.1
 
 
-def barely_linking(arms: Sequence[Arm], folds: Sequence[Fold]) -> Iterator[str]:
-    """A warning for each graph that is a graft's input, and that few examples mention."""
+def coverage_warnings(arms: Sequence[Arm], folds: Sequence[Fold]) -> Iterator[str]:
+    """Yield a warning for each graph that is a graft's input, and that few examples mention."""
     used = {
         (graph.about.fingerprint, arm.settings.model.linker or "exact"): graph
         for arm in arms
         for graph in (arm.graphs if arm.grafts else ())
     }
-    sides = list(folds[0].split.data.examples), [one for fold in folds for one in fold.test]
+    sides = list(folds[0].split.data.examples), [e for fold in folds for e in fold.test]
     for (_, name), graph in used.items():
         linker = LINKERS[name](graph, LinkOptions(linker=name))
         trained, tested = (_linked_share(linker, side) for side in sides)
-        if min(trained, tested) < _BARELY:
+        if min(trained, tested) < _MIN_LINKED_SHARE:
             yield (
                 f"The graph {graph.name} barely links: in {trained:.0%} of the training examples "
                 f"and {tested:.0%} of the tested ones. As an input it can change little. See what "
@@ -36,5 +36,5 @@ def barely_linking(arms: Sequence[Arm], folds: Sequence[Fold]) -> Iterator[str]:
 def _linked_share(linker: LinkerProtocol, examples: Sequence[Example]) -> float:
     sample = splitting.sample(examples, _SAMPLE, 0)
     texts = [(*e.texts, *e.choices) for e in sample if e.mentions is None]
-    linked = sum(any(mentions for _, mentions in own) for own in in_batches(linker, texts))
+    linked = sum(any(mentions for _, mentions in row) for row in in_batches(linker, texts))
     return (linked + sum(bool(example.mentions) for example in sample)) / len(sample)
