@@ -50,6 +50,7 @@ def test_from_files_to_predictions(cli, write, encoder, tmp_path):
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 89
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "task", ["qa", "choice", "multiresponse", "tagging", "regression", "multilabel"]
 )

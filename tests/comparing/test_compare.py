@@ -26,6 +26,7 @@ def compare(graph, encoder, tmp_path):
     return lambda data, **options: knowgraft.compare(data, **usual | options)
 
 
+@pytest.mark.slow
 def test_when_the_answer_is_in_the_graph_the_facts_help(compare, tmp_path, monkeypatch, caplog):
     summary = compare(TRAIN, test=TEST, methods="kelm", seeds=2, sizes=[40])
     found = summary["arms"]
@@ -52,6 +53,7 @@ def test_when_the_answer_is_in_the_graph_the_facts_help(compare, tmp_path, monke
         compare(TRAIN, test=TEST, methods="kelm", force=True)
 
 
+@pytest.mark.slow
 def test_when_only_being_in_the_graph_matters_the_spans_help(compare):
     def rows(names):
         return [{"text": f"we saw {name}", "label": toy.KIND_OF[name]} for name in names]
@@ -62,6 +64,7 @@ def test_when_only_being_in_the_graph_matters_the_spans_help(compare):
     assert summary["verdicts"]["graft"]["verdict"] == "only the mention spans help"
 
 
+@pytest.mark.slow
 def test_an_irrelevant_graph_gives_no_evidence_under_cross_validation(compare):
     rows = toy.task_rows("classification", 120)
     for row in rows[::7]:
@@ -73,6 +76,7 @@ def test_an_irrelevant_graph_gives_no_evidence_under_cross_validation(compare):
     assert "smallest gain that this data could detect" in summary["verdicts"]["graft"]["why"]
 
 
+@pytest.mark.slow
 def test_a_long_run_shows_its_progress_unless_logging_is_turned_down(compare, monkeypatch, notes):
     monkeypatch.setattr(report, "_SECONDS_BETWEEN_LINES", -1)
     options = {"test": TEST, "methods": "graft", "controls": "none", "seeds": 1, "steps": 2}
@@ -87,6 +91,7 @@ def test_a_long_run_shows_its_progress_unless_logging_is_turned_down(compare, mo
     assert "Training: 1 of 2" not in notes.text
 
 
+@pytest.mark.slow
 def test_an_arm_has_its_own_recipe_and_graphs(cli, write, graph, encoder, tmp_path):
     other = write("other.tsv", "saw\tis_a\tverb\nfound\tis_a\tverb\n")
     recipe = write("mine.toml", f'method = "ktnet"\ngraphs = ["{other.as_posix()}"]\n')

@@ -1,6 +1,7 @@
 from xml.etree import ElementTree
 
 import matplotlib
+import pytest
 
 from knowgraft.comparing.plots import seeds_plot
 
@@ -17,6 +18,7 @@ def test_names_stay_text_whatever_the_hosts_settings():
     assert set(NAMES) <= {text.text for text in root.iter("text")}
 
 
+@pytest.mark.slow
 def test_drawing_is_repeatable_and_leaves_matplotlib_as_it_was():
     code = (
         "import sys, matplotlib\n"

@@ -1,4 +1,5 @@
 import json
+from itertools import cycle
 
 import pytest
 
@@ -36,6 +37,12 @@ def test_the_effect_is_the_measured_change_when_the_link_is_removed(kind_model, 
 PRACTISING = [name for name in knowgraft.METHODS if knowgraft.METHODS[name].reads_unlabelled]
 CASES = [(m, task) for m in knowgraft.METHODS if m not in PRACTISING for task in knowgraft.TASKS]
 CASES += list(zip(PRACTISING, knowgraft.TASKS, strict=True))  # they share the tasks out
+# The quick tests have each method once, and each task at least once.
+QUICK_CASES = set(
+    zip([m for m in knowgraft.METHODS if m not in PRACTISING], cycle(knowgraft.TASKS))
+)
+QUICK_CASES |= set(CASES[-len(PRACTISING) :])
+CASES = [c if c in QUICK_CASES else pytest.param(*c, marks=pytest.mark.slow) for c in CASES]
 
 
 @pytest.mark.parametrize(("method", "task"), CASES)

@@ -28,6 +28,7 @@ def answers(predictions):
     return [prediction.answer for prediction in predictions]
 
 
+@pytest.mark.slow
 def test_a_moved_folder_predicts_the_same_in_a_new_process_with_no_cache(
     model, kind_model, tmp_path
 ):
@@ -215,10 +216,10 @@ class TestEditedGraphs:
     @pytest.mark.parametrize(
         "options",
         [
-            {"method": "kelm", "epochs": 2},
+            pytest.param({"method": "kelm", "epochs": 2}, marks=pytest.mark.slow),
             {"method": "ktnet", "epochs": 2},
             {"method": "ktnet", "epochs": 5, "ktnet": {"vectors": "text"}},
-            {"method": "kbert", "epochs": 6},
+            pytest.param({"method": "kbert", "epochs": 6}, marks=pytest.mark.slow),
         ],
     )
     def test_new_and_changed_entities_take_effect(self, options, graph, encoder, tmp_path):
