@@ -16,8 +16,8 @@ from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.bio_tags import WordTags
 from knowgraft.text.tokens import Offsets
 
-_STRETCH = 2000
-"""Characters. A link's effect is measured in its own stretch, so one run serves every stretch."""
+_SECTION = 2000
+"""In characters. A link's effect is measured within its section, so one run serves them all."""
 
 
 def concept_mentions(
@@ -28,16 +28,16 @@ def concept_mentions(
         return
     text, graph = example.texts[0], tagger.graph
     priors = _priors(tagger, example, prediction)
-    before = _by_stretch(prediction)
-    by_stretch = [
-        list(own) for _, own in itertools.groupby(sorted(priors), lambda at: at[0] // _STRETCH)
+    before = _by_section(prediction)
+    by_section = [
+        list(group) for _, group in itertools.groupby(sorted(priors), lambda at: at[0] // _SECTION)
     ]
-    for turn in itertools.zip_longest(*by_stretch):
-        places = list(filter(None, turn))
-        without = replace(tagger, control=Unlinked(places))
-        after = _by_stretch(*without([example], network_tags))
-        for start, end in places:
-            own, stretch = priors[start, end], start // _STRETCH
+    for one_of_each in itertools.zip_longest(*by_section):
+        regions = list(filter(None, one_of_each))
+        without = replace(tagger, control=Unlinked(regions))
+        after = _by_section(*without([example], network_tags))
+        for start, end in regions:
+            nodes, section = priors[start, end], start // _SECTION
             yield {
                 "segment": 0,
                 "start": start,
@@ -46,28 +46,28 @@ def concept_mentions(
                 "graph": graph.name,
                 "sentinel": None,
                 "candidates": weighed_candidates(
-                    graph, np.array([*own]), np.array([*own.values()]), None
+                    graph, np.array([*nodes]), np.array([*nodes.values()]), None
                 ),
-                "effect": tagger.task.effect(before[stretch], after[stretch]),
-                "answer_without": after[stretch].answer,
+                "effect": tagger.task.effect(before[section], after[section]),
+                "answer_without": after[section].answer,
             }
 
 
 def _priors(
     tagger: Tagger, example: Example, prediction: Prediction
 ) -> dict[Offsets, dict[int, float]]:
-    """The nodes of each linked or answered span, with the answer's first."""
+    """Return the probabilities of each linked or predicted span's nodes, the answer's first."""
     chosen = [proposal for proposal in tagger.finder.proposals(example) if proposal.chosen]
     priors = {p[:2]: dict(zip(p.entities, p.priors, strict=True)) for p in chosen}
     for span in prediction.answer:
         if (node := tagger.graph.index(span["id"] or "")) is not None:
-            place = span["start"], span["end"]
-            priors[place] = {node: span["confidence"]} | priors.get(place, {})
+            offsets = span["start"], span["end"]
+            priors[offsets] = {node: span["confidence"]} | priors.get(offsets, {})
     return priors
 
 
-def _by_stretch(prediction: Prediction) -> dict[int, Prediction]:
+def _by_section(prediction: Prediction) -> dict[int, Prediction]:
     parts: dict[int, Prediction] = defaultdict(lambda: Prediction(prediction.id, []))
     for span in prediction.answer:
-        parts[span["start"] // _STRETCH].answer.append(span)
+        parts[span["start"] // _SECTION].answer.append(span)
     return parts

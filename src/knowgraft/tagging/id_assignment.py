@@ -1,7 +1,7 @@
-"""IdAssigner: gives the spans that were found their nodes, and a confidence."""
+"""Giving each predicted span a node of the graph, and a confidence."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,71 +10,77 @@ from scipy.special import expit
 
 from knowgraft.mapping.index import TermIndex
 from knowgraft.mapping.ranking import REASONS
-from knowgraft.scoring.logistic import Weights, weighted_sum
-from knowgraft.tagging.lexicon.span_features import Columns, Shortlist, log_odds
+from knowgraft.scoring.linear import Columns, LinearModel
+from knowgraft.tagging.lexicon.span_features import Candidates, log_odds
+from knowgraft.text.tokens import Offsets
 
-UNCALIBRATED: Weights = {"both": 1.0}
+UNCALIBRATED = LinearModel(0.0, {"both": 1.0})
 
 
-class Picked(NamedTuple):
-    """The spans of one text that are answers."""
+class SelectedSpans(NamedTuple):
+    """The candidate spans of one text that the tagger keeps."""
 
-    listed: Shortlist
+    candidates: Candidates
     rows: np.ndarray
     labels: list[str]
     scores: np.ndarray
 
+    @property
+    def offsets(self) -> list[Offsets]:
+        return [(start, end) for start, end in self.candidates.spans[self.rows].tolist()]
 
-class Named(NamedTuple):
-    """For the spans of several texts, end to end."""
+
+class AssignedIds(NamedTuple):
+    """The nodes of the kept spans of several texts, concatenated."""
 
     nodes: np.ndarray
     """-1 where nothing fits."""
     confidence: np.ndarray
     """The probability that both the span and its likeliest node are right."""
-    clues: Columns
+    features: Columns
 
 
 @dataclass(frozen=True)
 class IdAssigner:
     index: TermIndex
-    """With the names of the labelled mentions."""
-    calibration: Weights = field(default_factory=UNCALIBRATED.copy)
+    """Includes the names of the labelled mentions."""
+    calibration: LinearModel = UNCALIBRATED
 
-    def __call__(self, picked: Sequence[Picked]) -> Named:
-        def joined(parts: Sequence[np.ndarray]) -> np.ndarray:
-            return np.concatenate([part[own.rows] for part, own in zip(parts, picked, strict=True)])
+    def __call__(self, selected: Sequence[SelectedSpans]) -> AssignedIds:
+        def joined(column: Callable[[Candidates], np.ndarray]) -> np.ndarray:
+            return np.concatenate([column(one.candidates)[one.rows] for one in selected])
 
-        lists = [own.listed for own in picked]
-        spans = [(own.listed.prose.text, own.listed.spans[own.rows].tolist()) for own in picked]
+        spans = [(one.candidates.doc.text, one.offsets) for one in selected]
         found = self.index.search_spans(spans, 1)
-        linked = joined([listed.nodes for listed in lists])
-        proposed = joined([listed.told["proposed"] for listed in lists]) > 0
+        linked = joined(lambda candidates: candidates.nodes)
+        proposed = joined(lambda candidates: candidates.graph_features["proposed"]) > 0
         # Where the two differ, the index is more often right than the linker.
-        linkers = proposed * expit(joined([listed.prior for listed in lists])) / 2
-        follows_linker = linkers > found.confidence
+        linker_confidence = proposed * expit(joined(lambda candidates: candidates.prior)) / 2
+        follows_linker = linker_confidence > found.confidence
         nodes = np.where(follows_linker, linked, found.nodes[:, 0])
         nodes = np.where(proposed | found.fits, nodes, -1)
         agreed = proposed & (linked == found.nodes[:, 0])
-        sureness = np.maximum(linkers, found.confidence)
-        if lists[0].is_hidden is not None:
-            hidden = joined([np.asarray(listed.is_hidden) for listed in lists])
-            written = [text[start:end] for text, own in spans for start, end in own]
-            learnt = np.array([self._learnt.get(name.casefold(), -1) for name in written], int)
+        id_confidence = np.maximum(linker_confidence, found.confidence)
+        if selected[0].candidates.is_hidden is not None:
+            hidden = joined(lambda candidates: np.asarray(candidates.is_hidden))
+            written = [text[start:end] for text, offsets in spans for start, end in offsets]
+            learnt = np.array(
+                [self._commonest_nodes.get(name.casefold(), -1) for name in written], int
+            )
             nodes = np.where(hidden, np.where(learnt < 0, linked, learnt), nodes)
-            sureness = np.where(hidden, learnt >= 0, sureness)
-        scores = np.concatenate([own.scores for own in picked])
-        clues = {
-            "both": log_odds(scores * sureness),
+            id_confidence = np.where(hidden, learnt >= 0, id_confidence)
+        scores = np.concatenate([one.scores for one in selected])
+        features = {
+            "both": log_odds(scores * id_confidence),
             "span": log_odds(scores),
             "agreed": agreed,
             "exact": found.reasons[:, 0] == REASONS.index("exact"),
             "broader": found.broader[:, 0],
         }
-        return Named(nodes, expit(weighted_sum(clues, self.calibration)), clues)
+        return AssignedIds(nodes, expit(self.calibration.logits(features)), features)
 
     @cached_property
-    def _learnt(self) -> dict[str, int]:
-        """Each labelled name's commonest node: all that is known of ids without the graph."""
+    def _commonest_nodes(self) -> dict[str, int]:
+        """Map each labelled name to its commonest node. This gives ids when the graph is hidden."""
         rarest_first = reversed(self.index.learnt_names.most_common())
         return {name.casefold(): node for (name, node), _ in rarest_first}

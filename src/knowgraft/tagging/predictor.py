@@ -21,7 +21,7 @@ from knowgraft.network.predictor import (
 from knowgraft.network.processor import Processor
 from knowgraft.network.protocol import DEFAULTS, DecodeOptions, LoadOptions, NetworkOutput
 from knowgraft.scoring.encoder import SentenceEncoder
-from knowgraft.tagging import evaluation, files
+from knowgraft.tagging import evaluation, storage
 from knowgraft.tagging.controls import Unlinked
 from knowgraft.tagging.explanation import concept_mentions
 from knowgraft.tagging.tagger import Tagger
@@ -57,8 +57,8 @@ class TaggerPredictor:
     ) -> list[Prediction]:
         outputs = outputs or network_outputs(self, examples)
         predictions = self.tagger(examples, self._network_tags(examples, outputs))
-        if least := options.min_confidence:
-            predictions = [self.tagger.task.at_least(one, least) for one in predictions]
+        if min_confidence := options.min_confidence:
+            predictions = [self.tagger.task.at_least(one, min_confidence) for one in predictions]
         return with_warnings(predictions, examples, outputs)
 
     def explain(self, example: Example) -> ExplanationRecord:
@@ -91,14 +91,14 @@ class TaggerPredictor:
         return replace(self, tagger=replace(self.tagger, control=Unlinked()), network=network)
 
     def save(self, folder: Path, export: str | None = None) -> None:
-        with atomic.new_folder(folder / files.FOLDER, files.MANIFEST, force=True) as draft:
-            files.write(draft, self.tagger, self.info)
-        save_shared_files(self, folder, export, "tagger", files.learnt_names(self.tagger))
+        with atomic.new_folder(folder / storage.FOLDER, storage.MANIFEST, force=True) as draft:
+            storage.write(draft, self.tagger, self.info)
+        save_shared_files(self, folder, export, "tagger", storage.learnt_names(self.tagger))
 
     @classmethod
     def load(cls, folder: Path, processor: Processor, options: LoadOptions) -> Self:
         with atomic.reading(folder, "model"):
-            tagger = files.read(folder / files.FOLDER, processor.info)
+            tagger = storage.read(folder / storage.FOLDER, processor.info)
         if not tagger.needs_network:
             return cls(processor.info, tagger)
         return cls(processor.info, tagger, NetworkPredictor.load(folder, processor, options))

@@ -1,7 +1,8 @@
-"""Tagger: finds spans, or takes the network's, and gives them ids."""
+"""The tagger: it scores candidate spans, keeps the likely ones, and gives them ids."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,35 +11,35 @@ from scipy.special import expit
 from knowgraft._support.batching import slices
 from knowgraft.data.examples import Example
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.scoring.logistic import Weights, weighted_sum
+from knowgraft.scoring.linear import Columns, LinearModel
 from knowgraft.tagging.controls import Control, Shuffled
-from knowgraft.tagging.id_assignment import IdAssigner, Named, Picked
+from knowgraft.tagging.id_assignment import AssignedIds, IdAssigner, SelectedSpans
 from knowgraft.tagging.lexicon import overlaps
 from knowgraft.tagging.lexicon.candidates import CandidateFinder
 from knowgraft.tagging.lexicon.label_counts import Keys, likely_types
-from knowgraft.tagging.lexicon.span_features import Columns, Shortlist, log_odds
-from knowgraft.tagging.lexicon.span_model import HOPELESS, Correction
+from knowgraft.tagging.lexicon.span_features import Candidates, log_odds
+from knowgraft.tagging.lexicon.span_model import MIN_LOG_ODDS, Lexicon
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.bio_tags import WordTags
 from knowgraft.tasks.tagging import Tagging, found_span
 from knowgraft.text.tokens import Offsets
 
 Source = Literal["linker", "lexicon", "blend", "network"]
-"""What finds the spans. A blend is of the corrected lexicon and the network."""
+"""What finds the spans. A blend combines the lexicon and the network."""
 
-UNFITTED_BLEND: Weights = {"own": 0.6, "network_own": 0.4, "bias": 0.4}
-"""Where no held-out labels can fit the blend. Chosen on NCBI-disease's training file."""
-_LIKELY = 0.4
-"""About half of a usual F1, which is where keeping a span starts to raise it."""
+UNFITTED_BLEND = LinearModel(0.4, {"own": 0.6, "network_own": 0.4})
+"""Used where no held-out labels can fit the blend. Chosen on NCBI-disease's training file."""
+_THRESHOLD = 0.4
+"""Keeping a span raises the expected F1 once its probability is about half of that F1."""
 _TEXTS_AT_ONCE = 64
 
 
 class ScoredSpans(NamedTuple):
-    """The spans of one text that have a chance, with their features."""
+    """The candidates of one text that pass the first scoring, with their context features."""
 
-    listed: Shortlist
+    candidates: Candidates
     rows: np.ndarray
-    clues: Columns
+    features: Columns
     types: np.ndarray
     """(rows, labels)"""
 
@@ -49,8 +50,8 @@ class Tagger:
     finder: CandidateFinder
     id_assigner: IdAssigner
     source: Source = "linker"
-    correction: Correction | None = None
-    blend: Weights = field(default_factory=UNFITTED_BLEND.copy)
+    lexicon: Lexicon | None = None
+    blend: LinearModel = UNFITTED_BLEND
     control: Control | None = None
 
     @property
@@ -67,18 +68,14 @@ class Tagger:
         """Predict the examples. `network_tags` is the network's output for each."""
         predictions = []
         for part in slices(len(examples), _TEXTS_AT_ONCE):
-            predictions += self.answer(
-                examples[part], self.pick(examples[part], network_tags[part])
-            )
+            selected = self.find_spans(examples[part], network_tags[part])
+            predictions += self.to_predictions(examples[part], selected)
         return predictions
 
     def baselines(self) -> dict[Source, "Tagger"]:
         """Return the taggers that need no network, by their source."""
-        found: dict[Source, Tagger] = {}
-        found["linker"] = replace(self, source="linker")
-        if self.correction:
-            found["lexicon"] = replace(self, source="lexicon")
-        return found
+        sources: list[Source] = ["linker", "lexicon"] if self.lexicon else ["linker"]
+        return {source: replace(self, source=source) for source in sources}
 
     def for_graph(self, graph: KnowledgeGraph) -> "Tagger":
         index = self.id_assigner.index.for_graph(graph)
@@ -87,105 +84,115 @@ class Tagger:
         )
         return replace(self, finder=finder, id_assigner=replace(self.id_assigner, index=index))
 
-    def pick(
+    def find_spans(
         self, examples: Sequence[Example], network_tags: Sequence[WordTags] = ()
-    ) -> list[Picked]:
+    ) -> list[SelectedSpans]:
+        """Return the spans that are kept in each text, as yet without ids."""
         if self.source == "linker":
-            return [*map(self._linkers, self._shortlists(examples, [()] * len(examples)))]
+            return [*map(self._select_links, self._candidates(examples, [()] * len(examples)))]
         if self.source == "network":
-            runs = [words.runs() for words in network_tags]
-            lists = self._shortlists(examples, [[run[:2] for run in own] for own in runs])
-            return [
-                Picked(
-                    listed,
-                    np.array(listed.rows(run[:2] for run in own), int),
-                    [self.task.labels[run.label] for run in own],
-                    np.array([run.score for run in own]),
-                )
-                for listed, own in zip(lists, runs, strict=True)
-            ]
-        return [*map(self.settle, self.scored_spans(examples, network_tags))]
+            return self._select_network_spans(examples, network_tags)
+        return [*map(self.select, self.score_spans(examples, network_tags))]
 
-    def scored_spans(
+    def score_spans(
         self, examples: Sequence[Example], network_tags: Sequence[WordTags] = ()
     ) -> list[ScoredSpans]:
+        """Score each text's candidates, with the network's output too if this is a blend."""
         network_tags = network_tags if self.source == "blend" else ()
-        more = [list(self._learnt_places(example)) for example in examples]
-        for spans, words in zip(more, network_tags, strict=False):
-            spans += [run[:2] for run in words.runs()]
-        lists = self._shortlists(examples, more, wide=True)
-        return (
-            [*map(self._score_spans, lists, network_tags)]
-            if network_tags
-            else [*map(self._score_spans, lists)]
+        more = [list(self._learnt_names(example)) for example in examples]
+        for spans, tags in zip(more, network_tags, strict=False):
+            spans += [run[:2] for run in tags.runs()]
+        by_text = self._candidates(examples, more, wide=True)
+        return [self._score_text(*pair) for pair in zip_longest(by_text, network_tags)]
+
+    def select(self, scored: ScoredSpans) -> SelectedSpans:
+        """Keep the likeliest spans that reach the threshold and do not conflict."""
+        candidates, rows, features, types = scored
+        model = (
+            self.lexicon.context_model if self.lexicon and self.source == "lexicon" else self.blend
         )
+        probabilities = expit(overlaps.tie_short_forms(candidates, rows, model.logits(features)))
+        kept = overlaps.resolve_overlaps(
+            candidates.spans[rows], probabilities, _THRESHOLD, self.task.layers > 1
+        )
+        return SelectedSpans(candidates, rows[kept], self._labels(types[kept]), probabilities[kept])
 
-    def settle(self, scored: ScoredSpans) -> Picked:
-        listed, rows, clues, types = scored
-        correction = self.correction
-        weights = correction.together if correction and self.source == "lexicon" else self.blend
-        chances = expit(overlaps.with_one_meaning(listed, rows, weighted_sum(clues, weights)))
-        kept = overlaps.choose(listed.spans[rows], chances, _LIKELY, self.task.layers > 1)
-        return Picked(listed, rows[kept], self._labels(types[kept]), chances[kept])
-
-    def name(self, picked: Sequence[Picked]) -> Named:
-        """The linker alone does without the labelled names."""
+    def assign_ids(self, selected: Sequence[SelectedSpans]) -> AssignedIds:
+        """Give the spans their nodes. The linker alone does not use the labelled names."""
         index = self.finder.index if self.source == "linker" else self.id_assigner.index
-        return replace(self.id_assigner, index=index)(picked)
+        return replace(self.id_assigner, index=index)(selected)
 
-    def answer(self, examples: Sequence[Example], picked: Sequence[Picked]) -> list[Prediction]:
-        nodes, confidence, _ = self.name(picked)
+    def to_predictions(
+        self, examples: Sequence[Example], selected: Sequence[SelectedSpans]
+    ) -> list[Prediction]:
+        """Give ids to the kept spans, and return them as predictions."""
+        nodes, confidence, _ = self.assign_ids(selected)
         ids = self.graph.column("id", nodes.clip(min=0))
-        named = iter(zip(nodes.tolist(), ids, confidence.tolist(), strict=True))
+        assigned = iter(zip(nodes.tolist(), ids, confidence.tolist(), strict=True))
         predictions = []
-        for example, (listed, rows, labels, scores) in zip(examples, picked, strict=True):
-            starts, ends = listed.spans[rows].T.tolist()
-            found = zip(starts, ends, labels, scores.tolist(), strict=True)
-            spans = [found_span(example.texts[0], *fields) for fields in found]
+        for example, one in zip(examples, selected, strict=True):
+            found = zip(one.offsets, one.labels, one.scores.tolist(), strict=True)
+            spans = [found_span(example.texts[0], *at, label, score) for at, label, score in found]
             for span in spans:
-                node, id, span["confidence"] = next(named)
+                node, id, span["confidence"] = next(assigned)
                 span["id"] = None if node < 0 else id
             predictions.append(Prediction(example.id, spans))
         return predictions
 
-    def _shortlists(
+    def _candidates(
         self, examples: Sequence[Example], more: Sequence[Sequence[Offsets]], wide: bool = False
-    ) -> list[Shortlist]:
-        lists = self.finder.shortlists(examples, more, wide or isinstance(self.control, Shuffled))
-        return [*map(self.control, lists)] if self.control else lists
+    ) -> list[Candidates]:
+        by_text = self.finder.find(examples, more, wide or isinstance(self.control, Shuffled))
+        return [*map(self.control, by_text)] if self.control else by_text
 
-    def _learnt_places(self, example: Example) -> Iterable[Offsets]:
-        prose = self.finder.prose(example.texts[0])
-        return self.correction.places(prose) if self.correction else ()
+    def _learnt_names(self, example: Example) -> Iterable[Offsets]:
+        doc = self.finder.doc(example.texts[0])
+        return self.lexicon.find_names(doc) if self.lexicon else ()
 
-    def _linkers(self, listed: Shortlist) -> Picked:
-        is_inside = listed.told["chosen_inside"] * (self.task.layers > 1)
-        rows = np.flatnonzero(listed.told["chosen"] + is_inside)
-        scores = np.where(is_inside, listed.told["nested_confidence"], expit(listed.prior))
-        types = self._types(Keys(listed, self.graph))
-        return Picked(listed, rows, self._labels(types[rows]), scores[rows])
+    def _select_links(self, candidates: Candidates) -> SelectedSpans:
+        is_inside = candidates.graph_features["chosen_inside"] * (self.task.layers > 1)
+        rows = np.flatnonzero(candidates.graph_features["chosen"] + is_inside)
+        scores = np.where(
+            is_inside, candidates.graph_features["nested_confidence"], expit(candidates.prior)
+        )
+        types = self._types(Keys(candidates, self.graph))
+        return SelectedSpans(candidates, rows, self._labels(types[rows]), scores[rows])
 
-    def _score_spans(self, listed: Shortlist, network_tags: WordTags | None = None) -> ScoredSpans:
-        keys = Keys(listed, self.graph)
-        own = self.correction.log_odds(listed, keys) if self.correction else listed.prior
+    def _select_network_spans(
+        self, examples: Sequence[Example], network_tags: Sequence[WordTags]
+    ) -> list[SelectedSpans]:
+        all_runs, selected = [tags.runs() for tags in network_tags], []
+        by_text = self._candidates(examples, [[run[:2] for run in runs] for runs in all_runs])
+        for candidates, runs in zip(by_text, all_runs, strict=True):
+            rows = np.array(candidates.rows(run[:2] for run in runs), int)
+            labels = [self.task.labels[run.label] for run in runs]
+            selected.append(
+                SelectedSpans(candidates, rows, labels, np.array([run.score for run in runs]))
+            )
+        return selected
+
+    def _score_text(self, candidates: Candidates, network_tags: WordTags | None) -> ScoredSpans:
+        keys = Keys(candidates, self.graph)
+        logits = self.lexicon.log_odds(candidates, keys) if self.lexicon else candidates.prior
         types = self._types(keys)
         if network_tags is None:
-            rows = np.flatnonzero(own > HOPELESS)
-            return ScoredSpans(
-                listed, rows, overlaps.in_company(listed, keys.names, rows, own[rows]), types[rows]
-            )
-        chances, network_types = network_tags.span_probabilities(listed.spans)
-        networks = log_odds(chances)
-        rows = np.flatnonzero((own > HOPELESS) | (networks > HOPELESS / 2))
-        clues = overlaps.in_company(listed, keys.names, rows, own[rows])
-        for name, column in overlaps.in_company(listed, keys.names, rows, networks[rows]).items():
-            clues[f"network_{name}"] = column
-        return ScoredSpans(listed, rows, clues, (types * network_types)[rows])
+            rows = np.flatnonzero(logits > MIN_LOG_ODDS)
+            features = overlaps.context_features(candidates, keys.names, rows, logits[rows])
+            return ScoredSpans(candidates, rows, features, types[rows])
+        probabilities, network_types = network_tags.span_probabilities(candidates.spans)
+        network_logits = log_odds(probabilities)
+        rows = np.flatnonzero((logits > MIN_LOG_ODDS) | (network_logits > MIN_LOG_ODDS / 2))
+        features = overlaps.context_features(candidates, keys.names, rows, logits[rows])
+        for name, column in overlaps.context_features(
+            candidates, keys.names, rows, network_logits[rows]
+        ).items():
+            features[f"network_{name}"] = column
+        return ScoredSpans(candidates, rows, features, (types * network_types)[rows])
 
     def _types(self, keys: Keys) -> np.ndarray:
-        if self.correction is None:
+        if self.lexicon is None:
             return np.ones((len(keys.names), len(self.task.labels)))
-        return likely_types(keys, self.correction.experience)
+        return likely_types(keys, self.lexicon.counts)
 
     def _labels(self, types: np.ndarray) -> list[str]:
         return [self.task.labels[best] for best in types.argmax(1).tolist()]

@@ -1,4 +1,4 @@
-"""Tally: sums by key, as sorted arrays."""
+"""A table of sums by key, stored as sorted arrays."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Self
@@ -6,24 +6,24 @@ from typing import NamedTuple, Self
 import numpy as np
 
 
-class Tally(NamedTuple):
+class CountTable(NamedTuple):
     keys: np.ndarray
     sums: np.ndarray
     """(keys, columns)"""
 
     @classmethod
     def of(cls, keys: np.ndarray, values: np.ndarray) -> Self:
-        distinct, places = np.unique(keys, return_inverse=True)
-        sums = [np.bincount(places, column, len(distinct)) for column in values.T]
+        distinct, rows = np.unique(keys, return_inverse=True)
+        sums = [np.bincount(rows, column, len(distinct)) for column in values.T]
         return cls(distinct, np.stack(sums, axis=1).astype(np.float32))
 
     @classmethod
-    def joined(cls, tallies: Iterable["Tally"]) -> Self:
-        return cls.of(*map(np.concatenate, zip(*tallies, strict=True)))
+    def joined(cls, tables: Iterable["CountTable"]) -> Self:
+        return cls.of(*map(np.concatenate, zip(*tables, strict=True)))
 
     def at(self, keys: np.ndarray) -> np.ndarray:
-        """The sums under some keys, with zeros for those that are not there."""
+        """Return the sums of some keys, with zeros for those that the table lacks."""
         if not len(self.keys):
             return np.zeros((len(keys), self.sums.shape[1]), np.float32)
-        places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        return self.sums[places] * (self.keys[places] == keys)[:, None]
+        rows = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        return self.sums[rows] * (self.keys[rows] == keys)[:, None]

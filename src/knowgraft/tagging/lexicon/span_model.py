@@ -1,4 +1,4 @@
-"""Correction: what labelled documents change in the linker's answers, and how it is learnt."""
+"""The lexicon's two logistic regressions, which score candidate spans, and their fitting."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,61 +8,64 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knowgraft._support.batching import slices
 from knowgraft._support.report import progress
 from knowgraft.data.examples import Example
-from knowgraft.scoring.logistic import Weights, fit_weights, stacked, weighted_sum
+from knowgraft.scoring import linear
+from knowgraft.scoring.linear import Columns, LinearModel
 from knowgraft.tagging.controls import Control
-from knowgraft.tagging.lexicon import label_counts as experience
+from knowgraft.tagging.lexicon import label_counts
 from knowgraft.tagging.lexicon.candidates import CandidateFinder
-from knowgraft.tagging.lexicon.label_counts import Experience, Keys
-from knowgraft.tagging.lexicon.overlaps import in_company
-from knowgraft.tagging.lexicon.span_features import Columns, Shortlist
-from knowgraft.tagging.lexicon.tokens import LONGEST_NAME, Prose
+from knowgraft.tagging.lexicon.label_counts import Keys, LabelCounts
+from knowgraft.tagging.lexicon.overlaps import context_features
+from knowgraft.tagging.lexicon.span_features import Candidates
+from knowgraft.tagging.lexicon.tokens import LONGEST_NAME, TokenizedText
 from knowgraft.text.tokens import Offsets
 
-HOPELESS = -5.0
-"""Log-odds below which a span is not weighed against its rivals."""
-_ONE_IN = 4
-"""Of the many phrases that nothing speaks for, the fit sees a sample."""
-_BELIEFS = {"linker": 1, "known_if_new": 6}
-"""Where the fit starts: the linker is right, and a name that was labelled is one again."""
-_AS_IF_NEW = 30
+MIN_LOG_ODDS = -5.0
+"""A span with lower log odds is dropped before it is scored in context."""
+_SAMPLE_ONE_IN = 4
+"""The fit uses one in this many of the phrases that are neither proposed nor labelled."""
+_SPAN_PRIOR = LinearModel(0, {"linker": 1, "known_if_new": 6})
+"""The linker is right, and a name that was labelled once is a mention again."""
+_CONTEXT_PRIOR, _CONTEXT_STD = LinearModel(0, {"own": 1}), 3**-0.5
+_UNSEEN_WEIGHT = 30
 _DOCUMENTS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
-class Correction:
-    experience: Experience
+class Lexicon:
+    counts: LabelCounts
     names: frozenset[str]
-    """Of the labelled mentions, as `Prose.name` spells them."""
-    never: tuple[str, ...]
+    """The names of the labelled mentions, as `TokenizedText.name` spells them."""
+    never_labelled: tuple[str, ...]
     """Names that the linker chose, and that never were a mention."""
-    alone: Weights
-    """Judges a span by itself."""
-    together: Weights
-    """Judges it again, beside its repeats and its rivals."""
+    span_model: LinearModel
+    """Scores a span by itself."""
+    context_model: LinearModel
+    """Scores it again, in the context of its repeats and overlaps."""
 
-    def places(self, prose: Prose) -> Iterator[Offsets]:
-        return prose.places(self.names, self._openings)
+    def find_names(self, doc: TokenizedText) -> Iterator[Offsets]:
+        return doc.find_names(self.names, self._first_words)
 
-    def log_odds(self, listed: Shortlist, keys: Keys) -> np.ndarray:
-        return weighted_sum(_clues(listed, keys, self.experience), self.alone)
+    def log_odds(self, candidates: Candidates, keys: Keys) -> np.ndarray:
+        return self.span_model.logits(_features(candidates, keys, self.counts))
 
     @cached_property
-    def _openings(self) -> frozenset[str]:
+    def _first_words(self) -> frozenset[str]:
         return _first_words(self.names)
 
 
 class _Document(NamedTuple):
-    listed: Shortlist
+    candidates: Candidates
     keys: Keys
-    shown: Experience
+    counts: LabelCounts
     is_right: np.ndarray
     names: set[str]
 
 
-class Study:
-    """Labelled documents, read once. Any subset of them gives a correction."""
+class LabelledDocuments:
+    """Labelled documents with their candidates and counts, so that any subset can be fitted."""
 
     def __init__(
         self,
@@ -71,92 +74,117 @@ class Study:
         labels: Sequence[str],
         control: Control | None = None,
     ) -> None:
-        texts = [finder.prose(example.texts[0]) for example in examples]
+        texts = [finder.doc(example.texts[0]) for example in examples]
         names = [_names(*pair) for pair in zip(texts, examples, strict=True)]
-        every = frozenset().union(*names)
-        openings, self._documents = _first_words(every), list[_Document]()
+        all_names = frozenset().union(*names)
+        first_words, self._documents = _first_words(all_names), list[_Document]()
         with progress("Linking the labelled texts", len(examples)) as advance:
-            for first in range(0, len(examples), _DOCUMENTS_AT_ONCE):
-                part = slice(first, first + _DOCUMENTS_AT_ONCE)
-                more = [prose.places(every, openings) for prose in texts[part]]
-                lists = finder.shortlists(examples[part], more, wide=True)
-                for listed, example, own in zip(lists, examples[part], names[part], strict=True):
-                    listed = control(listed) if control else listed
-                    keys = Keys(listed, finder.graph)
-                    shown = experience.observe(listed, keys, example.label, labels)
-                    is_right = experience.are_mentions(listed, example.label)
-                    self._documents.append(_Document(listed, keys, shown, is_right, own))
-                advance(len(lists))
+            for part in slices(len(examples), _DOCUMENTS_AT_ONCE):
+                more = [doc.find_names(all_names, first_words) for doc in texts[part]]
+                by_text = finder.find(examples[part], more, wide=True)
+                for candidates, example, labelled_names in zip(
+                    by_text, examples[part], names[part], strict=True
+                ):
+                    candidates = control(candidates) if control else candidates
+                    keys = Keys(candidates, finder.graph)
+                    counts = label_counts.count_labels(candidates, keys, example.label, labels)
+                    is_right = label_counts.are_mentions(candidates, example.label)
+                    self._documents.append(
+                        _Document(candidates, keys, counts, is_right, labelled_names)
+                    )
+                advance(len(by_text))
 
-    def correction(self, numbers: Sequence[int]) -> Correction:
-        """Each document is judged by the experience of the others, as a new one will be."""
+    def fit(self, numbers: Sequence[int]) -> Lexicon:
+        """Fit to these documents. Each one's features use only the counts of the others."""
         documents = [self._documents[number] for number in numbers]
-        known = experience.pooled([document.shown for document in documents])
-        alone = _fit_alone(documents, known)
-        companies, answers = [], []
+        counts = label_counts.merge([document.counts for document in documents])
+        span_model = _fit_span_model(documents, counts)
+        contexts, targets = [], []
         for document in documents:
-            clues, is_listed = _held_out_clues(document, known)
-            log_odds = weighted_sum(clues, alone)
-            rows = np.flatnonzero(is_listed & (log_odds > HOPELESS))
-            companies.append(in_company(document.listed, document.keys.names, rows, log_odds[rows]))
-            answers.append(document.is_right[rows])
-        together = fit_weights(stacked(companies), np.concatenate(answers), {"own": 1}, 3)
+            features, is_candidate = _held_out_features(document, counts)
+            log_odds = span_model.logits(features)
+            rows = np.flatnonzero(is_candidate & (log_odds > MIN_LOG_ODDS))
+            contexts.append(
+                context_features(document.candidates, document.keys.names, rows, log_odds[rows])
+            )
+            targets.append(document.is_right[rows])
+        context_model = fit_logistic(contexts, targets, _CONTEXT_PRIOR, _CONTEXT_STD)
         names = frozenset().union(*(document.names for document in documents))
-        return Correction(
-            experience.pruned(known), names, _never(documents, names), alone, together
-        )
+        never_labelled = _never_labelled(documents, names)
+        return Lexicon(label_counts.prune(counts), names, never_labelled, span_model, context_model)
 
 
-def _clues(
-    listed: Shortlist, keys: Keys, known: Experience, own: Experience | None = None
+def fit_logistic(
+    features: Sequence[Columns],
+    targets: Sequence[np.ndarray],
+    prior: LinearModel,
+    std: float,
+    sample_weight: np.ndarray | float = 1.0,
+) -> LinearModel:
+    """Fit a logistic regression to the spans of several texts, with a prior around `prior`."""
+    columns = linear.concatenate(features)
+    loss = linear.binary_loss(np.concatenate(targets), sample_weight)
+    return linear.fit(columns, loss, linear.priors_around(prior, columns, std))
+
+
+def _features(
+    candidates: Candidates, keys: Keys, counts: LabelCounts, held_out: LabelCounts | None = None
 ) -> Columns:
-    recalled = experience.recall(listed, keys, known, own)
-    return {"linker": listed.prior, **listed.told, **listed.seen, **recalled}
+    from_counts = label_counts.count_features(candidates, keys, counts, held_out)
+    return {
+        "linker": candidates.prior,
+        **candidates.graph_features,
+        **candidates.text_features,
+        **from_counts,
+    }
 
 
-def _held_out_clues(document: _Document, known: Experience) -> tuple[Columns, np.ndarray]:
-    """And which spans would be listed, had the document not been labelled."""
-    clues = _clues(document.listed, document.keys, known, document.shown)
-    return clues, document.listed.is_usual | clues["known"]
+def _held_out_features(document: _Document, counts: LabelCounts) -> tuple[Columns, np.ndarray]:
+    """Return the features, and which spans are candidates, as if the document had no labels."""
+    features = _features(document.candidates, document.keys, counts, document.counts)
+    return features, document.candidates.is_default | features["known"]
 
 
-def _fit_alone(documents: Sequence[_Document], known: Experience) -> Weights:
-    """Where every labelled name recurs, nothing shows how a new one fares. So the linker's spans
-    count a second time, lightly, as if their words had never been seen.
+def _fit_span_model(documents: Sequence[_Document], counts: LabelCounts) -> LinearModel:
+    """Fit the model that scores each span by itself.
+
+    Where every labelled name recurs, the data has no example of a new name. So the linker's spans
+    are added a second time, with a low weight, as if their words had never been counted.
     """
-    proposals = sum(document.listed.told["proposed"].sum() for document in documents)
-    lightly = min(0.5, _AS_IF_NEW / max(proposals, 1))
-    parts, answers, counts = [], [], []
+    proposals = sum(document.candidates.graph_features["proposed"].sum() for document in documents)
+    unseen_weight = min(0.5, _UNSEEN_WEIGHT / max(proposals, 1))
+    parts, targets, weights = [], [], []
     for document in documents:
-        clues, is_listed = _held_out_clues(document, known)
-        proposed = clues["proposed"] > 0
-        matters = document.is_right | clues["known"] | proposed
-        sampled = is_listed & (matters | (np.arange(len(matters)) % _ONE_IN == 0))
-        for columns, rows, count in (
-            (clues, sampled, np.where(matters, 1, _ONE_IN)),
-            (experience.forgotten(clues), proposed, np.full(len(proposed), lightly)),
+        features, is_candidate = _held_out_features(document, counts)
+        proposed = features["proposed"] > 0
+        is_always_used = document.is_right | features["known"] | proposed
+        sampled = is_candidate & (
+            is_always_used | (np.arange(len(is_always_used)) % _SAMPLE_ONE_IN == 0)
+        )
+        for columns, rows, weight in (
+            (features, sampled, np.where(is_always_used, 1, _SAMPLE_ONE_IN)),
+            (label_counts.as_if_unseen(features), proposed, np.full(len(proposed), unseen_weight)),
         ):
             parts.append({name: column[rows] for name, column in columns.items()})
-            answers.append(document.is_right[rows])
-            counts.append(count[rows])
-    is_right, weights = np.concatenate(answers), np.concatenate(counts)
-    return fit_weights(stacked(parts), is_right, _BELIEFS, 1, weights)
+            targets.append(document.is_right[rows])
+            weights.append(weight[rows])
+    return fit_logistic(parts, targets, _SPAN_PRIOR, 1, np.concatenate(weights))
 
 
-def _names(prose: Prose, example: Example) -> set[str]:
+def _names(doc: TokenizedText, example: Example) -> set[str]:
     spans = np.array([span[:2] for span in example.label], np.int64).reshape(-1, 2)
-    words = zip(*prose.words(spans), strict=True)
-    return {prose.name(first, last) for first, last in words if last - first < LONGEST_NAME}
+    words = zip(*doc.words(spans), strict=True)
+    return {doc.name(first, last) for first, last in words if last - first < LONGEST_NAME}
 
 
 def _first_words(names: frozenset[str]) -> frozenset[str]:
     return frozenset(name.partition(" ")[0] for name in names)
 
 
-def _never(documents: Sequence[_Document], names: frozenset[str]) -> tuple[str, ...]:
+def _never_labelled(documents: Sequence[_Document], names: frozenset[str]) -> tuple[str, ...]:
     chosen = Counter(
-        listed.prose.name(keys.first[row], keys.last[row])
-        for listed, keys, *_ in documents
-        for row in np.flatnonzero(listed.told["chosen"])
+        candidates.doc.name(keys.first[row], keys.last[row])
+        for candidates, keys, *_ in documents
+        for row in np.flatnonzero(candidates.graph_features["chosen"])
     )
     return tuple(name for name, _ in chosen.most_common() if name not in names)

@@ -1,4 +1,4 @@
-"""Prose: a text cut into the words that spans begin and end with."""
+"""A text split into the words that candidate spans begin and end with."""
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -12,63 +12,65 @@ from knowgraft.text.tokens import Offsets, inside_word, tokenize
 LONGEST_NAME = 16
 """In words. A longer labelled span is learnt from, but not kept as a name."""
 _SHORT_PHRASE, _LONGEST_PHRASE = 4, 7
-_NOTHING = next(tokenize("."))
+_PLACEHOLDER = next(tokenize("."))
 """Stands in for the words of a text that has none, so that every span touches a word."""
 
 
-class Prose:
+class TokenizedText:
     def __init__(self, text: str, language: str) -> None:
-        found = [match for match in tokenize(text) if match[1]] or [_NOTHING]
+        found = [match for match in tokenize(text) if match[1]] or [_PLACEHOLDER]
         self.text, analyzer = text, Analyzer(language, stemmer="dictionary")
         self.starts = np.array([match.start(1) for match in found], np.int64)
         self.ends = np.array([match.end(1) for match in found], np.int64)
         self.keys = [analyzer.stem(match[1]) for match in found]
-        self.is_sign = [not match[1][0].isalnum() for match in found]
-        self.is_small = [
-            sign or (key in analyzer.stop_words)
-            for key, sign in zip(self.keys, self.is_sign, strict=True)
+        self.is_punct = [not match[1][0].isalnum() for match in found]
+        self.is_stop = [
+            is_punct or (key in analyzer.stop_words)
+            for key, is_punct in zip(self.keys, self.is_punct, strict=True)
         ]
-        """Signs and stop words, which seldom begin or end a name."""
+        """Marks punctuation and stop words, which seldom begin or end a name."""
 
     @cached_property
     def long_forms(self) -> dict[Offsets, Offsets]:
-        """For each use of a short form that the text defines, where its long form stands."""
+        """The offsets of the long form, for each use of a short form that the text defines."""
         return Abbreviations(self.text).long_forms
 
     def words(self, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The first word that each span touches, and the last."""
+        """Return the first and the last word that each span touches."""
         first = np.searchsorted(self.ends, spans[:, 0], "right").clip(max=len(self.keys) - 1)
         return first, np.maximum(np.searchsorted(self.starts, spans[:, 1]) - 1, first)
 
     def name(self, first: int, last: int) -> str:
-        """Words as the lexicon knows them: without case or inflection, but for codes."""
+        """Join the words' stems, which ignore case and inflection except in codes."""
         return " ".join(self.keys[first : last + 1])
 
     def term(self, span: Offsets) -> str:
-        """A span's text or, for a short form, that of its long form."""
+        """Return a span's text or, for a short form, the text of its long form."""
         start, end = self.long_forms.get(span, span)
         return self.text[start:end]
 
-    def phrases(self, anchors: Collection[int]) -> Iterator[Offsets]:
-        """The runs of words that could be a name: no sign within, and no small word at an end.
+    def phrases(self, edges: Collection[int]) -> Iterator[Offsets]:
+        """Yield the possible names: runs of words with no punctuation, and no stop word at an end.
 
-        A long one must start or end at one of the `anchors`.
+        A long one must start or end at one of the `edges`.
         """
         for first, start in enumerate(self.starts.tolist()):
-            if self.is_small[first] or inside_word(self.text, start):
+            if self.is_stop[first] or inside_word(self.text, start):
                 continue
             for last in range(first, min(first + _LONGEST_PHRASE, len(self.keys))):
-                if self.is_sign[last]:
+                if self.is_punct[last]:
                     break
                 end = int(self.ends[last])
-                is_plausible = last - first < _SHORT_PHRASE or start in anchors or end in anchors
-                if is_plausible and not self.is_small[last] and not inside_word(self.text, end):
+                is_plausible = last - first < _SHORT_PHRASE or start in edges or end in edges
+                if is_plausible and not self.is_stop[last] and not inside_word(self.text, end):
                     yield start, end
 
-    def places(self, wanted: Collection[str], openings: Collection[str]) -> Iterator[Offsets]:
-        """Where these names stand. `openings` are their first words."""
+    def find_names(
+        self, wanted: Collection[str], first_words: Collection[str]
+    ) -> Iterator[Offsets]:
+        """Yield each occurrence of the names in `wanted`, which begin with `first_words`."""
         for first, key in enumerate(self.keys):
-            if key not in openings or inside_word(self.text, int(self.starts[first])):
+            if key not in first_words or inside_word(self.text, int(self.starts[first])):
                 continue
             for last in range(first, min(first + LONGEST_NAME, len(self.keys))):
                 end = int(self.ends[last])

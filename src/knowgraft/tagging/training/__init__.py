@@ -1,1 +1,1 @@
-"""Training a tagger that the graph teaches."""
+"""Training a tagger: its lexicon, its network, and the choice between them."""

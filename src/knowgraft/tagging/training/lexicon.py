@@ -8,7 +8,7 @@ from knowgraft.data import splitting
 from knowgraft.data.examples import Example
 from knowgraft.mapping.context import spelt_out
 from knowgraft.tagging.evaluation import spans_of
-from knowgraft.tagging.lexicon.span_model import Study
+from knowgraft.tagging.lexicon.span_model import LabelledDocuments
 from knowgraft.tagging.tagger import Tagger
 from knowgraft.tagging.training.validation import HeldOutSet
 
@@ -18,7 +18,9 @@ _FOLDS = 3
 class LexiconTrainer:
     def __init__(self, untrained: Tagger, examples: Sequence[Example]) -> None:
         self.untrained, self.examples = untrained, examples
-        self._study = Study(untrained.finder, examples, untrained.task.labels, untrained.control)
+        self._documents = LabelledDocuments(
+            untrained.finder, examples, untrained.task.labels, untrained.control
+        )
 
     def fit(self, numbers: Sequence[int]) -> Tagger:
         """Fit a tagger to the examples with these numbers."""
@@ -28,10 +30,8 @@ class LexiconTrainer:
         id_assigner = replace(
             self.untrained.id_assigner, index=self.untrained.finder.index.with_names(names)
         )
-        correction = self._study.correction(numbers)
-        return replace(
-            self.untrained, source="lexicon", correction=correction, id_assigner=id_assigner
-        )
+        lexicon = self._documents.fit(numbers)
+        return replace(self.untrained, source="lexicon", lexicon=lexicon, id_assigner=id_assigner)
 
     def folds(self, seed: int) -> list[tuple[list[Example], HeldOutSet]]:
         """Return each fold's training examples and held-out set. One text gives no fold."""
@@ -55,12 +55,11 @@ class LexiconTrainer:
 
 
 def check_links(tagger: Tagger, examples: Sequence[Example]) -> None:
-    """A graph that has nothing to do with the data is a mistake, unless the labels name its ids."""
+    """Raise if the graph links nothing in the data, unless the labels have its ids."""
     graph = tagger.graph
     ids = (id for example in examples if example.label for s in spans_of(example) for id in s.ids)
-    if any(graph.index(id) is not None for id in ids) or any(
-        map(tagger.finder.proposals, examples)
-    ):
+    has_known_id = any(graph.index(id) is not None for id in ids)
+    if has_known_id or any(map(tagger.finder.proposals, examples)):
         return
     names = graph.column("label", range(0, len(graph), max(1, len(graph) // 4)))
     raise KnowgraftError(

@@ -1,4 +1,4 @@
-"""The stages of a tagger's network: the linker's marks, the labels, and then its own answers."""
+"""The stages of a tagger's network: on the linker's spans, on labels, and self-training."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,42 +15,43 @@ from knowgraft.network.training.checkpoints import Tensors
 from knowgraft.network.training.loop import Loop
 from knowgraft.network.training.options import TrainOptions
 from knowgraft.network.training.schedule import Stage, plan_stage, plan_stages
+from knowgraft.scoring.linear import LinearModel
 from knowgraft.tagging.tagger import Source, Tagger
-from knowgraft.tagging.training.validation import HeldOutSet, Outcome, validate
+from knowgraft.tagging.training.validation import HeldOutSet, Validation, validate
 from knowgraft.tasks.bio_tags import WordTags
 
 _TEXTS_AT_ONCE = 64
-_ENOUGH_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 60, 4, 20
+_ENOUGH_STEPS, _MIN_EPOCHS, _MAX_EPOCHS = 60, 4, 20
 _SMALL_BATCH, _FEW_PASSAGES = 8, 1000
-_MOST_HELD_BACK, _LEAST_AGREEMENT = 100, 60
-_CAUTIOUS_BLEND = {"own": 0.8, "network_own": 0.2, "bias": 0.3}
-"""In it, a network that no label has judged cannot overrule a linker that is sure."""
+_MAX_HELD_OUT, _MIN_AGREEMENT = 100, 60
+_CAUTIOUS_BLEND = LinearModel(0.3, {"own": 0.8, "network_own": 0.2})
+"""In this blend, a network that was never validated cannot overrule a confident linker."""
 _LABELLED_SHARE = 0.2
 """Labelled texts are repeated among the relabelled ones until they are about this much of all."""
 
 
 @dataclass
 class TaggerTraining:
-    """A run's state. Its `tagger` and `outcome` change as the stages are validated."""
+    """A run's state. Its `tagger` and `validation` change as the stages are validated."""
 
     tagger: Tagger
-    """With its lexicon corrected by all the labels."""
+    """Its lexicon is fitted to all the labels."""
     requested: Source | None
     metric: str
     labelled: Sequence[Example]
-    marked: Sequence[Example] = ()
-    """The unlabelled texts, with the linker's marks."""
+    weakly_labelled: Sequence[Example] = ()
+    """The unlabelled texts, with the linker's spans as their labels."""
     folds: Sequence[tuple[list[Example], HeldOutSet]] = ()
     dev: HeldOutSet | None = None
-    outcome: Outcome | None = None
+    validation: Validation | None = None
 
     def stages(self, loop: Loop, usual: list[Stage]) -> Iterator[Stage]:
         """Yield the network's stages, and stop once it is found to add nothing."""
         self.tagger = replace(self.tagger, source=self.requested or "blend")
-        if self.marked and not (self.labelled or self.dev or self.requested):
+        if self.weakly_labelled and not (self.labelled or self.dev or self.requested):
             yield from self._learn_from_linker(loop)
-        elif self.marked:
-            yield self._one_pass(loop, "The linker's marks", self.marked)
+        elif self.weakly_labelled:
+            yield self._one_pass(loop, "The linker's marks", self.weakly_labelled)
         if self.folds:
             yield from self._cross_validate(loop)
         if self.labelled and self.tagger.needs_network:
@@ -58,8 +59,10 @@ class TaggerTraining:
         if self.dev:
             self._tag_held_out(loop, self.dev, "dev")
             self._select([self.dev])
-        if self.marked and self.tagger.needs_network:
-            repeats = math.ceil(_LABELLED_SHARE * len(self.marked) / max(len(self.labelled), 1))
+        if self.weakly_labelled and self.tagger.needs_network:
+            repeats = math.ceil(
+                _LABELLED_SHARE * len(self.weakly_labelled) / max(len(self.labelled), 1)
+            )
             examples = [*self._relabelled(loop), *list(self.labelled) * repeats]
             yield self._one_pass(loop, "The model's own answers", examples)
             if self.dev:
@@ -73,20 +76,19 @@ class TaggerTraining:
             self.tagger = self.tagger.baselines()["linker"]
 
     def _learn_from_linker(self, loop: Loop) -> Iterator[Stage]:
-        """With no labels to judge it by, the network must at least follow the linker."""
+        """Train on the linker's spans. With no labels, keep the network only if it learns them."""
         self.tagger = replace(self.tagger, blend=_CAUTIOUS_BLEND)
-        count = min(len(self.marked) // 10, _MOST_HELD_BACK)
-        held_out = HeldOutSet(self.marked[:count], replace(self.tagger, source="network"))
+        count = min(len(self.weakly_labelled) // 10, _MAX_HELD_OUT)
+        held_out = HeldOutSet(self.weakly_labelled[:count], replace(self.tagger, source="network"))
         if count:
-            yield self._one_pass(loop, "The linker's marks", self.marked[count:])
+            yield self._one_pass(loop, "The linker's marks", self.weakly_labelled[count:])
             self._tag_held_out(loop, held_out, "marks")
-        agreement = self.tagger.task.score(
-            held_out.examples, held_out.tagger(held_out.examples, held_out.network_tags)
-        )["f1"]
+        predictions = held_out.tagger(held_out.examples, held_out.network_tags)
+        agreement = self.tagger.task.score(held_out.examples, predictions)["f1"]
         log.info(
             f"On {count:,} texts held back, the network's F1 against the linker is {agreement:.1f}."
         )
-        if agreement < _LEAST_AGREEMENT:
+        if agreement < _MIN_AGREEMENT:
             log.warning(
                 "The network learnt too little from these texts, so the model is the linker alone."
             )
@@ -101,22 +103,22 @@ class TaggerTraining:
         self._select([held_out for _, held_out in self.folds])
 
     def _select(self, held_out_sets: Sequence[HeldOutSet]) -> None:
-        self.outcome = validate(held_out_sets, self.metric, self.requested)
-        self.tagger = self.outcome.applied_to(self.tagger)
+        self.validation = validate(held_out_sets, self.metric, self.requested)
+        self.tagger = self.validation.applied_to(self.tagger)
 
     def _options(self, loop: Loop, passages: int) -> TrainOptions:
-        batch_size = loop.options.batch_size or _SMALL_BATCH * (
-            1 if passages < _FEW_PASSAGES else 2
-        )
-        return replace(loop.options, batch_size=batch_size)
+        default = _SMALL_BATCH if passages < _FEW_PASSAGES else 2 * _SMALL_BATCH
+        return replace(loop.options, batch_size=loop.options.batch_size or default)
 
     def _on_labels(self, loop: Loop, name: str, examples: Sequence[Example]) -> list[Stage]:
         lesson = Lesson(name, examples=None if examples is self.labelled else examples)
         options = self._options(loop, len(loop.features))
         if not (options.epochs or options.main_epochs or options.steps):
             enough = math.ceil(_ENOUGH_STEPS * (options.batch_size or 1) / len(loop.features))
-            options = replace(options, main_epochs=min(max(enough, _FEWEST_EPOCHS), _MOST_EPOCHS))
-        *frozen, main = plan_stages(options, len(loop.features_of(lesson)), _width(loop), False)
+            options = replace(options, main_epochs=min(max(enough, _MIN_EPOCHS), _MAX_EPOCHS))
+        *frozen, main = plan_stages(
+            options, len(loop.features_of(lesson)), _hidden_size(loop), False
+        )
         frozen = [replace(s, lesson=replace(s.lesson, examples=lesson.examples)) for s in frozen]
         return [*frozen, replace(main, lesson=lesson)]
 
@@ -125,9 +127,8 @@ class TaggerTraining:
         passages = len(loop.features_of(lesson))
         options = self._options(loop, passages)
         whole = math.ceil(passages / (options.batch_size or 1))
-        return plan_stage(
-            options, passages, _width(loop), lesson, min(whole, options.steps or whole)
-        )
+        steps = min(whole, options.steps or whole)
+        return plan_stage(options, passages, _hidden_size(loop), lesson, steps)
 
     def _tag_held_out(self, loop: Loop, held_out: HeldOutSet, name: str) -> None:
         def tag() -> Tensors:
@@ -147,7 +148,7 @@ class TaggerTraining:
         processor, task = loop.processor, self.tagger.task
         rows = processor.rows_of(examples)
         each = zip(examples, rows, run_rows(loop.runner, processor, rows), strict=True)
-        return [task.word_tags(*own, processor.tokens) for own in each]
+        return [task.word_tags(*fields, processor.tokens) for fields in each]
 
     def _relabelled(self, loop: Loop) -> list[Example]:
         labels, tagger = self.tagger.task.labels, self.tagger
@@ -156,23 +157,26 @@ class TaggerTraining:
 
         def answer() -> Tensors:
             found: list[tuple[int, int, int, int]] = []
-            with progress("Relabelling", len(self.marked)) as advance:
-                for batch in slices(len(self.marked), _TEXTS_AT_ONCE):
-                    part = self.marked[batch]
+            with progress("Relabelling", len(self.weakly_labelled)) as advance:
+                for batch in slices(len(self.weakly_labelled), _TEXTS_AT_ONCE):
+                    part = self.weakly_labelled[batch]
                     predictions = tagger(part, self._network_tags(loop, part))
-                    for number, said in enumerate(predictions, batch.start):
-                        found += [
-                            (number, s["start"], s["end"], labels.index(s["label"]))
-                            for s in said.answer
-                        ]
+                    found += [
+                        (number, span["start"], span["end"], labels.index(span["label"]))
+                        for number, prediction in enumerate(predictions, batch.start)
+                        for span in prediction.answer
+                    ]
                     advance(len(part))
             return {"spans": torch.tensor(found, dtype=torch.long)}
 
-        spans: list[list[Span]] = [[] for _ in self.marked]
+        spans: list[list[Span]] = [[] for _ in self.weakly_labelled]
         for number, start, end, label in loop.keep("answers", answer)["spans"].tolist():
             spans[number].append(Span(start, end, labels[label]))
-        return [replace(e, label=tuple(own)) for e, own in zip(self.marked, spans, strict=True)]
+        return [
+            replace(e, label=tuple(found))
+            for e, found in zip(self.weakly_labelled, spans, strict=True)
+        ]
 
 
-def _width(loop: Loop) -> int:
+def _hidden_size(loop: Loop) -> int:
     return loop.network.encoder.config.hidden_size

@@ -1,4 +1,4 @@
-"""Training a tagger that is never below the linker: its lexicon first, then a network."""
+"""Training a tagger: the lexicon first, and then a network if it can improve on that."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -36,7 +36,7 @@ from knowgraft.tasks.tagging import Tagging
 
 _ENOUGH_DEV = 20
 _TEXTS_AT_ONCE = 256
-_IN_WORDS = {
+_DESCRIPTIONS = {
     "linker": "the linker alone",
     "lexicon": "the corrected lexicon",
     "blend": "both lexicon and network",
@@ -60,29 +60,31 @@ def fit_tagger(
     options: RunOptions,
     control: Control | None = None,
 ) -> TaggerPredictor:
-    """Train a tagger. In a comparison, `control` alters what the graph tells it."""
+    """Train a tagger. In a comparison, `control` hides or shuffles the graph's features."""
     requested, metric = requested_source(settings), settings.model.metric or "f1"
     _check(split, settings, requested, metric)
     opened = [open_graph(g, GraphOptions(language=settings.model.language)) for g in graphs]
     graph = _graph_of_ids(opened, split)
-    split = _with_own_ids(split, graph)
+    split = _with_graph_ids(split, graph)
     if requested != "network":
-        split = _whole_if_few(split)
+        split = _without_small_dev(split)
     assert isinstance(split.task, Tagging)
     task = replace(split.task, passages=requested != "network")
     index = processes.local_first(lambda: TermIndex.open(graph, settings.model.encoder))
     finder = CandidateFinder(index, settings.model.linker or "approximate")
-    training = _plan(
-        Tagger(task, finder, IdAssigner(index), control=control), split, settings, metric
-    )
+    untrained = Tagger(task, finder, IdAssigner(index), control=control)
+    training = _plan(untrained, split, settings, metric)
     examples = len(training.labelled) + len(split.dev) * split.is_dev_ours
     if not _wants_network(training, split):
         training.select_without_network()
         return _finish(training, _info_without_network(split, training.tagger, settings), examples)
 
-    marker = training.dev.tagger if training.dev else training.tagger
-    training = replace(training, marked=_marked(marker.baselines()["linker"], split.unlabelled))
-    data = replace(split.data, examples=training.labelled or training.marked)
+    labeller = training.dev.tagger if training.dev else training.tagger
+    training = replace(
+        training,
+        weakly_labelled=_label_with_linker(labeller.baselines()["linker"], split.unlabelled),
+    )
+    data = replace(split.data, examples=training.labelled or training.weakly_labelled)
     split = replace(split, data=data, task=task)
     settings = _network_settings(settings, needs_facts=len(opened) > 1 or len(task.labels) > 1)
     plan = run.plan_network(split, opened, settings)
@@ -93,8 +95,8 @@ def fit_tagger(
     return predictor
 
 
-def _whole_if_few(split: Split) -> Split:
-    """A small dev set that nobody asked for gives way to cross-validation."""
+def _without_small_dev(split: Split) -> Split:
+    """Drop a small dev set that the user did not ask for, in favour of cross-validation."""
     if split.is_dev_default and len(split.dev) < _ENOUGH_DEV:
         returned = split.dev if split.is_dev_ours else []  # unless --max-examples forbids it
         data = replace(split.data, examples=[*split.data.examples, *returned])
@@ -107,14 +109,13 @@ def _plan(untrained: Tagger, split: Split, settings: Settings, metric: str) -> T
     requested, labelled = requested_source(settings), list(split.data.examples)
     if (labelled and requested != "network") or split.unlabelled:
         check_links(untrained, [*labelled, *split.dev, *split.unlabelled])
-    # The lexicon costs little, so in the end it learns from our own dev set too.
+    # The lexicon is cheap to fit, so the final one also learns from a dev set that we split off.
     trainer = LexiconTrainer(untrained, [*labelled, *split.dev] if split.is_dev_ours else labelled)
     tagger = trainer.fit(range(len(trainer.examples)))
     if split.dev:
         validated = trainer.fit(range(len(labelled))) if split.is_dev_ours else tagger
-        return TaggerTraining(
-            tagger, requested, metric, labelled, dev=HeldOutSet(split.dev, validated)
-        )
+        dev = HeldOutSet(split.dev, validated)
+        return TaggerTraining(tagger, requested, metric, labelled, dev=dev)
     folds = [] if requested == "network" else trainer.folds(settings.model.seed)
     return TaggerTraining(tagger, requested, metric, labelled, folds=folds)
 
@@ -124,9 +125,9 @@ def _wants_network(training: TaggerTraining, split: Split) -> bool:
         return training.requested == "network"
     if not training.labelled:
         return bool(split.unlabelled)
-    if not (can_be_judged := bool(training.dev or training.folds)):
+    if not (can_validate := bool(training.dev or training.folds)):
         log.warning("One labelled text cannot judge a network, so none is trained on any text.")
-    return can_be_judged
+    return can_validate
 
 
 def _finish(
@@ -136,14 +137,14 @@ def _finish(
     network: NetworkPredictor | None = None,
 ) -> TaggerPredictor:
     """Record the outcome, and drop the network and its graphs if it has no part in the answers."""
-    tagger, outcome, about = training.tagger, training.outcome, info.about.copy()
+    tagger, validation, about = training.tagger, training.validation, info.about.copy()
     if training.requested != "network":
         about["method"] = TAUGHT if tagger.needs_network else tagger.source
         about["examples"] = examples
-    if outcome:
-        about["held_out"] = outcome.scores
-        about["dev"] = outcome.scores[outcome.source][training.metric]
-        _report(outcome.scores, outcome.source, "dev" if training.dev else "cross-validation")
+    if validation:
+        about["held_out"] = validation.scores
+        about["dev"] = validation.scores[validation.source][training.metric]
+        _report(validation.scores, validation.source, "dev" if training.dev else "cross-validation")
     if not tagger.needs_network:
         info, network = replace(info, graphs=[]), None
     info = replace(info, task=tagger.task, metric=training.metric, about=about)
@@ -152,7 +153,7 @@ def _finish(
 
 
 def _check(split: Split, settings: Settings, requested: Source | None, metric: str) -> None:
-    """Mistakes in the options show before the graph is indexed."""
+    """Check the options, so that mistakes show before the graph is indexed."""
     labelled = list(split.data.examples)
     LINKERS[settings.model.linker or "exact"]
     if requested == "network":
@@ -170,7 +171,7 @@ def _check(split: Split, settings: Settings, requested: Source | None, metric: s
 
 
 def _graph_of_ids(graphs: Sequence[KnowledgeGraph], split: Split) -> KnowledgeGraph:
-    """Of several, the one that has the most of the labels' ids, or else the first."""
+    """Return the graph that has the most of the labels' ids, or else the first."""
     if len(graphs) == 1:
         return graphs[0]
     advice = "For ids from all of them, merge them with `graph build`."
@@ -182,7 +183,7 @@ def _graph_of_ids(graphs: Sequence[KnowledgeGraph], split: Split) -> KnowledgeGr
     return best
 
 
-def _with_own_ids(split: Split, graph: KnowledgeGraph) -> Split:
+def _with_graph_ids(split: Split, graph: KnowledgeGraph) -> Split:
     labelled = list(split.data.examples)
     resolved = evaluation.with_own_ids([*labelled, *split.dev], graph)
     data = replace(split.data, examples=resolved[: len(labelled)])
@@ -190,7 +191,6 @@ def _with_own_ids(split: Split, graph: KnowledgeGraph) -> Split:
 
 
 def _network_settings(settings: Settings, needs_facts: bool) -> Settings:
-    """Return the settings of the tagger's network."""
     model = settings.model
     if requested_source(settings) is None:
         # The lexicon already knows what one graph links, so only more than that needs a graft.
@@ -201,15 +201,17 @@ def _network_settings(settings: Settings, needs_facts: bool) -> Settings:
     return replace(settings, model=model)
 
 
-def _marked(linker: Tagger, examples: Sequence[Example]) -> list[Example]:
-    marked = []
+def _label_with_linker(linker: Tagger, examples: Sequence[Example]) -> list[Example]:
+    weakly_labelled = []
     with progress("Linking the unlabelled texts", len(examples)) as advance:
         for part in batched(examples, _TEXTS_AT_ONCE):
-            for example, (listed, rows, labels, _) in zip(part, linker.pick(part), strict=True):
-                starts, ends = listed.spans[rows].T.tolist()
-                marked.append(replace(example, label=tuple(map(Span, starts, ends, labels))))
+            for example, one in zip(part, linker.find_spans(part), strict=True):
+                spans = (
+                    Span(*at, label) for at, label in zip(one.offsets, one.labels, strict=True)
+                )
+                weakly_labelled.append(replace(example, label=tuple(spans)))
             advance(len(part))
-    return marked
+    return weakly_labelled
 
 
 def _info_without_network(split: Split, tagger: Tagger, settings: Settings) -> ModelInfo:
@@ -224,14 +226,15 @@ def _info_without_network(split: Split, tagger: Tagger, settings: Settings) -> M
 
 
 def _report(scores: dict[str, dict[str, float]], chosen: Source, how: str) -> None:
-    def in_words(own: dict[str, float]) -> str:
-        return f"{own['f1']:.1f}" + (f" ({own['id_f1']:.1f} with ids)" if "id_f1" in own else "")
+    def describe(row: dict[str, float]) -> str:
+        return f"{row['f1']:.1f}" + (f" ({row['id_f1']:.1f} with ids)" if "id_f1" in row else "")
 
-    log.info(
-        f"F1 by {how}: {listing(f'{_IN_WORDS[v]} {in_words(own)}' for v, own in scores.items())}."
+    by_source = listing(
+        f"{_DESCRIPTIONS[source]} {describe(row)}" for source, row in scores.items()
     )
-    baseline = max(own["f1"] for source, own in scores.items() if source in ("linker", "lexicon"))
+    log.info(f"F1 by {how}: {by_source}.")
+    baseline = max(row["f1"] for source, row in scores.items() if source in ("linker", "lexicon"))
     if chosen == "network" and scores["network"]["f1"] < baseline:
         log.warning("The network is below the linker. Leave out --method to start from the linker.")
     elif chosen in ("linker", "lexicon") and "network" in scores:
-        log.info(f"The network adds nothing, so the model is {_IN_WORDS[chosen]}.")
+        log.info(f"The network adds nothing, so the model is {_DESCRIPTIONS[chosen]}.")
