@@ -97,19 +97,24 @@ def fit(columns: Mapping[str, np.ndarray], loss: Loss, priors: Mapping[str, Prio
     table = np.stack([columns[name] for name in priors], -1).astype(float)
     means, stds, lows, highs = np.array(list(priors.values()), float).T
 
-    # The optimiser converges fastest in units that give each weight about the same curvature.
-    curvatures = np.square(table).reshape(-1, len(means)).sum(0) / 16 + stds**-2
-    units = curvatures**-0.5
+    # The optimiser converges fastest in a basis where the curvature is about the same in every
+    # direction. A bound applies to one weight, so with bounds the weights are only rescaled.
+    rows = table.reshape(-1, len(means))
+    curvature = rows.T @ rows / 16 + np.diag(stds**-2)
+    units = curvature.diagonal() ** -0.5
+    is_bounded = np.isfinite([lows, highs]).any()
+    basis = np.diag(units) if is_bounded else np.linalg.inv(np.linalg.cholesky(curvature)).T
 
     def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = loss(table @ (means + units * steps))
-        deviations = units * steps / stds
-        by_weight = np.tensordot(gradient, table, gradient.ndim) + deviations / stds
-        return value + deviations @ deviations / 2, units * by_weight
+        change = basis @ steps
+        value, gradient = loss(table @ (means + change))
+        deviations = change / stds
+        by_weight = gradient.ravel() @ rows + deviations / stds
+        return value + deviations @ deviations / 2, by_weight @ basis
 
     bounds = Bounds((lows - means) / units, (highs - means) / units)
     steps = minimize(objective, np.zeros(len(means)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    weights = (means + units * steps).round(6).tolist()
+    weights = (means + basis @ steps).round(6).tolist()
     return LinearModel.from_dict(dict(zip(priors, weights, strict=True)))
 
 
