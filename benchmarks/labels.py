@@ -49,7 +49,7 @@ def of_each_class(rows, count, seed):
     by_class = defaultdict(list)
     for row in sample(rows, None, seed):
         by_class[row["labels"][0]].append(row)
-    return [row for own in by_class.values() for row in own[:count]]
+    return [row for group in by_class.values() for row in group[:count]]
 
 
 def texts(rows):
@@ -62,10 +62,11 @@ def frozen(strings):
 
 def ranking_scores(ranked, test):
     """An answer is right when it is among the row's labels."""
-    pairs = [(own[:5], set(row["labels"])) for own, row in zip(ranked, test, strict=True)]
+    pairs = [(labels[:5], set(row["labels"])) for labels, row in zip(ranked, test, strict=True)]
     return {
-        "first": 100 * fmean(own[0] in gold for own, gold in pairs),
-        "r_precision_5": 100 * fmean(len(gold & {*own}) / min(5, len(gold)) for own, gold in pairs),
+        "first": 100 * fmean(labels[0] in gold for labels, gold in pairs),
+        "r_precision_5": 100
+        * fmean(len(gold & {*labels}) / min(5, len(gold)) for labels, gold in pairs),
         "tested": len(test),
     }
 
@@ -76,9 +77,9 @@ def trained(rows, test, **options):
     started = time.process_time()
     model = knowgraft.train(data, **{"task": "classification"} | options)
     seconds = time.process_time() - started
-    said = [prediction.candidates for prediction in model.predict(texts(test), top=5)]
-    scores = ranking_scores([[one["label"] for one in own] for own in said], test)
-    confidence = 100 * fmean(own[0]["confidence"] for own in said)
+    candidates = [prediction.candidates for prediction in model.predict(texts(test), top=5)]
+    scores = ranking_scores([[one["label"] for one in top] for top in candidates], test)
+    confidence = 100 * fmean(top[0]["confidence"] for top in candidates)
     return scores | {"mean_confidence": confidence, "training_cpu": seconds}
 
 
@@ -89,8 +90,10 @@ def peers(rows, test):
     labels = [row["labels"][0] for row in rows]
     svm = make_pipeline(make_union(words, letters), LinearSVC()).fit(texts(rows), labels)
     head = LogisticRegression(C=100, max_iter=1000).fit(frozen(texts(rows)), labels)
-    said = {"svm": svm.predict(texts(test)), "frozen": head.predict(frozen(texts(test)))}
-    return {name: ranking_scores(own[:, None], test)["first"] for name, own in said.items()}
+    predicted = {"svm": svm.predict(texts(test)), "frozen": head.predict(frozen(texts(test)))}
+    return {
+        name: ranking_scores(answers[:, None], test)["first"] for name, answers in predicted.items()
+    }
 
 
 def by_names(taxonomy, test):
@@ -110,7 +113,7 @@ def without_examples(name, taxonomy, test, unlabelled=None, task="classification
 
 
 def with_examples(name, draw, test, **options):
-    """Each arm with the graph, if there is one, and our own arms without it too."""
+    """Run each arm with the graph, if there is one, and knowgraft's arms without it too."""
     for seed in ARGS.seeds:
         rows = draw(seed)
         for arm in ARGS.arms:

@@ -1,6 +1,6 @@
-"""Taggers that the graph teaches, with no labels, a few and all, beside their floors.
+"""Taggers trained with a graph on no labels, a few and all, beside their baselines.
 
-Every run has the defaults. The scores are counted here, apart from `evaluate`'s own.
+Every run has the defaults. The scores are counted here, independently of `evaluate`.
 """
 
 import random
@@ -62,11 +62,13 @@ def measure(data, seed, name, labelled, with_raw):
     result |= {"training_cpu_seconds": time.process_time() - started_cpu}
     tagger = model.predictor.tagger
     result |= scored(corpus, model.predict(test, task="tagging")) | {"voice": tagger.source}
-    for floor, own in tagger.baselines().items():
-        result |= {f"{floor}_{k}": v for k, v in scored(corpus, own(test)).items() if "f1" in k}
-    own_scores = model.evaluate(test, task="tagging")
-    result |= {"evaluate_id_f1": own_scores["id_f1"], "id_accuracy": own_scores["id_accuracy"]}
-    return result | {f"unseen_{key}": value for key, value in own_scores["unseen"].items()}
+    for source, baseline in tagger.baselines().items():
+        result |= {
+            f"{source}_{k}": v for k, v in scored(corpus, baseline(test)).items() if "f1" in k
+        }
+    evaluated = model.evaluate(test, task="tagging")
+    result |= {"evaluate_id_f1": evaluated["id_f1"], "id_accuracy": evaluated["id_accuracy"]}
+    return result | {f"unseen_{key}": value for key, value in evaluated["unseen"].items()}
 
 
 def main():

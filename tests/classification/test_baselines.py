@@ -1,4 +1,4 @@
-"""Linear floors, calibration, thresholds and long texts."""
+"""The linear baselines, calibration, thresholds and long texts."""
 
 import csv
 import random
@@ -11,8 +11,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 import knowgraft
 from knowgraft.classification.classifier import Classifier
+from knowgraft.classification.decoding import to_probabilities
 from knowgraft.classification.training import calibration, ridge
 from knowgraft.data.examples import Example
+from knowgraft.scoring.linear import Prior
 from knowgraft.tasks import TASKS
 
 import helpdesk
@@ -44,7 +46,7 @@ def test_fast_trains_no_network_and_keeps_no_word_of_the_data(encoder, tmp_path)
 
 @pytest.mark.parametrize("few", [100, 0], ids=["kernel", "iterative"])
 def test_the_linear_models_are_ridge_regression(few, monkeypatch):
-    monkeypatch.setattr(ridge, "FEW", few)
+    monkeypatch.setattr(ridge, "MAX_KERNEL_EXAMPLES", few)
     texts = [row["text"] for row in TICKETS]
     features, vocabulary, _ = ridge.tfidf(texts, len(texts), 2, None)
     targets = np.random.default_rng(0).integers(2, size=(len(texts), 2)).astype(np.float32)
@@ -66,9 +68,9 @@ def test_calibration_finds_the_temperature_from_a_sample_of_many_labels():
     draw = np.random.default_rng(0)
     logits = 6 * draw.normal(size=(600, 1000))
     gold = draw.multinomial(1, softmax(logits / 2, 1)).astype(bool)
-    sampled = calibration.Sampled.of(logits, gold)
-    priors, terms = {"a": calibration.Prior(1, 1)}, {"a": sampled.take(logits)}
-    found = calibration.fit_logits(
+    sampled = calibration.LabelSample.of(logits, gold)
+    priors, terms = {"a": Prior(1, 1)}, {"a": sampled.take(logits)}
+    found = calibration.fit_weights(
         terms, priors, sampled.take(gold), sampled.counts, np.ones(600), True
     )
     assert found["a"] == pytest.approx(0.5, abs=0.03)
@@ -79,8 +81,8 @@ def test_calibration_of_several_labels_is_logistic_regression():
     logits = draw.normal(size=(200, 3))
     gold = logits + draw.normal(size=logits.shape) > 1
     terms = {"slope": logits, "constant": np.ones_like(logits)}
-    priors = dict.fromkeys(terms, calibration.Prior(0, 100, None))
-    found = calibration.fit_logits(terms, priors, gold, np.ones(3), np.ones(200), False)
+    priors = dict.fromkeys(terms, Prior(0, 100))
+    found = calibration.fit_weights(terms, priors, gold, np.ones(3), np.ones(200), False)
     wanted = LogisticRegression(C=1e4).fit(logits.reshape(-1, 1), gold.ravel())
     assert [*found.values()] == pytest.approx(
         [wanted.coef_.item(), wanted.intercept_.item()], abs=0.01
@@ -98,8 +100,11 @@ def test_a_rare_class_gets_a_lower_threshold(task):
     examples = [Example(number, ("a",), label) for number, label in enumerate(labels)]
     classifier = Classifier(TASKS[task](["no", "yes"]))
     tuned = calibration.with_thresholds(classifier, examples, logits, "f1")
-    assert 0.05 < tuned.cuts[1] < 0.3
-    assert calibration.score_of(tuned, examples, calibration.chances(tuned, logits), "f1") == 100
+    assert 0.05 < tuned.label_thresholds[1] < 0.3
+    assert (
+        calibration.score_probabilities(tuned, examples, to_probabilities(tuned, logits), "f1")
+        == 100
+    )
 
 
 def long_tickets(count, seed):
@@ -146,8 +151,8 @@ def test_a_prediction_says_that_its_text_was_cut(encoder, serve, tmp_path):
     model = knowgraft.train(rows, encoder=encoder, max_length=8, steps=1, dev_fraction=0)
     texts = ["red", "we " * 20]
     assert [p.truncated for p in model.predict(texts)] == [False, True]
-    said = httpx.post(f"{serve(model)}/predict", json={"inputs": texts}).json()["outputs"]
-    assert [one.get("truncated") for one in said] == [None, True]
+    outputs = httpx.post(f"{serve(model)}/predict", json={"inputs": texts}).json()["outputs"]
+    assert [one.get("truncated") for one in outputs] == [None, True]
     model.predict_to(tmp_path / "p.csv", texts)
     written = csv.DictReader((tmp_path / "p.csv").read_text().splitlines())
     assert [row["truncated"] for row in written] == ["False", "True"]

@@ -131,7 +131,12 @@ def test_examples_add_slang_and_nodes_without_any_stay_in_reach(blend):
     assert answers(model, "zorp today", "vint", "forgotten password") == ["11", "21", "31"]
 
 
-@pytest.mark.parametrize("method", ["plain", "graft", "kelm", "ktnet", "skg", "tdlr", "kbert"])
+SLOW_METHODS = ["kelm", "ktnet", "skg", "tdlr", "kbert"]
+
+
+@pytest.mark.parametrize(
+    "method", ["plain", "graft", *(pytest.param(m, marks=pytest.mark.slow) for m in SLOW_METHODS)]
+)
 @pytest.mark.parametrize("rows", [TICKETS, helpdesk.tagged_tickets(36)], ids=["one", "several"])
 def test_every_method_learns_with_the_graphs_labels(train, method, rows):
     steps = 60 if rows is TICKETS else 150  # several labels long stay at their base rates
@@ -203,7 +208,9 @@ def test_nodes_that_are_added_reworded_or_removed_count_at_once(request, kind):
 
 
 @pytest.mark.parametrize("labels", ["all", "seen"])
-@pytest.mark.parametrize("kind", [{"fast": True}, {}, {"method": "plain"}], ids=str)
+@pytest.mark.parametrize(
+    "kind", [{"fast": True}, pytest.param({}, marks=pytest.mark.slow), {"method": "plain"}], ids=str
+)
 def test_training_goes_on_with_a_new_class(train, tmp_path, labels, kind):
     brisk = BRISK | {"steps": 40}
     train(TICKETS, labels=labels, out=tmp_path / "old", **brisk, **kind)
@@ -266,6 +273,7 @@ def test_explain_shows_the_sentence_that_matched(blend, cli, tmp_path):
     assert "tfidf: 12" in cli(*words).out
 
 
+@pytest.mark.slow
 def test_a_blend_exports_and_follows_its_graph_without_torch(blend, write, tmp_path):
     texts, edited = (
         ["zorp", "warranty repairs"],

@@ -20,7 +20,7 @@ TEXT = "We saw grey fuzz and fire blight. Some wilting is usual."
 RATES = {name: value for name, value in BRISK.items() if name != "dev_fraction"}
 
 
-def said(model, text=TEXT):
+def predicted(model, text=TEXT):
     return [(span["text"], span["id"]) for span in model.predict([text])[0].answer]
 
 
@@ -58,7 +58,7 @@ def test_the_graph_alone_gives_a_tagger(plants, encoder, cli, write, tmp_path):
 
 def test_labels_teach_new_names_and_names_never_to_link(lexicon):
     model = knowgraft.load(lexicon)
-    assert said(model) == [("grey fuzz", "P:3"), ("fire blight", "P:4")]
+    assert predicted(model) == [("grey fuzz", "P:3"), ("fire blight", "P:4")]
     scores = model.evaluate(TEST)
     assert scores["f1"] == scores["id_f1"] == scores["id_accuracy"] == 100
     assert scores["floors"]["linker"]["f1"] < 90
@@ -72,10 +72,10 @@ def test_labels_teach_new_names_and_names_never_to_link(lexicon):
 
 @pytest.mark.parametrize("text", ["grey fuzz", "Grey fuzz spreads.", "Plants with grey fuzz die."])
 def test_a_learnt_name_is_found_in_new_sentences(lexicon, text):
-    assert [id for _, id in said(knowgraft.load(lexicon), text)] == ["P:3"]
+    assert [id for _, id in predicted(knowgraft.load(lexicon), text)] == ["P:3"]
 
 
-@pytest.mark.parametrize("method", ["lexicon", None])
+@pytest.mark.parametrize("method", ["lexicon", pytest.param(None, marks=pytest.mark.slow)])
 def test_an_unseen_name_takes_its_type_from_the_graph(graph, encoder, method):
     seen, unseen = ({name: toy.KIND_OF[name] for name in own} for own in (toy.SEEN, toy.UNSEEN))
     options = {"graphs": graph, "encoder": encoder, "method": method, "steps": 2}
@@ -108,8 +108,11 @@ def test_concepts_unseen_in_training_are_scored_apart(train):
 def test_an_acronym_keeps_the_meaning_that_its_document_gives(lexicon):
     model = knowgraft.load(lexicon)
     text = "We saw {} (FB) today. One bed has FB again."
-    assert said(model, text.format("fire blight")) == [("fire blight", "P:4"), *[("FB", "P:4")] * 2]
-    assert said(model, text.format("flower beds")) == []
+    assert predicted(model, text.format("fire blight")) == [
+        ("fire blight", "P:4"),
+        *[("FB", "P:4")] * 2,
+    ]
+    assert predicted(model, text.format("flower beds")) == []
 
 
 def test_ids_that_the_graph_lacks_are_counted_and_named(train, notes):
@@ -122,14 +125,14 @@ def test_ids_that_the_graph_lacks_are_counted_and_named(train, notes):
 def test_spans_have_ids_when_the_labels_have_none(train):
     rows = [r | {"spans": [s | {"id": None} for s in r["spans"]]} for r in TRAIN]
     model = train(rows, method="lexicon")
-    assert ("fire blight", "P:4") in said(model)
+    assert ("fire blight", "P:4") in predicted(model)
     assert "id_f1" not in model.evaluate(rows)
 
 
-@pytest.mark.parametrize("method", ["lexicon", "plain"])
+@pytest.mark.parametrize("method", ["lexicon", pytest.param("plain", marks=pytest.mark.slow)])
 def test_spans_nest_where_the_labels_do(train, method):
     model = train(garden.documents(24, nested=True), method=method, dev_fraction=0, steps=60)
-    assert said(model, "We saw root rot today.") == [("root rot", "P:2"), ("rot", "P:6")]
+    assert predicted(model, "We saw root rot today.") == [("root rot", "P:2"), ("rot", "P:6")]
 
 
 def test_few_documents_are_all_used_and_cross_validated(train, notes):
@@ -152,12 +155,15 @@ def test_a_named_method_is_its_network_alone_and_is_held_to_the_floors(train, no
     assert "The network is below the linker" in notes.text
 
 
-@pytest.mark.parametrize(("texts", "method"), [(3, "linker"), (12, "linker"), (400, "taught")])
+@pytest.mark.parametrize(
+    ("texts", "method"),
+    [(3, "linker"), (12, "linker"), pytest.param(400, "taught", marks=pytest.mark.slow)],
+)
 def test_with_no_labels_a_network_is_kept_only_if_it_can_follow_the_linker(train, texts, method):
     raw = [f"{row['text']} {n}" for n, row in enumerate(garden.documents(texts, seed=2))]
     model = train(task="tagging", unlabelled=raw)
     assert model.about["method"] == method
-    assert ("fire blight", "P:4") in said(model)
+    assert ("fire blight", "P:4") in predicted(model)
 
 
 def by_context(count, seed):
@@ -191,6 +197,7 @@ def test_the_network_is_kept_where_it_beats_the_lexicon(blended):
     assert scores["id_f1"] > 90 > 75 > scores["floors"]["lexicon"]["id_f1"]
 
 
+@pytest.mark.slow
 def test_a_tagger_exports_and_runs_without_torch(blended, lexicon, tmp_path):
     text = by_context(1, 5)[0]["text"]
     for name, folder in (("blend", blended), ("lexicon", lexicon)):
@@ -225,18 +232,18 @@ def test_an_edited_graph_gives_new_ids_at_once(lexicon, tmp_path):
     model = knowgraft.load(lexicon, graphs=edited)
     model.save(tmp_path / "model")
     for own in (model, knowgraft.load(tmp_path / "model")):
-        found = said(own, "We saw black spot today. One bed has grey fuzz again.")
+        found = predicted(own, "We saw black spot today. One bed has grey fuzz again.")
         assert found == [("black spot", "P:9"), ("grey fuzz", "P:3")]
 
 
 def test_a_tagger_pickles_outlives_its_folder_and_replaces_it(lexicon, tmp_path):
     folder = shutil.copytree(lexicon, tmp_path / "model")
     model = knowgraft.load(folder)
-    expected = said(pickle.loads(pickle.dumps(model)))
+    expected = predicted(pickle.loads(pickle.dumps(model)))
     model.save(folder, force=True)
     model = knowgraft.load(folder)
     shutil.rmtree(folder)
-    assert said(model) == expected
+    assert predicted(model) == expected
 
 
 @pytest.mark.parametrize("text", ["", " \n", "…", "\ud83d leaf rust", "x" * 3000, "a (B) " * 300])
@@ -263,7 +270,9 @@ def test_unsure_spans_can_be_left_out(lexicon):
     assert model.predict([TEXT], min_confidence=surest["confidence"])[0].answer == [surest]
 
 
-@pytest.mark.parametrize("stop", [2, 7, 12, 16])
+@pytest.mark.parametrize(
+    "stop", [2, *(pytest.param(n, marks=pytest.mark.slow) for n in (7, 12, 16))]
+)
 def test_a_run_resumes_from_any_stage_to_the_same_model(train, stop, tmp_path, monkeypatch):
     raw = [row["text"] for row in garden.documents(30, seed=5)]
     options = {"unlabelled": raw, "steps": 3, "checkpoint_seconds": 0, "out": tmp_path / "model"}

@@ -1,1 +1,1 @@
-"""Classifying: the network, linear models and the labels' own texts, and answers from them."""
+"""The classifier, which blends a network, ridge models and matching against the labels' texts."""

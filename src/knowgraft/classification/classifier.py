@@ -1,4 +1,4 @@
-"""Classifier: all that a classifying model knows of its labels, apart from the network."""
+"""The classifier's parts, apart from the network, and how their logits are combined."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,11 +9,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from knowgraft._support.numeric import log_sum_exp
-from knowgraft.classification.anchors import SCALE, anchor_shares
+from knowgraft.classification.anchors import SCALE, anchor_matrix
 from knowgraft.classification.embedding import FrozenReader, FrozenReading
-from knowgraft.classification.linear import LinearModel
+from knowgraft.classification.ridge import RidgeModel
 from knowgraft.classification.zero_shot import LabelMatcher
-from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.tasks.labelling import Labelling, pool_windows
 from knowgraft.tasks.labels.scheme import Scheme
 
@@ -27,16 +26,16 @@ class BaselineOutputs(NamedTuple):
     graph: np.ndarray | None
     """(texts, labels)"""
     linear: dict[str, np.ndarray]
-    """Each linear model's (texts, taught labels)."""
+    """Each ridge model's (texts, trained labels) scores."""
     counts: np.ndarray
-    """(texts or 1, taught labels): the examples that those models had of each."""
+    """(texts or 1, trained labels): how many examples of each label those models had."""
 
 
 class BlendWeights(NamedTuple):
-    """The weights of the network and of the rest, on the labels that have examples."""
+    """The weights of the network and of the baselines, for the labels that have examples."""
 
     network: float = 1.0
-    rest: float = 0.0
+    baseline: float = 0.0
     constant: float = 0.0
 
 
@@ -48,17 +47,17 @@ class Classifier:
     matcher: LabelMatcher | None = None
     taught: dict[str, int] = field(default_factory=dict)
     """How many examples each label had, in the order of the linear models' outputs."""
-    linear: dict[str, LinearModel] = field(default_factory=dict)
+    linear: dict[str, RidgeModel] = field(default_factory=dict)
     popularity: dict[str, float] = field(default_factory=dict)
-    """How far unlabelled texts favour a label, as a logarithm."""
+    """The log of how much more than the average label each label fits the unlabelled texts."""
     weights: dict[str, float] = field(default_factory=dict)
-    """Of the terms of `rest_logits`. It is empty where the network answers alone."""
+    """The weights of the terms of `baseline_logits`. Empty if the network answers alone."""
     anchors: Sequence[str] = ()
     """Empty unless the network's head takes its labels from the graph."""
     blend_weights: BlendWeights = BlendWeights()
     threshold: float = 0.5
     thresholds: dict[str, float] = field(default_factory=dict)
-    """Of the labels that have their own. Of two classes, one may."""
+    """Overrides of `threshold`, by label. A binary classifier may have them too."""
     never_empty: bool = False
 
     @property
@@ -69,57 +68,61 @@ class Classifier:
         self,
         inputs: Sequence[tuple[str, ...]],
         outputs: Sequence[list[np.ndarray]],
-        deep: bool = True,
+        use_descendants: bool = True,
     ) -> np.ndarray:
-        """(inputs, labels). `outputs` are the network's, for each input's windows."""
-        rest = (
-            self.rest_logits(self.baseline_outputs(inputs, deep), self.weights)
-            if self.weights
-            else None
+        """Return (inputs, labels) logits. `outputs` are the network's, for each input's windows."""
+        baseline = None
+        if self.weights:
+            baseline = self.baseline_logits(
+                self.baseline_outputs(inputs, use_descendants), self.weights
+            )
+        return self.blend_logits(
+            baseline, self.network_logits(outputs) if self.needs_network else None
         )
-        return self.blended(rest, self.network_logits(outputs) if self.needs_network else None)
 
     def baseline_outputs(
-        self, inputs: Sequence[tuple[str, ...]], deep: bool = True, cached: bool = False
+        self, inputs: Sequence[tuple[str, ...]], use_descendants: bool = True, cached: bool = False
     ) -> BaselineOutputs:
-        reading = self.reader.read(inputs, cached) if self.reader else None
+        embeddings = self.reader.read(inputs, cached) if self.reader else None
         linear = {}
         if model := self.linear.get(TFIDF):
             linear[TFIDF] = model.tfidf([*map("\n".join, inputs)]) @ model.weights
-        if reading and (model := self.linear.get(FROZEN)):
-            linear[FROZEN] = reading.features @ model.weights
-        graph = self.graph_logits(reading, deep) if reading and self.matcher else None
+        if embeddings and (model := self.linear.get(FROZEN)):
+            linear[FROZEN] = embeddings.features @ model.weights
+        graph = (
+            self.graph_logits(embeddings, use_descendants) if embeddings and self.matcher else None
+        )
         return BaselineOutputs(len(inputs), graph, linear, np.array([list(self.taught.values())]))
 
-    def graph_logits(self, reading: FrozenReading, deep: bool = True) -> np.ndarray:
-        """Where labels do not exclude each other, the log odds of each one's share."""
+    def graph_logits(self, embeddings: FrozenReading, use_descendants: bool = True) -> np.ndarray:
+        """Return the label matcher's logits. For a multilabel task, they are its softmax's log
+        odds.
+        """
         assert self.matcher is not None
-        scores = self.matcher.scores(reading, deep)
+        scores = self.matcher.scores(embeddings, use_descendants)
         if self.task.is_exclusive:
             return scores
         scores = scores - log_sum_exp(scores)
         return scores - np.log1p(1e-4 - np.exp(scores))
 
-    def rest_logits(
-        self, baseline_outputs: BaselineOutputs, weights: Mapping[str, float]
-    ) -> np.ndarray:
-        """A weighted sum of all that is known without the network."""
-        shape = baseline_outputs.size, len(self.task.labels)
+    def baseline_logits(self, outputs: BaselineOutputs, weights: Mapping[str, float]) -> np.ndarray:
+        """Return the weighted sum of all the terms that need no network."""
+        shape = outputs.size, len(self.task.labels)
         logits = np.full(shape, weights.get("constant", 0), np.float32)
-        if baseline_outputs.graph is not None and GRAPH in weights:
-            logits += weights[GRAPH] * baseline_outputs.graph
+        if outputs.graph is not None and GRAPH in weights:
+            logits += weights[GRAPH] * outputs.graph
         if self.popularity and "popularity" in weights:
             logits += weights["popularity"] * self._popularity
-        columns, places = self._taught_places
-        if not len(places):
+        columns, indices = self._trained_indices
+        if not len(indices):
             return logits
-        own = weights.get("taught", 0) * (baseline_outputs.counts > 0)
-        own = own + weights.get("count", 0) * np.log1p(baseline_outputs.counts)
-        for name, scores in baseline_outputs.linear.items():
-            own = own + weights.get(name, 0) * scores
-        logits[:, places] += own[:, columns]
-        if baseline_outputs.linear:
-            mean = np.array(list(baseline_outputs.linear.values()), np.float32).mean(0)[:, columns]
+        of_trained = weights.get("taught", 0) * (outputs.counts > 0)
+        of_trained = of_trained + weights.get("count", 0) * np.log1p(outputs.counts)
+        for name, scores in outputs.linear.items():
+            of_trained = of_trained + weights.get(name, 0) * scores
+        logits[:, indices] += of_trained[:, columns]
+        if outputs.linear:
+            mean = np.array(list(outputs.linear.values()), np.float32).mean(0)[:, columns]
             if "rivals" in weights:
                 logits -= weights["rivals"] * mean.max(1, keepdims=True)
             if self.scheme and weights.get("relatives"):
@@ -127,47 +130,40 @@ class Classifier:
         return logits
 
     def network_logits(self, outputs: Sequence[list[np.ndarray]]) -> np.ndarray:
-        logits = np.array([window for own in outputs for window in own])
+        logits = np.array([window for windows in outputs for window in windows])
         if self.anchors:
             assert self.matcher is not None
-            vectors, numbers = np.split(logits, [-len(self.anchors)], axis=1)
-            logits = (SCALE * vectors) @ self.matcher.label_vectors.T + numbers @ self.shares.T
+            vectors, anchor_scores = np.split(logits, [-len(self.anchors)], axis=1)
+            logits = (
+                SCALE * vectors
+            ) @ self.matcher.label_vectors.T + anchor_scores @ self.anchor_weights.T
         if len(logits) == len(outputs):
             return logits
-        ends = np.cumsum([len(own) for own in outputs])
+        ends = np.cumsum([len(windows) for windows in outputs])
         return np.array([*map(pool_windows, np.split(logits, ends[:-1]))])
 
-    def blended(self, rest: np.ndarray | None, network: np.ndarray | None) -> np.ndarray:
-        """The network has a say only among the labels that it has had examples of.
+    def blend_logits(self, baseline: np.ndarray | None, network: np.ndarray | None) -> np.ndarray:
+        """Combine the baselines' logits with the network's, for the labels that have examples.
 
-        So a label with none keeps the chance that the graph's text gives it.
+        A label with no example keeps the probability that the graph's text gives it.
         """
-        blend_weights, places = self.blend_weights, self.taught_places
-        if rest is None or network is None:
-            alone = (
-                rest
-                if network is None
-                else blend_weights.network * network + blend_weights.constant
-            )
-            assert alone is not None
-            return alone
-        logits, taught = rest.copy(), rest[:, places]
+        if network is None:
+            assert baseline is not None
+            return baseline
+        weights, indices = self.blend_weights, self.trained_indices
+        if baseline is None:
+            return weights.network * network + weights.constant
+        logits, trained = baseline.copy(), baseline[:, indices]
         blend = (
-            blend_weights.rest * taught
-            + blend_weights.network * network[:, places]
-            + blend_weights.constant
+            weights.baseline * trained + weights.network * network[:, indices] + weights.constant
         )
         if self.task.is_exclusive:
-            blend += log_sum_exp(taught) - log_sum_exp(blend)
-        logits[:, places] = blend
+            blend += log_sum_exp(trained) - log_sum_exp(blend)
+        logits[:, indices] = blend
         return logits
 
-    def for_graph(self, graph: KnowledgeGraph) -> "Classifier":
-        assert self.scheme is not None
-        return self.for_scheme(self.scheme.for_graph(graph))
-
     def for_scheme(self, scheme: Scheme) -> "Classifier":
-        """What was learnt is kept by label, so it outlasts a change of the labels' order."""
+        """Adapt to new labels. What was learnt is kept by label, so their order may change."""
         matcher = self.matcher
         if matcher and self.scheme and self.reader:
             matcher = matcher.for_scheme(self.scheme, scheme, self.reader)
@@ -177,30 +173,32 @@ class Classifier:
         return replace(self, task=task, scheme=scheme, matcher=matcher, thresholds=thresholds)
 
     @property
-    def taught_places(self) -> np.ndarray:
-        return self._taught_places[1]
+    def trained_indices(self) -> np.ndarray:
+        return self._trained_indices[1]
 
     @cached_property
-    def shares(self) -> csr_array:
+    def anchor_weights(self) -> csr_array:
         assert self.scheme is not None
-        return anchor_shares(self.scheme, self.anchors)
+        return anchor_matrix(self.scheme, self.anchors)
 
     @cached_property
-    def cuts(self) -> np.ndarray:
+    def label_thresholds(self) -> np.ndarray:
         """Each label's threshold."""
         return np.array([self.thresholds.get(label, self.threshold) for label in self.task.labels])
 
     @cached_property
-    def _taught_places(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of the taught labels that the scheme still has: their places there, and in it."""
-        places = np.array([self.task.places.get(label, -1) for label in self.taught], int)
-        return np.flatnonzero(places >= 0), places[places >= 0]
+    def _trained_indices(self) -> tuple[np.ndarray, np.ndarray]:
+        """For the trained labels that the task still has: their ridge columns and task indices."""
+        indices = np.array([self.task.places.get(label, -1) for label in self.taught], int)
+        return np.flatnonzero(indices >= 0), indices[indices >= 0]
 
     @cached_property
     def _relatives(self) -> csr_array:
-        """(taught labels, labels): 1 between parents, children and siblings."""
+        """(trained labels, labels): 1 between parents, children and siblings."""
         assert self.scheme is not None
-        return (self.scheme.parent_matrix[self.taught_places] @ self.scheme.parent_matrix.T).sign()
+        return (
+            self.scheme.parent_matrix[self.trained_indices] @ self.scheme.parent_matrix.T
+        ).sign()
 
     @cached_property
     def _popularity(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""From a classifier's logits to answers that people can act on."""
+"""Turning a classifier's logits into predictions."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +11,7 @@ from knowgraft.data.examples import Example
 from knowgraft.network.protocol import DecodeOptions
 from knowgraft.tasks.base import LabelCandidate, Prediction
 
-_CANDIDATES, _PROBABILITIES, _FEW_LABELS = 5, 10, 50
+_DEFAULT_TOP, _MIN_PROBABILITIES, _FEW_LABELS = 5, 10, 50
 _SCORES_AT_ONCE = 2**21
 
 
@@ -20,24 +20,24 @@ def classify(
     examples: Sequence[Example],
     outputs: Sequence[list[np.ndarray]],
     options: DecodeOptions,
-    deep: bool = True,
+    use_descendants: bool = True,
 ) -> list[Prediction]:
     predictions: list[Prediction] = []
-    for part in portions(classifier, len(examples)):
+    for part in batch_slices(classifier, len(examples)):
         inputs = [*map(classifier.task.wording, examples[part])]
-        logits = classifier.logits(inputs, outputs[part], deep)
+        logits = classifier.logits(inputs, outputs[part], use_descendants)
         predictions += answers(classifier, examples[part], logits, options)
     return predictions
 
 
-def portions(classifier: Classifier, count: int) -> Iterator[slice]:
-    """So few texts at a time that their scores for a large scheme fit the processor's cache."""
+def batch_slices(classifier: Classifier, count: int) -> Iterator[slice]:
+    """Yield batches so small that their scores for a large scheme fit the processor's cache."""
     matcher = classifier.matcher
     size = max(32, _SCORES_AT_ONCE // len(matcher.nodes if matcher else classifier.task.labels))
     return slices(count, size)
 
 
-def chances(classifier: Classifier, logits: np.ndarray) -> np.ndarray:
+def to_probabilities(classifier: Classifier, logits: np.ndarray) -> np.ndarray:
     logits = logits.astype(np.float64) if logits.shape[1] <= _FEW_LABELS else logits
     return softmax(logits, 1) if classifier.task.is_exclusive else expit(logits)
 
@@ -45,75 +45,93 @@ def chances(classifier: Classifier, logits: np.ndarray) -> np.ndarray:
 def answers(
     classifier: Classifier, examples: Sequence[Example], logits: np.ndarray, options: DecodeOptions
 ) -> list[Prediction]:
-    rows = zip(examples, chances(classifier, logits), strict=True)
-    return [_answer(classifier, example, shares, options) for example, shares in rows]
+    rows = zip(examples, to_probabilities(classifier, logits), strict=True)
+    return [_answer(classifier, example, row, options) for example, row in rows]
 
 
-def chosen(classifier: Classifier, shares: np.ndarray) -> list[int]:
-    """The labels of an answer, before any confidence is asked of it."""
+def predicted_indices(classifier: Classifier, probabilities: np.ndarray) -> list[int]:
+    """Return the indices of the predicted labels, before `min_confidence` is applied."""
     if classifier.task.is_exclusive:
-        return [int((shares - classifier.cuts if classifier.thresholds else shares).argmax())]
-    places = np.flatnonzero(shares > classifier.cuts).tolist()
-    return places or ([int(shares.argmax())] if classifier.never_empty else [])
+        return [
+            int(
+                (
+                    probabilities - classifier.label_thresholds
+                    if classifier.thresholds
+                    else probabilities
+                ).argmax()
+            )
+        ]
+    indices = np.flatnonzero(probabilities > classifier.label_thresholds).tolist()
+    return indices or ([int(probabilities.argmax())] if classifier.never_empty else [])
 
 
 def _answer(
-    classifier: Classifier, example: Example, shares: np.ndarray, options: DecodeOptions
+    classifier: Classifier, example: Example, probabilities: np.ndarray, options: DecodeOptions
 ) -> Prediction:
     labels, scheme = classifier.task.labels, classifier.scheme
-    by_id, places = bool(scheme and scheme.by_id), chosen(classifier, shares)
-    prediction, listed = Prediction(example.id, None), (options.top or _CANDIDATES * by_id)
-    best = _likeliest(shares, max(listed, _PROBABILITIES)) if listed else []
+    by_id, indices = bool(scheme and scheme.by_id), predicted_indices(classifier, probabilities)
+    prediction, top_count = Prediction(example.id, None), (options.top or _DEFAULT_TOP * by_id)
+    best = _likeliest(probabilities, max(top_count, _MIN_PROBABILITIES)) if top_count else []
     if by_id and len(labels) > _FEW_LABELS and options.top != 0:
-        shown = sorted({*best, *places}, key=lambda place: -shares[place])
-        prediction.probabilities = {labels[place]: float(shares[place]) for place in shown}
+        shown = sorted({*best, *indices}, key=lambda index: -probabilities[index])
+        prediction.probabilities = {labels[index]: float(probabilities[index]) for index in shown}
         prediction.is_partial = True
     else:
-        prediction.probabilities = dict(zip(labels, shares.tolist(), strict=True))
-    if listed:
-        prediction.candidates = [candidate(classifier, at, shares[at]) for at in best[:listed]]
+        prediction.probabilities = dict(zip(labels, probabilities.tolist(), strict=True))
+    if top_count:
+        prediction.candidates = [
+            _candidate(classifier, at, probabilities[at]) for at in best[:top_count]
+        ]
     if not classifier.task.is_exclusive:
-        prediction.answer = [labels[at] for at in places if shares[at] >= options.min_confidence]
+        prediction.answer = [
+            labels[at] for at in indices if probabilities[at] >= options.min_confidence
+        ]
         return prediction
-    (place,) = places
-    answer: str | None = labels[place]
-    name, confidence = scheme.names[place] if scheme and listed else None, float(shares[place])
+    (index,) = indices
+    answer: str | None = labels[index]
+    name, confidence = (
+        scheme.names[index] if scheme and top_count else None,
+        float(probabilities[index]),
+    )
     if confidence < options.min_confidence:
-        answer, name, confidence = _backed_off(classifier, shares, place, options.min_confidence)
+        answer, name, confidence = _back_off(
+            classifier, probabilities, index, options.min_confidence
+        )
     prediction.answer, prediction.name = answer, name
-    prediction.confidence = confidence if listed or options.min_confidence else None
+    prediction.confidence = confidence if top_count or options.min_confidence else None
     return prediction
 
 
-def candidate(classifier: Classifier, place: int, confidence: float) -> LabelCandidate:
-    label, scheme = classifier.task.labels[place], classifier.scheme
-    id, name = (scheme.ids[place], scheme.names[place]) if scheme else (None, label)
+def _candidate(classifier: Classifier, index: int, confidence: float) -> LabelCandidate:
+    label, scheme = classifier.task.labels[index], classifier.scheme
+    id, name = (scheme.ids[index], scheme.names[index]) if scheme else (None, label)
     return {"label": label, "id": id, "name": name, "confidence": float(confidence)}
 
 
-def _likeliest(shares: np.ndarray, count: int) -> list[int]:
-    places = np.sort(np.argpartition(-shares, min(count, len(shares)) - 1)[:count])
-    return places[np.argsort(-shares[places], kind="stable")].tolist()
+def _likeliest(probabilities: np.ndarray, count: int) -> list[int]:
+    indices = np.sort(np.argpartition(-probabilities, min(count, len(probabilities)) - 1)[:count])
+    return indices[np.argsort(-probabilities[indices], kind="stable")].tolist()
 
 
-def _backed_off(
-    classifier: Classifier, shares: np.ndarray, place: int, least: float
+def _back_off(
+    classifier: Classifier, probabilities: np.ndarray, index: int, min_confidence: float
 ) -> tuple[str | None, str | None, float]:
-    """The narrowest ancestor whose labels together are sure enough, its name, and how sure.
+    """Return the narrowest ancestor whose labels together reach `min_confidence`.
 
-    Where answers are as the data spells them, only an ancestor that is a label will do.
+    The result is the answer, its name and its confidence. If labels are spelt as in the data, and
+    not as ids, the ancestor must be a label too.
     """
-    abstention = None, None, float(shares[place])
+    abstention = None, None, float(probabilities[index])
     if (scheme := classifier.scheme) is None:
         return abstention
-    columns = scheme.ancestor_matrix[[place]].indices
-    masses, nodes = (shares @ scheme.ancestor_matrix)[columns], scheme.lineage.nodes[columns]
-    nearness = scheme.lineage.nearness[[place]].toarray()[0, columns]
-    is_fit = (masses >= least) & (nodes != scheme.nodes[place])
-    is_fit &= scheme.by_id | np.isin(nodes, scheme.nodes)
-    if not is_fit.any():
+    columns = scheme.ancestor_matrix[[index]].indices
+    masses, nodes = (probabilities @ scheme.ancestor_matrix)[columns], scheme.lineage.nodes[columns]
+    nearness = scheme.lineage.nearness[[index]].toarray()[0, columns]
+    is_eligible = (masses >= min_confidence) & (nodes != scheme.nodes[index])
+    is_eligible &= scheme.by_id | np.isin(nodes, scheme.nodes)
+    if not is_eligible.any():
         return abstention
-    best = min(np.flatnonzero(is_fit), key=lambda at: (-nearness[at], masses[at]))
+    best = min(np.flatnonzero(is_eligible), key=lambda at: (-nearness[at], masses[at]))
     entity = scheme.graph.entity(nodes[best])
     answer = entity.id if scheme.by_id else scheme.labels[np.argmax(scheme.nodes == nodes[best])]
     return answer, entity.label, min(float(masses[best]), 1.0)

@@ -1,4 +1,4 @@
-"""Texts as the frozen encoder reads them: whole, a window at a time."""
+"""Embedding texts of any length with the frozen encoder, a window at a time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,18 +16,18 @@ from knowgraft.tasks.encoding.rows import RowEncoder
 
 class FrozenReading(NamedTuple):
     texts: list[str]
-    """A pair is joined."""
+    """The two texts of a pair are joined by a newline."""
     windows: np.ndarray
     """The vector of each window of each text."""
     starts: np.ndarray
-    """Each text's first window."""
+    """The index of each text's first window."""
     features: np.ndarray
     """One row for each text, for a linear model."""
 
     def take(self, rows: np.ndarray) -> "FrozenReading":
         sizes = np.diff(self.starts, append=len(self.windows))[rows]
-        owners, places = ragged.spread(sizes)
-        windows = self.windows[self.starts[rows][owners] + places]
+        owners, offsets = ragged.spread(sizes)
+        windows = self.windows[self.starts[rows][owners] + offsets]
         texts = [self.texts[row] for row in rows]
         return FrozenReading(texts, windows, np.cumsum(sizes) - sizes, self.features[rows])
 
@@ -40,19 +40,21 @@ class FrozenReader:
     def vectors(
         self, texts: Sequence[str], cached: bool = False, role: TextRole = "document"
     ) -> np.ndarray:
-        """Of texts that fit one window. `cached` keeps them on disk, for later runs."""
-        distinct = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-        most = self.tokens.max_length
+        """Embed texts that fit one window. `cached` keeps the vectors on disk, for later runs."""
+        distinct = {text: index for index, text in enumerate(dict.fromkeys(texts))}
+        max_length = self.tokens.max_length
         if cached:
-            vectors = cached_vectors(self.encoder, list(distinct), most, role)
+            vectors = cached_vectors(self.encoder, list(distinct), max_length, role)
         else:
-            vectors = self.encoder(list(distinct), most, role)
+            vectors = self.encoder(list(distinct), max_length, role)
         return vectors[[distinct[text] for text in texts]]
 
     def read(self, inputs: Sequence[tuple[str, ...]], cached: bool = False) -> FrozenReading:
         windows = [self._windows(text) for texts in inputs for text in texts]
         starts = np.cumsum([0, *map(len, windows[:-1])])
-        vectors = self.vectors([window for own in windows for window in own], cached, "query")
+        vectors = self.vectors(
+            [window for of_text in windows for window in of_text], cached, "query"
+        )
         features, sides = unit(np.add.reduceat(vectors, starts)), len(inputs[0])
         if sides == 2:
             one, other = features[::2], features[1::2]
@@ -62,4 +64,8 @@ class FrozenReader:
     def _windows(self, text: str) -> list[str]:
         rows = self.tokens.cover(text)
         extents = [row.offsets[row.segments > 0] for row in rows]
-        return [text] if len(rows) == 1 else [text[own[0, 0] : own[-1, 1]] for own in extents]
+        return (
+            [text]
+            if len(rows) == 1
+            else [text[offsets[0, 0] : offsets[-1, 1]] for offsets in extents]
+        )

@@ -1,4 +1,4 @@
-"""A classifier's scores beyond right and wrong: its ranking, its confidence and its mistakes."""
+"""A classifier's scores on ranking and calibration, and its commonest mistakes."""
 
 import heapq
 from collections import Counter
@@ -21,36 +21,38 @@ _CONFIDENCES = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _BINS, _CONFUSIONS, _WRONG = 10, 10, 50
 
 
-class Judged(NamedTuple):
+class Result(NamedTuple):
     example: Example
     gold: set[str]
-    said: dict[str, float]
-    """The answer's labels, with their probabilities."""
+    predicted: dict[str, float]
+    """The predicted labels, with their probabilities."""
     ranked: list[str]
 
 
 def label_scores(
     classifier: Classifier, examples: Sequence[Example], predictions: Sequence[Prediction]
 ) -> Scores:
-    task, scheme, judged = classifier.task, classifier.scheme, []
+    task, scheme, results = classifier.task, classifier.scheme, []
     for example, prediction in zip(examples, predictions, strict=True):
-        shares = prediction.probabilities
-        said = [prediction.answer] if task.is_exclusive else prediction.answer
-        ranked = heapq.nlargest(max(_RANKS), shares, key=shares.__getitem__)
+        probabilities = prediction.probabilities
+        predicted = [prediction.answer] if task.is_exclusive else prediction.answer
+        ranked = heapq.nlargest(max(_RANKS), probabilities, key=probabilities.__getitem__)
         gold = set(task.classes(example))
-        judged.append(Judged(example, gold, {name: shares[name] for name in said}, ranked))
+        results.append(
+            Result(example, gold, {name: probabilities[name] for name in predicted}, ranked)
+        )
     names = dict(zip(task.labels, scheme.names, strict=True)) if scheme else {}
-    scores = ranking_scores(judged)
+    scores = ranking_scores(results)
     if scheme and scheme.lineage.nearness.nnz > np.count_nonzero(scheme.nodes >= 0):
-        scores["hierarchical_f1"] = hierarchical_f1(scheme, judged)
+        scores["hierarchical_f1"] = hierarchical_f1(scheme, results)
     if scheme and scheme.by_id:
-        scores |= _unseen_scores(judged, set(classifier.taught))
-    return scores | _confidence_scores(judged) | _mistakes(judged, names)
+        scores |= _unseen_scores(results, set(classifier.taught))
+    return scores | _confidence_scores(results) | _mistakes(results, names)
 
 
-def ranking_scores(judged: Sequence[Judged]) -> Scores:
-    """Means over the examples with a label. R-precision at 1 is the first answer's accuracy."""
-    scores, labelled = {}, [one for one in judged if one.gold]
+def ranking_scores(results: Sequence[Result]) -> Scores:
+    """Average recall and R-precision over the labelled examples. The latter at 1 is accuracy."""
+    scores, labelled = {}, [one for one in results if one.gold]
     for k in _RANKS if labelled else ():
         hits = [(len(one.gold.intersection(one.ranked[:k])), len(one.gold)) for one in labelled]
         scores[f"recall_at_{k}"] = 100 * fmean(right / wanted for right, wanted in hits)
@@ -60,32 +62,32 @@ def ranking_scores(judged: Sequence[Judged]) -> Scores:
     return scores
 
 
-def hierarchical_f1(scheme: Scheme, judged: Sequence[Judged]) -> float:
-    """Micro F1 of the labels with all their ancestors, so that a near miss earns something."""
-    table, places = (
-        scheme.ancestor_matrix,
-        {label: place for place, label in enumerate(scheme.labels)},
-    )
+def hierarchical_f1(scheme: Scheme, results: Sequence[Result]) -> float:
+    """Return the micro F1 of the labels with all their ancestors, which rewards near misses."""
+    table = scheme.ancestor_matrix
+    rows = {label: row for row, label in enumerate(scheme.labels)}
 
     def with_ancestors(labels: Sequence[str]) -> set[int | str]:
         found: set[int | str] = set()
         for label in labels:
-            at = places.get(label)
-            own = [] if at is None else table.indices[table.indptr[at] : table.indptr[at + 1]]
-            found.update(own if len(own) else [label])
+            at = rows.get(label)
+            ancestors = [] if at is None else table.indices[table.indptr[at] : table.indptr[at + 1]]
+            found.update(ancestors if len(ancestors) else [label])
         return found
 
-    pairs = [(with_ancestors([*one.gold]), with_ancestors([*one.said])) for one in judged]
-    counts = np.sum([(len(gold & said), len(said), len(gold)) for gold, said in pairs], 0)
+    pairs = [(with_ancestors([*one.gold]), with_ancestors([*one.predicted])) for one in results]
+    counts = np.sum(
+        [(len(gold & predicted), len(predicted), len(gold)) for gold, predicted in pairs], 0
+    )
     return f_scores(*counts.tolist())["f1"]
 
 
-def _unseen_scores(judged: Sequence[Judged], taught: set[str]) -> Scores:
-    """On the labels that training had no example of."""
-    unseen = [one._replace(gold=one.gold - taught) for one in judged if one.gold - taught]
+def _unseen_scores(results: Sequence[Result], trained: set[str]) -> Scores:
+    """Score the labels that training had no example of."""
+    unseen = [one._replace(gold=one.gold - trained) for one in results if one.gold - trained]
     if not unseen:
         return {"unseen_examples": 0}
-    right = sum(len(one.gold.intersection(one.said)) for one in unseen)
+    right = sum(len(one.gold.intersection(one.predicted)) for one in unseen)
     return {
         "unseen_examples": len(unseen),
         "unseen_recall": 100 * right / sum(len(one.gold) for one in unseen),
@@ -93,25 +95,25 @@ def _unseen_scores(judged: Sequence[Judged], taught: set[str]) -> Scores:
     }
 
 
-def _confidence_scores(judged: Sequence[Judged]) -> Scores:
-    """Of the labels that were answered. Coverage is the share of the examples that keep one."""
-    answers = [
-        (number, share, name in one.gold)
-        for number, one in enumerate(judged)
-        for name, share in one.said.items()
+def _confidence_scores(results: Sequence[Result]) -> Scores:
+    """Score the predicted labels' confidence. Coverage is the share of examples that keep one."""
+    rows = [
+        (number, probability, name in one.gold)
+        for number, one in enumerate(results)
+        for name, probability in one.predicted.items()
     ]
-    if not answers:
+    if not rows:
         return {}
-    owners, shares, is_right = map(np.array, zip(*answers, strict=True))
-    bins = (shares * _BINS).astype(int).clip(max=_BINS - 1)
-    gap = np.abs(np.bincount(bins, shares - is_right)).sum() / len(shares)
+    owners, probabilities, is_right = map(np.array, zip(*rows, strict=True))
+    bins = (probabilities * _BINS).astype(int).clip(max=_BINS - 1)
+    gap = np.abs(np.bincount(bins, probabilities - is_right)).sum() / len(probabilities)
     coverage = {
-        f"{least:g}": {
-            "coverage": 100 * len(set(owners[kept])) / len(judged),
+        f"{threshold:g}": {
+            "coverage": 100 * len(set(owners[kept])) / len(results),
             "precision": 100 * float(is_right[kept].mean()),
         }
-        for least in _CONFIDENCES
-        if (kept := shares >= least).any()
+        for threshold in _CONFIDENCES
+        if (kept := probabilities >= threshold).any()
     }
     return {"calibration_error": round(100 * float(gap), 1), "coverage": coverage}
 
@@ -120,36 +122,38 @@ def _as_shown(example: Example) -> str:
     return target_spans.tagged(example) if example.marked else " | ".join(example.texts)
 
 
-def _mistakes(judged: Sequence[Judged], names: dict[str, str]) -> Scores:
-    """The commonest confusions, and the wrong answers that the model was surest of."""
+def _mistakes(results: Sequence[Result], names: dict[str, str]) -> Scores:
+    """List the commonest confusions, and the most confident wrong answers."""
 
-    def in_words(label: str) -> str:
+    def describe(label: str) -> str:
         return label if names.get(label, label) == label else f"{label} ({names[label]})"
 
-    def surest_error(one: Judged) -> float:
-        return round(max((p for name, p in one.said.items() if name not in one.gold), default=0), 2)
+    def error_confidence(one: Result) -> float:
+        return round(
+            max((p for name, p in one.predicted.items() if name not in one.gold), default=0), 2
+        )
 
-    wrong = [one for one in judged if one.gold != one.said.keys()]
+    wrong = [one for one in results if one.gold != one.predicted.keys()]
     pairs = Counter(
         (missed, added)
         for one in wrong
-        for missed in sorted(one.gold.difference(one.said))
-        for added in one.said
+        for missed in sorted(one.gold.difference(one.predicted))
+        for added in one.predicted
         if added not in one.gold
     )
     return {
         "confusions": [
-            {"label": in_words(missed), "answer": in_words(added), "count": count}
+            {"label": describe(missed), "answer": describe(added), "count": count}
             for (missed, added), count in pairs.most_common(_CONFUSIONS)
         ],
         "wrong": [
             {
                 "id": one.example.id,
                 "text": shorten(_as_shown(one.example)),
-                "label": ", ".join(map(in_words, sorted(one.gold))),
-                "answer": ", ".join(map(in_words, one.said)),
-                "confidence": surest_error(one),
+                "label": ", ".join(map(describe, sorted(one.gold))),
+                "answer": ", ".join(map(describe, one.predicted)),
+                "confidence": error_confidence(one),
             }
-            for one in heapq.nlargest(_WRONG, wrong, key=surest_error)
+            for one in heapq.nlargest(_WRONG, wrong, key=error_confidence)
         ],
     }

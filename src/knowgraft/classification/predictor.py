@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from knowgraft._support.files import atomic
-from knowgraft.classification import explanation, files
+from knowgraft.classification import explanation, storage
 from knowgraft.classification.classifier import Classifier
 from knowgraft.classification.decoding import classify
 from knowgraft.classification.evaluation import label_scores
@@ -57,7 +57,7 @@ class ClassifierPredictor:
     @property
     def encoders(self) -> Mapping[Path, SentenceEncoder]:
         reader = self.classifier.reader
-        return {Path(files.FOLDER, files.ENCODER): reader.encoder} if reader else {}
+        return {Path(storage.FOLDER, storage.ENCODER): reader.encoder} if reader else {}
 
     def predict(
         self,
@@ -75,8 +75,8 @@ class ClassifierPredictor:
         (prediction,) = self.predict([example], outputs=[output])
         return measure(self, example, output, prediction) | {
             "labels": explanation.matched_labels(self.classifier, example, prediction),
-            "members": explanation.members(self.classifier, example, output.logits),
-            "telling_words": explanation.telling_words(self.classifier, example, prediction),
+            "members": explanation.member_answers(self.classifier, example, output.logits),
+            "telling_words": explanation.top_words(self.classifier, example, prediction),
         }
 
     def extra_scores(
@@ -90,7 +90,7 @@ class ClassifierPredictor:
         if self.scheme:
             graph = graphs[self.info.graph_number(self.scheme.graph)]
             if graph is not self.scheme.graph:
-                classifier = classifier.for_graph(graph)
+                classifier = classifier.for_scheme(self.scheme.for_graph(graph))
         info = replace(self.info, task=classifier.task, graphs=graphs)
         network = network and network.with_info(info)
         return replace(self, info=info, classifier=classifier, network=network)
@@ -100,14 +100,14 @@ class ClassifierPredictor:
         return replace(self, network=network, use_descendants=False)
 
     def save(self, folder: Path, export: str | None = None) -> None:
-        with atomic.new_folder(folder / files.FOLDER, files.MANIFEST, force=True) as draft:
-            files.write(draft, self.classifier, self.info)
+        with atomic.new_folder(folder / storage.FOLDER, storage.MANIFEST, force=True) as draft:
+            storage.write(draft, self.classifier, self.info)
         save_shared_files(self, folder, export, "classifier")
 
     @classmethod
     def load(cls, folder: Path, processor: Processor, options: LoadOptions) -> Self:
         with atomic.reading(folder, "model"):
-            classifier = files.read(folder / files.FOLDER, processor.info)
+            classifier = storage.read(folder / storage.FOLDER, processor.info)
         if classifier.reader:
             classifier.reader.encoder.device = options.device
         if not classifier.needs_network:

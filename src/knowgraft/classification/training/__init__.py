@@ -1,1 +1,1 @@
-"""Training a classifier: linear floors, the graph's labels, blends and thresholds."""
+"""Training a classifier: its baselines, its network, their blend and its thresholds."""

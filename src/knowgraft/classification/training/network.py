@@ -11,7 +11,7 @@ import torch
 from knowgraft.classification.anchors import SCALE
 from knowgraft.classification.classifier import Classifier
 from knowgraft.classification.predictor import ClassifierPredictor
-from knowgraft.classification.training.ridge import FEW
+from knowgraft.classification.training.ridge import MAX_KERNEL_EXAMPLES
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.protocol import in_batches
 from knowgraft.network.model import KnowgraftModel
@@ -23,7 +23,7 @@ from knowgraft.network.training.options import Settings
 from knowgraft.network.training.run import NetworkPlan
 from knowgraft.network.training.splits import Split
 
-_ENOUGH_SEEN, _FEWEST_EPOCHS, _MOST_EPOCHS = 1600, 3, 8
+_ENOUGH_EXAMPLES, _MIN_EPOCHS, _MAX_EPOCHS = 1600, 3, 8
 
 
 def with_default_method(settings: Settings, split: Split, graphs: Sequence[Any]) -> Settings:
@@ -46,9 +46,9 @@ def with_default_method(settings: Settings, split: Split, graphs: Sequence[Any])
 def with_fewer_epochs(settings: Settings, examples: int) -> Settings:
     """Shorten training for a `NodeHead`, which fits a few examples in a third of the steps."""
     options = settings.training
-    if examples > FEW or options.epochs or options.main_epochs or options.steps:
+    if examples > MAX_KERNEL_EXAMPLES or options.epochs or options.main_epochs or options.steps:
         return settings
-    epochs = min(max(math.ceil(_ENOUGH_SEEN / examples), _FEWEST_EPOCHS), _MOST_EPOCHS)
+    epochs = min(max(math.ceil(_ENOUGH_EXAMPLES / examples), _MIN_EPOCHS), _MAX_EPOCHS)
     return replace(settings, training=replace(options, main_epochs=epochs))
 
 
@@ -97,8 +97,8 @@ def _with_label_table(network: KnowgraftModel, classifier: Classifier) -> Knowgr
     """Give a `NodeHead` the labels' vectors, which its loss needs."""
     if isinstance(network.head, NodeHead):
         assert classifier.matcher is not None
-        shares = classifier.shares.tocoo()
-        places = shares.row.astype(np.int64), shares.col.astype(np.int64)
-        parts = SCALE * classifier.matcher.label_vectors, *places, shares.data
+        weights = classifier.anchor_weights.tocoo()
+        indices = weights.row.astype(np.int64), weights.col.astype(np.int64)
+        parts = SCALE * classifier.matcher.label_vectors, *indices, weights.data
         network.head.table = LabelTable(*map(torch.as_tensor, parts))
     return network

@@ -13,7 +13,7 @@ from knowgraft.network.training.options import Settings
 from knowgraft.network.training.splits import Split
 from knowgraft.tasks.labelling import Labelling
 
-_MUCH_ABSENT = 0.2
+_MAX_ABSENT_SHARE = 0.2
 _FIXED_OPTIONS = ("method", "encoder", "max_length", "pooling", "word_vectors", "linker")
 """The options that cannot change when a model goes on training."""
 
@@ -33,25 +33,25 @@ class Plan:
     earlier: ClassifierPredictor | None
     """The model that goes on training."""
     absent: list[str]
-    """The labels that the earlier model must rehearse, because the data has no example of them."""
+    """The earlier model's labels that the data lacks, for which examples are made up."""
 
 
 def make_plan(split: Split, settings: Settings, only: str | None) -> Plan:
     """Check the options, and decide what to train."""
-    task, examples, chosen = split.task, list(split.data.examples), settings.model
+    task, examples, options = split.task, list(split.data.examples), settings.model
     earlier = split.earlier
     assert isinstance(task, Labelling) and isinstance(earlier, ClassifierPredictor | None)
     _check(split, settings)
     if earlier:
         _check_continued(earlier, settings)
-        metric = chosen.metric or earlier.info.metric
+        metric = options.metric or earlier.info.metric
         has_network = earlier.network is not None
         network_only = not earlier.classifier.weights
         absent = _absent_labels(earlier.classifier, task, examples)
     else:
-        metric = chosen.metric or ""
-        is_requested = bool(chosen.method or "recipe" in settings.given or only)
-        is_allowed = not chosen.fast and only in (None, NETWORK)
+        metric = options.metric or ""
+        is_requested = bool(options.method or "recipe" in settings.given or only)
+        is_allowed = not options.fast and only in (None, NETWORK)
         has_network = is_allowed and (is_requested or bool(examples))
         network_only = has_network and is_requested
         absent = []
@@ -97,11 +97,11 @@ def _is_unchanged(name: str, settings: Settings, earlier: ModelInfo) -> bool:
 
 
 def _absent_labels(earlier: Classifier, task: Labelling, examples: list[Example]) -> list[str]:
-    """Return the learnt labels that the data lacks, if they had many of the earlier examples."""
+    """Return the trained labels that the data lacks, if they had many of the earlier examples."""
     present = {name for example in examples for name in task.classes(example)}
     counts = {name: count for name, count in earlier.taught.items() if name in task.places}
     absent = [name for name in counts if name not in present]
-    if sum(counts[name] for name in absent) <= _MUCH_ABSENT * sum(counts.values()):
+    if sum(counts[name] for name in absent) <= _MAX_ABSENT_SHARE * sum(counts.values()):
         return []
     log.warning(
         f"The data has no example of {listing(absent, 5)}, which the model has learnt. "

@@ -1,4 +1,4 @@
-"""Fitting the linear models. Ridge regression is as good here as an SVM, and far quicker."""
+"""Fitting the ridge models. Ridge regression is as good here as an SVM, and far quicker."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,24 +7,24 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import lsqr
 
-from knowgraft.classification.linear import LinearModel
+from knowgraft.classification.ridge import RidgeModel
 from knowgraft.text.ngrams import NgramVocabulary, word_bags
 
-FEW = 5000
+MAX_KERNEL_EXAMPLES = 5000
 """Up to this many examples, their kernel is solved exactly."""
 _PENALTY = 0.5
-_MOST_WEIGHTS, _FEWEST_NGRAMS = 2**24, 20_000
+_MAX_WEIGHTS, _MIN_NGRAMS = 2**24, 20_000
 
 
 class RidgeFit:
-    """From features to each taught label's 0 or 1, on any part of some examples.
+    """Ridge regression from features to each label's 0 or 1, on any subset of some examples.
 
-    With an `earlier` model it learns what that one gets wrong. The mean of that model's examples
-    stands in for them, so that new examples do not move their scores as a whole.
+    With an `earlier` model it fits that model's residuals. The mean of the earlier examples is
+    added as one more row, so that the new examples do not shift their scores as a whole.
     """
 
     def __init__(
-        self, features: Any, targets: np.ndarray, earlier: LinearModel | None, earlier_count: int
+        self, features: Any, targets: np.ndarray, earlier: RidgeModel | None, earlier_count: int
     ) -> None:
         self.count, self.earlier_count = len(targets), earlier_count if earlier else 0
         self.start = np.zeros((features.shape[1], targets.shape[1]), np.float32)
@@ -32,41 +32,47 @@ class RidgeFit:
         if earlier:
             self.start[:, : earlier.weights.shape[1]] = earlier.weights
             self.earlier_mean = earlier.mean
-        self.before = features @ self.start
-        rehearsed = self.earlier_count**0.5 * self.earlier_mean[None]
+        self.earlier_scores = features @ self.start
+        mean_row = self.earlier_count**0.5 * self.earlier_mean[None]
         is_sparse = sparse.issparse(features)
         stack = (lambda parts: sparse.vstack(parts, "csr")) if is_sparse else np.vstack
-        self.features = stack([features, sparse.csr_array(rehearsed) if is_sparse else rehearsed])
-        self.misses = np.vstack([targets - self.before, np.zeros_like(targets[:1])])
+        self.features = stack([features, sparse.csr_array(mean_row) if is_sparse else mean_row])
+        self.residuals = np.vstack([targets - self.earlier_scores, np.zeros_like(targets[:1])])
         self.kernel = None
-        if is_sparse and self.count <= FEW + FEW // 4:
+        if is_sparse and self.count <= MAX_KERNEL_EXAMPLES + MAX_KERNEL_EXAMPLES // 4:
             self.kernel = (self.features @ self.features.T).toarray()
 
-    def scores(self, rows: np.ndarray, held: np.ndarray) -> np.ndarray:
-        """For the rows `held`, of a model that learns from `rows`."""
+    def scores(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        """Fit to `rows`, and return the scores of the rows `held_out`."""
         if self.kernel is None:
-            return self.before[held] + self.features[held] @ self._change(rows)
+            return self.earlier_scores[held_out] + self.features[held_out] @ self._weight_update(
+                rows
+            )
         rows = np.append(rows, self.count)
-        return self.before[held] + self.kernel[np.ix_(held, rows)] @ self._duals(rows)
+        return self.earlier_scores[held_out] + self.kernel[np.ix_(held_out, rows)] @ self._duals(
+            rows
+        )
 
-    def model(self, rows: np.ndarray, vocabulary: NgramVocabulary | None = None) -> LinearModel:
+    def model(self, rows: np.ndarray, vocabulary: NgramVocabulary | None = None) -> RidgeModel:
         total = self.features[rows].sum(0) + self.earlier_count * self.earlier_mean
         mean = (total / (len(rows) + self.earlier_count)).astype(np.float32)
-        weights = (self.start + self._change(rows)).astype(np.float32)
-        return LinearModel(weights, mean, *(vocabulary or ()))
+        weights = (self.start + self._weight_update(rows)).astype(np.float32)
+        return RidgeModel(weights, mean, *(vocabulary or ()))
 
-    def _change(self, rows: np.ndarray) -> np.ndarray:
+    def _weight_update(self, rows: np.ndarray) -> np.ndarray:
         rows = np.append(rows, self.count)
-        features, misses = self.features[rows], self.misses[rows]
+        features, residuals = self.features[rows], self.residuals[rows]
         if self.kernel is not None:
             return features.T @ self._duals(rows)
         if not sparse.issparse(features):
-            return _solve(features.T @ features, features.T @ misses)
-        return np.transpose([lsqr(features, own, _PENALTY**0.5, 1e-3)[0] for own in misses.T])
+            return _solve(features.T @ features, features.T @ residuals)
+        return np.transpose(
+            [lsqr(features, column, _PENALTY**0.5, 1e-3)[0] for column in residuals.T]
+        )
 
     def _duals(self, rows: np.ndarray) -> np.ndarray:
         assert self.kernel is not None
-        return _solve(self.kernel[np.ix_(rows, rows)], self.misses[rows])
+        return _solve(self.kernel[np.ix_(rows, rows)], self.residuals[rows])
 
 
 def _solve(products: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -75,18 +81,21 @@ def _solve(products: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 def tfidf(
-    texts: Sequence[str], learnt: int, labels: int, earlier: LinearModel | None
-) -> tuple[sparse.csr_array, NgramVocabulary, LinearModel | None]:
-    """The texts' features, the vocabulary of the first `learnt`, and `earlier` over that one."""
-    bags, most = word_bags(texts), max(_FEWEST_NGRAMS, _MOST_WEIGHTS // labels)
-    vocabulary = NgramVocabulary.of(bags.first(learnt), 1.0, most)
+    texts: Sequence[str], train_count: int, label_count: int, earlier: RidgeModel | None
+) -> tuple[sparse.csr_array, NgramVocabulary, RidgeModel | None]:
+    """Return the texts' features, their vocabulary, and `earlier` mapped onto that vocabulary.
+
+    The vocabulary comes from the first `train_count` texts.
+    """
+    bags, max_ngrams = word_bags(texts), max(_MIN_NGRAMS, _MAX_WEIGHTS // label_count)
+    vocabulary = NgramVocabulary.of(bags.first(train_count), 1.0, max_ngrams)
     if earlier:
         old = earlier.vocabulary
         hashes = np.union1d(old.hashes, vocabulary.hashes)
-        was = np.append(old.places(hashes), -1)
+        old_rows = np.append(old.places(hashes), -1)
         new_idf = vocabulary.idf[np.append(vocabulary.places(hashes), -1)]
-        vocabulary = NgramVocabulary(hashes, np.where(was >= 0, old.idf[was], new_idf))
+        vocabulary = NgramVocabulary(hashes, np.where(old_rows >= 0, old.idf[old_rows], new_idf))
         # An n-gram that is new takes the last row, of zeros.
         weights, mean = np.pad(earlier.weights, [(0, 1), (0, 0)]), np.pad(earlier.mean, (0, 1))
-        earlier = LinearModel(weights[was[:-1]], mean[was[:-1]])
+        earlier = RidgeModel(weights[old_rows[:-1]], mean[old_rows[:-1]])
     return vocabulary.weigh(bags), vocabulary, earlier

@@ -1,4 +1,4 @@
-"""Training a classifier that is never below a linear model: baselines first, then a network."""
+"""Training a classifier: the baselines first, and then a network if it can improve on them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from knowgraft.classification.training.network import (
     with_fewer_epochs,
 )
 from knowgraft.classification.training.plan import Plan, make_plan
-from knowgraft.classification.training.ridge import FEW
+from knowgraft.classification.training.ridge import MAX_KERNEL_EXAMPLES
 from knowgraft.classification.training.selection import NO_SCORES, Selection, report, select
 from knowgraft.classification.zero_shot import LabelMatcher
 from knowgraft.data.examples import Example
@@ -83,7 +83,7 @@ def _fit_without_network(
 ) -> tuple[ModelInfo, Baselines]:
     if plan.earlier:
         info = plan.earlier.info
-        reader = _frozen_reader(plan, settings, info.tokens)
+        reader = _embedder(plan, settings, info.tokens)
     else:
         encoder = _frozen_encoder(settings.model.encoder, settings)
         tokens = make_tokens(*encoder.parts, settings, plan.task, plan.examples)
@@ -115,11 +115,13 @@ def _prepare(plan: Plan, split: Split, graphs: Sequence[Any], settings: Settings
         processor = assembly.processor
     info = _checked_info(replace(processor.info, texts=processor.texts or 1), plan, split)
     processor = processor.with_info(info)
-    reader = _frozen_reader(plan, settings, info.tokens)
+    reader = _embedder(plan, settings, info.tokens)
     classifier, baselines = _fit_baselines(plan, split, settings, reader)
 
-    made_up = _synthetic_examples(plan, split, classifier, baselines, settings.model.seed)
-    examples = [*plan.examples, *made_up]
+    synthetic_examples = _synthetic_examples(
+        plan, split, classifier, baselines, settings.model.seed
+    )
+    examples = [*plan.examples, *synthetic_examples]
     if _needs_node_head(plan, classifier):
         classifier = _with_anchors(classifier)
         settings = with_fewer_epochs(settings, len(examples))
@@ -148,8 +150,8 @@ def _frozen_encoder(name: str, settings: Settings) -> SentenceEncoder:
     )
 
 
-def _frozen_reader(plan: Plan, settings: Settings, tokens: RowEncoder) -> FrozenReader:
-    """Return the earlier model's reader, or a new one that loads its encoder on first use."""
+def _embedder(plan: Plan, settings: Settings, tokens: RowEncoder) -> FrozenReader:
+    """Return the earlier model's embedder, or a new one that loads its encoder on first use."""
     if plan.earlier and plan.earlier.classifier.reader:
         return plan.earlier.classifier.reader
     name = plan.earlier.info.about["encoder"] if plan.earlier else settings.model.encoder
@@ -159,14 +161,14 @@ def _frozen_reader(plan: Plan, settings: Settings, tokens: RowEncoder) -> Frozen
 def _fit_baselines(
     plan: Plan, split: Split, settings: Settings, reader: FrozenReader
 ) -> tuple[Classifier, Baselines | None]:
-    """Learn all that needs no network. There are no baselines where they could not matter."""
+    """Fit all that needs no network. The baselines are skipped where they could not matter."""
     if plan.earlier:
         wants_baselines = not plan.network_only
         start = plan.earlier.classifier
         start = start.for_scheme(split.scheme) if split.scheme else start
         start = replace(start, task=plan.task, reader=reader if wants_baselines else start.reader)
     else:
-        is_few = len(plan.examples) <= FEW or not plan.has_network
+        is_few = len(plan.examples) <= MAX_KERNEL_EXAMPLES or not plan.has_network
         wants_baselines = is_few and plan.only != NETWORK
         start = _new_classifier(plan, split, reader, is_few)
     if split.unlabelled and start.matcher:
@@ -199,10 +201,10 @@ def _synthetic_examples(
     if not plan.examples:
         examples = synthetic.graph_examples(classifier, seed)
         if split.unlabelled and baselines and not plan.task.spans:
-            examples += synthetic.self_labelled(baselines.best, split.unlabelled)
+            examples += synthetic.pseudo_labelled(baselines.best, split.unlabelled)
         return examples
     if plan.earlier and plan.absent:
-        return synthetic.reminders(plan.earlier, plan.task, plan.absent, plan.examples, seed)
+        return synthetic.replay_examples(plan.earlier, plan.task, plan.absent, plan.examples, seed)
     return []
 
 

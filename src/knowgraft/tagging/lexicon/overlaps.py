@@ -80,8 +80,8 @@ def _long_form_support(
 ) -> np.ndarray:
     """Score from -1 to 1 whether each short form's long form ends in a mention. Others get 0."""
     ending_at: dict[int, float] = {}
-    for end, chance in zip(spans[:, 1].tolist(), probabilities.tolist(), strict=True):
-        ending_at[end] = max(chance, ending_at.get(end, 0))
+    for end, probability in zip(spans[:, 1].tolist(), probabilities.tolist(), strict=True):
+        ending_at[end] = max(probability, ending_at.get(end, 0))
     long_forms = [candidates.doc.long_forms.get((start, end)) for start, end in spans.tolist()]
     return np.array(
         [2 * ending_at.get(long[1], 0) - 1 if long else 0 for long in long_forms], float

@@ -36,11 +36,11 @@ class LexiconTrainer:
     def folds(self, seed: int) -> list[tuple[list[Example], HeldOutSet]]:
         """Return each fold's training examples and held-out set. One text gives no fold."""
         found = []
-        for held in splitting.folds(self.examples, _FOLDS, self.untrained.task.stratum, seed):
-            rest = sorted(set(range(len(self.examples))).difference(held))
-            if held and rest:
-                held_out = HeldOutSet([self.examples[number] for number in held], self.fit(rest))
-                found.append(([self.examples[number] for number in rest], held_out))
+        for test in splitting.folds(self.examples, _FOLDS, self.untrained.task.stratum, seed):
+            train = sorted(set(range(len(self.examples))).difference(test))
+            if test and train:
+                held_out = HeldOutSet([self.examples[number] for number in test], self.fit(train))
+                found.append(([self.examples[number] for number in train], held_out))
         return found
 
     def _names(self, example: Example) -> list[tuple[str, int]]:

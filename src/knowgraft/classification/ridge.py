@@ -1,4 +1,4 @@
-"""The linear models: one on TF-IDF, and one on the frozen encoder's vectors."""
+"""The ridge models: one on TF-IDF, and one on the frozen encoder's vectors."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,11 @@ from knowgraft.text.ngrams import NgramVocabulary, word_bags
 
 
 @dataclass(frozen=True, eq=False)
-class LinearModel:
+class RidgeModel:
     weights: np.ndarray
-    """(features, taught labels)"""
+    """(features, trained labels)"""
     mean: np.ndarray
-    """Of the examples' features. It stands for them when training goes on."""
+    """The mean of the training examples' features. It stands in for them if training continues."""
     hashes: np.ndarray | None = None
     idf: np.ndarray | None = None
 

@@ -1,4 +1,4 @@
-"""A classifier's part of a model folder."""
+"""Saving and loading the classifier's part of a model folder."""
 
 from collections.abc import Mapping
 from dataclasses import fields
@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from knowgraft._support.files import atomic
 from knowgraft.classification.classifier import BlendWeights, Classifier
 from knowgraft.classification.embedding import FrozenReader
-from knowgraft.classification.linear import LinearModel
+from knowgraft.classification.ridge import RidgeModel
 from knowgraft.classification.zero_shot import LabelMatcher
 from knowgraft.network.model_info import ModelInfo
 from knowgraft.scoring.encoder import open_encoder
@@ -21,14 +21,16 @@ from knowgraft.tasks.labels.scheme import Scheme
 
 FOLDER, MANIFEST, ENCODER = "classifier", "classifier.json", "encoder"
 FORMAT_VERSION = 1
-_AS_THEY_ARE = "taught popularity weights anchors threshold thresholds never_empty".split()
+_PLAIN_FIELDS = ("popularity", "weights", "anchors", "threshold", "thresholds", "never_empty")
+_BLEND_KEYS = ("network", "rest", "constant")
 _SPARSE = ("data", "indices", "indptr", "shape")
 
 
 def write(folder: Path, classifier: Classifier, info: ModelInfo) -> None:
-    content: dict[str, Any] = {name: getattr(classifier, name) for name in _AS_THEY_ARE}
-    content |= {"voices": classifier.blend_weights._asdict(), "linear": list(classifier.linear)}
-    content |= {"matcher": classifier.matcher is not None}
+    content: dict[str, Any] = {name: getattr(classifier, name) for name in _PLAIN_FIELDS}
+    content["taught"] = classifier.taught
+    content["voices"] = dict(zip(_BLEND_KEYS, classifier.blend_weights, strict=True))
+    content |= {"linear": list(classifier.linear), "matcher": classifier.matcher is not None}
     if scheme := classifier.scheme:
         content["scheme"] = {
             "graph": info.graph_number(scheme.graph),
@@ -52,12 +54,12 @@ def read(folder: Path, info: ModelInfo) -> Classifier:
     assert isinstance(task, Labelling)
     content = atomic.read_manifest(folder / MANIFEST, FORMAT_VERSION, "classifier")
     scheme = reader = None
-    if kept := content.get("scheme"):
-        choice = kept["by_id"], tuple(kept["rules"]), tuple(kept["named"])
-        scheme = Scheme(graphs[kept["graph"]], task.labels, np.array(kept["nodes"]), *choice)
+    if record := content.get("scheme"):
+        choice = record["by_id"], tuple(record["rules"]), tuple(record["named"])
+        scheme = Scheme(graphs[record["graph"]], task.labels, np.array(record["nodes"]), *choice)
     if identity := content.get("encoder"):
-        place, conventions = str(folder.absolute() / ENCODER), content.get("conventions")
-        reader = FrozenReader(open_encoder(place, identity, conventions=conventions), tokens)
+        path, conventions = str(folder.absolute() / ENCODER), content.get("conventions")
+        reader = FrozenReader(open_encoder(path, identity, conventions=conventions), tokens)
 
     def part(name: str) -> dict[str, Any]:
         return _fields(load_file(folder / f"{name}.safetensors"))
@@ -67,9 +69,10 @@ def read(folder: Path, info: ModelInfo) -> Classifier:
         scheme,
         reader,
         LabelMatcher(**part("matcher")) if content["matcher"] else None,
-        linear={name: LinearModel(**part(name)) for name in content["linear"]},
-        blend_weights=BlendWeights(**content["voices"]),
-        **{name: content[name] for name in _AS_THEY_ARE},
+        linear={name: RidgeModel(**part(name)) for name in content["linear"]},
+        taught=content["taught"],
+        blend_weights=BlendWeights(*(content["voices"][key] for key in _BLEND_KEYS)),
+        **{name: content[name] for name in _PLAIN_FIELDS},
     )
 
 
