@@ -101,10 +101,7 @@ def test_a_rare_class_gets_a_lower_threshold(task):
     classifier = Classifier(TASKS[task](["no", "yes"]))
     tuned = calibration.with_thresholds(classifier, examples, logits, "f1")
     assert 0.05 < tuned.label_thresholds[1] < 0.3
-    assert (
-        calibration.score_probabilities(tuned, examples, to_probabilities(tuned, logits), "f1")
-        == 100
-    )
+    assert calibration.metric_score(tuned, examples, to_probabilities(tuned, logits), "f1") == 100
 
 
 def long_tickets(count, seed):

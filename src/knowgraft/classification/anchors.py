@@ -35,9 +35,9 @@ def anchor_matrix(scheme: Scheme, anchors: Sequence[str]) -> csr_array:
     under = [columns.get(_UNDER + id, -1) for id in scheme.graph.column("id", lineage.nodes)]
     of_label = [columns.get(_LABEL + label, -1) for label in scheme.labels]
     rows = np.concatenate([np.arange(count), np.arange(count), nearness.row])
-    anchor_columns = np.concatenate(
+    indices = np.concatenate(
         [[columns[_EVERY]] * count, of_label, np.array(under, int)[nearness.col]]
     )
     weights = np.concatenate([np.ones(2 * count), nearness.data.clip(max=0.5)]).astype(np.float32)
-    kept = anchor_columns >= 0
-    return csr_array((weights[kept], (rows[kept], anchor_columns[kept])), (count, len(anchors)))
+    kept = indices >= 0
+    return csr_array((weights[kept], (rows[kept], indices[kept])), (count, len(anchors)))

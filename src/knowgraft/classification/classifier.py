@@ -71,14 +71,11 @@ class Classifier:
         use_descendants: bool = True,
     ) -> np.ndarray:
         """Return (inputs, labels) logits. `outputs` are the network's, for each input's windows."""
-        baseline = None
+        base = None
         if self.weights:
-            baseline = self.baseline_logits(
-                self.baseline_outputs(inputs, use_descendants), self.weights
-            )
-        return self.blend_logits(
-            baseline, self.network_logits(outputs) if self.needs_network else None
-        )
+            baseline_outputs = self.baseline_outputs(inputs, use_descendants)
+            base = self.baseline_logits(baseline_outputs, self.weights)
+        return self.blend_logits(base, self.network_logits(outputs) if self.needs_network else None)
 
     def baseline_outputs(
         self, inputs: Sequence[tuple[str, ...]], use_descendants: bool = True, cached: bool = False
@@ -89,9 +86,9 @@ class Classifier:
             linear[TFIDF] = model.tfidf([*map("\n".join, inputs)]) @ model.weights
         if embeddings and (model := self.linear.get(FROZEN)):
             linear[FROZEN] = embeddings.features @ model.weights
-        graph = (
-            self.graph_logits(embeddings, use_descendants) if embeddings and self.matcher else None
-        )
+        graph = None
+        if embeddings and self.matcher:
+            graph = self.graph_logits(embeddings, use_descendants)
         return BaselineOutputs(len(inputs), graph, linear, np.array([list(self.taught.values())]))
 
     def graph_logits(self, embeddings: FrozenReading, use_descendants: bool = True) -> np.ndarray:
@@ -134,29 +131,27 @@ class Classifier:
         if self.anchors:
             assert self.matcher is not None
             vectors, anchor_scores = np.split(logits, [-len(self.anchors)], axis=1)
-            logits = (
-                SCALE * vectors
-            ) @ self.matcher.label_vectors.T + anchor_scores @ self.anchor_weights.T
+            logits = (SCALE * vectors) @ self.matcher.label_vectors.T
+            logits = logits + anchor_scores @ self.anchor_weights.T
         if len(logits) == len(outputs):
             return logits
         ends = np.cumsum([len(windows) for windows in outputs])
         return np.array([*map(pool_windows, np.split(logits, ends[:-1]))])
 
-    def blend_logits(self, baseline: np.ndarray | None, network: np.ndarray | None) -> np.ndarray:
+    def blend_logits(self, base: np.ndarray | None, network: np.ndarray | None) -> np.ndarray:
         """Combine the baselines' logits with the network's, for the labels that have examples.
 
         A label with no example keeps the probability that the graph's text gives it.
         """
         if network is None:
-            assert baseline is not None
-            return baseline
+            assert base is not None
+            return base
         weights, indices = self.blend_weights, self.trained_indices
-        if baseline is None:
+        if base is None:
             return weights.network * network + weights.constant
-        logits, trained = baseline.copy(), baseline[:, indices]
-        blend = (
-            weights.baseline * trained + weights.network * network[:, indices] + weights.constant
-        )
+        logits, trained = base.copy(), base[:, indices]
+        blend = weights.baseline * trained + weights.network * network[:, indices]
+        blend += weights.constant
         if self.task.is_exclusive:
             blend += log_sum_exp(trained) - log_sum_exp(blend)
         logits[:, indices] = blend

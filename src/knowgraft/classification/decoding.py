@@ -49,54 +49,41 @@ def answers(
     return [_answer(classifier, example, row, options) for example, row in rows]
 
 
-def predicted_indices(classifier: Classifier, probabilities: np.ndarray) -> list[int]:
+def predicted_indices(classifier: Classifier, probs: np.ndarray) -> list[int]:
     """Return the indices of the predicted labels, before `min_confidence` is applied."""
     if classifier.task.is_exclusive:
-        return [
-            int(
-                (
-                    probabilities - classifier.label_thresholds
-                    if classifier.thresholds
-                    else probabilities
-                ).argmax()
-            )
-        ]
-    indices = np.flatnonzero(probabilities > classifier.label_thresholds).tolist()
-    return indices or ([int(probabilities.argmax())] if classifier.never_empty else [])
+        margins = probs - classifier.label_thresholds if classifier.thresholds else probs
+        return [int(margins.argmax())]
+    indices = np.flatnonzero(probs > classifier.label_thresholds).tolist()
+    return indices or ([int(probs.argmax())] if classifier.never_empty else [])
 
 
 def _answer(
-    classifier: Classifier, example: Example, probabilities: np.ndarray, options: DecodeOptions
+    classifier: Classifier, example: Example, probs: np.ndarray, options: DecodeOptions
 ) -> Prediction:
     labels, scheme = classifier.task.labels, classifier.scheme
-    by_id, indices = bool(scheme and scheme.by_id), predicted_indices(classifier, probabilities)
-    prediction, top_count = Prediction(example.id, None), (options.top or _DEFAULT_TOP * by_id)
-    best = _likeliest(probabilities, max(top_count, _MIN_PROBABILITIES)) if top_count else []
+    by_id = bool(scheme and scheme.by_id)
+    indices = predicted_indices(classifier, probs)
+    prediction = Prediction(example.id, None)
+    top_count = options.top or _DEFAULT_TOP * by_id
+    best = _likeliest(probs, max(top_count, _MIN_PROBABILITIES)) if top_count else []
     if by_id and len(labels) > _FEW_LABELS and options.top != 0:
-        shown = sorted({*best, *indices}, key=lambda index: -probabilities[index])
-        prediction.probabilities = {labels[index]: float(probabilities[index]) for index in shown}
+        shown = sorted({*best, *indices}, key=lambda index: -probs[index])
+        prediction.probabilities = {labels[index]: float(probs[index]) for index in shown}
         prediction.is_partial = True
     else:
-        prediction.probabilities = dict(zip(labels, probabilities.tolist(), strict=True))
+        prediction.probabilities = dict(zip(labels, probs.tolist(), strict=True))
     if top_count:
-        prediction.candidates = [
-            _candidate(classifier, at, probabilities[at]) for at in best[:top_count]
-        ]
+        prediction.candidates = [_candidate(classifier, at, probs[at]) for at in best[:top_count]]
     if not classifier.task.is_exclusive:
-        prediction.answer = [
-            labels[at] for at in indices if probabilities[at] >= options.min_confidence
-        ]
+        prediction.answer = [labels[at] for at in indices if probs[at] >= options.min_confidence]
         return prediction
     (index,) = indices
     answer: str | None = labels[index]
-    name, confidence = (
-        scheme.names[index] if scheme and top_count else None,
-        float(probabilities[index]),
-    )
+    name = scheme.names[index] if scheme and top_count else None
+    confidence = float(probs[index])
     if confidence < options.min_confidence:
-        answer, name, confidence = _back_off(
-            classifier, probabilities, index, options.min_confidence
-        )
+        answer, name, confidence = _back_off(classifier, probs, index, options.min_confidence)
     prediction.answer, prediction.name = answer, name
     prediction.confidence = confidence if top_count or options.min_confidence else None
     return prediction
@@ -108,24 +95,24 @@ def _candidate(classifier: Classifier, index: int, confidence: float) -> LabelCa
     return {"label": label, "id": id, "name": name, "confidence": float(confidence)}
 
 
-def _likeliest(probabilities: np.ndarray, count: int) -> list[int]:
-    indices = np.sort(np.argpartition(-probabilities, min(count, len(probabilities)) - 1)[:count])
-    return indices[np.argsort(-probabilities[indices], kind="stable")].tolist()
+def _likeliest(probs: np.ndarray, count: int) -> list[int]:
+    indices = np.sort(np.argpartition(-probs, min(count, len(probs)) - 1)[:count])
+    return indices[np.argsort(-probs[indices], kind="stable")].tolist()
 
 
 def _back_off(
-    classifier: Classifier, probabilities: np.ndarray, index: int, min_confidence: float
+    classifier: Classifier, probs: np.ndarray, index: int, min_confidence: float
 ) -> tuple[str | None, str | None, float]:
     """Return the narrowest ancestor whose labels together reach `min_confidence`.
 
     The result is the answer, its name and its confidence. If labels are spelt as in the data, and
     not as ids, the ancestor must be a label too.
     """
-    abstention = None, None, float(probabilities[index])
+    abstention = None, None, float(probs[index])
     if (scheme := classifier.scheme) is None:
         return abstention
     columns = scheme.ancestor_matrix[[index]].indices
-    masses, nodes = (probabilities @ scheme.ancestor_matrix)[columns], scheme.lineage.nodes[columns]
+    masses, nodes = (probs @ scheme.ancestor_matrix)[columns], scheme.lineage.nodes[columns]
     nearness = scheme.lineage.nearness[[index]].toarray()[0, columns]
     is_eligible = (masses >= min_confidence) & (nodes != scheme.nodes[index])
     is_eligible &= scheme.by_id | np.isin(nodes, scheme.nodes)

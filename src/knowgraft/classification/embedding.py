@@ -52,9 +52,7 @@ class FrozenReader:
     def read(self, inputs: Sequence[tuple[str, ...]], cached: bool = False) -> FrozenReading:
         windows = [self._windows(text) for texts in inputs for text in texts]
         starts = np.cumsum([0, *map(len, windows[:-1])])
-        vectors = self.vectors(
-            [window for of_text in windows for window in of_text], cached, "query"
-        )
+        vectors = self.vectors([window for group in windows for window in group], cached, "query")
         features, sides = unit(np.add.reduceat(vectors, starts)), len(inputs[0])
         if sides == 2:
             one, other = features[::2], features[1::2]
@@ -64,8 +62,4 @@ class FrozenReader:
     def _windows(self, text: str) -> list[str]:
         rows = self.tokens.cover(text)
         extents = [row.offsets[row.segments > 0] for row in rows]
-        return (
-            [text]
-            if len(rows) == 1
-            else [text[offsets[0, 0] : offsets[-1, 1]] for offsets in extents]
-        )
+        return [text] if len(rows) == 1 else [text[span[0, 0] : span[-1, 1]] for span in extents]

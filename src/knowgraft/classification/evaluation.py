@@ -34,13 +34,11 @@ def label_scores(
 ) -> Scores:
     task, scheme, results = classifier.task, classifier.scheme, []
     for example, prediction in zip(examples, predictions, strict=True):
-        probabilities = prediction.probabilities
+        probs = prediction.probabilities
         predicted = [prediction.answer] if task.is_exclusive else prediction.answer
-        ranked = heapq.nlargest(max(_RANKS), probabilities, key=probabilities.__getitem__)
+        ranked = heapq.nlargest(max(_RANKS), probs, key=probs.__getitem__)
         gold = set(task.classes(example))
-        results.append(
-            Result(example, gold, {name: probabilities[name] for name in predicted}, ranked)
-        )
+        results.append(Result(example, gold, {name: probs[name] for name in predicted}, ranked))
     names = dict(zip(task.labels, scheme.names, strict=True)) if scheme else {}
     scores = ranking_scores(results)
     if scheme and scheme.lineage.nearness.nnz > np.count_nonzero(scheme.nodes >= 0):
@@ -104,16 +102,16 @@ def _confidence_scores(results: Sequence[Result]) -> Scores:
     ]
     if not rows:
         return {}
-    owners, probabilities, is_right = map(np.array, zip(*rows, strict=True))
-    bins = (probabilities * _BINS).astype(int).clip(max=_BINS - 1)
-    gap = np.abs(np.bincount(bins, probabilities - is_right)).sum() / len(probabilities)
+    owners, probs, is_right = map(np.array, zip(*rows, strict=True))
+    bins = (probs * _BINS).astype(int).clip(max=_BINS - 1)
+    gap = np.abs(np.bincount(bins, probs - is_right)).sum() / len(probs)
     coverage = {
         f"{threshold:g}": {
             "coverage": 100 * len(set(owners[kept])) / len(results),
             "precision": 100 * float(is_right[kept].mean()),
         }
         for threshold in _CONFIDENCES
-        if (kept := probabilities >= threshold).any()
+        if (kept := probs >= threshold).any()
     }
     return {"calibration_error": round(100 * float(gap), 1), "coverage": coverage}
 

@@ -22,12 +22,12 @@ def matched_labels(
     if (scheme := classifier.scheme) is None:
         return []
     wording = classifier.task.wording(example)
-    probabilities, text = prediction.probabilities, "\n".join(wording)
+    probs, text = prediction.probabilities, "\n".join(wording)
     found = []
     embeddings = classifier.reader.read([wording]) if classifier.reader else None
     matcher = classifier.matcher if classifier.weights else None
     entries = matcher.entry_scores(embeddings)[0] if matcher and embeddings else None
-    for label in sorted(probabilities, key=probabilities.__getitem__, reverse=True)[:_LABELS]:
+    for label in sorted(probs, key=probs.__getitem__, reverse=True)[:_LABELS]:
         if (node := scheme.nodes[index := classifier.task.places[label]]) < 0:
             continue
         entity, through = scheme.graph.entity(node), None
@@ -40,9 +40,8 @@ def matched_labels(
         names = [source.label, *source.aliases[:_MAX_SENTENCES]]
         similarity = _ngram_similarity(text, [*parts, *names])
         if classifier.reader and embeddings:
-            similarity += (embeddings.windows @ classifier.reader.vectors([*parts, *names]).T).max(
-                0
-            )
+            vectors = classifier.reader.vectors([*parts, *names])
+            similarity += (embeddings.windows @ vectors.T).max(0)
         part = parts[similarity[: len(parts)].argmax()] if parts else None
         name = names[similarity[len(parts) :].argmax()]
         found.append(
@@ -50,7 +49,7 @@ def matched_labels(
                 label=label,
                 id=entity.id,
                 name=entity.label,
-                confidence=probabilities[label],
+                confidence=probs[label],
                 through=through and through.id,
                 matched_name=name,
                 matched_definition=part,
@@ -81,8 +80,8 @@ def member_answers(
 
 def top_words(classifier: Classifier, example: Example, prediction: Prediction) -> list[str]:
     """Return the input's words that the TF-IDF model most associates with the likeliest label."""
-    model, probabilities = classifier.linear.get(TFIDF), prediction.probabilities
-    label = max(probabilities, key=probabilities.__getitem__)
+    model, probs = classifier.linear.get(TFIDF), prediction.probabilities
+    label = max(probs, key=probs.__getitem__)
     words = list(dict.fromkeys(WORD.findall(" ".join(classifier.task.wording(example)).casefold())))
     if model is None or label not in classifier.taught or not words:
         return []

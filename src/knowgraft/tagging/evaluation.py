@@ -74,14 +74,11 @@ def baseline_scores(
     tagger: Tagger, examples: Sequence[Example], predictions: Sequence[Prediction]
 ) -> Scores:
     """Score the linker alone, and with its lexicon. `predictions` are the tagger's."""
-    return {
-        name: main_scores(
-            tagger.task.score(
-                examples, predictions if name == tagger.source else baseline(examples)
-            )
-        )
-        for name, baseline in tagger.baselines().items()
-    }
+    scores = {}
+    for source, baseline in tagger.baselines().items():
+        predicted = predictions if source == tagger.source else baseline(examples)
+        scores[str(source)] = main_scores(tagger.task.score(examples, predicted))
+    return scores
 
 
 def main_scores(scores: Scores) -> dict[str, float]:

@@ -65,7 +65,7 @@ class IdAssigner:
             hidden = joined(lambda candidates: np.asarray(candidates.is_hidden))
             written = [text[start:end] for text, offsets in spans for start, end in offsets]
             learnt = np.array(
-                [self._commonest_nodes.get(name.casefold(), -1) for name in written], int
+                [self._node_by_name.get(name.casefold(), -1) for name in written], int
             )
             nodes = np.where(hidden, np.where(learnt < 0, linked, learnt), nodes)
             id_confidence = np.where(hidden, learnt >= 0, id_confidence)
@@ -80,7 +80,7 @@ class IdAssigner:
         return AssignedIds(nodes, expit(self.calibration.logits(features)), features)
 
     @cached_property
-    def _commonest_nodes(self) -> dict[str, int]:
+    def _node_by_name(self) -> dict[str, int]:
         """Map each labelled name to its commonest node. This gives ids when the graph is hidden."""
         rarest_first = reversed(self.index.learnt_names.most_common())
         return {name.casefold(): node for (name, node), _ in rarest_first}

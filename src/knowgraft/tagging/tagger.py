@@ -108,14 +108,13 @@ class Tagger:
     def select(self, scored: ScoredSpans) -> SelectedSpans:
         """Keep the likeliest spans that reach the threshold and do not conflict."""
         candidates, rows, features, types = scored
-        model = (
-            self.lexicon.context_model if self.lexicon and self.source == "lexicon" else self.blend
-        )
-        probabilities = expit(overlaps.tie_short_forms(candidates, rows, model.logits(features)))
-        kept = overlaps.resolve_overlaps(
-            candidates.spans[rows], probabilities, _THRESHOLD, self.task.layers > 1
-        )
-        return SelectedSpans(candidates, rows[kept], self._labels(types[kept]), probabilities[kept])
+        model = self.blend
+        if self.lexicon and self.source == "lexicon":
+            model = self.lexicon.context_model
+        probs = expit(overlaps.tie_short_forms(candidates, rows, model.logits(features)))
+        nested = self.task.layers > 1
+        kept = overlaps.resolve_overlaps(candidates.spans[rows], probs, _THRESHOLD, nested)
+        return SelectedSpans(candidates, rows[kept], self._labels(types[kept]), probs[kept])
 
     def assign_ids(self, selected: Sequence[SelectedSpans]) -> AssignedIds:
         """Give the spans their nodes. The linker alone does not use the labelled names."""
@@ -150,11 +149,10 @@ class Tagger:
         return self.lexicon.find_names(doc) if self.lexicon else ()
 
     def _select_links(self, candidates: Candidates) -> SelectedSpans:
-        is_inside = candidates.graph_features["chosen_inside"] * (self.task.layers > 1)
-        rows = np.flatnonzero(candidates.graph_features["chosen"] + is_inside)
-        scores = np.where(
-            is_inside, candidates.graph_features["nested_confidence"], expit(candidates.prior)
-        )
+        features = candidates.graph_features
+        is_inside = features["chosen_inside"] * (self.task.layers > 1)
+        rows = np.flatnonzero(features["chosen"] + is_inside)
+        scores = np.where(is_inside, features["nested_confidence"], expit(candidates.prior))
         types = self._types(Keys(candidates, self.graph))
         return SelectedSpans(candidates, rows, self._labels(types[rows]), scores[rows])
 
@@ -166,9 +164,8 @@ class Tagger:
         for candidates, runs in zip(by_text, all_runs, strict=True):
             rows = np.array(candidates.rows(run[:2] for run in runs), int)
             labels = [self.task.labels[run.label] for run in runs]
-            selected.append(
-                SelectedSpans(candidates, rows, labels, np.array([run.score for run in runs]))
-            )
+            scores = np.array([run.score for run in runs])
+            selected.append(SelectedSpans(candidates, rows, labels, scores))
         return selected
 
     def _score_text(self, candidates: Candidates, network_tags: WordTags | None) -> ScoredSpans:
@@ -179,14 +176,12 @@ class Tagger:
             rows = np.flatnonzero(logits > MIN_LOG_ODDS)
             features = overlaps.context_features(candidates, keys.names, rows, logits[rows])
             return ScoredSpans(candidates, rows, features, types[rows])
-        probabilities, network_types = network_tags.span_probabilities(candidates.spans)
-        network_logits = log_odds(probabilities)
+        probs, network_types = network_tags.span_probabilities(candidates.spans)
+        network_logits = log_odds(probs)
         rows = np.flatnonzero((logits > MIN_LOG_ODDS) | (network_logits > MIN_LOG_ODDS / 2))
         features = overlaps.context_features(candidates, keys.names, rows, logits[rows])
-        for name, column in overlaps.context_features(
-            candidates, keys.names, rows, network_logits[rows]
-        ).items():
-            features[f"network_{name}"] = column
+        of_network = overlaps.context_features(candidates, keys.names, rows, network_logits[rows])
+        features |= {f"network_{name}": column for name, column in of_network.items()}
         return ScoredSpans(candidates, rows, features, (types * network_types)[rows])
 
     def _types(self, keys: Keys) -> np.ndarray:

@@ -77,10 +77,8 @@ def with_popularity(classifier: Classifier, texts: Sequence[Example]) -> Classif
     assert classifier.reader is not None and classifier.matcher is not None
     totals = np.zeros(len(classifier.task.labels))
     for part in batch_slices(classifier, len(texts)):
-        embeddings = classifier.reader.read(
-            [*map(classifier.task.wording, texts[part])], cached=True
-        )
-        scores = classifier.matcher.scores(embeddings)
+        inputs = [*map(classifier.task.wording, texts[part])]
+        scores = classifier.matcher.scores(classifier.reader.read(inputs, cached=True))
         totals += np.exp(scores - log_sum_exp(scores)).sum(0)
     logs = np.log((totals + 0.5) / (totals.mean() + 0.5)).round(3).tolist()
     return replace(classifier, popularity=dict(zip(classifier.task.labels, logs, strict=True)))
@@ -117,10 +115,9 @@ def fit_baselines(
     # Only the blend can both learn from examples and answer a node that has none.
     needs_blend = keeps_weights or (start.scheme is not None and start.scheme.by_id)
     name = only or (LINEAR if needs_blend else max(blends, key=rank))
-    dev = (
-        found[name].baseline_logits(validation.dev, found[name].weights) if validation.dev else None
-    )
-    return Baselines(_pruned(found[name]), name, scores, dev)
+    best = found[name]
+    dev = best.baseline_logits(validation.dev, best.weights) if validation.dev else None
+    return Baselines(_pruned(best), name, scores, dev)
 
 
 def _pruned(classifier: Classifier) -> Classifier:
@@ -187,7 +184,7 @@ class _CrossValidation:
                 return None
             logits = classifier.baseline_logits(baseline_outputs, classifier.weights)
             examples = [self.examples[row] for row in rows]
-            return calibration.score_probabilities(
+            return calibration.metric_score(
                 classifier, examples, to_probabilities(classifier, logits), metric
             )
 
@@ -211,10 +208,8 @@ class _CrossValidation:
 
     def _baseline_outputs(self, folds: Sequence[np.ndarray]) -> BaselineOutputs:
         """Score each fold's rows with ridge models that are fitted to all the other rows."""
-        train_rows, rows = (
-            [np.setdiff1d(self.train_rows, fold) for fold in folds],
-            np.concatenate(folds),
-        )
+        train_rows = [np.setdiff1d(self.train_rows, fold) for fold in folds]
+        rows = np.concatenate(folds)
         linear = {
             name: np.vstack([*map(regression.scores, train_rows, folds)], dtype=np.float32)
             for name, regression in self.regressions.items()

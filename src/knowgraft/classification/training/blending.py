@@ -64,9 +64,7 @@ def fit_blend(
     # On a small dev set, a blend keeps the thresholds that cross-validation found on more examples.
     if baseline is None or len(dev) >= _ENOUGH_FOR_THRESHOLDS:
         blend = calibration.with_thresholds(blend, dev, logits, metric)
-    return blend, calibration.score_probabilities(
-        blend, dev, to_probabilities(blend, logits), metric
-    )
+    return blend, calibration.metric_score(blend, dev, to_probabilities(blend, logits), metric)
 
 
 def best_source(network: float, baseline: float, blend: float, examples: int) -> str | None:

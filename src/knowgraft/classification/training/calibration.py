@@ -73,11 +73,11 @@ def fit_weights(
     return dict(fit(terms, loss, priors).weights)
 
 
-def score_probabilities(
-    classifier: Classifier, examples: Sequence[Example], probabilities: np.ndarray, metric: str
+def metric_score(
+    classifier: Classifier, examples: Sequence[Example], probs: np.ndarray, metric: str
 ) -> float:
     task, predictions = classifier.task, []
-    for example, row in zip(examples, probabilities, strict=True):
+    for example, row in zip(examples, probs, strict=True):
         names = [task.labels[index] for index in predicted_indices(classifier, row)]
         predictions.append(Prediction(example.id, names[0] if task.is_exclusive else names))
     return task.score(examples, predictions)[metric]
@@ -87,15 +87,13 @@ def with_thresholds(
     classifier: Classifier, examples: Sequence[Example], logits: np.ndarray, metric: str
 ) -> Classifier:
     """Set the thresholds that score best. Only multilabel and binary tasks have any."""
-    task, probabilities = classifier.task, to_probabilities(classifier, logits)
+    task, probs = classifier.task, to_probabilities(classifier, logits)
     untuned = replace(classifier, threshold=0.5, thresholds={}, never_empty=False)
     if task.is_exclusive and len(task.labels) > 2:
         return untuned
 
     def best_of(options: Sequence[Classifier]) -> Classifier:
-        scores = [
-            score_probabilities(option, examples, probabilities, metric) for option in options
-        ]
+        scores = [metric_score(option, examples, probs, metric) for option in options]
         return options[_best_threshold(np.array(scores), len(examples))]
 
     if task.is_exclusive:
@@ -106,14 +104,12 @@ def with_thresholds(
     tuned = best_of([replace(untuned, threshold=threshold) for threshold in _THRESHOLDS.tolist()])
     by_label = {}
     for index in np.flatnonzero(gold.sum(0) >= _ENOUGH_POSITIVES):
-        predicted, support = probabilities[:, index] > _THRESHOLDS[:, None], gold[:, index].sum()
+        predicted, support = probs[:, index] > _THRESHOLDS[:, None], gold[:, index].sum()
         f1 = 200 * (predicted & gold[:, index]).sum(1) / (predicted.sum(1) + support)
         threshold = _THRESHOLDS[_best_threshold(f1, support, tuned.threshold)]
         by_label[task.labels[index]] = float(threshold + tuned.threshold) / 2
     options = tuned, replace(tuned, thresholds=by_label)
-    return max(
-        options, key=lambda option: score_probabilities(option, examples, probabilities, metric)
-    )
+    return max(options, key=lambda option: metric_score(option, examples, probs, metric))
 
 
 def _best_threshold(scores: np.ndarray, examples: int, default: float = 0.5) -> int:

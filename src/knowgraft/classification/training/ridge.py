@@ -45,13 +45,11 @@ class RidgeFit:
     def scores(self, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         """Fit to `rows`, and return the scores of the rows `held_out`."""
         if self.kernel is None:
-            return self.earlier_scores[held_out] + self.features[held_out] @ self._weight_update(
-                rows
-            )
-        rows = np.append(rows, self.count)
-        return self.earlier_scores[held_out] + self.kernel[np.ix_(held_out, rows)] @ self._duals(
-            rows
-        )
+            change = self.features[held_out] @ self._weight_update(rows)
+        else:
+            rows = np.append(rows, self.count)
+            change = self.kernel[np.ix_(held_out, rows)] @ self._duals(rows)
+        return self.earlier_scores[held_out] + change
 
     def model(self, rows: np.ndarray, vocabulary: NgramVocabulary | None = None) -> RidgeModel:
         total = self.features[rows].sum(0) + self.earlier_count * self.earlier_mean

@@ -37,10 +37,10 @@ def pseudo_labelled(classifier: Classifier, texts: Sequence[Example]) -> list[Ex
     by_label: dict[int, list[tuple[float, str]]] = {}
     for part in batch_slices(classifier, len(texts)):
         outputs = classifier.baseline_outputs([text.texts for text in texts[part]], cached=True)
-        probabilities = to_probabilities(
+        probs = to_probabilities(
             classifier, classifier.baseline_logits(outputs, classifier.weights)
         )
-        for text, row in zip(texts[part], probabilities, strict=True):
+        for text, row in zip(texts[part], probs, strict=True):
             by_label.setdefault(row.argmax(), []).append((row.max(), text.texts[0]))
     pairs = [
         (text, classifier.task.labels[label])

@@ -118,10 +118,8 @@ def _prepare(plan: Plan, split: Split, graphs: Sequence[Any], settings: Settings
     reader = _embedder(plan, settings, info.tokens)
     classifier, baselines = _fit_baselines(plan, split, settings, reader)
 
-    synthetic_examples = _synthetic_examples(
-        plan, split, classifier, baselines, settings.model.seed
-    )
-    examples = [*plan.examples, *synthetic_examples]
+    extra = _synthetic_examples(plan, split, classifier, baselines, settings.model.seed)
+    examples = [*plan.examples, *extra]
     if _needs_node_head(plan, classifier):
         classifier = _with_anchors(classifier)
         settings = with_fewer_epochs(settings, len(examples))

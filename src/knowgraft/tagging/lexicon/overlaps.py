@@ -15,14 +15,14 @@ def context_features(
 ) -> Columns:
     """Return features from the scores of each span, its repeats, its long form and its overlaps."""
     spans, clipped = candidates.spans[rows], log_odds.clip(_MIN_LOGIT, -_MIN_LOGIT)
-    probabilities = expit(clipped)
+    probs = expit(clipped)
     _, groups = np.unique(names[rows], return_inverse=True)
     one, other = _overlapping(spans)
     contains = spans[one, 1] >= spans[other, 1]
 
     def strongest(at: np.ndarray, sources: np.ndarray) -> np.ndarray:
         found = np.zeros(len(spans))
-        np.maximum.at(found, at, probabilities[sources])
+        np.maximum.at(found, at, probs[sources])
         return found
 
     repeats = np.bincount(groups, clipped)[groups] / np.bincount(groups)[groups]
@@ -30,8 +30,8 @@ def context_features(
     return {
         "own": clipped,
         "repeats": repeats - clipped,
-        "best_repeat": best_repeat - probabilities,
-        "long_form": _long_form_support(candidates, spans, probabilities),
+        "best_repeat": best_repeat - probs,
+        "long_form": _long_form_support(candidates, spans, probs),
         "around": strongest(other[contains], one[contains]),
         "within": strongest(one[contains], other[contains]),
         "across": strongest(
@@ -52,10 +52,10 @@ def tie_short_forms(candidates: Candidates, rows: np.ndarray, log_odds: np.ndarr
 
 
 def resolve_overlaps(
-    spans: np.ndarray, probabilities: np.ndarray, threshold: float, nested: bool
+    spans: np.ndarray, probs: np.ndarray, threshold: float, nested: bool
 ) -> np.ndarray:
     """Return the likeliest spans that do not overlap or, with `nested`, that do not cross."""
-    likely = np.flatnonzero(probabilities >= threshold)
+    likely = np.flatnonzero(probs >= threshold)
     one, other = _overlapping(spans[likely])
     clashes = spans[likely[one], 1] < spans[likely[other], 1] if nested else slice(None)
     conflicts: list[list[int]] = [[] for _ in likely]
@@ -63,7 +63,7 @@ def resolve_overlaps(
         conflicts[left].append(right)
         conflicts[right].append(left)
     kept = np.zeros(len(likely), bool)
-    for row in np.argsort(-probabilities[likely], kind="stable").tolist():
+    for row in np.argsort(-probs[likely], kind="stable").tolist():
         kept[row] = not kept[conflicts[row]].any()
     return likely[kept]
 
@@ -75,12 +75,10 @@ def _overlapping(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return one, one + 1 + step
 
 
-def _long_form_support(
-    candidates: Candidates, spans: np.ndarray, probabilities: np.ndarray
-) -> np.ndarray:
+def _long_form_support(candidates: Candidates, spans: np.ndarray, probs: np.ndarray) -> np.ndarray:
     """Score from -1 to 1 whether each short form's long form ends in a mention. Others get 0."""
     ending_at: dict[int, float] = {}
-    for end, probability in zip(spans[:, 1].tolist(), probabilities.tolist(), strict=True):
+    for end, probability in zip(spans[:, 1].tolist(), probs.tolist(), strict=True):
         ending_at[end] = max(probability, ending_at.get(end, 0))
     long_forms = [candidates.doc.long_forms.get((start, end)) for start, end in spans.tolist()]
     return np.array(

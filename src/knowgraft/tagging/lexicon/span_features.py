@@ -51,8 +51,8 @@ class NearestName(NamedTuple):
     is_broader: bool
 
 
-def log_odds(probabilities: np.ndarray) -> np.ndarray:
-    return logit(np.clip(probabilities, 1 - _MAX_PROBABILITY, _MAX_PROBABILITY))
+def log_odds(probs: np.ndarray) -> np.ndarray:
+    return logit(np.clip(probs, 1 - _MAX_PROBABILITY, _MAX_PROBABILITY))
 
 
 def make_candidates(

@@ -82,16 +82,14 @@ class LabelledDocuments:
             for part in slices(len(examples), _DOCUMENTS_AT_ONCE):
                 more = [doc.find_names(all_names, first_words) for doc in texts[part]]
                 by_text = finder.find(examples[part], more, wide=True)
-                for candidates, example, labelled_names in zip(
+                for candidates, example, labelled in zip(
                     by_text, examples[part], names[part], strict=True
                 ):
                     candidates = control(candidates) if control else candidates
                     keys = Keys(candidates, finder.graph)
                     counts = label_counts.count_labels(candidates, keys, example.label, labels)
                     is_right = label_counts.are_mentions(candidates, example.label)
-                    self._documents.append(
-                        _Document(candidates, keys, counts, is_right, labelled_names)
-                    )
+                    self._documents.append(_Document(candidates, keys, counts, is_right, labelled))
                 advance(len(by_text))
 
     def fit(self, numbers: Sequence[int]) -> Lexicon:

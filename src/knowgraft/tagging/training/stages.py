@@ -39,8 +39,8 @@ class TaggerTraining:
     requested: Source | None
     metric: str
     labelled: Sequence[Example]
-    weakly_labelled: Sequence[Example] = ()
-    """The unlabelled texts, with the linker's spans as their labels."""
+    silver: Sequence[Example] = ()
+    """Silver data: the unlabelled texts, with the linker's spans as their labels."""
     folds: Sequence[tuple[list[Example], HeldOutSet]] = ()
     dev: HeldOutSet | None = None
     validation: Validation | None = None
@@ -48,10 +48,10 @@ class TaggerTraining:
     def stages(self, loop: Loop, usual: list[Stage]) -> Iterator[Stage]:
         """Yield the network's stages, and stop once it is found to add nothing."""
         self.tagger = replace(self.tagger, source=self.requested or "blend")
-        if self.weakly_labelled and not (self.labelled or self.dev or self.requested):
+        if self.silver and not (self.labelled or self.dev or self.requested):
             yield from self._learn_from_linker(loop)
-        elif self.weakly_labelled:
-            yield self._one_pass(loop, "The linker's marks", self.weakly_labelled)
+        elif self.silver:
+            yield self._one_pass(loop, "The linker's marks", self.silver)
         if self.folds:
             yield from self._cross_validate(loop)
         if self.labelled and self.tagger.needs_network:
@@ -59,10 +59,8 @@ class TaggerTraining:
         if self.dev:
             self._tag_held_out(loop, self.dev, "dev")
             self._select([self.dev])
-        if self.weakly_labelled and self.tagger.needs_network:
-            repeats = math.ceil(
-                _LABELLED_SHARE * len(self.weakly_labelled) / max(len(self.labelled), 1)
-            )
+        if self.silver and self.tagger.needs_network:
+            repeats = math.ceil(_LABELLED_SHARE * len(self.silver) / max(len(self.labelled), 1))
             examples = [*self._relabelled(loop), *list(self.labelled) * repeats]
             yield self._one_pass(loop, "The model's own answers", examples)
             if self.dev:
@@ -73,15 +71,15 @@ class TaggerTraining:
         if held_out_sets := [self.dev] if self.dev else [held_out for _, held_out in self.folds]:
             self._select(held_out_sets)
         if self.requested == "linker":
-            self.tagger = self.tagger.baselines()["linker"]
+            self.tagger = replace(self.tagger, source="linker")
 
     def _learn_from_linker(self, loop: Loop) -> Iterator[Stage]:
         """Train on the linker's spans. With no labels, keep the network only if it learns them."""
         self.tagger = replace(self.tagger, blend=_CAUTIOUS_BLEND)
-        count = min(len(self.weakly_labelled) // 10, _MAX_HELD_OUT)
-        held_out = HeldOutSet(self.weakly_labelled[:count], replace(self.tagger, source="network"))
+        count = min(len(self.silver) // 10, _MAX_HELD_OUT)
+        held_out = HeldOutSet(self.silver[:count], replace(self.tagger, source="network"))
         if count:
-            yield self._one_pass(loop, "The linker's marks", self.weakly_labelled[count:])
+            yield self._one_pass(loop, "The linker's marks", self.silver[count:])
             self._tag_held_out(loop, held_out, "marks")
         predictions = held_out.tagger(held_out.examples, held_out.network_tags)
         agreement = self.tagger.task.score(held_out.examples, predictions)["f1"]
@@ -157,9 +155,9 @@ class TaggerTraining:
 
         def answer() -> Tensors:
             found: list[tuple[int, int, int, int]] = []
-            with progress("Relabelling", len(self.weakly_labelled)) as advance:
-                for batch in slices(len(self.weakly_labelled), _TEXTS_AT_ONCE):
-                    part = self.weakly_labelled[batch]
+            with progress("Relabelling", len(self.silver)) as advance:
+                for batch in slices(len(self.silver), _TEXTS_AT_ONCE):
+                    part = self.silver[batch]
                     predictions = tagger(part, self._network_tags(loop, part))
                     found += [
                         (number, span["start"], span["end"], labels.index(span["label"]))
@@ -169,13 +167,10 @@ class TaggerTraining:
                     advance(len(part))
             return {"spans": torch.tensor(found, dtype=torch.long)}
 
-        spans: list[list[Span]] = [[] for _ in self.weakly_labelled]
+        spans: list[list[Span]] = [[] for _ in self.silver]
         for number, start, end, label in loop.keep("answers", answer)["spans"].tolist():
             spans[number].append(Span(start, end, labels[label]))
-        return [
-            replace(e, label=tuple(found))
-            for e, found in zip(self.weakly_labelled, spans, strict=True)
-        ]
+        return [replace(e, label=tuple(found)) for e, found in zip(self.silver, spans, strict=True)]
 
 
 def _hidden_size(loop: Loop) -> int:

@@ -82,9 +82,9 @@ def fit_tagger(
     labeller = training.dev.tagger if training.dev else training.tagger
     training = replace(
         training,
-        weakly_labelled=_label_with_linker(labeller.baselines()["linker"], split.unlabelled),
+        silver=_label_with_linker(labeller.baselines()["linker"], split.unlabelled),
     )
-    data = replace(split.data, examples=training.labelled or training.weakly_labelled)
+    data = replace(split.data, examples=training.labelled or training.silver)
     split = replace(split, data=data, task=task)
     settings = _network_settings(settings, needs_facts=len(opened) > 1 or len(task.labels) > 1)
     plan = run.plan_network(split, opened, settings)
@@ -202,16 +202,16 @@ def _network_settings(settings: Settings, needs_facts: bool) -> Settings:
 
 
 def _label_with_linker(linker: Tagger, examples: Sequence[Example]) -> list[Example]:
-    weakly_labelled = []
+    silver = []
     with progress("Linking the unlabelled texts", len(examples)) as advance:
         for part in batched(examples, _TEXTS_AT_ONCE):
             for example, one in zip(part, linker.find_spans(part), strict=True):
                 spans = (
                     Span(*at, label) for at, label in zip(one.offsets, one.labels, strict=True)
                 )
-                weakly_labelled.append(replace(example, label=tuple(spans)))
+                silver.append(replace(example, label=tuple(spans)))
             advance(len(part))
-    return weakly_labelled
+    return silver
 
 
 def _info_without_network(split: Split, tagger: Tagger, settings: Settings) -> ModelInfo:

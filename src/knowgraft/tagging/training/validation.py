@@ -65,9 +65,7 @@ def validate(
     if first.network_tags:
         if requested is None:
             blend, selections["blend"] = _fit_blend(held_out_sets, examples)
-        selections["network"] = select(
-            "network"
-        )  # last, so that it wins only if it beats the blend
+        selections["network"] = select("network")  # last, so that it loses a tie
     predictions = {source: predict(source) for source in selections}
     scores = {
         source: evaluation.main_scores(first.tagger.task.score(examples, predictions[source]))
