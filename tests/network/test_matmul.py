@@ -21,10 +21,16 @@ def test_onednn_gives_torchs_own_product(shape, has_bias):
             torch.testing.assert_close(layer(rows), expected)
 
 
+def test_a_torch_without_the_private_operator_keeps_its_default(monkeypatch):
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    assert not matmul.prefers_onednn.__wrapped__()
+
+
 def test_a_model_answers_the_same_through_onednn(kind_model, monkeypatch):
     texts, predicted, calls = [f"we saw {name}" for name in toy.NAMES[:5]], [], []
     model, linear = knowgraft.load(kind_model, device="cpu"), matmul.onednn_linear
     monkeypatch.setattr(matmul, "_MIN_WEIGHTS", 0)
+    monkeypatch.setattr(matmul, "_ROW_MULTIPLE", 4)
     monkeypatch.setattr(matmul, "onednn_linear", lambda *a: calls.append(1) or linear(*a))
     for is_faster in (False, True):
         monkeypatch.setattr(torch_runner, "prefers_onednn", is_faster.__bool__)

@@ -17,6 +17,8 @@ import knowgraft
 import toy
 from helpers import QUICK, ROOT, assert_same_logits, jsonl, row_logits
 
+pytestmark = pytest.mark.slow
+
 # The last batch has one example, and so leaves a process idle. Some batches link nothing.
 ROWS = toy.kind_rows(toy.SEEN[:30], 1) + [{"text": "we saw", "label": "bird"}] * 19
 

@@ -22,11 +22,13 @@ _ROW_MULTIPLE = 64
 
 def onednn_linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Compute `F.linear` with oneDNN, for inference only."""
-    if weight.numel() < _MIN_WEIGHTS or input.dtype != torch.float32:
-        return F.linear(input, weight, bias)
     rows = input.reshape(-1, weight.shape[1])
+    is_small = weight.numel() < _MIN_WEIGHTS or len(rows) < _ROW_MULTIPLE
+    if is_small or input.dtype != torch.float32:
+        return F.linear(input, weight, bias)
     padded = F.pad(rows, (0, 0, 0, -len(rows) % _ROW_MULTIPLE))
-    product = F.linear(padded.to_mkldnn(), weight, bias).to_dense()
+    # The public way, through `to_mkldnn`, copies its input and output, which costs a tenth more.
+    product = torch.ops.mkldnn._linear_pointwise(padded, weight, bias, "none", [], "")
     return product[: len(rows)].view(*input.shape[:-1], len(weight))
 
 
@@ -42,7 +44,8 @@ class OneDnnProducts(TorchFunctionMode):
 @cache
 def prefers_onednn() -> bool:
     """Return whether torch would use MKL on an AMD processor that has AVX-512."""
-    if not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
+    has_operator = hasattr(torch.ops.mkldnn, "_linear_pointwise")  # private, so torch may drop it
+    if not (has_operator and torch.backends.mkl.is_available()):
         return False
     cpuinfo = Path("/proc/cpuinfo")
     processor = cpuinfo.read_text() if cpuinfo.exists() else platform.processor()
