@@ -4,12 +4,10 @@ It runs through ONNX Runtime. torch is imported only to export a model that has 
 happens once, and to run on a GPU or run a model that cannot be exported.
 """
 
-import atexit
 import shutil
 import sys
-import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -20,31 +18,25 @@ from tokenizers import Encoding, Tokenizer, normalizers
 from knowgraft._support import pretrained
 from knowgraft._support.batching import slices
 from knowgraft._support.devices import pick_device
-from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import atomic, checksums
-from knowgraft._support.files.cache import cache_path, cached_folder, digest
-from knowgraft._support.files.snapshot import FileSnapshot
+from knowgraft._support.files.cache import digest
 from knowgraft._support.numeric import unit
-from knowgraft._support.pretrained import PUBLISHED_ONNX, model_file
-from knowgraft._support.report import log, progress
+from knowgraft._support.report import progress
 from knowgraft.scoring.encoder_config import (
     EncoderConfig,
     TextRole,
     read_encoder_config,
-    read_modules,
 )
+from knowgraft.scoring.encoder_files import EncoderFiles
 from knowgraft.scoring.encoder_onnx import (
     EMBEDDINGS_FILE,
-    ONNX_FILE,
     TOKENIZER_FILE,
     OnnxEncoder,
-    is_converted,
 )
 
 Precision = Literal["fp32", "int8"]
 
 _DENSE_FILE = "dense.npz"
-_CONVERSION_VERSION = 1
 _MAX_CONTEXT_TOKENS = 128
 _TEXTS_PER_CHUNK = 8192
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 512, 8192
@@ -72,14 +64,13 @@ class SentenceEncoder:
         "int8" is faster and less exact. An exported folder keeps the precision of its export.
         """
         self.source, self.device, self.precision = source, device, precision
-        self._content, self._conventions = content, conventions
-        self._files = FileSnapshot(Path(source))
+        self._conventions = conventions
+        self._files = EncoderFiles(source, content)
         self.identity = identity or _identity(source)
-        self._lock = threading.RLock()
-        self._entries: dict[str, Path] = {}
+        self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        known = self._content, self._conventions, self.device, self.precision
+        known = self._files.known_content, self._conventions, self.device, self.precision
         return type(self), (self.source, self.identity, *known)
 
     @property
@@ -91,15 +82,7 @@ class SentenceEncoder:
     @property
     def content(self) -> str:
         """A hash of the model's files. A damaged copy's differs."""
-        if self._content is None:
-            folder = self._folder()
-            if self._static_files:
-                self._content = digest(*map(checksums.checksum, self._static_files))
-            elif folder != self._local() and (folder / PUBLISHED_ONNX).is_file():
-                self._content = digest(folder.name)  # the revision, whatever else is downloaded
-            else:
-                self._content = pretrained.content_digest(folder)
-        return self._content
+        return self._files.content
 
     @property
     def key(self) -> str:
@@ -114,11 +97,11 @@ class SentenceEncoder:
     @cached_property
     def parts(self) -> tuple[Any, Any]:
         """transformers' tokenizer and model. This imports torch."""
-        return self._load()
+        return self._files.load()
 
     def input_embeddings(self) -> tuple[Tokenizer, np.ndarray]:
         """Return a new tokenizer with no padding or truncation, and each token's embedding."""
-        folder = self._converted
+        folder = self._files.converted
         if folder and (folder / EMBEDDINGS_FILE).is_file():
             return self._new_tokenizer(), np.load(folder / EMBEDDINGS_FILE, mmap_mode="r")
         table = self.parts[1].get_input_embeddings().weight
@@ -155,31 +138,13 @@ class SentenceEncoder:
 
     def write(self, folder: Path) -> None:
         """Write a copy that `open_encoder` opens with no network."""
-        folder.mkdir(parents=True, exist_ok=True)
-        original = self._folder()
-        if self._static_files or not pretrained.has_weights(original):
-            self.write_onnx(folder)
-        elif (original / "model.safetensors").is_file():
-            # The same files have the same content hash, and so share the export and the vectors.
-            names = ("special_tokens_map.json", "added_tokens.json")
-            files = [*pretrained.content_files(original), *(original / name for name in names)]
-            _copy([path for path in files if path.suffix != ".bin"], folder)
-        else:
-            with pretrained.quiet_transformers():
-                for part in self.parts:
-                    part.save_pretrained(folder)
+        self._files.write(folder)
         if self._dense_weights:
             np.savez(folder / _DENSE_FILE, allow_pickle=False, **self._dense_weights)
 
     def write_onnx(self, folder: Path, int8: bool = False) -> None:
         """Write the files that run without torch, in place of any weights in `folder`."""
-        if (converted := self._converted) is None:
-            raise KnowgraftError(f"The sentence encoder {self.source} cannot be exported to ONNX.")
-        _copy([converted / name for name in (ONNX_FILE, EMBEDDINGS_FILE, TOKENIZER_FILE)], folder)
-        if int8 and (graph := self._quantised()):
-            _copy([graph], folder)
-        for weights in folder.glob("*.safetensors*"):
-            weights.unlink()
+        self._files.write_onnx(folder, int8)
 
     def _encoded(
         self, texts: Sequence[str], max_tokens: int | None, role: TextRole
@@ -226,7 +191,7 @@ class SentenceEncoder:
 
     def _uses_gpu(self, text_count: int = 0) -> bool:
         """Return whether to run on a GPU. "auto" imports torch to look for one only if it pays."""
-        if self.device == "cpu" or self.precision == "int8" or not self._has_torch_weights:
+        if self.device == "cpu" or self.precision == "int8" or not self._files.has_torch_weights:
             return False
         is_worthwhile = text_count >= _TEXTS_WORTH_A_GPU and shutil.which("nvidia-smi")
         if self.device == "auto" and "torch" not in sys.modules and not is_worthwhile:
@@ -236,7 +201,7 @@ class SentenceEncoder:
     def _is_causal(self) -> bool:
         one, other = self._token_states(np.array([[5, 6, 7, 8], [5, 6, 9, 10]], np.int64))
         change = np.abs(one - other).max(1)
-        return not self._static_files and bool(change[:2].max() < 1e-5 * change[2:].max())
+        return not self._files.static_files and bool(change[:2].max() < 1e-5 * change[2:].max())
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
@@ -247,7 +212,7 @@ class SentenceEncoder:
         return tokenizer
 
     def _new_tokenizer(self) -> Tokenizer:
-        if not self._uses_gpu() and (folder := self._converted):
+        if not self._uses_gpu() and (folder := self._files.converted):
             with atomic.reading(folder, "encoder"):
                 tokenizer = Tokenizer.from_buffer((folder / TOKENIZER_FILE).read_bytes())
         else:
@@ -259,7 +224,7 @@ class SentenceEncoder:
     @cached_property
     def _dense_weights(self) -> dict[str, np.ndarray]:
         paths = [layer["path"] for layer in self.conventions.layers if layer["kind"] == "Dense"]
-        if paths and (stored := self._folder() / _DENSE_FILE).is_file():
+        if paths and (stored := self._files.folder() / _DENSE_FILE).is_file():
             with atomic.reading(stored.parent, "encoder"), np.load(stored) as weights:
                 return dict(weights)
         files = {path: pretrained.weights_file(self.source, path) for path in paths}
@@ -271,124 +236,9 @@ class SentenceEncoder:
 
     @cached_property
     def _onnx(self) -> OnnxEncoder | None:
-        if (folder := self._converted) is None:
+        if (folder := self._files.converted) is None:
             return None
-        return OnnxEncoder(folder, self._quantised() if self.precision == "int8" else None)
-
-    def _local(self) -> Path | None:
-        if self._files:
-            return self._files.folder()
-        return Path(self.source) if Path(self.source).is_dir() else None
-
-    def _folder(self) -> Path:
-        """Return the folder with the model's files, after downloading them if necessary."""
-        return self._local() or self._downloaded
-
-    @cached_property
-    def _downloaded(self) -> Path:
-        name = self.source
-        if not (folder := pretrained.cached_snapshot(name)) and self._static_files:
-            return self._static_files[0].parent
-        if folder and pretrained.local_folder(name):
-            return folder
-        if not model_file(name, "config.json"):
-            raise pretrained.not_loaded(name, "It has no config.json.")
-        if not (model_file(name, TOKENIZER_FILE) and model_file(name, PUBLISHED_ONNX)):
-            self._load()
-        if not (folder := pretrained.cached_snapshot(name)):
-            raise pretrained.not_loaded(name, "Its download is incomplete.")
-        return folder
-
-    @cached_property
-    def _static_files(self) -> list[Path]:
-        """The weights and the tokenizer of a static model. A transformer has none."""
-        if not (self._local() or pretrained.cached_snapshot(self.source)):
-            modules = read_modules(self.source)
-        else:  # a downloaded transformer must open without asking the hub
-            modules = read_modules(str(self._local() or pretrained.cached_snapshot(self.source)))
-        if (path := dict(modules).get("StaticEmbedding")) is None:
-            return []
-        tokenizer = model_file(self.source, f"{path or '.'}/{TOKENIZER_FILE}")
-        if tokenizer is None:
-            raise pretrained.not_loaded(self.source, f"It has no {TOKENIZER_FILE}.")
-        return [pretrained.weights_file(self.source, path), tokenizer]
-
-    @cached_property
-    def _has_torch_weights(self) -> bool:
-        """Whether torch can run the model. A hub model's weights can be downloaded."""
-        local = self._local()
-        return not self._static_files and (local is None or pretrained.has_weights(local))
-
-    def _load(self) -> tuple[Any, Any]:
-        import torch
-
-        source = str(self._local() or self.source)
-        # Loading draws random numbers, which must not disturb a training run in progress.
-        with torch.random.fork_rng([]):
-            return pretrained.load_tokenizer(source), pretrained.load_encoder(source).eval()
-
-    @property
-    def _converted(self) -> Path | None:
-        """The folder that ONNX Runtime runs, or None if the model cannot be exported."""
-        folder = self._folder()
-        if not is_converted(folder):
-            folder = self._cached("fp32", self._convert)
-        return folder if is_converted(folder) else None
-
-    def _convert(self, draft: Path) -> None:
-        from knowgraft.scoring import encoder_export
-
-        if self._static_files:
-            weights, tokenizer_file = self._static_files
-            encoder_export.convert_static(weights, tokenizer_file, draft)
-            return
-        # In a user's folder, an ONNX file may be older than the weights beside it.
-        prefers_weights = self._local() and self._has_torch_weights
-        published, tokenizer_file = (self._folder() / n for n in (PUBLISHED_ONNX, TOKENIZER_FILE))
-        is_published = published.is_file() and tokenizer_file.is_file() and not prefers_weights
-        if is_published and encoder_export.convert_published(published, draft):
-            _copy([tokenizer_file], draft)
-            return
-        log.debug(f"Exporting {self.source} to ONNX. It is cached for later runs.")
-        tokenizer, model = self._load()  # not `parts`, whose memory would never be freed
-        tokenizer.backend_tokenizer.save(str(draft / TOKENIZER_FILE), pretty=False)
-        encoder_export.convert_transformer(model, draft)
-
-    def _quantised(self) -> Path | None:
-        """Return the int8 graph, or None if the model is static or an exported folder."""
-        folder = self._converted
-        if folder is None or folder == self._local() or not (folder / ONNX_FILE).is_file():
-            return None
-
-        def write(draft: Path) -> None:
-            from knowgraft.scoring.encoder_export import write_quantised
-
-            write_quantised(folder / ONNX_FILE, draft / ONNX_FILE)
-
-        return self._cached("int8", write) / ONNX_FILE
-
-    def _cached(self, precision: Precision, write: Callable[[Path], None]) -> Path:
-        with self._lock:
-            if precision not in self._entries:
-                key = f"{self.content}-{precision}-{_CONVERSION_VERSION}"
-                self._entries[precision] = _cached_or_temporary(key, write)
-            return self._entries[precision]
-
-
-def _cached_or_temporary(key: str, write: Callable[[Path], None]) -> Path:
-    """Return a cache entry, rebuilt if it is damaged. A read-only cache gives a temporary one."""
-    try:
-        try:
-            checksums.verify(cache_path("encoders", key))
-        except KnowgraftError:
-            atomic.remove(cache_path("encoders", key))
-        return cached_folder("encoders", key, write)
-    except (OSError, KnowgraftError) as error:
-        log.debug(f"The cache of encoders is not in use: {error}")
-    folder = Path(tempfile.mkdtemp(prefix="knowgraft-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    write(folder)  # this raises again if the fault was the model's
-    return folder
+        return OnnxEncoder(folder, self._files.quantised if self.precision == "int8" else None)
 
 
 def _same_length_batches(encodings: list[Encoding], batch_tokens: int) -> Iterator[np.ndarray]:
@@ -396,11 +246,6 @@ def _same_length_batches(encodings: list[Encoding], batch_tokens: int) -> Iterat
     for length in np.unique(lengths[lengths > 0]).tolist():
         rows = np.flatnonzero(lengths == length)
         yield from (rows[batch] for batch in slices(len(rows), max(batch_tokens // length, 1)))
-
-
-def _copy(files: Sequence[Path], folder: Path) -> None:
-    for path in filter(Path.is_file, files):
-        shutil.copyfile(path, folder / path.name)
 
 
 def _identity(source: str) -> str:
