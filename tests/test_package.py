@@ -51,6 +51,7 @@ def test_the_wheel_has_every_file_of_the_source(installed):
     assert files(installed) == files(ROOT / "src") >= {"knowgraft/py.typed"}
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_an_empty_folder_with_no_extras_on_an_ascii_console(
     installed, encoder, tmp_path
 ):

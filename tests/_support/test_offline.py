@@ -28,8 +28,9 @@ def hub(tmp_path, monkeypatch):
         def do_GET(self):
             state.requests.append(self.path)
             content = state.files.get(self.path.split("/", 5)[-1])
-            if state.refusals or content is None:
-                self.send_error(state.refusals.pop() if state.refusals else 404)
+            refuses = state.refusals and NAME in self.path
+            if refuses or content is None:
+                self.send_error(state.refusals.pop() if refuses else 404)
                 return
             self.send_response(200)
             self.send_header("X-Repo-Commit", REVISION)

@@ -20,6 +20,10 @@ import toy
 from helpers import QUICK, python
 
 TEXTS = ["we saw", "Red", "one red bird, we saw", "we saw a colour " * 20, "red " * 200]
+SLOW_FAMILIES = [
+    pytest.param(family, marks=pytest.mark.slow)
+    for family in ("roberta", "distilbert", "modernbert", *toy.OTHER_FAMILIES)
+]
 PROMPTS = {"query": "the colour ", "document": "one "}
 
 
@@ -48,7 +52,7 @@ def empty_cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-@pytest.mark.parametrize("family", [*toy.FAMILIES, *toy.OTHER_FAMILIES])
+@pytest.mark.parametrize("family", ["bert", "xlm-roberta", *SLOW_FAMILIES])
 def test_every_family_is_exported_and_agrees(family, encoder_of, tmp_path):
     transformer = modules.Transformer(encoder_of(family), max_seq_length=100)
     folder = save(tmp_path / "model", transformer, modules.Pooling(32))
@@ -61,6 +65,7 @@ def test_every_family_is_exported_and_agrees(family, encoder_of, tmp_path):
 def test_several_poolings_and_prompts_agree(family, include_prompt, encoder_of, tmp_path):
     pooling = modules.Pooling(32, modules.Pooling.POOLING_MODES[::-1], include_prompt)
     transformer = modules.Transformer(encoder_of(family), max_seq_length=24)
+    transformer.tokenizer.eos_token = "</s>"  # or the oracle counts it as part of the prompt
     assert_agrees(save(tmp_path / "model", transformer, pooling, prompts=PROMPTS), tmp_path)
 
 
@@ -131,6 +136,7 @@ def test_the_default_is_multilingual_unless_all_is_english():
     assert "multilingual" in encoder_config.default_encoder(["en", "de"])
 
 
+@pytest.mark.slow
 def test_once_exported_it_needs_no_torch(encoder):
     SentenceEncoder(encoder)(["red"])
     code = """

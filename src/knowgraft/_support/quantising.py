@@ -1,7 +1,7 @@
-"""Rewriting an ONNX graph's products with weights in 8-bit integers.
+"""Quantising an ONNX graph's matrix products to 8-bit integers.
 
-Each token, or entity, gets a scale of its own. onnxruntime's quantiser takes one for a whole batch,
-so that a text's answer turns on the texts beside it.
+Each token, or entity, gets its own scale. onnxruntime's quantiser uses one for a whole batch, so
+that a text's answer depends on the other texts in it.
 """
 
 import itertools
@@ -51,7 +51,7 @@ class _Rewriter:
         self._one = self._constant(np.float32(1))
 
     def add(self, node: onnx.NodeProto) -> None:
-        stated = {own.name: helper.get_attribute_value(own) for own in node.attribute}
+        stated = {item.name: helper.get_attribute_value(item) for item in node.attribute}
         is_plain = not stated.get("transA") and stated.get("alpha", 1) == stated.get("beta", 1) == 1
         if not (node.op_type in ("MatMul", "Gemm") and is_plain and self._is_wide(node.input[1])):
             self.nodes.append(node)
@@ -75,7 +75,7 @@ class _Rewriter:
         return len(shape) == 2 and min(shape) >= _NARROWEST
 
     def _by_row(self, source: str) -> tuple[str, str]:
-        """The names of the integers, and of each row's step."""
+        """Quantise an input, and return the names of its integers and of each row's step."""
         last = self._constant(np.array([-1]))
         if source in self._activations:  # which spares a pass over the widest tensors
             depth = self._constant(_GELU_DEPTH)

@@ -55,8 +55,8 @@ def export(
         for spec, vectors in text_vectors:
             sets = draft / "graphs" / str(spec.graph) / FOLDER
             vectors.encoder.write_onnx(sets / str(spec.request.vectors) / ENCODER_FOLDER)
-        for place, encoder in predictor.encoders.items():
-            encoder.write_onnx(draft / place, int8)
+        for subfolder, encoder in predictor.encoders.items():
+            encoder.write_onnx(draft / subfolder, int8)
     return load(out)
 
 
@@ -65,13 +65,13 @@ def _export_network(network: NetworkPredictor, folder: Path, int8: bool) -> None
     from knowgraft.network.export import onnx_model
 
     log.info("Exporting to ONNX.")
-    onnx_model.export_network(network.module, _sample(network.processor, 2), folder, int8)
+    onnx_model.export_network(network.module, _sample_batch(network.processor, 2), folder, int8)
     if not int8:
-        _check(network, OnnxRunner(folder))
+        _check_export(network, OnnxRunner(folder))
 
 
-def _sample(processor: Processor, count: int) -> Batch:
-    """Make up a batch of texts that name some of the graphs' entities."""
+def _sample_batch(processor: Processor, count: int) -> Batch:
+    """Return a batch of synthetic texts that name some of the graphs' entities."""
     rows = []
     for number in range(count):
         names = [
@@ -87,12 +87,12 @@ def _sample(processor: Processor, count: int) -> Batch:
     return processor.arrays(rows)
 
 
-def _check(network: NetworkPredictor, exported: OnnxRunner) -> None:
+def _check_export(network: NetworkPredictor, exported: OnnxRunner) -> None:
     """Compare the export with the original, on a batch of another shape than the traced one."""
-    batch = _sample(network.processor, 3)
-    theirs, ours = exported(batch), network.runner(batch)
-    real = batch["attention_mask"].astype(bool) if ours.ndim == 3 else slice(None)
-    if not np.allclose(theirs[real], ours[real], atol=_TOLERANCE, rtol=_TOLERANCE):
+    batch = _sample_batch(network.processor, 3)
+    found, expected = exported(batch), network.runner(batch)
+    unpadded = batch["attention_mask"].astype(bool) if expected.ndim == 3 else slice(None)
+    if not np.allclose(found[unpadded], expected[unpadded], atol=_TOLERANCE, rtol=_TOLERANCE):
         raise KnowgraftError(
             "The exported model does not give the original's output, so it was not kept. Its "
             "encoder or method does something that ONNX cannot follow."

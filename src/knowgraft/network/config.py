@@ -21,6 +21,8 @@ class KnowgraftConfig(PreTrainedConfig):
     outputs: int = 0
     node_head: bool = False
     """Whether the labels are nodes of a graph. Then `outputs` is the number of their anchors."""
+    label_width: int = 0
+    """The width of those nodes' vectors. 0 means the width of the encoder's states."""
     spans: int = 0
     """How many marked spans the head reads."""
     pooling: str = "mean"

@@ -200,7 +200,7 @@ class KnowgraftModel(PreTrainedModel):
         width = self.width * (1 + 2 * self.config.spans)
         arguments = kind, width, self._summary_width, self.config.outputs, self.config.pooling
         if self.config.node_head:
-            return NodeHead(*arguments, self.encoder.config.hidden_size)
+            return NodeHead(*arguments, self.config.label_width or self.encoder.config.hidden_size)
         return HEADS[kind](*arguments)
 
     def _encode(

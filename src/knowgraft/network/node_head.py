@@ -38,7 +38,7 @@ class NodeHead(Head):
     def __init__(
         self, kind: str, width: int, summary: int, outputs: int, pooling: str, size: int
     ) -> None:
-        """`size` is the width of the encoder's states, and so of the labels' vectors."""
+        """`size` is the width of the labels' vectors."""
         super().__init__(kind, size, 0, outputs, pooling)
         self.size = size
         self.table: LabelTable | None = None

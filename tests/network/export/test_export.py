@@ -34,7 +34,10 @@ def test_the_cases_cover_every_method_and_task():
     )
 
 
-@pytest.mark.parametrize(("method", "task", "family"), CASES)
+@pytest.mark.parametrize(
+    ("method", "task", "family"),
+    [CASES[0], *(pytest.param(*case, marks=pytest.mark.slow) for case in CASES[1:])],
+)
 def test_onnx_gives_torchs_logits_and_explanations(
     method, task, family, graph, encoder_of, tmp_path
 ):
@@ -65,6 +68,7 @@ def test_onnx_gives_torchs_logits_and_explanations(
         )
 
 
+@pytest.mark.slow
 def test_an_int8_folder_with_text_vectors_runs_every_command_without_torch(
     graph, encoder, write, tmp_path, cli, monkeypatch
 ):

@@ -59,7 +59,10 @@ def plan_new(assembly: Assembly, processor: Processor, classifier: Classifier) -
         # A head whose labels are nodes starts as the frozen encoder, and so pools as that does.
         pooling = classifier.reader.encoder.conventions.pooling if classifier.reader else None
         anchors = len(classifier.anchors)
-        network = assembly.build(processor, linked, anchors=anchors, default_pooling=pooling)
+        width = classifier.reader.encoder.width if anchors and classifier.reader else 0
+        network = assembly.build(
+            processor, linked, anchors=anchors, label_width=width, default_pooling=pooling
+        )
         return _with_label_table(network, classifier)
 
     return NetworkPlan(processor, build, lambda network: _decoder(network, classifier))

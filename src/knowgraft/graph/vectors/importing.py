@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from knowgraft._support.errors import KnowgraftError, listing
-from knowgraft._support.files.atomic import new_folder
-from knowgraft._support.files.cache import build_once, cache_folder, digest, file_digest
+from knowgraft._support.files.cache import cached_folder, digest
+from knowgraft._support.files.checksums import checksum
 from knowgraft._support.files.download import local_path
 from knowgraft._support.files.source import Source, single
 from knowgraft._support.report import log
 from knowgraft._support.text_columns import strings
-from knowgraft.graph import store
 from knowgraft.graph.assemble import assemble
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.options import GraphOptions
@@ -61,10 +60,9 @@ def import_vectors(graph: KnowledgeGraph, source: Source) -> StoredVectors:
 def word_graph(location: str | Path, language: str = "en") -> KnowledgeGraph:
     """Build a graph with no edges whose entities are the file's keys, for linking words."""
     source = single(local_path(location))
-    key = digest(__version__, "words", source.name, language, file_digest(source.path))
-    folder = cache_folder("graphs") / key
+    key = digest(__version__, "words", source.name, language, checksum(source.path))
 
-    def build() -> None:
+    def write(draft: Path) -> None:
         log.info(f"Reading {source} (word vectors).")
         builder = GraphBuilder(source.name.split(".")[0], GraphOptions(language=language))
         builder.about.kind = "words"
@@ -73,15 +71,13 @@ def word_graph(location: str | Path, language: str = "en") -> KnowledgeGraph:
             if (name := _name(key, language)) and key not in vectors:
                 vectors[key] = vector
                 builder.entity(key, name, prior=1 / len(vectors))  # files list common words first
-        with new_folder(folder, store.MANIFEST) as draft:
-            assemble(builder, draft)
-            graph = KnowledgeGraph(draft, mapped=False)
-            values = np.stack([vectors.pop(id) for id in strings(graph.table["id"])])
-            stored = StoredVectors(np.arange(len(graph)), values)
-            storage.store(graph, "imported", stored, force=False, default=True)
+        assemble(builder, draft)
+        graph = KnowledgeGraph(draft, mapped=False)
+        values = np.stack([vectors.pop(id) for id in strings(graph.table["id"])])
+        stored = StoredVectors(np.arange(len(graph)), values)
+        storage.store(graph, "imported", stored, force=False, default=True)
 
-    build_once(folder, build)
-    return KnowledgeGraph(folder)
+    return KnowledgeGraph(cached_folder("graphs", key, write))
 
 
 def _name(key: str, language: str) -> str | None:

@@ -1,1 +1,1 @@
-"""Writing a network as ONNX."""
+"""Exporting a network to ONNX."""

@@ -1,4 +1,4 @@
-"""Writing a KnowgraftModel as ONNX."""
+"""Exporting a KnowgraftModel to ONNX."""
 
 import copy
 import logging
@@ -21,43 +21,30 @@ from knowgraft.network.inference.torch_runner import traced
 from knowgraft.network.model import KnowgraftModel
 
 # Axes of fixed size. All the others may differ from one batch to the next.
-_FIXED = {"vectors": 1, "edges": 0, "pairs": 0, "paths": 1, "facts": 0}
+_FIXED_AXES = {"vectors": 1, "edges": 0, "pairs": 0, "paths": 1, "facts": 0}
 _SPAN_AXES = (1, 2)
 
 
-class _Flat(nn.Module):
-    """The network with positional inputs, and with what explanations need among its outputs."""
+class _PositionalNetwork(nn.Module):
+    """Takes positional inputs, and returns the tensors for explanations beside the logits."""
 
     def __init__(self, network: KnowgraftModel, names: list[str]) -> None:
         super().__init__()
         self.network, self.names = network, names
 
     def forward(self, *tensors: Tensor) -> dict[str, Tensor]:
-        given = dict(zip(self.names, tensors, strict=True))
-        knowledge = {name: given.pop(name) for name in self.names if "." in name}
+        inputs = dict(zip(self.names, tensors, strict=True))
+        knowledge = {name: inputs.pop(name) for name in self.names if "." in name}
         trace: dict[str, Any] = {}
-        logits = self.network(**given, knowledge=knowledge, trace=trace).logits
+        logits = self.network(**inputs, knowledge=knowledge, trace=trace).logits
         return {"logits": logits} | traced(self.network, trace)
 
 
 def export_network(
     network: KnowgraftModel, batch: Mapping[str, Any], folder: Path, int8: bool
 ) -> None:
-    """Two graphs that share one file of weights. The one for prediction computes only logits."""
-    arrays = {name: _roomy(name, array) for name, array in flatten(batch).items()}
-    module = _Flat(copy.deepcopy(network).cpu().eval(), list(arrays))
-    inputs = tuple(map(torch.from_numpy, arrays.values()))
-    with torch.no_grad():
-        outputs = list(module(*inputs))
-    shapes = [
-        {
-            axis: torch.export.Dim.DYNAMIC
-            for axis in range(array.ndim)
-            if axis not in _fixed_axes(name)
-        }
-        for name, array in arrays.items()
-    ]
-    model = _to_onnx(module, inputs, (tuple(shapes),), list(arrays), outputs)
+    """Write a graph for explaining and one for only the logits, which share a file of weights."""
+    model = _to_onnx(network, batch)
     if int8:
         quantise(model)
     onnx.save(model, folder / EXPLAINING, save_as_external_data=True, location=WEIGHTS)
@@ -66,24 +53,23 @@ def export_network(
     (folder / PREDICTING).write_bytes(model.SerializeToString())
 
 
-def _fixed_axes(name: str) -> tuple[int | None, ...]:
+def _variable_axes(name: str, array: np.ndarray) -> list[int]:
     kind = name.partition(".")[2].rstrip("_0123456789")
-    return _SPAN_AXES if name == "spans" else (_FIXED.get(kind),)
+    fixed = _SPAN_AXES if name == "spans" else (_FIXED_AXES.get(kind),)
+    return [axis for axis in range(array.ndim) if axis not in fixed]
 
 
-def _roomy(name: str, array: np.ndarray) -> np.ndarray:
-    """Tracing takes an axis of size 1 to be 1 for ever, so pad those. Zeros are always padding."""
-    short = [
-        (0, 2 * (size < 2 and axis not in _fixed_axes(name)))
-        for axis, size in enumerate(array.shape)
-    ]
-    return np.pad(array, short)
+def _pad_short_axes(name: str, array: np.ndarray) -> np.ndarray:
+    """Pad axes of size 1, which the exporter would take as fixed. Zeros always mean padding."""
+    short = [axis for axis in _variable_axes(name, array) if array.shape[axis] < 2]
+    padding = [(0, 2 if axis in short else 0) for axis in range(array.ndim)]
+    return np.pad(array, padding)
 
 
 @shared
 @contextmanager
-def _silence() -> Iterator[None]:
-    """The exporter says much that a user cannot act on."""
+def _quiet_exporter() -> Iterator[None]:
+    """Hide the exporter's logs and warnings, which a user cannot act on."""
     before = logging.root.manager.disable
     logging.disable(max(before, logging.WARNING))
     try:
@@ -93,17 +79,22 @@ def _silence() -> Iterator[None]:
         logging.disable(before)
 
 
-def _to_onnx(
-    module: nn.Module, inputs: tuple[Tensor, ...], shapes: Any, names: list[str], outputs: list[str]
-) -> Any:
-    with _silence(), torch.no_grad():
+def _to_onnx(network: KnowgraftModel, batch: Mapping[str, Any]) -> onnx.ModelProto:
+    arrays = {name: _pad_short_axes(name, array) for name, array in flatten(batch).items()}
+    module = _PositionalNetwork(copy.deepcopy(network).cpu().eval(), list(arrays))
+    inputs = tuple(map(torch.from_numpy, arrays.values()))
+    shapes = tuple(
+        dict.fromkeys(_variable_axes(name, array), torch.export.Dim.DYNAMIC)
+        for name, array in arrays.items()
+    )
+    with _quiet_exporter(), torch.no_grad():
         program = torch.onnx.export(
             module,
             inputs,
             dynamo=True,
-            dynamic_shapes=shapes,
-            input_names=names,
-            output_names=outputs,
+            dynamic_shapes=(shapes,),
+            input_names=list(arrays),
+            output_names=list(module(*inputs)),
             opset_version=OPSET,
             custom_translation_table=TRANSLATIONS,
             verbose=False,
@@ -115,7 +106,7 @@ def _to_onnx(
     return model
 
 
-def _keep_only_logits(graph: Any) -> None:
+def _keep_only_logits(graph: onnx.GraphProto) -> None:
     del graph.output[1:]
     needed, nodes = {graph.output[0].name}, []
     for node in reversed(graph.node):

@@ -1,4 +1,4 @@
-"""Our own ONNX forms of two torch operators."""
+"""Replacements for the exporter's translations of two torch operators."""
 
 from typing import Any
 
@@ -16,9 +16,9 @@ def index_add(self: Any, dim: int, index: Any, source: Any, alpha: float = 1) ->
     # The stock translation is ScatterND, which onnxruntime's threads race on for repeated rows.
     rank = len(source.shape)
     shape: Any = [-1 if axis == dim else 1 for axis in range(rank)]
-    places = op.Reshape(index, shape)
+    indices = op.Reshape(index, shape)
     return op.ScatterElements(
-        self, op.Expand(places, op.Shape(source)), source, axis=dim, reduction="add"
+        self, op.Expand(indices, op.Shape(source)), source, axis=dim, reduction="add"
     )
 
 
@@ -32,7 +32,7 @@ def attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Any:
-    # The stock translation makes three more passes, to guard against rows that are all closed.
+    # The stock translation makes three more passes, to guard against rows that are fully masked.
     if is_causal or enable_gqa:
         raise KnowgraftError("Only encoders with ordinary self-attention can be exported.")
     logits = op.MatMul(query, op.Transpose(key, perm=[0, 1, 3, 2]))

@@ -88,6 +88,7 @@ class Assembly:
         *,
         head: bool = True,
         anchors: int = 0,
+        label_width: int = 0,
         default_pooling: str | None = None,
     ) -> KnowgraftModel:
         """Give the processor's channels their vectors, and build the network.
@@ -108,6 +109,7 @@ class Assembly:
             outputs=anchors or processor.task.outputs,
             spans=processor.task.spans,
             node_head=anchors > 0,
+            label_width=label_width,
             pooling=self.settings.model.pooling or default_pooling,
             class_weights=self.class_weights,
             first_position=self.abilities.first_position,
