@@ -13,8 +13,8 @@ from .graph.opening import build_graph as build_graph
 from .graph.opening import open_graph as open_graph
 from .graph.store import KnowledgeGraph as KnowledgeGraph
 from .graph.vectors.embed import embed_graph as embed_graph
-from .integrations.batches import BatchMapper as BatchMapper
-from .integrations.corpus import map_parquet as map_parquet
+from .integrations.batch_mapper import BatchMapper as BatchMapper
+from .integrations.parquet import map_parquet as map_parquet
 from .linking.approximate import ApproximateLinker as ApproximateLinker
 from .linking.link import link as link
 from .linking.link import link_data as link_data

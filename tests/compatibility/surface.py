@@ -111,6 +111,7 @@ def still_works(old, lines):
 
 def _parts(line):
     name, _, rest = line.partition("(")
+    rest = re.sub(r"\*\*\w+", "**", rest)  # no caller can see this name
     return name, [parameter for parameter in rest.rstrip(")").split(", ") if parameter]
 
 

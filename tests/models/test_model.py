@@ -307,3 +307,10 @@ def test_a_blank_text_gets_a_warning_and_a_frame_keeps_its_index(kind_model, not
     ]
     assert "2 inputs have an empty text" in notes.text
     assert ["warning" in p.to_dict() for p in model.predict(["a cat", None])] == [False, True]
+
+
+def test_predictions_that_were_joined_still_make_a_table(kind_model):
+    model = knowgraft.load(kind_model)
+    predictions = model.predict(["we saw"])
+    predictions += model.predict(["one", "two"])
+    assert predictions.to_pandas()["answer"].tolist() == [p.answer for p in predictions]

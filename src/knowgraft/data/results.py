@@ -149,14 +149,18 @@ class Results(list[R]):
             inputs=self._sources,
         )
 
+    def _knows_inputs(self) -> bool:
+        """Tell whether every item is one of the job's results, and none was added since."""
+        return {id(result) for _, result in self._pairs}.issuperset(map(id, self))
+
     def _positions(self) -> list[int]:
         """Return each item's position in the input. The list may have been sorted or filtered."""
-        positions = {id(result): position for position, (_, result) in enumerate(self._pairs)}
-        if not all(id(result) in positions for result in self):
+        if not self._knows_inputs():
             raise KnowgraftError(
                 "An item was added to these results or replaced, so its input is not known. "
                 "Edit the items in place."
             )
+        positions = {id(result): position for position, (_, result) in enumerate(self._pairs)}
         return [positions[id(result)] for result in self]
 
     def _current_pairs(self) -> list[tuple[Example, R]]:

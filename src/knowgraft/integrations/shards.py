@@ -20,7 +20,7 @@ from knowgraft._support.files.parquet import (
 )
 from knowgraft._support.files.source import Source
 from knowgraft._support.workers import RETRIES
-from knowgraft.integrations.batches import ERROR, BatchMapper
+from knowgraft.integrations.batch_mapper import ERROR, BatchMapper
 
 UNFINISHED = ".unfinished-"
 _BATCH_ROWS = 512

@@ -2,7 +2,7 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -35,14 +35,16 @@ class Predictions(Results[Prediction]):
 
     def to_table(self) -> pa.Table:
         """Return an Arrow table with a row for each prediction."""
-        rows = _table_rows(self._current_pairs(), keep=False, remarks=_REMARKS)
+        rows = _table_rows(((prediction, {}) for prediction in self), _REMARKS)
         return as_table(list(rows), pa.schema([]))
 
     def to_pandas(self) -> Any:
         """Return that table as a DataFrame, with the index of a pandas input."""
         import_pandas()
         frame, index = self.to_table().to_pandas(), self._input_index()
-        return frame if index is None else frame.set_axis(index.take(self._positions()))
+        if index is None or not self._knows_inputs():
+            return frame
+        return frame.set_axis(index.take(self._positions()))
 
     def _repr_html_(self) -> str:
         from knowgraft.linking.rendering import notebook_table
@@ -110,19 +112,20 @@ class PredictionWriter(ResultWriter[Prediction]):
             super().write(pairs, path, to, force, keep)
         else:
             remarks = _REMARKS if suffix == ".parquet" else ["truncated"]
-            write_records(_table_rows(pairs, keep, remarks), path, force)
+            with_cells = ((result, whole_row(example) if keep else {}) for example, result in pairs)
+            write_records(_table_rows(with_cells, remarks), path, force)
 
 
-def _table_rows(pairs: Pairs[Prediction], keep: bool, remarks: Sequence[str]) -> Iterator[Row]:
-    """Yield a row for each prediction. A field in `remarks` is a column only if some row sets it.
+def _table_rows(items: Iterable[tuple[Prediction, Row]], remarks: Sequence[str]) -> Iterator[Row]:
+    """Yield a row for each prediction, followed by the input's cells that come with it.
 
-    That is known only at the end, so the rows wait in a temporary file.
+    A field in `remarks` is a column only if some row sets it. That is known only at the end, so
+    the rows wait in a temporary file.
     """
     with tempfile.SpooledTemporaryFile(2**24) as waiting:
         count, used = 0, set[str]()
-        for example, prediction in pairs:
+        for prediction, cells in items:
             values = {name: getattr(prediction, name) for name in remarks}
-            cells = whole_row(example) if keep else {}
             pickle.dump((_table_row(prediction), values, cells), waiting)
             used.update(filter(values.get, values))
             count += 1

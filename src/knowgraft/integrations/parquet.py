@@ -9,7 +9,7 @@ from knowgraft._support.files.ownership import FILE_LIST
 from knowgraft._support.report import log, progress
 from knowgraft._support.workers import check_count, map_in_workers
 from knowgraft.graph.opening import as_graph_list
-from knowgraft.integrations.batches import BatchMapper
+from knowgraft.integrations.batch_mapper import BatchMapper
 from knowgraft.integrations.shards import MAX_REPORTED_ERRORS, UNFINISHED, ShardWorker, plan_shards
 
 
