@@ -67,8 +67,11 @@ def test_a_column_of_names_has_the_keys_of_each(texts):
 def test_a_keys_entities_come_once_each_and_heaviest_first():
     texts = pa.chunked_array([["net", "Net", "NET 2", "net"]])
     weights, flags = np.float32([0.5, 0.5, 1, 2]), np.uint8([0, 1, 0, 0])
-    keys, arrays = indexing.index_names(texts, np.int32([3, 3, 4, 7]), weights, flags, set())
-    assert dict(keys.items()) == {"net": 0, "net 2": 1}
+    postings = indexing.Postings(np.int32([3, 3, 4, 7]), weights, flags)
+    keys, postings = indexing.keyed(texts, postings, set())
+    plan = tries.TriePlan(keys)
+    arrays = indexing.index_postings(plan.numbers(), postings)
+    assert dict(plan.build().items()) == {"net": 0, "net 2": 1}
     assert [own.tolist() for own in arrays] == [[0, 2, 3], [7, 3, 4], [2, 0.5, 1], [0, 1, 0]]
 
 

@@ -57,6 +57,8 @@ def _convert(value: Any, hint: Any) -> Any:
 
     pydantic would take as many lines to give these messages, and is slow to import.
     """
+    if getattr(value, "shape", None) == () and hasattr(value, "item"):  # a numpy scalar
+        value = value.item()
     origin, members = typing.get_origin(hint), typing.get_args(hint)
     if origin in (types.UnionType, typing.Union):
         if type(value) in members:

@@ -10,11 +10,7 @@ from knowgraft._support.report import shorten
 from knowgraft.cli.command import command
 from knowgraft.cli.flags import Force, Graph, Json, Plugins
 from knowgraft.cli.help import group
-from knowgraft.cli.output import (
-    print_json,
-    print_record,
-    print_table,
-)
+from knowgraft.cli.output import print_json, print_record, print_table
 from knowgraft.graph.conflicts import Conflict
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.vectors.options import EmbedOptions

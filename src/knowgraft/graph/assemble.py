@@ -1,6 +1,6 @@
-"""From a filled GraphBuilder to a graph folder.
+"""Write a filled GraphBuilder as a graph folder.
 
-Each part is written as soon as it is made, and then let go of, to keep the peak of memory low.
+Each part is written as soon as it is made, and then freed, to keep the peak of memory low.
 """
 
 import hashlib
@@ -15,15 +15,17 @@ import pyarrow.compute as pc
 from knowgraft._support import ragged
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cache import digest
+from knowgraft._support.report import log
 from knowgraft._support.text_columns import chunks, release_memory, text_array
 from knowgraft.graph import filters, indexing, placeholder_names, store
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.indexing import Postings
 from knowgraft.graph.tries import TriePlan
+from knowgraft.text.language_detection import detect_language
 from knowgraft.text.names import readable
 from knowgraft.text.spelling_variants import index_spellings
 
-_Names = tuple[pa.ChunkedArray, Postings]
+_SAMPLED_ENTITIES, _SAMPLED_CHARACTERS = 500, 200
 
 
 def assemble(builder: GraphBuilder, folder: Path) -> None:
@@ -45,7 +47,7 @@ def _write_postings(builder: GraphBuilder, folder: Path) -> TriePlan:
     about = builder.about
     keys, postings = indexing.keyed(*_write_entities(builder, folder), set(about.never_link))
     # A vector file has a key for every inflection, and so no use for lemmas.
-    if about.kind != "words" and (spellings := index_spellings(keys, about.base_language)):
+    if about.kind != "words" and (spellings := index_spellings(keys, about.languages)):
         store.write_trie(folder / store.SPELLINGS, spellings)
     release_memory()
     plan = TriePlan(keys)
@@ -56,7 +58,7 @@ def _write_postings(builder: GraphBuilder, folder: Path) -> TriePlan:
     return plan
 
 
-def _write_entities(builder: GraphBuilder, folder: Path) -> _Names:
+def _write_entities(builder: GraphBuilder, folder: Path) -> tuple[pa.ChunkedArray, Postings]:
     """Write the entities with their ids and edges, and return their names."""
     about = builder.about
     _use_current_ids(builder)
@@ -78,13 +80,26 @@ def _write_entities(builder: GraphBuilder, folder: Path) -> _Names:
     _write_ids(table["id"].chunk(0), folder)
     _write_edges(builder, renumber, folder)
 
-    aliases, of_aliases = _aliases(builder, renumber)
-    table = table.append_column("aliases", _lists(aliases, of_aliases.entities, table["label"]))
+    if not builder.knows_language and about.kind == "general":
+        _detect_language(about, table)
+
+    aliases, scopes, alias_postings = _aliases(builder, renumber)
+    bounds, rows = _group(aliases, alias_postings.entities, table["label"], scopes)
+    table = table.append_column(
+        "aliases", pa.LargeListArray.from_arrays(bounds, aliases.take(rows))
+    )
+    if scopes.any():
+        table = table.append_column(
+            store.ALIAS_SCOPES, pa.LargeListArray.from_arrays(bounds, scopes[rows])
+        )
     for column, pairs in ((store.OTHER_IDS, other_ids), (store.XREFS, xrefs)):
         if pairs:
             numbers, texts = zip(*pairs, strict=True)
-            lists = _lists(text_array(texts, about.name), renumber[list(numbers)], table["id"])
-            table = table.append_column(column, lists)
+            ids = text_array(texts, about.name)
+            bounds, rows = _group(ids, renumber[list(numbers)], table["id"])
+            table = table.append_column(
+                column, pa.LargeListArray.from_arrays(bounds, ids.take(rows))
+            )
     store.write_table(folder, table)
 
     linkable, priors = np.ones(len(keep), bool), np.ones(len(keep), np.float32)
@@ -92,9 +107,21 @@ def _write_entities(builder: GraphBuilder, folder: Path) -> _Names:
     priors[list(builder.priors)] = list(builder.priors.values())
     named = np.flatnonzero(linkable[order]).astype(np.int32)
     about.values = len(order) - len(named)
-    postings = Postings.of_labels(named).followed_by(of_aliases)
+    postings = Postings.of_labels(named).followed_by(alias_postings)
     postings.weights[:] *= priors[order][postings.entities]
     return pa.chunked_array([*table["label"].take(named).chunks, aliases]), postings
+
+
+def _detect_language(about: store.GraphMetadata, table: pa.Table) -> None:
+    """Set the language from the labels and definitions of evenly spaced entities."""
+    sample = table.take(np.arange(0, len(table), len(table) // _SAMPLED_ENTITIES + 1))
+    texts = [*sample["label"].to_pylist(), *sample["definition"].to_pylist()]
+    if language := detect_language([text[:_SAMPLED_CHARACTERS] for text in texts]):
+        about.language = language
+        log.info(
+            f"{about.name}: the names seem to be in the language {language}. "
+            "If they are not, give --language."
+        )
 
 
 def _write_ids(ids: pa.Array, folder: Path) -> None:
@@ -114,12 +141,15 @@ def _write_edges(builder: GraphBuilder, renumber: np.ndarray, folder: Path) -> N
     store.write_arrays(folder, store.EDGE_ARRAYS, arrays)
 
 
-def _aliases(builder: GraphBuilder, renumber: np.ndarray) -> tuple[pa.Array, Postings]:
-    """Those of the entities that are kept."""
+def _aliases(builder: GraphBuilder, renumber: np.ndarray) -> tuple[pa.Array, np.ndarray, Postings]:
+    """Return the texts, scopes and postings of the kept entities' aliases."""
     texts, owners = pa.concat_arrays(builder.alias_texts.drain()), renumber[builder.alias_entities]
     postings = Postings(owners, np.array(builder.alias_weights), np.zeros(len(owners), np.uint8))
+    scopes = np.zeros(len(owners), np.uint8)
+    scopes[list(builder.inexact_aliases)] = list(builder.inexact_aliases.values())
     del builder.alias_entities[:], builder.alias_weights[:]
-    return texts.filter(owners >= 0), postings.take(owners >= 0)
+    is_kept = owners >= 0
+    return texts.filter(is_kept), scopes[is_kept], postings.take(is_kept)
 
 
 def _entity_table(builder: GraphBuilder) -> pa.Table:
@@ -136,7 +166,9 @@ def _entity_table(builder: GraphBuilder) -> pa.Table:
     kinds = np.full(count, len(builder.type_numbers))
     kinds[typed] = typings[first, 1]
     columns = {"id": ids, "label": labels, "definition": definitions}
-    table = pa.table({name: text_array(own, builder.about.name) for name, own in columns.items()})
+    table = pa.table(
+        {name: text_array(texts, builder.about.name) for name, texts in columns.items()}
+    )
     types = text_array([*builder.type_numbers, ""], builder.about.name).take(kinds)
     return table.append_column("type", types)
 
@@ -178,7 +210,7 @@ def _renumbered_triples(builder: GraphBuilder, renumber: np.ndarray, entities: i
 
 
 def _other_ids(builder: GraphBuilder, keep: np.ndarray) -> Iterator[tuple[int, str]]:
-    """Entities and the ids that stand for them. A replacement may have been replaced in turn."""
+    """Yield (entity, an id that stands for it). A replacement may have been replaced in turn."""
 
     def is_kept(id: str) -> bool:
         return id in builder.numbers and keep[builder.numbers[id]]
@@ -198,15 +230,20 @@ def _other_ids(builder: GraphBuilder, keep: np.ndarray) -> Iterator[tuple[int, s
         yield from ((builder.numbers[id], other) for id in live)
 
 
-def _lists(texts: pa.Array, owners: np.ndarray, own: pa.ChunkedArray) -> pa.Array:
-    """Each entity's distinct texts in order, less its `own`."""
-    rows = pa.record_batch({"owner": owners, "text": texts})
-    order = pc.sort_indices(rows, [("owner", "ascending"), ("text", "ascending")])
-    texts, owners = texts.take(order), owners[order.to_numpy()]
-    is_kept = np.array(pc.not_equal(texts, own.take(owners)), bool)
+def _group(
+    texts: pa.Array, owners: np.ndarray, skip: pa.ChunkedArray, ranks: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sort texts by entity. Return where each entity's texts start, and their rows in `texts`.
+
+    An entity's text in `skip` is left out. Of equal texts, the one of lowest rank is kept.
+    """
+    columns = {"owner": owners, "text": texts} | ({} if ranks is None else {"rank": ranks})
+    by_all = [(name, "ascending") for name in columns]
+    order = pc.sort_indices(pa.record_batch(columns), by_all).to_numpy()
+    texts, owners = texts.take(order), owners[order]
+    is_kept = np.array(pc.not_equal(texts, skip.take(owners)), bool)
     is_kept[1:] &= (owners[1:] != owners[:-1]) | np.array(pc.not_equal(texts[1:], texts[:-1]), bool)
-    bounds = ragged.offsets(owners[is_kept], len(own))
-    return pa.LargeListArray.from_arrays(bounds, texts.filter(is_kept))
+    return ragged.offsets(owners[is_kept], len(skip)), order[is_kept]
 
 
 def _fingerprint(

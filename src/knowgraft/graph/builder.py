@@ -1,21 +1,33 @@
-"""GraphBuilder: what every format's reader writes to."""
+"""GraphBuilder, to which the reader of every format adds entities and triples."""
 
 import itertools
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from knowgraft._support.report import log
 from knowgraft._support.text_columns import TextColumn, chunks, distinct
 from knowgraft.graph.options import GraphOptions
-from knowgraft.graph.store import LINK_RULES, GraphMetadata
-from knowgraft.text.language import base_language
+from knowgraft.graph.store import LINK_RULES, SCOPES, GraphMetadata
+from knowgraft.text.language import base_language, standard_tags
 
 ALIAS_WEIGHT = 0.5
 """An alias counts for half of a label when two entities share a name."""
 _PROBLEMS_SHOWN = 5
+_OTHER_REGION = 2
+
+
+class LanguageMatch(NamedTuple):
+    """How well a language tag fits a graph. The lowest is the best."""
+
+    position: int
+    """Which of the graph's languages it is. The main one is 0."""
+    distance: int
+    """For a graph in pt-BR: 0 for that tag, 1 for pt, and 2 for pt-PT."""
 
 
 class GraphBuilder:
@@ -26,7 +38,12 @@ class GraphBuilder:
 
     def __init__(self, name: str, options: GraphOptions) -> None:
         self.options = options
-        self.about = GraphMetadata(name, language=options.language, link_rules=LINK_RULES)
+        language = standard_tags(options.language)
+        self.about = GraphMetadata(name, language=language or "en", link_rules=LINK_RULES)
+        self.knows_language = language is not None
+        """Whether the user or a source has stated the language. Otherwise it is detected."""
+        self.source_languages: set[str] = set()
+        """The languages, without regions, that the sources were seen to use."""
         self.numbers: dict[str, int] = {}
         self.labels: list[str | None] = []
         self.definitions: dict[int, str] = {}
@@ -36,6 +53,8 @@ class GraphBuilder:
         self.alias_texts = TextColumn(name)
         self.alias_entities = array("i")
         self.alias_weights = array("f")
+        self.inexact_aliases: dict[int, int] = {}
+        """For an alias that is no exact synonym: by its position, its scope's place in `SCOPES`."""
         self.stands_for: dict[str, list[str]] = {}
         self.aliased_ids: set[str] = set()
         """The other ids that are no entity of their own, even where a triple uses them."""
@@ -52,7 +71,7 @@ class GraphBuilder:
         """How many names the sources hold in each language. Those that are kept count under ""."""
         self.foreign_vocabularies: set[str] = set()
         self.id_clashes: list[str] = []
-        """Where one number seems to stand for two things."""
+        """A message for each place where one numeric id seems to stand for two things."""
 
     def number(self, id: str) -> int:
         number = self.numbers.setdefault(id, len(self.labels))
@@ -89,7 +108,7 @@ class GraphBuilder:
             self.priors[number] = prior
 
     def label(self, number: int, text: str | None) -> None:
-        """Any but an entity's first label is an alias."""
+        """Add a label. Any but an entity's first becomes an alias."""
         if text and self.labels[number] is None:
             self.labels[number] = text
         elif text and text != self.labels[number]:
@@ -103,7 +122,7 @@ class GraphBuilder:
             self._alias(self.number(id), text, weight)
 
     def alias_all(self, numbers: np.ndarray, texts: Sequence[str]) -> None:
-        """The texts are not empty."""
+        """Add an alias to each of these entities. No text may be empty."""
         self.alias_texts.extend(texts)
         self.alias_entities.frombytes(numbers.tobytes())
         self.alias_weights.extend(array("f", [ALIAS_WEIGHT]) * len(texts))
@@ -115,11 +134,14 @@ class GraphBuilder:
             self.alias_weights.append(weight)
 
     def synonym(self, id: str, text: str, scope: str) -> None:
-        """An ontology's synonym. One that is not exact counts for half of an alias."""
+        """Add an ontology's synonym. One that is not exact counts for half of an alias."""
         if self.options.synonym_scopes and scope not in self.options.synonym_scopes:
             self.left_out["synonyms of other scopes"] += 1
-        else:
-            self.alias(id, text, ALIAS_WEIGHT if scope == "exact" else ALIAS_WEIGHT / 2)
+        elif scope == "exact":
+            self.alias(id, text)
+        elif text:
+            self.inexact_aliases[len(self.alias_entities)] = SCOPES.index(scope)
+            self.alias(id, text, ALIAS_WEIGHT / 2)
 
     def other_id(self, id: str, other: str, *, is_entity: bool = False) -> None:
         """Let `other`, an alternative id or that of a replaced term, stand for an entity.
@@ -139,12 +161,12 @@ class GraphBuilder:
         self.triples.extend((self.number(head), kind, self.number(tail)))
 
     def triple_all(self, batches: Iterable[Sequence[Sequence[str]]]) -> None:
-        """Each batch is three columns: heads, relations and tails."""
+        """Add triples. Each batch is three columns: heads, relations and tails."""
         heads, tails = TextColumn(self.about.name), TextColumn(self.about.name)
         kinds, known = array("i"), self.relation_numbers
-        for own_heads, relations, own_tails in batches:
-            heads.extend(own_heads)
-            tails.extend(own_tails)
+        for batch_heads, relations, batch_tails in batches:
+            heads.extend(batch_heads)
+            tails.extend(batch_tails)
             for relation in dict.fromkeys(relations):
                 known.setdefault(relation, len(known))
             kinds.fromlist([known[relation] for relation in relations])
@@ -153,11 +175,11 @@ class GraphBuilder:
         # Ids recur, and Arrow finds the distinct ones much faster than they can all be looked up.
         ids, places = distinct([*heads.drain(), *tails.drain()])
         numbers = np.concatenate([self.number_all(chunk.to_pylist()) for chunk in chunks(ids)])
-        of_heads, of_tails = np.split(numbers[places], 2)
-        self.triples.frombytes(np.stack([of_heads, kinds, of_tails], axis=1).tobytes())
+        head_numbers, tail_numbers = np.split(numbers[places], 2)
+        self.triples.frombytes(np.stack([head_numbers, kinds, tail_numbers], axis=1).tobytes())
 
     def triple_rows(self) -> np.ndarray:
-        """A view of the triples' numbers. None can be added while it lives."""
+        """Return a view of the triples' numbers. No triple can be added while it exists."""
         return np.frombuffer(self.triples, np.int32).reshape(-1, 3)
 
     def value(self, id: str, label: str | None = None) -> str:
@@ -178,7 +200,7 @@ class GraphBuilder:
             log.warning(f"{where}: skipped, {problem}.")
 
     def warn(self, problem: str) -> None:
-        """Say what looks wrong. `graph info` repeats it, as a cached graph is not read again."""
+        """Log a warning, and store it for `graph info`, since a cached graph is not read again."""
         log.warning(problem)
         self.about.warnings.append(problem)
 
@@ -186,30 +208,41 @@ class GraphBuilder:
         if text not in self.about.licences:
             self.about.licences.append(text)
 
-    def speaks(self, language: str | None) -> bool:
-        """Whether a name with this language tag belongs in the graph. Untagged names do."""
-        return self.distance(language) in (0, 1)
+    def language_match(self, tag: str | None) -> LanguageMatch | None:
+        """Compare a text's language tag with the graph's. Return None for another language."""
+        if not tag or tag == "mul":
+            return LanguageMatch(0, 0)
+        self.source_languages.add(base_language(tag))
+        return _language_match(tag, self.about.language)
 
-    def distance(self, language: str | None) -> int | None:
-        """For pt-BR: 0 for that or no tag, 1 for pt, 2 for pt-PT, and None for another language."""
-        if not language or language == "mul":
-            return 0
-        own, wanted = (
-            f"{tag.lower()}-".replace("_", "-") for tag in (language, self.options.language)
-        )
-        if base_language(own) != base_language(wanted):
-            return None
-        return 0 if own.startswith(wanted) else 1 if wanted.startswith(own) else 2
+    def keeps_language(self, tag: str | None) -> bool:
+        """Tell whether a text with this language tag belongs in the graph. Untagged texts do."""
+        match = self.language_match(tag)
+        return match is not None and match.distance < _OTHER_REGION
 
-    def takes_name(self, language: str | None) -> bool:
-        """As `speaks`, and the name is counted."""
-        is_taken = self.speaks(language)
-        self.names_by_language["" if is_taken else (language or "").lower()] += 1
+    def takes_name(self, tag: str | None) -> bool:
+        """Count a name under its language, and tell whether it belongs in the graph."""
+        is_taken = self.keeps_language(tag)
+        self.names_by_language["" if is_taken else (tag or "").lower()] += 1
         return is_taken
 
     def is_light(self, weight: float, default: float | None = None) -> bool:
-        """Whether an edge falls below --min-weight. If so, it is counted."""
+        """Tell whether an edge falls below --min-weight, and count it if so."""
         least = default if self.options.min_weight is None else self.options.min_weight
         light = least is not None and weight < least
         self.left_out["edges below the least weight"] += light
         return light
+
+
+@lru_cache(maxsize=1024)
+def _language_match(tag: str, graph_tags: str) -> LanguageMatch | None:
+    given, *all_wanted = (f"{t.lower()}-".replace("_", "-") for t in [tag, *graph_tags.split(",")])
+    matches = []
+    for position, wanted in enumerate(all_wanted):
+        if given.startswith(wanted):
+            matches.append(LanguageMatch(position, 0))
+        elif base_language(given) == base_language(wanted):
+            matches.append(
+                LanguageMatch(position, 1 if wanted.startswith(given) else _OTHER_REGION)
+            )
+    return min(matches, key=lambda match: match.distance, default=None)

@@ -1,7 +1,7 @@
-"""Names that several graphs share, and about which they say things that cannot both hold.
+"""Find the names that several graphs share, and about which they contradict each other.
 
 - Kind: neither entity's parent is among the other's ancestors, and they share no second name and
-  no telling word of their definitions.
+  no long word of their definitions.
 - A relation: it is an attribute in both graphs, and the values differ.
 - Definition: nothing else can be compared, and the definitions share no content word.
 """
@@ -24,7 +24,7 @@ _DEPTH, _MOST_SENSES, _MOST_VALUES = 6, 8, 8
 _NAMES_AT_ONCE = 4096
 _SINGLE_VALUED = 0.95
 """A relation is an attribute if this share of its heads have one value."""
-_CONTENT_WORD, _TELLING_WORD = 4, 7  # letters
+_CONTENT_WORD, _LONG_WORD = 4, 7  # letters
 
 
 class Claim(TypedDict):
@@ -43,7 +43,7 @@ class Conflict(TypedDict):
 
 @dataclass
 class _Profile:
-    """What a graph says of an entity, in a form that another graph's can be held against."""
+    """What a graph says of an entity, in a form that can be compared across graphs."""
 
     id: str
     label: str
@@ -54,7 +54,7 @@ class _Profile:
 
 
 def shared_names(graphs: Sequence[KnowledgeGraph]) -> tuple[int, list[Conflict]]:
-    """How many names are in more than one graph, and those on which two of them disagree."""
+    """Count the names that are in several graphs, and list those on which two graphs disagree."""
     shared: set[str] = set()
     conflicts: list[Conflict] = []
     for pair in itertools.combinations(graphs, 2):
@@ -74,10 +74,10 @@ def _senses(graph: KnowledgeGraph, key: str) -> list[int]:
 
 
 def _conflicts(pair: Sequence[KnowledgeGraph], keys: list[str]) -> Iterator[Conflict]:
-    """A name with several senses is in dispute only if no two of them can be reconciled."""
+    """Yield the conflicts. A name with several senses has one only if no two senses agree."""
     attributes = list(map(_attributes, pair))
     for part in batched(keys, _NAMES_AT_ONCE):
-        sides = (_profiles(*own, part) for own in zip(pair, attributes, strict=True))
+        sides = (_profiles(*side, part) for side in zip(pair, attributes, strict=True))
         for key, ours, theirs in zip(part, *sides, strict=True):
             if all(_disputed(*senses) for senses in itertools.product(ours, theirs)):
                 firsts = ours[0], theirs[0]
@@ -86,17 +86,17 @@ def _conflicts(pair: Sequence[KnowledgeGraph], keys: list[str]) -> Iterator[Conf
                     "name": next((p.label for p in firsts if names.key(p.label) == key), key),
                     "about": about,
                     "claims": [
-                        {"graph": graph.name, "id": own.id, "says": ", ".join(own.says[about])}
-                        for graph, own in zip(pair, firsts, strict=True)
+                        {"graph": graph.name, "id": first.id, "says": ", ".join(first.says[about])}
+                        for graph, first in zip(pair, firsts, strict=True)
                     ],
                 }
 
 
 def _disputed(one: _Profile, other: _Profile) -> str:
-    """The first thing on which they differ. Definitions count only where nothing else is shared."""
+    """Return the first topic on which they differ, or "". Definitions count only if alone."""
     topics = [topic for topic in one.says if topic in other.says]
     for topic in topics:
-        ours, theirs = ({*map(names.key, own.says[topic])} for own in (one, other))
+        ours, theirs = ({*map(names.key, side.says[topic])} for side in (one, other))
         if topic == KIND:  # one may only be more precise than the other
             agrees = bool(ours & other.kinds or theirs & one.kinds) or _are_one_thing(one, other)
         elif topic == DEFINITION:
@@ -109,17 +109,17 @@ def _disputed(one: _Profile, other: _Profile) -> str:
 
 
 def _are_one_thing(one: _Profile, other: _Profile) -> bool:
-    """Then two hierarchies only file it under different headings."""
-    return len(one.names & other.names) > 1 or _share_a_word(one, other, _TELLING_WORD)
+    """Tell whether they are one thing, which two hierarchies file under different headings."""
+    return len(one.names & other.names) > 1 or _share_a_word(one, other, _LONG_WORD)
 
 
 def _share_a_word(one: _Profile, other: _Profile, letters: int) -> bool:
-    ours, theirs = (names.key(*own.says.get(DEFINITION, [""])).split() for own in (one, other))
+    ours, theirs = (names.key(*side.says.get(DEFINITION, [""])).split() for side in (one, other))
     return any(len(word) >= letters for word in set(ours).intersection(theirs))
 
 
 def _attributes(graph: KnowledgeGraph) -> list[str]:
-    """Two values of any other relation are not at odds: a drug treats many diseases."""
+    """List the single-valued relations. No others can conflict: a drug treats many diseases."""
     relations, arrays = graph.about.relations, graph.arrays
     is_single = np.diff(arrays.run_edges) == 1
     singles, runs = (np.bincount(arrays.run_types, w, len(relations)) for w in (is_single, None))
@@ -133,11 +133,11 @@ def _attributes(graph: KnowledgeGraph) -> list[str]:
 def _profiles(
     graph: KnowledgeGraph, attributes: list[str], keys: list[str]
 ) -> list[list[_Profile]]:
-    """Those of each key's senses."""
+    """Return the profiles of each key's senses."""
     senses = [_senses(graph, key) for key in keys]
     entities = np.unique(np.concatenate(senses))
-    ids, own_labels = (graph.column(name, entities) for name in ("id", "label"))
-    profiles = list(map(_Profile, ids, own_labels, _name_keys(graph, entities)))
+    ids, entity_labels = (graph.column(name, entities) for name in ("id", "label"))
+    profiles = list(map(_Profile, ids, entity_labels, _name_keys(graph, entities)))
 
     owners, above, distances = ancestors(graph, entities, _DEPTH)
     distinct, places = np.unique(above, return_inverse=True)
@@ -153,7 +153,7 @@ def _profiles(
     for profile, definition in zip(profiles, graph.column("definition", entities), strict=True):
         profile.says |= {DEFINITION: [definition]} if definition else {}
     by_entity = dict(zip(entities.tolist(), profiles, strict=True))
-    return [[by_entity[entity] for entity in own] for own in senses]
+    return [[by_entity[entity] for entity in group] for group in senses]
 
 
 def _name_keys(graph: KnowledgeGraph, entities: np.ndarray) -> list[set[str]]:

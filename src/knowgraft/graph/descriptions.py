@@ -1,4 +1,4 @@
-"""A node, or its facts, in words. Stored vectors and models rest on each wording as it is."""
+"""Describe nodes in words. Stored vectors and models depend on each wording, so none may change."""
 
 import re
 from typing import NamedTuple
@@ -10,9 +10,9 @@ from knowgraft.graph.store import KnowledgeGraph
 
 class Wording(NamedTuple):
     outgoing: str
-    """How a fact reads that leads from the node."""
+    """The template of a fact whose head is the node."""
     incoming: str
-    """How one reads that leads to it. If this is empty, such facts are left out."""
+    """The template of a fact whose tail is the node. If it is empty, such facts are left out."""
     facts: int = 0
     aliases: int = 0
     in_full: bool = False
@@ -35,29 +35,30 @@ def sentences(definition: str) -> list[str]:
 
 
 def description(graph: KnowledgeGraph, index: int, wording: Wording = BRIEF) -> str:
-    """Such as "kettle: a pot for boiling water", or "Halden 40: is a kettle, brand Halden"."""
+    """Describe a node, as in "kettle: a pot for boiling water" or "Halden 40: is a kettle"."""
     return descriptions(graph, np.array([index]), wording)[0]
 
 
 def descriptions(
     graph: KnowledgeGraph, entities: np.ndarray, wording: Wording = BRIEF
 ) -> list[str]:
-    names, said = graph.column("label", entities), graph.column("definition", entities)
-    with_facts = [at for at, definition in enumerate(said) if wording.in_full or not definition]
+    names, texts = graph.column("label", entities), graph.column("definition", entities)
+    with_facts = [at for at, definition in enumerate(texts) if wording.in_full or not definition]
     found = graph.facts_of(entities[with_facts], wording.facts)
     for at, facts in zip(with_facts, found, strict=True):
-        own = _worded(facts, names[at], wording)
-        said[at] = (
-            f"{said[at]}; {', '.join(dict.fromkeys(own))}" if wording.in_full else ", ".join(own)
-        )
+        worded = _worded(facts, names[at], wording)
+        if wording.in_full:
+            texts[at] += "; " + ", ".join(dict.fromkeys(worded))
+        else:
+            texts[at] = ", ".join(worded)
     if wording.aliases:
         both = zip(names, graph.column("aliases", entities), strict=True)
         names = [", ".join([label, *aliases[: wording.aliases]]) for label, aliases in both]
-    return [f"{name}: {own}" if own else name for name, own in zip(names, said, strict=True)]
+    return [f"{name}: {text}" if text else name for name, text in zip(names, texts, strict=True)]
 
 
 def phrases(graph: KnowledgeGraph, index: int, wording: Wording) -> list[str]:
-    """The node's facts, each without the node's own name."""
+    """Return the node's facts, each without the node's own name."""
     return _worded(graph.facts(index, wording.facts), graph.entity(index).label, wording)
 
 

@@ -19,7 +19,7 @@ def read_never_link(options: GraphOptions) -> list[str]:
 
 
 def read_aliases(options: GraphOptions) -> list[tuple[str, str, list[str]]]:
-    """For each row: where it stands, the entity's id or label, and the aliases."""
+    """Return each row's place in the file, its entity's id or label, and its aliases."""
     if options.aliases is None:
         return []
     source = single(options.aliases)

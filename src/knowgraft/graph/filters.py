@@ -1,4 +1,4 @@
-"""Which of the collected entities and triples go into the graph."""
+"""Choose which of the collected entities and triples go into the graph."""
 
 import numpy as np
 
@@ -16,9 +16,9 @@ def kept_entities(builder: GraphBuilder, triples: np.ndarray) -> np.ndarray:
         keep[builder.numbers[id]] = False
         builder.left_out[reason] += 1
     if builder.options.vocabularies and not builder.knows_vocabularies:
-        _narrow(builder, keep, _of_vocabularies(builder), "entities of other vocabularies")
+        _narrow(builder, keep, _in_vocabularies(builder), "entities of other vocabularies")
     if builder.options.types:
-        _narrow(builder, keep, _of_types(builder, triples), "entities of other types")
+        _narrow(builder, keep, _in_types(builder, triples), "entities of other types")
     return keep
 
 
@@ -26,11 +26,11 @@ def kept_relations(builder: GraphBuilder) -> np.ndarray:
     options, labels = builder.options, builder.about.relation_labels
     spellings = [{plain_name(r), plain_name(labels.get(r, r))} for r in builder.relation_numbers]
     for name in (*options.skip_relations, *options.relations):
-        if not any(plain_name(name) in own for own in spellings):
+        if not any(plain_name(name) in forms for forms in spellings):
             raise unknown("relation", name, sorted(builder.relation_numbers))
 
     def among(names: tuple[str, ...]) -> np.ndarray:
-        return np.array([not own.isdisjoint(map(plain_name, names)) for own in spellings], bool)
+        return np.array([not forms.isdisjoint(map(plain_name, names)) for forms in spellings], bool)
 
     return ~among(options.skip_relations) & (among(options.relations) | (not options.relations))
 
@@ -40,8 +40,8 @@ def _narrow(builder: GraphBuilder, keep: np.ndarray, wanted: np.ndarray, reason:
     keep &= wanted
 
 
-def _of_vocabularies(builder: GraphBuilder) -> np.ndarray:
-    """An id such as HP:0000005, or an IRI that ends in HP_0000005, is of the vocabulary HP."""
+def _in_vocabularies(builder: GraphBuilder) -> np.ndarray:
+    """Mark the wanted entities. HP:0000005, or an IRI that ends in HP_0000005, belongs to HP."""
     local = (id.rpartition("/")[2].replace("_", ":") for id in builder.numbers)
     prefixes = [name.partition(":")[0].upper() if ":" in name else "" for name in local]
     wanted = {name.upper() for name in builder.options.vocabularies}
@@ -50,8 +50,8 @@ def _of_vocabularies(builder: GraphBuilder) -> np.ndarray:
     return np.array([prefix in wanted for prefix in prefixes])
 
 
-def _of_types(builder: GraphBuilder, triples: np.ndarray) -> np.ndarray:
-    """Entities that have one of the types, or are one of them or below it in the hierarchy."""
+def _in_types(builder: GraphBuilder, triples: np.ndarray) -> np.ndarray:
+    """Mark the entities that have one of the types, or are one, or are below one."""
     typings = np.frombuffer(builder.typings, np.int32).reshape(-1, 2)
     typed, below = np.zeros((2, len(builder.labels)), bool)
     for name in map(str.casefold, builder.options.types):
@@ -62,8 +62,12 @@ def _of_types(builder: GraphBuilder, triples: np.ndarray) -> np.ndarray:
             raise unknown("type or entity", name, sorted(builder.type_numbers))
         typed[typings[np.isin(typings[:, 1], kinds), 0]] = True
         below[[] if kinds else roots] = True
-    way = np.array([direction(name) for name in builder.relation_numbers], int)[triples[:, 1]]
-    children, parents = np.concatenate([triples[way > 0][:, ::2], triples[way < 0][:, ::-2]]).T
+    directions = np.array([direction(name) for name in builder.relation_numbers], int)[
+        triples[:, 1]
+    ]
+    children, parents = np.concatenate(
+        [triples[directions > 0][:, ::2], triples[directions < 0][:, ::-2]]
+    ).T
     while (reached := below[parents] & ~below[children]).any():
         below[children[reached]] = True
     return typed | below

@@ -1,9 +1,8 @@
-"""Walking up a graph's hierarchy, and outwards from some entities."""
+"""Walk a graph's hierarchy, or outwards along all edges, from many entities at once."""
 
 import numpy as np
 
 from knowgraft._support import ragged
-from knowgraft.graph.relations import INVERSE
 from knowgraft.graph.store import KnowledgeGraph
 
 _MOST_PARENTS = 4
@@ -13,7 +12,7 @@ _ENOUGH_ANCESTORS = 20
 def ancestors(
     graph: KnowledgeGraph, entities: np.ndarray, depth: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each entity's distinct ancestors: its position in `entities`, the ancestor, the distance.
+    """Return the distinct ancestors as three arrays: position in `entities`, ancestor, distance.
 
     A walk stops once it has found enough: in a noisy hierarchy, everything is above everything.
     """
@@ -41,18 +40,14 @@ def ancestors(
 def children(
     graph: KnowledgeGraph, entities: np.ndarray, cap: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each entity's children: its position in `entities`, and the child. None is its own."""
-    types = [
-        name.removeprefix(INVERSE) if name.startswith(INVERSE) else INVERSE + name
-        for name in graph.parent_types
-    ]
-    origins, _, reached = graph.edges(entities, types, cap)
+    """Return the children as two arrays: position in `entities`, and child. Loops are left out."""
+    origins, _, reached = graph.edges(entities, graph.child_types, cap)
     is_other = reached != entities[origins]
     return origins[is_other], reached[is_other]
 
 
 def neighbourhood(graph: KnowledgeGraph, entities: np.ndarray, hops: int, cap: int) -> np.ndarray:
-    """The distinct triples met within some hops of the entities, `cap` of a type at each step."""
+    """Return the distinct triples within some hops, taking `cap` edges of a type at each step."""
     relations = len(graph.about.relations)
     seen = frontier = np.unique(entities)
     parts = []

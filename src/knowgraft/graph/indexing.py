@@ -1,11 +1,10 @@
-"""The arrays that make edges and names quick to look up."""
+"""Build the arrays that make edges and names quick to look up."""
 
 import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import marisa_trie
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +12,6 @@ import pyarrow.compute as pc
 from knowgraft._support import ragged
 from knowgraft._support.text_columns import chunks, strings
 from knowgraft.graph.store import LOOSE, OWN_LABEL
-from knowgraft.graph.tries import TriePlan
 from knowgraft.text.names import SIMPLE, name_keys
 
 _MIRROR_SHARE = 0.9
@@ -22,7 +20,7 @@ _CASE_SAMPLE = 1 << 17
 
 
 class Postings(NamedTuple):
-    """For each of some names or keys, whose it is."""
+    """The entity, weight and flags of each of some names or keys."""
 
     entities: np.ndarray
     weights: np.ndarray
@@ -41,7 +39,7 @@ class Postings(NamedTuple):
 
 
 def sorted_rows(columns: Sequence[np.ndarray], sizes: Sequence[int]) -> list[np.ndarray]:
-    """The distinct rows in order. The numbers of each column are below its size."""
+    """Return the distinct rows in order. The numbers of each column are below its size."""
     if not 0 < math.prod(sizes) < 2**63:
         return list(ragged.distinct_rows(np.stack(columns, axis=1)).T)
     # As one number, a row sorts ten times as fast.
@@ -56,7 +54,7 @@ def sorted_rows(columns: Sequence[np.ndarray], sizes: Sequence[int]) -> list[np.
 
 
 def index_edges(triples: np.ndarray, entities: int, relations: int) -> tuple[np.ndarray, ...]:
-    """The four edge arrays of `Arrays`, with every triple listed from both its ends."""
+    """Return the four edge arrays of `Arrays`, with every triple listed from both its ends."""
     heads, kinds, tails = triples.T
     both_ways = [(heads, tails), (kinds, kinds + relations), (tails, heads)]
     sizes = entities, 2 * relations, entities
@@ -70,8 +68,8 @@ def find_mirrors(triples: np.ndarray, entities: int, names: list[str]) -> dict[s
     """Pair each relation with the one, perhaps itself, that holds nearly all its facts reversed."""
     sample = triples[:: max(1, len(triples) // _MIRROR_SAMPLE)].astype(np.int64)
     pairs = triples[:, 0].astype(np.int64) * entities + triples[:, 2]
-    own, other = ragged.join(sample[:, 2] * entities + sample[:, 0], pairs)
-    matches = np.stack([sample[own, 1], triples[other, 1]], axis=1)
+    sampled, reversed_ = ragged.join(sample[:, 2] * entities + sample[:, 0], pairs)
+    matches = np.stack([sample[sampled, 1], triples[reversed_, 1]], axis=1)
     totals = np.bincount(sample[:, 1], minlength=len(names))
     found, counts = np.unique(matches, axis=0, return_counts=True)
     return {
@@ -81,24 +79,10 @@ def find_mirrors(triples: np.ndarray, entities: int, names: list[str]) -> dict[s
     }
 
 
-def index_names(
-    texts: pa.ChunkedArray,
-    entities: np.ndarray,
-    weights: np.ndarray,
-    flags: np.ndarray,
-    never_link: set[str],
-) -> tuple[marisa_trie.Trie, tuple[np.ndarray, ...]]:
-    """The trie of keys and the four posting arrays, in one go. Step by step takes less memory."""
-    keys, postings = keyed(texts, Postings(entities, weights, flags), never_link)
-    plan = TriePlan(keys)
-    arrays = index_postings(plan.numbers(), postings)
-    return plan.build(), arrays
-
-
 def keyed(
     texts: pa.ChunkedArray, postings: Postings, never_link: set[str]
 ) -> tuple[pa.Array, Postings]:
-    """The look-up keys of names, each with its name's posting."""
+    """Return the look-up keys of names, each with its name's posting."""
     # Where names are capitals throughout, capitals do not mark an acronym.
     long_names = [text for text in itertools.islice(strings(texts), _CASE_SAMPLE) if len(text) > 6]
     acronyms = sum(map(str.isupper, long_names)) <= 0.8 * len(long_names)
@@ -118,24 +102,24 @@ def keyed(
 
 
 def _keys(texts: pa.Array, acronyms: bool) -> tuple[pa.Array, np.ndarray, np.ndarray]:
-    """`name_keys` of each text: the keys, the rows of their texts, and whether they are loose."""
+    """Apply `name_keys` to each text. Return the keys, their texts' rows, and which are loose."""
     is_simple = _matches(texts, SIMPLE.pattern)
     simple = np.flatnonzero(is_simple)
-    own = pc.ascii_lower(texts.filter(is_simple))
-    is_compound = _matches(own, "[a-z]+ [a-z]+") & (pc.binary_length(own).to_numpy() > 6)
-    joined = pc.replace_substring(own.filter(is_compound), " ", "")
+    lowered = pc.ascii_lower(texts.filter(is_simple))
+    is_compound = _matches(lowered, "[a-z]+ [a-z]+") & (pc.binary_length(lowered).to_numpy() > 6)
+    joined = pc.replace_substring(lowered.filter(is_compound), " ", "")
 
     others, rows, is_loose = [], [], []
-    intricate = np.flatnonzero(~is_simple).tolist()
-    for row, text in zip(intricate, strings(texts.filter(~is_simple)), strict=True):
+    complex_rows = np.flatnonzero(~is_simple).tolist()
+    for row, text in zip(complex_rows, strings(texts.filter(~is_simple)), strict=True):
         for place, key in enumerate(name_keys(text, acronyms=acronyms)):
             others.append(key)
             rows.append(row)
             is_loose.append(place > 0)
     return (
-        pa.concat_arrays([own, joined, pa.array(others, own.type)]),
+        pa.concat_arrays([lowered, joined, pa.array(others, lowered.type)]),
         np.concatenate([simple, simple[is_compound], rows]).astype(np.int32),
-        np.concatenate([np.zeros(len(own)), np.ones(len(joined)), is_loose]).astype(bool),
+        np.concatenate([np.zeros(len(lowered)), np.ones(len(joined)), is_loose]).astype(bool),
     )
 
 
@@ -144,7 +128,7 @@ def _matches(texts: pa.Array, pattern: str) -> np.ndarray:
 
 
 def index_postings(keys: np.ndarray, postings: Postings) -> tuple[np.ndarray, ...]:
-    """The four posting arrays of `Arrays`, from the number of each posting's key."""
+    """Return the four posting arrays of `Arrays`, from the number of each posting's key."""
     order = np.argsort(keys.astype(np.int64) << 32 | postings.entities)
     keys, (entities, weights, flags) = keys[order], postings.take(order)
     del order
@@ -156,8 +140,8 @@ def index_postings(keys: np.ndarray, postings: Postings) -> tuple[np.ndarray, ..
     keys, entities, weights = keys[starts], entities[starts], np.maximum.reduceat(weights, starts)
 
     counts = np.bincount(keys)
-    rivals = np.flatnonzero((counts > 1)[keys])
-    heaviest_first = rivals[np.lexsort((-weights[rivals], keys[rivals]))]
+    shared = np.flatnonzero((counts > 1)[keys])
+    heaviest_first = shared[np.lexsort((-weights[shared], keys[shared]))]
     for column in (entities, weights, flags):
-        column[rivals] = column[heaviest_first]
+        column[shared] = column[heaviest_first]
     return ragged.starts(counts), entities, weights, flags

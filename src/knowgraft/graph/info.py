@@ -12,7 +12,10 @@ from knowgraft.graph.vectors import storage
 
 
 def graph_info(graph: Any, others: Any = ()) -> dict[str, Any]:
-    """A graph's figures. With `others`, each one's under `graphs`, and where they disagree."""
+    """Count a graph's entities, relations and triples.
+
+    With `others`, the result has each one's figures under `graphs`, and their `conflicts`.
+    """
     graphs = [open_graph(one) for one in (graph, *as_graph_list(others))]
     if len(graphs) == 1:
         return _figures(*graphs)
@@ -30,9 +33,9 @@ def _figures(graph: KnowledgeGraph) -> dict[str, Any]:
         "values": about.values,
         "relations": len(about.relations),
         "triples": about.triples,
-        "aliases": _items(graph, "aliases"),
-        "other_ids": _items(graph, OTHER_IDS),
-        "xrefs": _items(graph, XREFS),
+        "aliases": _count_items(graph, "aliases"),
+        "other_ids": _count_items(graph, OTHER_IDS),
+        "xrefs": _count_items(graph, XREFS),
         "language": about.language,
         "licences": about.licences,
         "vectors": list(storage.stored_sets(graph)),
@@ -42,6 +45,6 @@ def _figures(graph: KnowledgeGraph) -> dict[str, Any]:
     }
 
 
-def _items(graph: KnowledgeGraph, column: str) -> int:
+def _count_items(graph: KnowledgeGraph, column: str) -> int:
     chunks = graph.table[column].chunks if column in graph.table.column_names else ()
     return sum(len(chunk.values) for chunk in chunks)

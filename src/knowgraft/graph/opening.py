@@ -1,4 +1,4 @@
-"""From what the user names as a graph (a folder, files, a URL, a table) to a KnowledgeGraph."""
+"""Open or build what the user names as a graph: a folder, files, a URL or a table."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,12 +10,41 @@ from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.store import MANIFEST, KnowledgeGraph
 
 
-def open_graph(graph: Any, options: GraphOptions | None = None, **building: Any) -> KnowledgeGraph:
-    """Open `"wordnet"`, a graph folder, a source file, a URL or a table in memory.
+def open_graph(
+    graph: Any,
+    options: GraphOptions | None = None,
+    *,
+    language: str | Sequence[str] | None = None,
+    format: str | None = None,
+    id_column: str | None = None,
+    name_column: str | None = None,
+    synonyms_column: str | None = None,
+    types: str | Sequence[str] = (),
+    **building: Any,
+) -> KnowledgeGraph:
+    """Open a graph. A source is built on first use, and cached by its content and options.
 
-    Sources are built on first use, and cached by their content. `building` takes the fields of
-    `GraphOptions`.
+    Args:
+        graph: `"wordnet"`, a graph folder, a source file, a URL or a table in memory. The options
+            apply only to a source: a graph that is already built stays as it is.
+        options: All the options as one object, in place of the keywords.
+        language: The language of the names, such as "de" or "pt-BR", or several with the main one
+            first. By default it is read from the source or detected, and else English.
+        format: The source's format, where detection cannot tell.
+        id_column: The column of a term table that holds the ids.
+        name_column: The column that holds the names.
+        synonyms_column: The column that holds the synonyms.
+        types: Keep only the entities of these types, or below these entities.
+        **building: The other graph options.
     """
+    building |= {
+        "language": language,
+        "format": format,
+        "id_column": id_column,
+        "name_column": name_column,
+        "synonyms_column": synonyms_column,
+        "types": types,
+    }
     options = options or build(GraphOptions, building)
     if isinstance(graph, KnowledgeGraph):
         return graph
@@ -23,29 +52,50 @@ def open_graph(graph: Any, options: GraphOptions | None = None, **building: Any)
         recover(Path(graph))
         if (Path(graph) / MANIFEST).is_file() and (Path(graph) / "entities.arrow").exists():
             return KnowledgeGraph(graph)
-    from knowgraft.graph import sources as source_files
+    from knowgraft.graph.sources import build_cached  # the readers are slow to import
 
-    return source_files.built_in_cache(graph, options)
+    return build_cached(graph, options)
 
 
 def build_graph(
-    source: Any, out: str | Path, *, force: bool = False, **building: Any
+    source: Any,
+    out: str | Path,
+    *,
+    name: str | None = None,
+    language: str | Sequence[str] | None = None,
+    types: str | Sequence[str] = (),
+    aliases: str | Path | None = None,
+    never_link: str | Path | None = None,
+    force: bool = False,
+    **building: Any,
 ) -> KnowledgeGraph:
-    """Merge one source, or a list of them, into a graph folder."""
-    chosen = build(GraphOptions, building)
-    return merge_sources(as_graph_list(source), Path(out), chosen, force)
+    """Build a graph folder, and open it.
 
+    Args:
+        source: `"wordnet"`, a file, a URL or a table in memory. A list of them is merged by id.
+        out: The folder to write.
+        name: The graph's name. By default, the first source's.
+        language: The language of the names, or several, as for `open_graph`.
+        types: Keep only the entities of these types, or below these entities.
+        aliases: A table of extra names: an entity's id or label, and then an alias.
+        never_link: A file of terms never to link, one on each line.
+        force: Replace an existing graph folder.
+        **building: The other graph options, such as `format` and `name_column`.
+    """
+    from knowgraft.graph.sources import build_folder
 
-def merge_sources(
-    sources: Sequence[Any], out: Path, options: GraphOptions, force: bool = False
-) -> KnowledgeGraph:
-    from knowgraft.graph import sources as source_files
-
-    return source_files.built_in(out, sources, options, force)
+    building |= {
+        "name": name,
+        "language": language,
+        "types": types,
+        "aliases": aliases,
+        "never_link": never_link,
+    }
+    return build_folder(Path(out), as_graph_list(source), build(GraphOptions, building), force)
 
 
 def as_graph_list(graphs: Any) -> list[Any]:
-    """One graph or a list of them, as a list. A list of records or triples is one graph."""
+    """Return one graph or several as a list. A list of records or triples is one graph."""
     if not isinstance(graphs, list | tuple):
         return [] if graphs is None else [graphs]
 

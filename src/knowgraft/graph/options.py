@@ -5,13 +5,19 @@ from typing import Literal
 
 from knowgraft._support.files.table import TableOptions
 from knowgraft._support.options import option
+from knowgraft.text.language import Languages, standard_tags
+
+Scope = Literal["exact", "narrow", "broad", "related"]
+"""What a synonym means beside its entity's label. A broad synonym means more than the entity."""
 
 
 @dataclass(frozen=True)
 class GraphOptions(TableOptions):
     format: str | None = option(None, "The sources' format, where detection cannot tell.")
     name: str | None = option(None, "The graph's name. By default, the first source's.")
-    language: str = option("en", "The language of the names to keep, and of the texts to link.")
+    language: Languages = option(
+        None, "A language of the names to keep, and of the texts to link. By default, detected."
+    )
     licence: str | None = option(None, "The graph's licence, for model cards.")
     relations: tuple[str, ...] = option((), "Keep only this relation.", flag="--relation")
     skip_relations: tuple[str, ...] = option((), "Leave out this relation.", flag="--skip-relation")
@@ -35,9 +41,12 @@ class GraphOptions(TableOptions):
     definition_column: str | None = option(None, "Term table: the definition's column.")
     parents_column: str | None = option(None, "Term table: the parents' column.")
     list_separator: str | None = option(None, "Term table: what divides the items in a cell.")
-    synonym_scopes: tuple[Literal["exact", "narrow", "broad", "related"], ...] = option(
+    synonym_scopes: tuple[Scope, ...] = option(
         (), "In an ontology, keep only the synonyms of this scope.", flag="--synonym-scope"
     )
     separate_ids: bool | None = option(
         None, "Whether each table, or column, numbers its own things. By default, if ids clash."
     )
+
+    def __post_init__(self) -> None:
+        standard_tags(self.language)  # an unknown tag is refused before any source is read

@@ -1,4 +1,4 @@
-"""What stands where a name should be, and is none."""
+"""Recognise text that stands in place of a name: bullets, "N/A" and junk synonyms."""
 
 import re
 from collections import Counter
@@ -25,18 +25,18 @@ _MOST_SHARING = 50
 
 
 def without_bullets(names: Iterable[str]) -> list[str]:
-    """Names that are pasted from a list bring their bullets."""
+    """Strip the bullets from names that were pasted from a list."""
     return [name if name[:1].isalnum() else _BULLETS.sub("", name) for name in names]
 
 
 def placeholders(cells: Iterable[str]) -> frozenset[str]:
-    """What a column of synonyms writes for none, in lower case. A real name does not recur."""
+    """Return a synonym column's words for "none", in lower case. A real name does not recur."""
     counts = Counter(cell.casefold() for cell in cells)
     return _BLANKS.union(word for word in _DOUBTFUL if counts[word] > 1)
 
 
 def warn_of_junk(builder: GraphBuilder, keys: marisa_trie.Trie, arrays: Arrays) -> None:
-    """Name the aliases that would link everywhere, or to everything."""
+    """Warn of the aliases that would link everywhere, or to everything."""
     if builder.about.kind != "general" or not len(keys):
         return
     is_alias = arrays.posting_flags & (OWN_LABEL | LOOSE) == 0

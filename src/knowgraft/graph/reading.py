@@ -1,4 +1,4 @@
-"""Reading a graph's sources into a builder, again if they turn out to need other options."""
+"""Read a graph's sources into a builder, and again if they turn out to need other options."""
 
 from collections import Counter
 from dataclasses import replace
@@ -10,15 +10,17 @@ from knowgraft._support.report import log, without_notes
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.formats import FORMATS, detect_format, side_files, tabular
 from knowgraft.graph.options import GraphOptions
-from knowgraft.text.language import base_language
+from knowgraft.text.language import base_language, is_known_language, unknown_language
 
 Part = Source | Table
 _FEW = 0.2
-"""Below this share of another language's names, a graph's own are probably not the ones wanted."""
+"""A language has few names if it has less than this share of the commonest one's."""
 
 
 def read_parts(name: str, parts: list[Part], options: GraphOptions) -> GraphBuilder:
+    """Return a builder that holds all that the files and tables say."""
     builder = _read(name, parts, options)
+    _check_stated_languages(builder)
     changed, warnings = options, []
     if builder.id_clashes and options.separate_ids is None:
         changed = replace(changed, separate_ids=True)
@@ -27,15 +29,19 @@ def read_parts(name: str, parts: list[Part], options: GraphOptions) -> GraphBuil
             "product:1. If one id is always one thing, build with --no-separate-ids."
         )
     kept, others = _names_by_language(builder)
-    if not kept and len(others) == 1 and options.language == GraphOptions.language:
-        changed = replace(changed, language=next(iter(others)))
+    found = listing(f"{language} ({count:,})" for language, count in others.most_common())
+    few = _FEW * max(others.values(), default=0)
+    frequent = [language for language, count in others.most_common() if count >= few]
+    common = ",".join(tag for tag in frequent if len(tag) == 3 or is_known_language(tag))
+    if common and not kept and not builder.knows_language:
+        changed = replace(changed, language=common)
         warnings.append(
-            f"{name} has no English names, so is read with --language {changed.language}."
+            f"{name} has no English names, so is read with --language {common}. "
+            f"Its names are in {found}."
         )
-    elif others and kept < _FEW * max(others.values()):
-        found = listing(f"{language} ({count:,})" for language, count in others.most_common())
+    elif kept < few:
         warnings.append(
-            f"{name}: only {kept:,} names are in the language {options.language}. Those in "
+            f"{name}: only {kept:,} names are in the language {builder.about.language}. Those in "
             f"{found} are left out. Choose with --language."
         )
     if changed != options:
@@ -47,12 +53,26 @@ def read_parts(name: str, parts: list[Part], options: GraphOptions) -> GraphBuil
     return builder
 
 
+def _check_stated_languages(builder: GraphBuilder) -> None:
+    """Refuse a rare tag that no source uses. Warn if sources lack one of several languages."""
+    languages, seen = builder.about.languages, builder.source_languages
+    for language in languages:
+        if language not in seen and not is_known_language(language):
+            raise unknown_language(language)
+        if language not in seen and not seen.isdisjoint(languages):
+            builder.warn(
+                f"{builder.about.name}: no names are marked as {language}, only as "
+                f"{listing(sorted(seen))}."
+            )
+
+
 def _names_by_language(builder: GraphBuilder) -> tuple[int, Counter[str]]:
-    """How many names were kept, and how many each other language has."""
+    """Return how many names were kept, and how many each other language has."""
     counts: Counter[str] = Counter()
     for tag, count in builder.names_by_language.items():
         counts[base_language(tag)] += count
-    return counts.pop("", 0) + counts.pop(builder.about.base_language, 0), counts
+    kept = sum(counts.pop(language, 0) for language in ("", *builder.about.languages))
+    return kept, counts
 
 
 def _read(name: str, parts: list[Part], options: GraphOptions) -> GraphBuilder:

@@ -1,4 +1,4 @@
-"""What the names of relations tell, across graphs."""
+"""Read a relation's name: whether it forms the hierarchy, and how it is put in words."""
 
 import re
 
@@ -17,12 +17,12 @@ INVERSE = "~"
 
 
 def direction(relation: str) -> int:
-    """+1 if the relation leads from an entity to its parent, -1 if to its child, else 0."""
+    """Return +1 if the relation leads from an entity to its parent, -1 if to its child, else 0."""
     name = plain_name(re.split(r"[/#:]", relation.rstrip("/"))[-1])
     return (name in _UPWARD) - (name in _DOWNWARD)
 
 
 def in_words(relation: str) -> str:
-    """ "IsA" and "_is_a" both read "is a"."""
+    """Return a relation's name in words: "is a" for "IsA" or "_is_a"."""
     name = re.split(r"[/#]|^concept:", relation.rstrip("/"))[-1]
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).strip().lower()

@@ -1,13 +1,15 @@
-"""From the sources that the user names (files, a URL, a table) to a graph folder."""
+"""Build a graph folder from the sources that the user names: files, URLs or tables."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.atomic import check_output, new_folder, reserved
-from knowgraft._support.files.cache import build_once, cache_folder, digest, file_digest
+from knowgraft._support.files.cache import cached_folder, digest
+from knowgraft._support.files.checksums import checksum
 from knowgraft._support.files.download import local_path
 from knowgraft._support.files.source import Source, expand
 from knowgraft._support.files.table import Table
@@ -21,43 +23,35 @@ from knowgraft.graph.reading import Part, read_parts
 from knowgraft.graph.store import FORMAT_VERSION, LINK_RULES, MANIFEST, KnowledgeGraph
 from knowgraft.version import __version__
 
-_READERS_REVISION = 3
+_READERS_REVISION = 4
 """Raise this when the same sources give another folder, so that cached graphs are built again."""
-_NOT_DATA = (
-    "readme",
-    "licen",
-    "copying",
-    "citation",
-    "changelog",
-    "thumbs.db",
-    "desktop.ini",
-    "~$",
-)
+_NOT_DATA = "readme licen copying citation changelog thumbs.db desktop.ini ~$".split()
 _GENERIC_NAMES = ("train", "triples", "data")
 
 
-def built_in_cache(graph: Any, options: GraphOptions) -> KnowledgeGraph:
+def build_cached(graph: Any, options: GraphOptions) -> KnowledgeGraph:
+    """Build a source into the cache, unless the same content and options are there already."""
     name, parts = _gather([graph], options)
-    lists = [file_digest(Path(path)) for path in (options.aliases, options.never_link) if path]
+    lists = [checksum(Path(path)) for path in (options.aliases, options.never_link) if path]
     versions = __version__, FORMAT_VERSION, LINK_RULES, _READERS_REVISION
     key = digest(*versions, name, asdict(options), lists, *map(_content, parts))
-    folder = cache_folder("graphs") / key
-    build_once(folder, lambda: _build(name, parts, folder, options, force=False))
-    return KnowledgeGraph(folder)
+    return KnowledgeGraph(cached_folder("graphs", key, partial(_build, name, parts, options)))
 
 
-def built_in(
+def build_folder(
     out: Path, sources: Sequence[Any], options: GraphOptions, force: bool
 ) -> KnowledgeGraph:
+    """Merge the sources into a graph folder of the user's."""
     check_output(out, force, MANIFEST, [*sources, options.aliases, options.never_link])
     with reserved(out):
         name, parts = _gather(sources, options)
-        _build(name, parts, out, options, force)
+        with new_folder(out, MANIFEST, force) as draft:
+            _build(name, parts, options, draft)
     return KnowledgeGraph(out)
 
 
 def _gather(locations: Sequence[Any], options: GraphOptions) -> tuple[str, list[Part]]:
-    """The graph's name, and all the files and tables to read, side files last."""
+    """Return the graph's name, and all the files and tables to read, side files last."""
     if not locations:
         raise KnowgraftError("Name at least one source for the graph.")
     parts: list[Part] = []
@@ -104,15 +98,14 @@ def _content(part: Part) -> object:
     if isinstance(part, Table):
         return digest(part.columns, list(part))
     files = part.neighbours() if wndb.detect(part) else [part]
-    return part.name, [file_digest(path) for path in dict.fromkeys(file.path for file in files)]
+    return part.name, [checksum(path) for path in dict.fromkeys(file.path for file in files)]
 
 
-def _build(name: str, parts: list[Part], out: Path, options: GraphOptions, force: bool) -> None:
+def _build(name: str, parts: list[Part], options: GraphOptions, folder: Path) -> None:
     extra_aliases, never_link = extras.read_aliases(options), extras.read_never_link(options)
     builder = read_parts(name, parts, options)
     builder.about.never_link = never_link
     extras.add_aliases(extra_aliases, builder)
-    with new_folder(out, MANIFEST, force) as folder:
-        assemble(builder, folder)
+    assemble(builder, folder)
     if left_out := builder.about.left_out:
         log.info(f"Left out: {listing(f'{count:,} {what}' for what, count in left_out.items())}.")

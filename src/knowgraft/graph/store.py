@@ -1,7 +1,7 @@
 """KnowledgeGraph: a graph folder, mapped into memory."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from knowgraft._support import ragged
+from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.atomic import read_manifest, reading, write_manifest
 from knowgraft._support.migrations import migrate_graph
 from knowgraft.graph.relations import INVERSE, direction, in_words
 from knowgraft.text import names
-from knowgraft.text.language import base_language, base_languages
+from knowgraft.text.language import base_languages
 
 MANIFEST = "graph.json"
 FORMAT_VERSION = 3
@@ -34,6 +35,9 @@ OTHER_IDS = "other_ids"
 """A column of the table, where a graph has alternative ids. The fingerprint does not cover it."""
 XREFS = "xrefs"
 """Likewise, for references to related entries of other vocabularies."""
+ALIAS_SCOPES = "alias_scopes"
+"""Likewise, where some synonyms are not exact: the place in `SCOPES` of each alias's scope."""
+SCOPES = ("exact", "narrow", "broad", "related")
 SPELLINGS = "spellings.trie"
 """The table of `spellings`, where a graph has any. The fingerprint does not cover it either."""
 # Windows cannot replace a mapped file, and a model must be able to overwrite its own folder.
@@ -63,6 +67,12 @@ LINK_RULES = LinkRules()
 """The rules that new graphs take."""
 
 
+class UnknownIdError(KnowgraftError, KeyError):
+    """An id stands for no entity of a graph, or for several."""
+
+    __str__ = Exception.__str__  # KeyError would put the message in quotes
+
+
 @dataclass
 class GraphMetadata:
     """What a graph records about itself."""
@@ -71,6 +81,7 @@ class GraphMetadata:
     kind: str = "general"
     """wordnet, nell, words (a vector file) or general. Linking adapts to it."""
     language: str = "en"
+    """A language tag, or several with commas between them and the main one first."""
     licences: list[str] = field(default_factory=list)
     relations: list[str] = field(default_factory=list)
     relation_labels: dict[str, str] = field(default_factory=dict)
@@ -89,8 +100,8 @@ class GraphMetadata:
     """What looked wrong in the sources."""
 
     @property
-    def base_language(self) -> str:
-        return base_language(self.language)
+    def languages(self) -> tuple[str, ...]:
+        return base_languages(self.language)
 
 
 @dataclass
@@ -129,7 +140,9 @@ class Edges(NamedTuple):
 class KnowledgeGraph:
     """A built graph, as `open_graph` gives it. Opening reads almost nothing.
 
-    Its methods name an entity by its number, which counts from 0 in the order of the ids.
+    `graph[id]` is an `Entity`, `id in graph` tells whether there is one, and iteration yields the
+    ids. An alternative or replaced id stands for its current entity. The methods for many entities
+    take their numbers, which count from 0 in the order of the ids.
     """
 
     def __init__(self, path: str | Path, mapped: bool = True) -> None:
@@ -152,6 +165,15 @@ class KnowledgeGraph:
     def __len__(self) -> int:
         return self.table.num_rows
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.column("id"))
+
+    def __contains__(self, id: object) -> bool:
+        return len(self._resolve(id)) == 1
+
+    def __getitem__(self, id: str) -> Entity:
+        return self.entity(self._number(id))
+
     def __repr__(self) -> str:
         sizes = f"{len(self):,} entities, {self.about.triples:,} triples"
         return f"<KnowledgeGraph {self.name}: {sizes}>"
@@ -163,7 +185,7 @@ class KnowledgeGraph:
     @property
     def languages(self) -> tuple[str, ...]:
         """The languages of the names, without regions and with the main one first."""
-        return base_languages(self.about.language)
+        return self.about.languages
 
     def with_link_rules(self, overrides: Mapping[str, bool]) -> "KnowledgeGraph":
         """Return the graph with some of its `LinkRules` changed. Its folder stays as it is."""
@@ -175,24 +197,73 @@ class KnowledgeGraph:
         return graph
 
     def index(self, id: str) -> int | None:
-        """The number of the entity with this id, or None."""
+        """Return the number of the entity with exactly this id, or None."""
         found = self._ids.get(id)
         return None if found is None else int(self.arrays.id_entities[found])
 
     def indices(self, ids: Iterable[str]) -> np.ndarray:
-        """The entities with these ids, and -1 for an id that is not in the graph."""
+        """Return the number of each id's entity, or -1 for an id that is not in the graph."""
         found = np.fromiter((self._ids.get(id, -1) for id in ids), np.int64)
         return np.where(found < 0, -1, self.arrays.id_entities[found])
 
-    def entity(self, index: int) -> Entity:
-        """The id, label, definition and other fields of the entity with this number."""
-        return Entity(*(self._columns[name][int(index)].as_py() for name in Entity._fields))
+    def entity(self, entity: int | str) -> Entity:
+        """Return the fields of the entity with this id or number."""
+        number = self._number(entity) if isinstance(entity, str) else int(entity)
+        return Entity(*(self._columns[name][number].as_py() for name in Entity._fields))
+
+    def ancestors(self, id: str) -> list[str]:
+        """Return the ids of the entities above this one, each once and the nearest first."""
+        return self._reachable(id, self.parent_types)
+
+    def descendants(self, id: str) -> list[str]:
+        """Return the ids of the entities below this one, each once and the nearest first."""
+        return self._reachable(id, self.child_types)
+
+    def synonym_scope(self, entity: int | str, name: str) -> str:
+        """Return "narrow", "broad" or "related" if the source marks an entity's name so.
+
+        Any other name is "exact". A broad synonym means more than the entity does.
+        """
+        if ALIAS_SCOPES not in self._columns:
+            return "exact"
+        number = self._number(entity) if isinstance(entity, str) else int(entity)
+        found, key = self.entity(number), names.key(name)
+        places = [0, *self._columns[ALIAS_SCOPES][number].as_py()]
+        scopes = dict(zip([found.label, *found.aliases], places, strict=True))
+        similar = (place for text, place in scopes.items() if names.key(text) == key)
+        return SCOPES[scopes.get(name, min(similar, default=0))]
+
+    def _resolve(self, id: object) -> tuple[int, ...]:
+        from knowgraft.graph.ids import resolve  # that module imports this one
+
+        return resolve(self, str(id)) if isinstance(id, str | int | np.integer) else ()
+
+    def _number(self, id: str) -> int:
+        found = self._resolve(id)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            ids = listing(self.column("id", found))
+            raise UnknownIdError(f"{self.name}: the id {id!r} stands for several entities: {ids}.")
+        named = self.column("id", self.find(str(id)))
+        hint = f" That is a name of {listing(named)}." if named else ""
+        raise UnknownIdError(f"{self.name}: no entity has the id {id!r}.{hint}")
+
+    def _reachable(self, id: str, types: list[str]) -> list[str]:
+        """Walk breadth first along these edge types. The start is left out, even in a cycle."""
+        level = [self._number(id)]
+        seen = dict.fromkeys(level)
+        while level:
+            reached = np.unique(self.edges(np.array(level), types).neighbours).tolist()
+            level = [entity for entity in reached if entity not in seen]
+            seen |= dict.fromkeys(level)
+        return self.column("id", list(seen)[1:])
 
     def type(self, index: int) -> str:
         return self._columns["type"][index].as_py()
 
     def column(self, name: str, entities: Sequence[int] | np.ndarray | None = None) -> list[Any]:
-        """One field of `Entity` for some entities, or all."""
+        """Return one field of `Entity` for some entities, or all."""
         column = self._columns[name]
         if entities is not None:
             # pyarrow's own way from numpy imports pandas, which takes a third of a second.
@@ -203,7 +274,7 @@ class KnowledgeGraph:
         return column.to_pylist()
 
     def postings(self, key: str) -> list[tuple[int, float, int]]:
-        """The entities under a look-up key, heaviest first, with their weights and flags."""
+        """Return the entities under a look-up key, heaviest first, with their weights and flags."""
         found, (offsets, entities, weights, flags) = self.keys.get(key), self._postings
         if found is None:
             return []
@@ -212,11 +283,11 @@ class KnowledgeGraph:
 
     @cached_property
     def _postings(self) -> list[Any]:
-        """Memory views give Python's numbers several times faster than arrays do."""
+        """The posting arrays as memory views, which give Python's numbers several times faster."""
         return [getattr(self.arrays, name).data for name in POSTING_ARRAYS]
 
     def find(self, term: str) -> list[int]:
-        """The entities with this id or name, in any case, likeliest first."""
+        """Return the entities with this id or name, in any case, likeliest first."""
         if (index := self.index(term)) is not None:
             return [index]
         keys = {names.key(term), *names.name_keys(term)[:1], *names.name_keys(term.upper())[:1]}
@@ -229,7 +300,7 @@ class KnowledgeGraph:
         return [*self.about.relations, *(INVERSE + name for name in self.about.relations)]
 
     def both_ways(self, relations: Sequence[str] | None = None) -> list[str]:
-        """Edge types for these relations, with an inverse wherever none of them is the mirror."""
+        """Return these relations' edge types, and the inverse of each whose mirror is not one."""
         chosen = [name for name in self.about.relations if relations is None or name in relations]
         return chosen + [INVERSE + r for r in chosen if self.about.mirrors.get(r) not in chosen]
 
@@ -239,10 +310,16 @@ class KnowledgeGraph:
         directions = {name: direction(name) for name in self.about.relations}
         return [r if d > 0 else INVERSE + r for r, d in directions.items() if d]
 
+    @cached_property
+    def child_types(self) -> list[str]:
+        """The edge types that lead from an entity to its children."""
+        directions = {name: direction(name) for name in self.about.relations}
+        return [r if d < 0 else INVERSE + r for r, d in directions.items() if d]
+
     def edges(
         self, entities: np.ndarray, types: Sequence[str] | None = None, cap: int | None = None
     ) -> Edges:
-        """The edges that leave these entities. With `types`, edge types index into that list.
+        """Return the edges that leave these entities. With `types`, edge types index that list.
 
         `cap` keeps that many evenly spaced neighbours of each type, always the same ones.
         """
@@ -262,7 +339,7 @@ class KnowledgeGraph:
         return Edges(origins[run], kinds[run], neighbours.astype(np.int64))
 
     def _positions(self, types: tuple[str, ...]) -> np.ndarray:
-        """Each edge type's place among `types`, or -1."""
+        """Return each edge type's place among `types`, or -1."""
         if types not in self._known_positions:
             place = {name: index for index, name in enumerate(types)}
             places = [place.get(name, -1) for name in self.edge_types]
@@ -270,12 +347,12 @@ class KnowledgeGraph:
         return self._known_positions[types]
 
     def degrees(self, entities: np.ndarray) -> np.ndarray:
-        """How many triples each entity is in."""
+        """Return how many triples each entity is in."""
         first, end = self.arrays.entity_runs[entities], self.arrays.entity_runs[entities + 1]
         return self.arrays.run_edges[end] - self.arrays.run_edges[first]
 
     def triples(self, heads: np.ndarray | None = None, cap: int | None = None) -> np.ndarray:
-        """Rows of (head, relation, tail), for some heads or all."""
+        """Return rows of (head, relation, tail), for some heads or all."""
         heads = np.arange(len(self)) if heads is None else heads
         origins, relations, tails = self.edges(heads, self.about.relations, cap)
         return np.stack([heads[origins], relations, tails], axis=1)
@@ -284,13 +361,13 @@ class KnowledgeGraph:
         return self.about.relation_labels.get(relation) or in_words(relation)
 
     def facts(self, entity: int, most: int | None = None) -> list[tuple[str, str, str]]:
-        """An entity's facts in words: its parents first, then one of each kind in turn."""
+        """Return an entity's facts in words: its parents first, then each relation in turn."""
         return self.facts_of(np.array([entity]), most)[0]
 
     def facts_of(
         self, entities: np.ndarray, most: int | None = None
     ) -> list[list[tuple[str, str, str]]]:
-        """`facts`, for many entities at once."""
+        """Return the `facts` of many entities at once."""
         types = self._parents_first
         origins, kinds, neighbours = self.edges(entities, types, most)
         _, turn = ragged.spread(np.diff(ragged.run_starts(origins, kinds), append=len(kinds)))

@@ -1,13 +1,13 @@
 """Lemmas, from simplemma. Its dictionaries are slow to unpack, so the cache keeps them as tries."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import marisa_trie
 
-from knowgraft._support.files.cached_bytes import stored
+from knowgraft._support.files.cache import cached_bytes
 from knowgraft._support.unicode import normalized
 from knowgraft.text.normalising import fold
 
@@ -43,6 +43,16 @@ def listed_lemma(word: str, language: str) -> str | None:
     """Return the lemma that the dictionary lists for an ASCII word, with no guess at others."""
     lemma = _listed(word, language)
     return lemma and fold(lemma)
+
+
+def dictionary_shares(words: Sequence[str], languages: tuple[str, ...]) -> dict[str, float]:
+    """Return the share of the words that simplemma's detector recognises in each language."""
+    from simplemma import LanguageDetector, RelaxedMostCommonTokenSampler
+    from simplemma.strategies import DefaultStrategy
+
+    strategy = DefaultStrategy(dictionary_factory=_Dictionaries())
+    detector = LanguageDetector(languages, RelaxedMostCommonTokenSampler(), strategy)
+    return dict.fromkeys(languages, 0.0) | detector.proportion_in_each_language(" ".join(words))
 
 
 def _listed(word: str, language: str) -> str | None:
@@ -83,7 +93,7 @@ def _lemmas(language: str) -> "_Lemmas | None":
     if not language.isalpha():
         return None
     try:
-        return _Lemmas(stored(f"lemmas-{version('simplemma')}-{language}", entries))
+        return _Lemmas(cached_bytes("tables", f"lemmas-{version('simplemma')}-{language}", entries))
     except ValueError:
         return None
 

@@ -5,7 +5,7 @@ key "abdominale". So a graph stores a table from such variants to the words of i
 keys themselves never change.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import marisa_trie
 import pyarrow as pa
@@ -35,15 +35,16 @@ def possible_lemmas(word: str, language: str) -> list[str]:
     return [lemma for lemma in dict.fromkeys(found) if lemma and lemma != word]
 
 
-def index_spellings(keys: pa.Array, language: str) -> marisa_trie.Trie:
+def index_spellings(keys: pa.Array, languages: Sequence[str]) -> marisa_trie.Trie:
     """Build a graph's table of variants. Each entry is a variant, a space and a word of a key."""
     import pyarrow.compute as pc  # slow to import, and linking only reads the table
 
     # English inflects only the last word of a name, and the text's lemma finds that word.
-    with_lemmas = language != "en"
-    wanted = keys if with_lemmas else keys.filter(pc.invert(pc.string_is_ascii(keys)))
+    inflected = [language for language in languages if language != "en"]
+    wanted = keys if inflected else keys.filter(pc.invert(pc.string_is_ascii(keys)))
     words = {word for key in strings(wanted) for word in key.split(" ")}
-    return marisa_trie.Trie(_entries(words, language, with_lemmas), order=marisa_trie.LABEL_ORDER)
+    entries = _entries(words, languages[0], inflected)
+    return marisa_trie.Trie(entries, order=marisa_trie.LABEL_ORDER)
 
 
 def words_with_variant(table: marisa_trie.Trie, variant: str) -> list[str]:
@@ -51,9 +52,9 @@ def words_with_variant(table: marisa_trie.Trie, variant: str) -> list[str]:
     return [entry[len(variant) + 1 :] for entry in table.iterkeys(variant + " ")]
 
 
-def _entries(words: Iterable[str], language: str, with_lemmas: bool) -> Iterator[str]:
+def _entries(words: Iterable[str], main: str, inflected: list[str]) -> Iterator[str]:
     for word in words:
-        variants = transliterations(word, language)
-        if with_lemmas:
+        variants = transliterations(word, main)
+        for language in inflected:
             variants += possible_lemmas(word, language)
         yield from (f"{variant} {word}" for variant in variants if " " not in variant)

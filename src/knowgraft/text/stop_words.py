@@ -1,10 +1,13 @@
-"""Function words, which are not linked by themselves. stop_words.ini lists them by language."""
+"""Function words, which are not linked by themselves. stop_words.ini lists them by language.
+
+For several languages, as in "de,fr", each function gives the words of all of them.
+"""
 
 from configparser import ConfigParser
 from functools import cache
 from importlib.resources import files
 
-from knowgraft.text.language import base_language
+from knowgraft.text.language import base_languages
 
 _LISTS = ConfigParser()
 _LISTS.read_string(files(__package__).joinpath("stop_words.ini").read_text("utf-8"))
@@ -19,9 +22,11 @@ def stop_words(language: str) -> frozenset[str]:
 @cache
 def particles(language: str) -> frozenset[str]:
     """Return the stop words that change what a name means, such as "without"."""
-    if fillers := _listed("fillers", language):
-        return stop_words(language) - fillers - conjunctions(language)
-    return _listed("particles", language)
+    found = _listed("particles", language)
+    for base in base_languages(language):
+        if fillers := _listed("fillers", base):
+            found |= stop_words(base) - fillers - conjunctions(base)
+    return found
 
 
 @cache
@@ -37,4 +42,5 @@ def fillers(language: str) -> frozenset[str]:
 
 
 def _listed(section: str, language: str) -> frozenset[str]:
-    return frozenset(_LISTS[section].get(base_language(language), "").split())
+    lists = [_LISTS[section].get(base, "") for base in base_languages(language)]
+    return frozenset(" ".join(lists).split())

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from knowgraft._support.files.table import Table
 from knowgraft.graph.builder import GraphBuilder
+from knowgraft.graph.formats.term_columns import NAMES
 
 # The tags "id" and "no" are left out, because they end headings such as term_id and item_no.
 _TAGS = """
@@ -22,6 +23,7 @@ _FIELD = (
     r"(?:pref(?:erred)?|alt|hidden)?[ _]?"
     r"(?:label|name|term|title|synonym|alias|definition|description)(?:e?s)?"
 )
+_NAME_FIELD = re.compile(r"(?!alt|hidden).*(label|name|term|title)s?")
 _LANGUAGE = rf"(?:{'|'.join([*_TAG_BY_NAME, *_TAGS])})(?:[-_][a-z]{{2,4}})??"
 _HEADINGS = [
     re.compile(rf"(?P<field>{_FIELD})[ _@.:(\[-]*(?P<tag>{_LANGUAGE})[)\]]?"),
@@ -42,7 +44,10 @@ def field_and_tag(heading: str) -> tuple[str, str] | None:
 
 
 def select_language(table: Table, builder: GraphBuilder) -> Table:
-    """Return the table in the graph's language: label_en becomes `label`, and label_fi goes."""
+    """Return the table in the graph's languages: label_en becomes `label`, and label_fi goes.
+
+    Names in any but the main language become columns of synonyms.
+    """
     by_field: dict[str, dict[str, int]] = defaultdict(dict)
     for column, heading in enumerate(table.columns):
         if found := field_and_tag(heading):
@@ -54,16 +59,27 @@ def select_language(table: Table, builder: GraphBuilder) -> Table:
     kept = {name: column for column, name in enumerate(table.columns) if column not in tagged}
     for field, columns in by_field.items():
         untagged = table.find(field)
-        matching = [
-            (distance, column)
-            for tag, column in columns.items()
-            if (distance := builder.distance(tag)) is not None
-        ]
-        if matching:
+        chosen = _by_language(columns, untagged, builder)
+        if not chosen:  # another language is better than no names at all
+            chosen = [min(columns.values())]
+            if _NAME_FIELD.fullmatch(field) and table.find(*NAMES) is None:
+                builder.names_by_language.update(dict.fromkeys(columns, len(table.sample)))
+        if chosen[0] != untagged:
             kept = {name: column for name, column in kept.items() if column != untagged}
-            kept[field] = min(matching)[1]
-        elif untagged is None:  # another language is better than no names at all
-            kept[field] = min(columns.values())
-            builder.names_by_language.update(dict.fromkeys(columns, len(table.sample)))
+            kept[field] = chosen[0]
+        if not field.startswith(("definition", "description")):
+            # The number only keeps the heading apart from the table's own synonym_2.
+            kept |= {f"synonym_0{column}": column for column in chosen[1:]}
     table.note_unused(kept.values())
     return table.view(kept)
+
+
+def _by_language(columns: dict[str, int], untagged: int | None, builder: GraphBuilder) -> list[int]:
+    """List the best column for each of the graph's languages. An untagged one fills any gap."""
+    matches = [(builder.language_match(tag), column) for tag, column in columns.items()]
+    best: dict[int, int] = {}
+    for match, column in sorted((match, column) for match, column in matches if match):
+        best.setdefault(match.position, column)
+    positions = range(len(builder.about.language.split(",")))
+    chosen = dict.fromkeys(best.get(position, untagged) for position in positions)
+    return [column for column in chosen if column is not None]

@@ -55,7 +55,7 @@ def read(source: Source, builder: GraphBuilder) -> None:
         builder.triple(synset, relation, synset_of.get(target, target))
     builder.about.kind = "wordnet"
     language = re.search(r"<Lexicon\b[^>]*\blanguage=[\"']([^\"']+)", source.head)
-    if language and builder.options.language == "en":
+    if language and not builder.knows_language:
         builder.about.language = language[1]
 
 

@@ -100,10 +100,10 @@ class _Reader:
 
     def __init__(self, builder: GraphBuilder) -> None:
         self.builder = builder
-        self.labels: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
-        """Each subject's labels, as (predicate's rank, distance of the language, text)."""
+        self.labels: dict[str, list[tuple[int, int, int, str]]] = defaultdict(list)
+        """Each subject's labels, as (language's position, rank, tag's distance, text)."""
         self.regional_labels: dict[str, str] = {}
-        self.definitions: dict[str, tuple[int, str]] = {}
+        self.definitions: dict[str, tuple[int, int, str]] = {}
         self.blank_nodes: dict[str, dict[str, str]] = defaultdict(dict)
         self.class_expressions: list[tuple[str, str]] = []
         self.concepts: set[str] = set()
@@ -156,15 +156,15 @@ class _Reader:
             self.builder.other_id(other, subject, is_entity=True)
 
     def _add_literal(self, subject: str, predicate: str, literal: ox.Literal) -> None:
-        text = literal.value.strip()
+        text, match = literal.value.strip(), self.builder.language_match(literal.language)
         if predicate == "deprecated" and text.lower() in ("true", "1"):
             self.builder.drop(subject, "obsolete terms")
         elif text and predicate in _LABEL_RANKS:
             self._add_label(subject, _LABEL_RANKS[predicate], text, literal.language)
-        elif not text or not self.builder.speaks(literal.language):
+        elif not (text and match and self.builder.keeps_language(literal.language)):
             return
         elif predicate in _DEFINITION_RANKS:
-            ranked = (_DEFINITION_RANKS[predicate], text)
+            ranked = (match.position, _DEFINITION_RANKS[predicate], text)
             self.definitions[subject] = min(ranked, self.definitions.get(subject, ranked))
         elif predicate in SYNONYM_SCOPES:
             self.builder.synonym(subject, text, SYNONYM_SCOPES[predicate])
@@ -174,10 +174,10 @@ class _Reader:
             self.unused[predicate] += 1
 
     def _add_label(self, subject: str, rank: int, text: str, language: str | None) -> None:
-        distance = self.builder.distance(language)
-        if self.builder.takes_name(language):
-            self.labels[subject].append((rank, distance or 0, text))
-        elif distance:  # another region's label is better than none
+        match = self.builder.language_match(language)
+        if self.builder.takes_name(language) and match:
+            self.labels[subject].append((match.position, rank, match.distance, text))
+        elif match:  # another region's label is better than none
             self.regional_labels[subject] = min(text, self.regional_labels.get(subject, text))
 
     def _add_link(
@@ -278,7 +278,7 @@ class _Reader:
             for relation, target in self._expression_edges(node):
                 builder.triple(subject, relation, target)
         for subject, text in self.regional_labels.items():
-            self.labels.setdefault(subject, [(0, 0, text)])
+            self.labels.setdefault(subject, [(0, 0, 0, text)])
         self._add_nearest_ancestors()
         self._add_provenance()
         self._add_texts()
@@ -299,7 +299,7 @@ class _Reader:
             elif not subject.startswith(_W3):
                 for *_, label in sorted(labels):
                     builder.entity(subject, label)
-        for subject, (_, definition) in self.definitions.items():
+        for subject, (*_, definition) in self.definitions.items():
             if subject in builder.numbers:
                 builder.entity(subject, definition=definition)
         for subject, reference in self.xrefs:

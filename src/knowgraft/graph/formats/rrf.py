@@ -79,26 +79,30 @@ def _read_names(source: Source, builder: GraphBuilder) -> None:
     Field 1 is the language, 11 the vocabulary, 14 the name and 16 the suppression flag. Fields 2, 4
     and 6 mark the preferred name.
     """
-    language = _LANGUAGES.get(builder.about.base_language, builder.options.language.upper())
+    codes = [_LANGUAGES.get(language, language.upper()) for language in builder.about.languages]
     name_counts: Counter[tuple[str, str]] = Counter()
     for concept, group in itertools.groupby(_rows(source, "conso"), key=lambda row: row[0]):
         rows = list(group)
         name_counts.update((row[11], row[1]) for row in rows)
-        kept = [row for row in rows if row[1] == language and _is_wanted(builder, row[11], row[16])]
+        kept = [row for row in rows if row[1] in codes and _is_wanted(builder, row[11], row[16])]
         if kept:
-            preferred = max(kept, key=lambda row: (row[2], row[4], row[6]) == ("P", "PF", "Y"))
+            main = min((row[1] for row in kept), key=codes.index)
+            preferred = max(
+                (row for row in kept if row[1] == main),
+                key=lambda row: (row[2], row[4], row[6]) == ("P", "PF", "Y"),
+            )
             builder.entity(concept, preferred[14], aliases=dict.fromkeys(row[14] for row in kept))
         else:
             builder.number(concept)
             builder.dropped_unless_named[concept] = "concepts that are obsolete or filtered out"
     # A definition states no language, but its vocabulary has one.
-    in_language = {
-        vocabulary for vocabulary, row_language in name_counts if row_language == language
-    }
+    in_language = {vocabulary for vocabulary, code in name_counts if code in codes}
     builder.foreign_vocabularies |= {vocabulary for vocabulary, _ in name_counts} - in_language
-    tags = {code: tag for tag, code in _LANGUAGES.items()} | {language: ""}
-    for (_, row_language), count in name_counts.items():
-        builder.names_by_language[tags.get(row_language, row_language)] += count
+    tags = {code: tag for tag, code in _LANGUAGES.items()}
+    for (_, code), count in name_counts.items():
+        tag = tags.get(code, code.lower())
+        builder.source_languages.add(tag)
+        builder.names_by_language["" if code in codes else tag] += count
 
 
 def _is_wanted(builder: GraphBuilder, vocabulary: str, suppress: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from knowgraft._support.files.json_files import parse_json
 from knowgraft._support.files.source import Source
 from knowgraft.graph.builder import GraphBuilder
+from knowgraft.text.language import base_language
 
 
 def detect(source: Source) -> bool:
@@ -17,9 +18,13 @@ def detect(source: Source) -> bool:
 def read(source: Source, builder: GraphBuilder) -> None:
     builder.licence("CC0 1.0 (Wikidata)")
     builder.about.relation_labels |= {"P31": "instance of", "P279": "subclass of"}
+    wanted = builder.about.language.lower().split(",")
+    tags = list(
+        dict.fromkeys(form for tag in [*wanted, "mul"] for form in (tag, base_language(tag)))
+    )
     for number, record in _records(source):
         try:
-            _add_entity(record, builder)
+            _add_entity(record, tags, builder)
         except (LookupError, TypeError, AttributeError):
             builder.skip(source.at(number), "not a Wikidata entity")
 
@@ -38,16 +43,16 @@ def _records(source: Source) -> Iterator[tuple[int, Any]]:
             yield number, parse_json(line, source, number)
 
 
-def _add_entity(record: Mapping[str, Any], builder: GraphBuilder) -> None:
+def _add_entity(record: Mapping[str, Any], tags: list[str], builder: GraphBuilder) -> None:
     def in_language(field: str) -> list[Any]:
-        """Return the entries in the graph's language, then the one for all languages (`mul`)."""
-        tags = builder.options.language.lower(), builder.about.base_language, "mul"
+        """Return the entries in the graph's languages, then the one for all languages (`mul`)."""
         by_tag = record.get(field) or {}
-        return [entry for tag in dict.fromkeys(tags) if (entry := by_tag.get(tag))]
+        return [entry for tag in tags if (entry := by_tag.get(tag))]
 
     id = record["id"]
     labels = [entry["value"] for entry in in_language("labels")]
     label = labels[0] if labels else None
+    builder.source_languages.update(tag for tag in tags if tag in (record.get("labels") or ()))
     builder.names_by_language.update([""] if labels else [*(record.get("labels") or ())])
     if record["type"] == "property":
         builder.about.relation_labels[id] = label or id

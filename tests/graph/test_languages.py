@@ -1,0 +1,118 @@
+"""A graph's languages: stated, read from tags, or detected."""
+
+import pytest
+
+import knowgraft
+from knowgraft import KnowgraftError
+
+from helpers import public_data
+
+TABLE = "id,label_en,label_de,label_fr\nA,baker,Bäcker,boulanger\nB,cook,Koch,cuisinier\n"
+TURTLE = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+<urn:a> skos:prefLabel "house"@en, "Haus"@de, "maison"@fr ; skos:altLabel "logis"@fr ;
+    skos:definition "Bâtiment"@fr, "Gebäude"@de ."""
+FRENCH = """
+    boulanger de quartier; ingénieur en génie civil; vendeur de vêtements; conducteur de camion;
+    professeur de musique; chef de cuisine; gardien de nuit; éleveur de chevaux; pêcheur en mer;
+    réparateur de vélos; directeur des ventes; ouvrier du bâtiment; infirmière à domicile
+"""
+NOT_EVIDENCE = {
+    "latin": """
+        musculus biceps brachii; arteria carotis interna; vena cava inferior; nervus vagus; os coxae;
+        corpus callosum; medulla oblongata; foramen ovale; ductus arteriosus; carcinoma in situ;
+        spina bifida occulta; situs inversus; café au lait macule; de novo mutation
+    """,
+    "places": """
+        San José de Ocoa; Villa de Álvarez; Puerto de la Cruz; Alcalá de Henares; Río Grande; León;
+        Jerez de la Frontera; Santa Cruz del Valle; Ciudad Juárez; Las Palmas; Peña Blanca; Córdoba
+    """,
+    "products": """
+        Crème de la Mer; Eau de Parfum Rosé; Pâté de Campagne; Côtes du Rhône; Café au Lait Mug;
+        Fleur de Sel; Crêpe Pan; Herbes de Provence; Gruyère Réserve; Purée de Tomates
+    """,
+    "symbols": ";".join(f"{a}{b}{c}1" for a in "DEL" for b in "AEU" for c in "SNR"),
+    "tiny": "pomme de terre; crème brûlée",
+}
+
+
+def graph_of(names, **options):
+    rows = [{"id": f"N{n}", "name": name.strip()} for n, name in enumerate(names.split(";"))]
+    return knowgraft.open_graph(rows, **options)
+
+
+@pytest.mark.parametrize(
+    "flags", ["--language de,fr", "--language de --language fr", "--language DE --language fr,de"]
+)
+def test_several_languages_are_all_kept(cli, write, tmp_path, flags):
+    outcome = cli("graph", "build", write("a.csv", TABLE), "--out", tmp_path / "g", *flags.split())
+    graph = knowgraft.open_graph(tmp_path / "g")
+    assert outcome.status == 0 and graph.languages == ("de", "fr")
+    assert (graph["A"].label, graph["A"].aliases) == ("Bäcker", ["boulanger"])
+
+
+def test_the_main_language_gives_the_label_and_the_definition(write):
+    house = knowgraft.open_graph(write("a.ttl", TURTLE), language=["fr", "de"])["urn:a"]
+    assert house[1:3] == ("maison", "Bâtiment") and house.aliases == ["Haus", "logis"]
+
+
+def test_an_untagged_column_stands_for_the_language_that_has_none(write):
+    path = write("a.csv", "id,name,name_de\nA,cat,Katze\n")
+    for language, names in [("de,en", ["Katze", "cat"]), ("en,de", ["cat", "Katze"])]:
+        cat = knowgraft.open_graph(path, language=language)["A"]
+        assert [cat.label, *cat.aliases] == names
+
+
+def test_a_stated_language_that_the_source_lacks_is_reported(write):
+    graph = knowgraft.open_graph(write("a.ttl", TURTLE), language="de,it")
+    assert "no names are marked as it" in graph.about.warnings[0]
+
+
+def test_tags_are_spelt_in_the_standard_way():
+    graph = graph_of("running shoe", language="EN_us")
+    assert (graph.about.language, graph.languages) == ("en-US", ("en",))
+    assert [mention["text"] for mention in knowgraft.link("running shoes", graph)] == [
+        "running shoes"
+    ]
+
+
+@pytest.mark.parametrize("tag", ["xx", "xyz", "German", "de;fr", "de,qq"])
+def test_an_unknown_tag_is_refused(tag):
+    with pytest.raises(KnowgraftError, match="Unknown language"):
+        graph_of("Haus", language=tag)
+
+
+def test_a_rare_tag_that_the_source_uses_is_accepted(write):
+    path = write("a.ttl", TURTLE.replace("@fr", "@sma"))
+    assert knowgraft.open_graph(path, language="sma")["urn:a"].label == "maison"
+
+
+def test_the_language_is_detected_unless_it_is_stated(notes):
+    assert graph_of(FRENCH).languages == ("fr",)
+    assert "seem to be in the language fr" in notes.text
+    assert graph_of(FRENCH, language="en").languages == ("en",)
+
+
+@pytest.mark.parametrize("kind", NOT_EVIDENCE)
+def test_weak_evidence_leaves_a_graph_in_english(kind):
+    assert graph_of(NOT_EVIDENCE[kind]).languages == ("en",)
+
+
+def test_a_script_can_show_the_language():
+    assert graph_of(";".join(a + b + "炎" for a in "肺肝肾胃肠" for b in "部膜管腺")).languages == (
+        "zh",
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "language"),
+    [("melo_de", "de"), ("melo_es", "es"), ("toponyms", "en"), ("oaei_anatomy", "en")],
+)
+def test_the_language_of_real_graphs(name, language):
+    graph = knowgraft.open_graph(public_data(f"fields/{name}/graph.jsonl.gz"))
+    assert graph.languages == (language,)
+
+
+def test_every_language_has_its_stop_words():
+    graph = graph_of("Avec;Aber;Haus", language="de,fr")
+    assert [mention["text"] for mention in knowgraft.link("avec aber Haus", graph)] == ["Haus"]
