@@ -61,6 +61,8 @@ def _convert(value: Any, hint: Any) -> Any:
         value = value.item()
     origin, members = typing.get_origin(hint), typing.get_args(hint)
     if origin in (types.UnionType, typing.Union):
+        if isinstance(value, list) and len(value) == 1 and {str, tuple[str, ...]} <= {*members}:
+            (value,) = value  # a flag that can repeat, given once, is the same as a string
         if type(value) in members:
             return value
         return _convert(value, members[0])

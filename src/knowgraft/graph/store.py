@@ -206,9 +206,9 @@ class KnowledgeGraph:
         found = np.fromiter((self._ids.get(id, -1) for id in ids), np.int64)
         return np.where(found < 0, -1, self.arrays.id_entities[found])
 
-    def entity(self, entity: int | str) -> Entity:
-        """Return the fields of the entity with this id or number."""
-        number = self._number(entity) if isinstance(entity, str) else int(entity)
+    def entity(self, index: int | str) -> Entity:
+        """Return the fields of the entity with this number, or this id."""
+        number = self._number(index) if isinstance(index, str) else int(index)
         return Entity(*(self._columns[name][number].as_py() for name in Entity._fields))
 
     def ancestors(self, id: str) -> list[str]:
