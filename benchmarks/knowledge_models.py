@@ -39,7 +39,7 @@ def read(path, task):
 def open_entity(folder):
     data, task = read(folder / "openentity/train.jsonl.gz", "typing")
     dev, test = (
-        splits.read_more(folder / f"openentity/{name}.jsonl.gz", data, task, DataOptions())
+        splits.read_held_out(folder / f"openentity/{name}.jsonl.gz", data, task, DataOptions())
         for name in ("dev", "test")
     )
     split = splits.Split(data, task, sample(dev, DEV_ROWS, 0))
@@ -81,7 +81,7 @@ def speed(study, methods):
             settings = recipes.resolve(None, {"method": method})
             loop = stack.enter_context(run.open_loop(split, [graph], settings))
             sizes = loop.options, len(loop.features), loop.network.encoder.config.hidden_size
-            for own in auxiliary_stages.own_lessons(loop.network, loop.processor, split):
+            for own in auxiliary_stages.auxiliary_lessons(loop.network, loop.processor, split):
                 updaters[f"{method} objective"] = partial(loop.updater, plan_stage(*sizes, own))
             updaters[method] = partial(loop.updater, plan_stage(*sizes, knowgraft.Lesson()))
         order = batches(loop.features.index.lengths, 16, [0])

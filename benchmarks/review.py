@@ -11,7 +11,7 @@ import random
 from statistics import fmean
 
 import knowgraft
-from knowgraft.classification.embedding import FrozenReader
+from knowgraft.classification.embedding import TextEmbedder
 
 from common import parser, remembered
 
@@ -49,8 +49,8 @@ def rounds(pick, seed):
 
 def encode_each_text_once():
     """Every round reads the same passages, so prediction takes their vectors from the cache too."""
-    vectors = FrozenReader.vectors
-    FrozenReader.vectors = lambda reader, texts, cached=False: vectors(reader, texts, True)
+    vectors = TextEmbedder.vectors
+    TextEmbedder.vectors = lambda reader, texts, cached=False: vectors(reader, texts, True)
 
 
 if __name__ == "__main__":

@@ -14,12 +14,14 @@ import logging
 import statistics
 import subprocess
 import sys
+import time
 from functools import partial
 
+import torch
 import transformers
 
 import knowgraft
-from knowgraft.network.inference.matmul import onednn_speed
+from knowgraft.network.inference.matmul import onednn_linear
 
 from common import parser, remembered
 from timing import BASE, SMALL, examples, ratios, side_by_side, two_graphs
@@ -106,6 +108,20 @@ def first_answer(args):
         )
 
     return partial(side_by_side, {name: partial(answer, own) for name, own in models.items()}, 3)
+
+
+def onednn_speed():
+    """Measure oneDNN's speed as a multiple of MKL's, on one of a small encoder's products."""
+    rows, weight = torch.ones(256, 384), torch.ones(1536, 384)
+
+    def seconds(linear):
+        started = time.perf_counter()
+        linear(rows, weight)
+        return time.perf_counter() - started
+
+    turns = [(seconds(torch.nn.functional.linear), seconds(onednn_linear)) for _ in range(5)]
+    mkl, onednn = map(min, zip(*turns, strict=True))
+    return mkl / onednn
 
 
 def products(_):

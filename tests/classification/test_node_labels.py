@@ -89,7 +89,7 @@ def test_ids_names_and_aliases_are_one_label(train):
     spellings = {"11": "Money Back", "12": "invoice"}
     rows = [row | {"label": spellings.get(row["label"], row["label"])} for row in TICKETS[:20]]
     model = train(rows + TICKETS[20:], fast=True)
-    assert model.predictor.classifier.taught == dict.fromkeys(helpdesk.CLUES, 9)
+    assert model.predictor.classifier.label_counts == dict.fromkeys(helpdesk.CLUES, 9)
     assert model.evaluate(rows)["accuracy"] == 100
 
 

@@ -6,7 +6,7 @@ from sklearn.metrics import top_k_accuracy_score
 
 import knowgraft
 from knowgraft.classification.classifier import Classifier
-from knowgraft.classification.decoding import answers
+from knowgraft.classification.decoding import to_predictions
 from knowgraft.classification.evaluation import label_scores
 from knowgraft.data.examples import Example
 from knowgraft.network.protocol import DecodeOptions
@@ -18,16 +18,18 @@ import helpdesk
 from helpers import jsonl
 
 
-def classifier(task, taught=()):
+def classifier(task, label_counts=()):
     scheme = Scheme.from_nodes(knowgraft.open_graph(helpdesk.taxonomy()), ["all"], [])
-    return Classifier(TASKS[task](scheme.labels), scheme, taught=dict.fromkeys(taught, 1))
+    return Classifier(
+        TASKS[task](scheme.labels), scheme, label_counts=dict.fromkeys(label_counts, 1)
+    )
 
 
 def test_recall_at_k_is_top_k_accuracy():
     draw, own = np.random.default_rng(0), classifier("classification")
     logits, gold = draw.normal(size=(200, 8)), draw.choice(own.task.labels, 200).tolist()
     examples = [Example(number, ("a",), label) for number, label in enumerate(gold)]
-    scores = label_scores(own, examples, answers(own, examples, logits, DecodeOptions()))
+    scores = label_scores(own, examples, to_predictions(own, examples, logits, DecodeOptions()))
     for k in (1, 5):
         assert scores[f"recall_at_{k}"] == pytest.approx(
             100 * top_k_accuracy_score(gold, logits, k=k)

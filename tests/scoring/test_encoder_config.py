@@ -83,7 +83,7 @@ def test_a_saved_model_keeps_them(described, tmp_path):
         EncoderConfig("cls", "the colour ", "one ", max_tokens=130),
     )
     assert loaded.network.processor.channels[0].vectors.encoder.conventions == own
-    assert loaded.predictor.classifier.reader.encoder.conventions == own
+    assert loaded.predictor.classifier.embedder.encoder.conventions == own
     before, after = (one.predict(f"we saw {toy.UNSEEN[0]}")[0] for one in (model, loaded))
     assert after.probabilities == pytest.approx(before.probabilities, abs=1e-5)
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from knowgraft._support.numeric import log_sum_exp
 from knowgraft.classification.anchors import SCALE, anchor_matrix
-from knowgraft.classification.embedding import FrozenReader, FrozenReading
+from knowgraft.classification.embedding import Embeddings, TextEmbedder
 from knowgraft.classification.ridge import RidgeModel
 from knowgraft.classification.zero_shot import LabelMatcher
 from knowgraft.tasks.labelling import Labelling, pool_windows
@@ -43,9 +43,9 @@ class BlendWeights(NamedTuple):
 class Classifier:
     task: Labelling
     scheme: Scheme | None = None
-    reader: FrozenReader | None = None
+    embedder: TextEmbedder | None = None
     matcher: LabelMatcher | None = None
-    taught: dict[str, int] = field(default_factory=dict)
+    label_counts: dict[str, int] = field(default_factory=dict)
     """How many examples each label had, in the order of the linear models' outputs."""
     linear: dict[str, RidgeModel] = field(default_factory=dict)
     popularity: dict[str, float] = field(default_factory=dict)
@@ -80,7 +80,7 @@ class Classifier:
     def baseline_outputs(
         self, inputs: Sequence[tuple[str, ...]], use_descendants: bool = True, cached: bool = False
     ) -> BaselineOutputs:
-        embeddings = self.reader.read(inputs, cached) if self.reader else None
+        embeddings = self.embedder.read(inputs, cached) if self.embedder else None
         linear = {}
         if model := self.linear.get(TFIDF):
             linear[TFIDF] = model.tfidf([*map("\n".join, inputs)]) @ model.weights
@@ -89,9 +89,11 @@ class Classifier:
         graph = None
         if embeddings and self.matcher:
             graph = self.graph_logits(embeddings, use_descendants)
-        return BaselineOutputs(len(inputs), graph, linear, np.array([list(self.taught.values())]))
+        return BaselineOutputs(
+            len(inputs), graph, linear, np.array([list(self.label_counts.values())])
+        )
 
-    def graph_logits(self, embeddings: FrozenReading, use_descendants: bool = True) -> np.ndarray:
+    def graph_logits(self, embeddings: Embeddings, use_descendants: bool = True) -> np.ndarray:
         """Return the label matcher's logits. For a multilabel task, they are its softmax's log
         odds.
         """
@@ -160,8 +162,8 @@ class Classifier:
     def for_scheme(self, scheme: Scheme) -> "Classifier":
         """Adapt to new labels. What was learnt is kept by label, so their order may change."""
         matcher = self.matcher
-        if matcher and self.scheme and self.reader:
-            matcher = matcher.for_scheme(self.scheme, scheme, self.reader)
+        if matcher and self.scheme and self.embedder:
+            matcher = matcher.for_scheme(self.scheme, scheme, self.embedder)
         task = replace(self.task, labels=scheme.labels)
         is_stale = task.is_exclusive and task.labels != self.task.labels
         thresholds = {} if is_stale else self.thresholds
@@ -184,7 +186,7 @@ class Classifier:
     @cached_property
     def _trained_indices(self) -> tuple[np.ndarray, np.ndarray]:
         """For the trained labels that the task still has: their ridge columns and task indices."""
-        indices = np.array([self.task.places.get(label, -1) for label in self.taught], int)
+        indices = np.array([self.task.places.get(label, -1) for label in self.label_counts], int)
         return np.flatnonzero(indices >= 0), indices[indices >= 0]
 
     @cached_property

@@ -26,7 +26,7 @@ def classify(
     for part in batch_slices(classifier, len(examples)):
         inputs = [*map(classifier.task.wording, examples[part])]
         logits = classifier.logits(inputs, outputs[part], use_descendants)
-        predictions += answers(classifier, examples[part], logits, options)
+        predictions += to_predictions(classifier, examples[part], logits, options)
     return predictions
 
 
@@ -42,7 +42,7 @@ def to_probabilities(classifier: Classifier, logits: np.ndarray) -> np.ndarray:
     return softmax(logits, 1) if classifier.task.is_exclusive else expit(logits)
 
 
-def answers(
+def to_predictions(
     classifier: Classifier, examples: Sequence[Example], logits: np.ndarray, options: DecodeOptions
 ) -> list[Prediction]:
     rows = zip(examples, to_probabilities(classifier, logits), strict=True)

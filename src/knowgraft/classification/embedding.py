@@ -14,7 +14,7 @@ from knowgraft.scoring.vector_cache import cached_vectors
 from knowgraft.tasks.encoding.rows import RowEncoder
 
 
-class FrozenReading(NamedTuple):
+class Embeddings(NamedTuple):
     texts: list[str]
     """The two texts of a pair are joined by a newline."""
     windows: np.ndarray
@@ -24,16 +24,16 @@ class FrozenReading(NamedTuple):
     features: np.ndarray
     """One row for each text, for a linear model."""
 
-    def take(self, rows: np.ndarray) -> "FrozenReading":
+    def take(self, rows: np.ndarray) -> "Embeddings":
         sizes = np.diff(self.starts, append=len(self.windows))[rows]
         owners, offsets = ragged.spread(sizes)
         windows = self.windows[self.starts[rows][owners] + offsets]
         texts = [self.texts[row] for row in rows]
-        return FrozenReading(texts, windows, np.cumsum(sizes) - sizes, self.features[rows])
+        return Embeddings(texts, windows, np.cumsum(sizes) - sizes, self.features[rows])
 
 
 @dataclass(frozen=True)
-class FrozenReader:
+class TextEmbedder:
     encoder: SentenceEncoder
     tokens: RowEncoder
 
@@ -49,7 +49,7 @@ class FrozenReader:
             vectors = self.encoder(list(distinct), max_length, role)
         return vectors[[distinct[text] for text in texts]]
 
-    def read(self, inputs: Sequence[tuple[str, ...]], cached: bool = False) -> FrozenReading:
+    def read(self, inputs: Sequence[tuple[str, ...]], cached: bool = False) -> Embeddings:
         windows = [self._windows(text) for texts in inputs for text in texts]
         starts = np.cumsum([0, *map(len, windows[:-1])])
         vectors = self.vectors([window for group in windows for window in group], cached, "query")
@@ -57,7 +57,7 @@ class FrozenReader:
         if sides == 2:
             one, other = features[::2], features[1::2]
             features = unit(np.hstack([one, other, abs(one - other), unit(one * other)]))
-        return FrozenReading([*map("\n".join, inputs)], vectors, starts[::sides], features)
+        return Embeddings([*map("\n".join, inputs)], vectors, starts[::sides], features)
 
     def _windows(self, text: str) -> list[str]:
         rows = self.tokens.cover(text)

@@ -44,7 +44,7 @@ def label_scores(
     if scheme and scheme.lineage.nearness.nnz > np.count_nonzero(scheme.nodes >= 0):
         scores["hierarchical_f1"] = hierarchical_f1(scheme, results)
     if scheme and scheme.by_id:
-        scores |= _unseen_scores(results, set(classifier.taught))
+        scores |= _unseen_scores(results, set(classifier.label_counts))
     return scores | _confidence_scores(results) | _mistakes(results, names)
 
 

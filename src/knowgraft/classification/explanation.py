@@ -24,7 +24,7 @@ def matched_labels(
     wording = classifier.task.wording(example)
     probs, text = prediction.probabilities, "\n".join(wording)
     found = []
-    embeddings = classifier.reader.read([wording]) if classifier.reader else None
+    embeddings = classifier.embedder.read([wording]) if classifier.embedder else None
     matcher = classifier.matcher if classifier.weights else None
     entries = matcher.entry_scores(embeddings)[0] if matcher and embeddings else None
     for label in sorted(probs, key=probs.__getitem__, reverse=True)[:_LABELS]:
@@ -39,8 +39,8 @@ def matched_labels(
         parts = sentences(source.definition)[:_MAX_SENTENCES]
         names = [source.label, *source.aliases[:_MAX_SENTENCES]]
         similarity = _ngram_similarity(text, [*parts, *names])
-        if classifier.reader and embeddings:
-            vectors = classifier.reader.vectors([*parts, *names])
+        if classifier.embedder and embeddings:
+            vectors = classifier.embedder.vectors([*parts, *names])
             similarity += (embeddings.windows @ vectors.T).max(0)
         part = parts[similarity[: len(parts)].argmax()] if parts else None
         name = names[similarity[len(parts) :].argmax()]
@@ -83,10 +83,10 @@ def top_words(classifier: Classifier, example: Example, prediction: Prediction) 
     model, probs = classifier.linear.get(TFIDF), prediction.probabilities
     label = max(probs, key=probs.__getitem__)
     words = list(dict.fromkeys(WORD.findall(" ".join(classifier.task.wording(example)).casefold())))
-    if model is None or label not in classifier.taught or not words:
+    if model is None or label not in classifier.label_counts or not words:
         return []
     scores = model.tfidf(words) @ model.weights
-    margins = scores[:, list(classifier.taught).index(label)] - scores.mean(1)
+    margins = scores[:, list(classifier.label_counts).index(label)] - scores.mean(1)
     return [
         words[index] for index in np.argsort(-margins, kind="stable")[:_WORDS] if margins[index] > 0
     ]

@@ -44,7 +44,9 @@ class ClassifierPredictor:
         """Wrap a network that was trained without a classifier, and so has seen every label."""
         task = network.info.task
         assert isinstance(task, Labelling)
-        return cls(network.info, Classifier(task, taught=dict.fromkeys(task.labels, 1)), network)
+        return cls(
+            network.info, Classifier(task, label_counts=dict.fromkeys(task.labels, 1)), network
+        )
 
     @property
     def scheme(self) -> Scheme | None:
@@ -56,8 +58,8 @@ class ClassifierPredictor:
 
     @property
     def encoders(self) -> Mapping[Path, SentenceEncoder]:
-        reader = self.classifier.reader
-        return {Path(storage.FOLDER, storage.ENCODER): reader.encoder} if reader else {}
+        embedder = self.classifier.embedder
+        return {Path(storage.FOLDER, storage.ENCODER): embedder.encoder} if embedder else {}
 
     def predict(
         self,
@@ -108,8 +110,8 @@ class ClassifierPredictor:
     def load(cls, folder: Path, processor: Processor, options: LoadOptions) -> Self:
         with atomic.reading(folder, "model"):
             classifier = storage.read(folder / storage.FOLDER, processor.info)
-        if classifier.reader:
-            classifier.reader.encoder.device = options.device
+        if classifier.embedder:
+            classifier.embedder.encoder.device = options.device
         if not classifier.needs_network:
             return cls(processor.info, classifier)
         return cls(processor.info, classifier, NetworkPredictor.load(folder, processor, options))

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from knowgraft._support.files import atomic
 from knowgraft.classification.classifier import BlendWeights, Classifier
-from knowgraft.classification.embedding import FrozenReader
+from knowgraft.classification.embedding import TextEmbedder
 from knowgraft.classification.ridge import RidgeModel
 from knowgraft.classification.zero_shot import LabelMatcher
 from knowgraft.network.model_info import ModelInfo
@@ -28,7 +28,7 @@ _SPARSE = ("data", "indices", "indptr", "shape")
 
 def write(folder: Path, classifier: Classifier, info: ModelInfo) -> None:
     content: dict[str, Any] = {name: getattr(classifier, name) for name in _PLAIN_FIELDS}
-    content["taught"] = classifier.taught
+    content["taught"] = classifier.label_counts
     content["voices"] = dict(zip(_BLEND_KEYS, classifier.blend_weights, strict=True))
     content |= {"linear": list(classifier.linear), "matcher": classifier.matcher is not None}
     if scheme := classifier.scheme:
@@ -39,10 +39,10 @@ def write(folder: Path, classifier: Classifier, info: ModelInfo) -> None:
             "rules": scheme.rules,
             "named": scheme.named,
         }
-    if reader := classifier.reader:
-        content["encoder"] = reader.encoder.identity
-        content["conventions"] = reader.encoder.conventions._asdict()
-        reader.encoder.write(folder / ENCODER)
+    if embedder := classifier.embedder:
+        content["encoder"] = embedder.encoder.identity
+        content["conventions"] = embedder.encoder.conventions._asdict()
+        embedder.encoder.write(folder / ENCODER)
     for name, part in {"matcher": classifier.matcher, **classifier.linear}.items():
         if part is not None:
             save_file(_arrays(part), folder / f"{name}.safetensors")
@@ -53,13 +53,13 @@ def read(folder: Path, info: ModelInfo) -> Classifier:
     task, tokens, graphs = info.task, info.tokens, info.graphs
     assert isinstance(task, Labelling)
     content = atomic.read_manifest(folder / MANIFEST, FORMAT_VERSION, "classifier")
-    scheme = reader = None
+    scheme = embedder = None
     if record := content.get("scheme"):
         choice = record["by_id"], tuple(record["rules"]), tuple(record["named"])
         scheme = Scheme(graphs[record["graph"]], task.labels, np.array(record["nodes"]), *choice)
     if identity := content.get("encoder"):
         path, conventions = str(folder.absolute() / ENCODER), content.get("conventions")
-        reader = FrozenReader(open_encoder(path, identity, conventions=conventions), tokens)
+        embedder = TextEmbedder(open_encoder(path, identity, conventions=conventions), tokens)
 
     def part(name: str) -> dict[str, Any]:
         return _fields(load_file(folder / f"{name}.safetensors"))
@@ -67,10 +67,10 @@ def read(folder: Path, info: ModelInfo) -> Classifier:
     return Classifier(
         task,
         scheme,
-        reader,
+        embedder,
         LabelMatcher(**part("matcher")) if content["matcher"] else None,
         linear={name: RidgeModel(**part(name)) for name in content["linear"]},
-        taught=content["taught"],
+        label_counts=content["taught"],
         blend_weights=BlendWeights(*(content["voices"][key] for key in _BLEND_KEYS)),
         **{name: content[name] for name in _PLAIN_FIELDS},
     )

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from knowgraft._support.numeric import unit
-from knowgraft.classification.embedding import FrozenReader, FrozenReading
+from knowgraft.classification.embedding import Embeddings, TextEmbedder
 from knowgraft.graph.descriptions import description
 from knowgraft.graph.hierarchy import children
 from knowgraft.tasks.labels.scheme import Scheme
@@ -92,13 +92,13 @@ class LabelMatcher:
 
     @classmethod
     def of(
-        cls, scheme: Scheme, reader: FrozenReader, known: Mapping[str, np.ndarray] | None = None
+        cls, scheme: Scheme, embedder: TextEmbedder, known: Mapping[str, np.ndarray] | None = None
     ) -> "LabelMatcher":
         """Only texts whose vectors are neither `known` nor in the cache are encoded."""
         entries, known = Entries.of(scheme), dict(known or {})
         texts, count = entries.texts, len(entries.nodes)
         if new := [text for text in texts if text not in known]:
-            known |= zip(new, reader.vectors(new, cached=True).astype(np.float16), strict=True)
+            known |= zip(new, embedder.vectors(new, cached=True).astype(np.float16), strict=True)
         stored = np.array([known[text] for text in texts])
         views, sizes = stored.astype(np.float32), np.array([*map(len, entries.names)])
         starts, owners = np.cumsum(sizes) - sizes, np.repeat(np.arange(count), sizes)
@@ -130,28 +130,28 @@ class LabelMatcher:
             name_words.T.tocsr(),
         )
 
-    def for_scheme(self, old: Scheme, new: Scheme, reader: FrozenReader) -> "LabelMatcher":
-        return self.of(new, reader, dict(zip(Entries.of(old).texts, self.views, strict=True)))
+    def for_scheme(self, old: Scheme, new: Scheme, embedder: TextEmbedder) -> "LabelMatcher":
+        return self.of(new, embedder, dict(zip(Entries.of(old).texts, self.views, strict=True)))
 
     @property
     def label_vectors(self) -> np.ndarray:
         return self.meanings[: self.members.shape[0]]
 
-    def scores(self, reading: FrozenReading, deep: bool = True) -> np.ndarray:
-        """(texts, labels) logits. Unless `deep`, the nodes under a label do not count for it."""
-        scores, count = self.entry_scores(reading), self.members.shape[0]
-        if not deep or count == len(self.nodes):
+    def scores(self, embeddings: Embeddings, use_descendants: bool = True) -> np.ndarray:
+        """Return (texts, labels) logits. With `use_descendants`, a label's descendants count."""
+        scores, count = self.entry_scores(embeddings), self.members.shape[0]
+        if not use_descendants or count == len(self.nodes):
             return scores[:, :count]
         masses = self.members @ np.exp(_SHARPNESS * (scores - scores.max(1, keepdims=True))).T
         return np.log(masses.T.clip(1e-30))
 
-    def entry_scores(self, reading: FrozenReading) -> np.ndarray:
+    def entry_scores(self, embeddings: Embeddings) -> np.ndarray:
         """A long text scores as its best window does, and by the words of all of it."""
-        names = self._names @ (_BEST_NAME * self._whitened(reading.windows)).T
-        scores = (_MEANING * reading.windows) @ self.meanings.T + self._best_of(names).T
-        if len(scores) > len(reading.starts):
-            scores = np.maximum.reduceat(scores, reading.starts)
-        words = NgramVocabulary(self.hashes, self.idf).weigh(letter_bags(reading.texts))
+        names = self._names @ (_BEST_NAME * self._whitened(embeddings.windows)).T
+        scores = (_MEANING * embeddings.windows) @ self.meanings.T + self._best_of(names).T
+        if len(scores) > len(embeddings.starts):
+            scores = np.maximum.reduceat(scores, embeddings.starts)
+        words = NgramVocabulary(self.hashes, self.idf).weigh(letter_bags(embeddings.texts))
         scores += ((_SHARED_WORDS * words) @ self.words).toarray()
         quoted = (words.sign() @ self.name_words).tocoo()
         is_much = quoted.data > 0.25

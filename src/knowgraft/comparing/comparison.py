@@ -91,7 +91,7 @@ def compare(
     planned = [_opened(arm, is_tagging) for arm in planned]
     shared, baselines = planned[0].settings, tagging_baselines(planned) if is_tagging else []
     dev, test = (
-        None if part is None else splits.read_more(part, found, task, shared.data, scheme)
+        None if part is None else splits.read_held_out(part, found, task, shared.data, scheme)
         for part in (dev, test)
     )
     metric = shared.model.metric or found.metric or task.metrics[0]

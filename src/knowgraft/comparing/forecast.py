@@ -13,7 +13,7 @@ from knowgraft._support.pretrained import load_encoder, load_tokenizer
 from knowgraft._support.report import log, without_warnings
 from knowgraft.comparing.runs import ArmRun, has_frozen_stage
 from knowgraft.data import splitting
-from knowgraft.network.training.assembly import make_tokens
+from knowgraft.network.training.assembly import make_row_encoder
 from knowgraft.network.training.schedule import plan_stages
 
 _SAMPLE = 100  # examples
@@ -87,7 +87,7 @@ def _measure(run: ArmRun) -> _Speed:
     with fork_random_state(), without_warnings():
         tokenizer = load_tokenizer(settings.model.encoder)
         encoder = load_encoder(settings.model.encoder)
-        tokens = make_tokens(tokenizer, encoder, settings, task, sample)
+        tokens = make_row_encoder(tokenizer, encoder, settings, task, sample)
         lengths = [len(row.ids) for example in sample for row in task.rows(example, tokens)]
         length, device = round(fmean(lengths)), pick_device(settings.training.device)
         most = _TIMED_ON_CPU if device.type == "cpu" else _TIMED_ON_GPU

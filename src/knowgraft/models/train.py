@@ -131,7 +131,7 @@ def _read_split(
     """Read all the data. Return its split and the graphs, some of which may now be open."""
     data, task, graphs, scheme, earlier = training_data.read_training_data(source, graphs, settings)
     if dev is not None:
-        dev = splits.read_more(dev, data, task, settings.data, scheme)
+        dev = splits.read_held_out(dev, data, task, settings.data, scheme)
     split = replace(splits.make_split(data, task, dev, settings), scheme=scheme, earlier=earlier)
     if unlabelled is not None:
         split = splits.with_unlabelled(split, unlabelled, settings.data)

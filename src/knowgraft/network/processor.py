@@ -69,7 +69,7 @@ class Processor(ModelInfo):
             if isinstance(channel.vectors, TextVectors):
                 channel.vectors.encoder.device = device
 
-    def linked_ahead(self, examples: Iterable[Example]) -> Iterator[Example]:
+    def prelinked(self, examples: Iterable[Example]) -> Iterator[Example]:
         """Yield the examples, whose texts go to the linkers many at a time."""
         for part in batched(examples, _LINKED_AT_ONCE):
             for channel in self.channels:
@@ -118,7 +118,7 @@ class Processor(ModelInfo):
 
     def dataset(self, data: Any, *, labelled: bool = True, **reading: Any) -> list[Feature]:
         """Return a data set for the stock Trainer or a DataLoader. `collate` batches it."""
-        examples = self.linked_ahead(self.examples(data, labelled=labelled, **reading))
+        examples = self.prelinked(self.examples(data, labelled=labelled, **reading))
         features = [feature for example in examples for feature in self.features(example)]
         self.prefetch(self.linked([row for feature in features for row in feature.rows]))
         return features

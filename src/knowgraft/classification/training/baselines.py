@@ -74,11 +74,11 @@ def zero_shot(classifier: Classifier) -> Classifier:
 
 def with_popularity(classifier: Classifier, texts: Sequence[Example]) -> Classifier:
     """Raise the prior of the labels that the unlabelled texts often match."""
-    assert classifier.reader is not None and classifier.matcher is not None
+    assert classifier.embedder is not None and classifier.matcher is not None
     totals = np.zeros(len(classifier.task.labels))
     for part in batch_slices(classifier, len(texts)):
         inputs = [*map(classifier.task.wording, texts[part])]
-        scores = classifier.matcher.scores(classifier.reader.read(inputs, cached=True))
+        scores = classifier.matcher.scores(classifier.embedder.read(inputs, cached=True))
         totals += np.exp(scores - log_sum_exp(scores)).sum(0)
     logs = np.log((totals + 0.5) / (totals.mean() + 0.5)).round(3).tolist()
     return replace(classifier, popularity=dict(zip(classifier.task.labels, logs, strict=True)))
@@ -127,7 +127,9 @@ def _pruned(classifier: Classifier) -> Classifier:
     if not (scheme and scheme.by_id) and weights.get(GRAPH, 0) < _MIN_GRAPH_WEIGHT:
         classifier = replace(classifier, matcher=None, popularity={})
     needs_encoder = classifier.matcher or FROZEN in linear
-    return replace(classifier, linear=linear, reader=classifier.reader if needs_encoder else None)
+    return replace(
+        classifier, linear=linear, embedder=classifier.embedder if needs_encoder else None
+    )
 
 
 class _CrossValidation:
@@ -140,15 +142,15 @@ class _CrossValidation:
         train = self.examples if split.is_dev_ours else self.examples[:dev_start]
         self.train_rows, self.is_weighted = np.arange(len(train)), settings.model.class_weights
         counts = Counter(name for example in train for name in task.classes(example))
-        names = dict.fromkeys([*start.taught, *counts])
-        by_label = {name: start.taught.get(name, 0) + counts[name] for name in names}
-        self.earlier_counts = np.array([start.taught.get(name, 0) for name in names])
+        names = dict.fromkeys([*start.label_counts, *counts])
+        by_label = {name: start.label_counts.get(name, 0) + counts[name] for name in names}
+        self.earlier_counts = np.array([start.label_counts.get(name, 0) for name in names])
         self.targets = calibration.gold_table(replace(task, labels=list(names)), self.examples)
 
-        assert start.reader is not None
-        self.embeddings = start.reader.read([*map(task.wording, self.examples)], cached=True)
+        assert start.embedder is not None
+        self.embeddings = start.embedder.read([*map(task.wording, self.examples)], cached=True)
         self.regressions: dict[str, ridge.RidgeFit] = {}
-        self.classifier = replace(start, taught=by_label, blend_weights=BlendWeights(0, 1))
+        self.classifier = replace(start, label_counts=by_label, blend_weights=BlendWeights(0, 1))
         if by_label:
             self._fit_ridge(start)
 

@@ -24,11 +24,11 @@ _ENOUGH_FOR_THRESHOLDS = 100
 
 def network_alone(classifier: Classifier) -> Classifier:
     """Keep only the parts that the network's head needs."""
-    kept = Classifier(classifier.task, classifier.scheme, taught=classifier.taught)
+    kept = Classifier(classifier.task, classifier.scheme, label_counts=classifier.label_counts)
     if not classifier.anchors:
         return kept
     return replace(
-        kept, anchors=classifier.anchors, reader=classifier.reader, matcher=classifier.matcher
+        kept, anchors=classifier.anchors, embedder=classifier.embedder, matcher=classifier.matcher
     )
 
 

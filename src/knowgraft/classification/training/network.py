@@ -57,9 +57,9 @@ def plan_new(assembly: Assembly, processor: Processor, classifier: Classifier) -
 
     def build(processor: Processor, linked: Sequence[np.ndarray]) -> KnowgraftModel:
         # A head whose labels are nodes starts as the frozen encoder, and so pools as that does.
-        pooling = classifier.reader.encoder.conventions.pooling if classifier.reader else None
+        pooling = classifier.embedder.encoder.conventions.pooling if classifier.embedder else None
         anchors = len(classifier.anchors)
-        width = classifier.reader.encoder.width if anchors and classifier.reader else 0
+        width = classifier.embedder.encoder.width if anchors and classifier.embedder else 0
         network = assembly.build(
             processor, linked, anchors=anchors, label_width=width, default_pooling=pooling
         )
@@ -80,8 +80,8 @@ def plan_continued(
     def build(processor: Processor, linked: Sequence[np.ndarray]) -> KnowgraftModel:
         network = earlier.module
         processor.use_device(settings.training.device)
-        if classifier.reader:
-            classifier.reader.encoder.device = settings.training.device
+        if classifier.embedder:
+            classifier.embedder.encoder.device = settings.training.device
         processor.prefetch(linked)
         network.widen_head(len(classifier.anchors) or processor.task.outputs)
         network.config.class_weights = None

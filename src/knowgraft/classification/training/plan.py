@@ -99,7 +99,7 @@ def _is_unchanged(name: str, settings: Settings, earlier: ModelInfo) -> bool:
 def _absent_labels(earlier: Classifier, task: Labelling, examples: list[Example]) -> list[str]:
     """Return the trained labels that the data lacks, if they had many of the earlier examples."""
     present = {name for example in examples for name in task.classes(example)}
-    counts = {name: count for name, count in earlier.taught.items() if name in task.places}
+    counts = {name: count for name, count in earlier.label_counts.items() if name in task.places}
     absent = [name for name in counts if name not in present]
     if sum(counts[name] for name in absent) <= _MAX_ABSENT_SHARE * sum(counts.values()):
         return []

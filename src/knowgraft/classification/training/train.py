@@ -10,7 +10,7 @@ from knowgraft._support import processes
 from knowgraft._support.devices import fork_random_state
 from knowgraft.classification.anchors import anchor_names
 from knowgraft.classification.classifier import FROZEN, NETWORK, TFIDF, Classifier
-from knowgraft.classification.embedding import FrozenReader
+from knowgraft.classification.embedding import TextEmbedder
 from knowgraft.classification.predictor import ClassifierPredictor
 from knowgraft.classification.training import synthetic
 from knowgraft.classification.training.baselines import Baselines, fit_baselines, with_popularity
@@ -30,7 +30,7 @@ from knowgraft.network.methods import learns_from_raw_text
 from knowgraft.network.model_info import ModelInfo
 from knowgraft.network.predictor import NetworkPredictor
 from knowgraft.network.training import run
-from knowgraft.network.training.assembly import Assembly, make_tokens
+from knowgraft.network.training.assembly import Assembly, make_row_encoder
 from knowgraft.network.training.options import Settings
 from knowgraft.network.training.run import NetworkPlan, RunOptions
 from knowgraft.network.training.splits import Split
@@ -83,11 +83,11 @@ def _fit_without_network(
 ) -> tuple[ModelInfo, Baselines]:
     if plan.earlier:
         info = plan.earlier.info
-        reader = _embedder(plan, settings, info.tokens)
+        embedder = _embedder(plan, settings, info.tokens)
     else:
         encoder = _frozen_encoder(settings.model.encoder, settings)
-        tokens = make_tokens(*encoder.parts, settings, plan.task, plan.examples)
-        reader = FrozenReader(encoder, tokens)
+        tokens = make_row_encoder(*encoder.parts, settings, plan.task, plan.examples)
+        embedder = TextEmbedder(encoder, tokens)
         info = ModelInfo(
             split.data.task,
             plan.task,
@@ -97,7 +97,7 @@ def _fit_without_network(
             about={"encoder": settings.model.encoder},
         )
     info = _checked_info(info, plan, split)
-    _, baselines = _fit_baselines(plan, split, settings, reader)
+    _, baselines = _fit_baselines(plan, split, settings, embedder)
     assert baselines is not None
     about = info.about | {"seed": settings.model.seed, "examples": len(plan.examples)}
     return replace(info, about=about), baselines
@@ -115,8 +115,8 @@ def _prepare(plan: Plan, split: Split, graphs: Sequence[Any], settings: Settings
         processor = assembly.processor
     info = _checked_info(replace(processor.info, texts=processor.texts or 1), plan, split)
     processor = processor.with_info(info)
-    reader = _embedder(plan, settings, info.tokens)
-    classifier, baselines = _fit_baselines(plan, split, settings, reader)
+    embedder = _embedder(plan, settings, info.tokens)
+    classifier, baselines = _fit_baselines(plan, split, settings, embedder)
 
     extra = _synthetic_examples(plan, split, classifier, baselines, settings.model.seed)
     examples = [*plan.examples, *extra]
@@ -148,27 +148,29 @@ def _frozen_encoder(name: str, settings: Settings) -> SentenceEncoder:
     )
 
 
-def _embedder(plan: Plan, settings: Settings, tokens: RowEncoder) -> FrozenReader:
+def _embedder(plan: Plan, settings: Settings, tokens: RowEncoder) -> TextEmbedder:
     """Return the earlier model's embedder, or a new one that loads its encoder on first use."""
-    if plan.earlier and plan.earlier.classifier.reader:
-        return plan.earlier.classifier.reader
+    if plan.earlier and plan.earlier.classifier.embedder:
+        return plan.earlier.classifier.embedder
     name = plan.earlier.info.about["encoder"] if plan.earlier else settings.model.encoder
-    return FrozenReader(_frozen_encoder(name, settings), tokens)
+    return TextEmbedder(_frozen_encoder(name, settings), tokens)
 
 
 def _fit_baselines(
-    plan: Plan, split: Split, settings: Settings, reader: FrozenReader
+    plan: Plan, split: Split, settings: Settings, embedder: TextEmbedder
 ) -> tuple[Classifier, Baselines | None]:
     """Fit all that needs no network. The baselines are skipped where they could not matter."""
     if plan.earlier:
         wants_baselines = not plan.network_only
         start = plan.earlier.classifier
         start = start.for_scheme(split.scheme) if split.scheme else start
-        start = replace(start, task=plan.task, reader=reader if wants_baselines else start.reader)
+        start = replace(
+            start, task=plan.task, embedder=embedder if wants_baselines else start.embedder
+        )
     else:
         is_few = len(plan.examples) <= MAX_KERNEL_EXAMPLES or not plan.has_network
         wants_baselines = is_few and plan.only != NETWORK
-        start = _new_classifier(plan, split, reader, is_few)
+        start = _new_classifier(plan, split, embedder, is_few)
     if split.unlabelled and start.matcher:
         start = with_popularity(start, split.unlabelled)
 
@@ -178,18 +180,18 @@ def _fit_baselines(
     if baselines and not plan.network_only:
         return baselines.best, baselines
     counts = Counter(name for example in plan.examples for name in plan.task.classes(example))
-    return replace(start, taught=dict(Counter(start.taught) + counts)), baselines
+    return replace(start, label_counts=dict(Counter(start.label_counts) + counts)), baselines
 
 
-def _new_classifier(plan: Plan, split: Split, reader: FrozenReader, is_few: bool) -> Classifier:
+def _new_classifier(plan: Plan, split: Split, embedder: TextEmbedder, is_few: bool) -> Classifier:
     """Return an untrained classifier, with a label matcher if the graph's text may help."""
     scheme = split.scheme
     if scheme is None or plan.only in (TFIDF, FROZEN):
-        return Classifier(plan.task, scheme, reader)
+        return Classifier(plan.task, scheme, embedder)
     may_help = (is_few and not plan.network_only) or bool(split.unlabelled)
     is_wanted = plan.by_id or (scheme.is_mostly_nodes and may_help)
-    matcher = LabelMatcher.of(scheme, reader) if is_wanted else None
-    return Classifier(plan.task, scheme, reader, matcher)
+    matcher = LabelMatcher.of(scheme, embedder) if is_wanted else None
+    return Classifier(plan.task, scheme, embedder, matcher)
 
 
 def _synthetic_examples(
@@ -214,7 +216,7 @@ def _needs_node_head(plan: Plan, classifier: Classifier) -> bool:
 
 def _with_anchors(classifier: Classifier) -> Classifier:
     assert classifier.scheme is not None
-    names = [*classifier.anchors, *anchor_names(classifier.scheme, classifier.taught)]
+    names = [*classifier.anchors, *anchor_names(classifier.scheme, classifier.label_counts)]
     return replace(classifier, anchors=list(dict.fromkeys(names)))
 
 

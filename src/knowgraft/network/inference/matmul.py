@@ -4,7 +4,6 @@ torch uses MKL, which leaves AVX-512 unused on AMD processors. oneDNN can be twi
 """
 
 import platform
-import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -50,17 +49,3 @@ def prefers_onednn() -> bool:
     cpuinfo = Path("/proc/cpuinfo")
     processor = cpuinfo.read_text() if cpuinfo.exists() else platform.processor()
     return "AuthenticAMD" in processor and torch.backends.cpu.get_cpu_capability() == "AVX512"
-
-
-def onednn_speed() -> float:
-    """Measure oneDNN's speed as a multiple of MKL's, on one of a small encoder's products."""
-    rows, weight = torch.ones(256, 384), torch.ones(1536, 384)
-
-    def seconds(linear: Callable[[Tensor, Tensor], Tensor]) -> float:
-        started = time.perf_counter()
-        linear(rows, weight)
-        return time.perf_counter() - started
-
-    turns = [(seconds(F.linear), seconds(onednn_linear)) for _ in range(5)]
-    mkl, onednn = map(min, zip(*turns, strict=True))
-    return mkl / onednn

@@ -68,7 +68,7 @@ class Assembly:
         )
         added = sum(o.tokens for o in self.grafts.values() if isinstance(o, AddedFactOptions))
         causal = self.abilities.causal
-        tokens = make_tokens(tokenizer, self.encoder, settings, task, examples, added, causal)
+        tokens = make_row_encoder(tokenizer, self.encoder, settings, task, examples, added, causal)
         self.processor = Processor(
             data.task,
             task,
@@ -197,7 +197,7 @@ def _graft_options(method: str, settings: Settings, task: Task, has_graphs: bool
     return {name: build(name) for name in names}
 
 
-def make_tokens(
+def make_row_encoder(
     tokenizer: Any,
     encoder: Any,
     settings: Settings,

@@ -23,7 +23,9 @@ class RawTexts(Processor):
         return [Feature([row]) for row in rows]
 
 
-def own_lessons(network: KnowgraftModel, processor: Processor, split: Split) -> Iterator[Lesson]:
+def auxiliary_lessons(
+    network: KnowgraftModel, processor: Processor, split: Split
+) -> Iterator[Lesson]:
     """Yield the grafts' auxiliary lessons, unless an earlier model has already had them."""
     if split.earlier:
         return

@@ -131,7 +131,7 @@ def _write(processor: Processor, examples: Sequence[Example], stream: BinaryIO) 
     tokens: set[int] = set()
     entities: list[set[int]] = [set() for _ in processor.channels]
     with progress("Tokenising and linking", len(examples)) as advance:
-        for example in processor.linked_ahead(examples):
+        for example in processor.prelinked(examples):
             features = processor.features(example)
             for feature in features:
                 offsets.append(offsets[-1] + stream.write(_pack(feature)))

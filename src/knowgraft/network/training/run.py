@@ -153,7 +153,7 @@ def _usual_stages(loop: Loop, split: Split, frozen_stage: bool) -> list[Stage]:
     width, grafts = network.encoder.config.hidden_size, cast(Sequence[Graft], network.grafts)
     auxiliary = [
         plan_stage(options, len(loop.features_of(lesson)), width, lesson)
-        for lesson in auxiliary_stages.own_lessons(network, loop.processor, split)
+        for lesson in auxiliary_stages.auxiliary_lessons(network, loop.processor, split)
     ]
     frozen_stage |= not network.hooks and any(graft.starts_frozen for graft in grafts)
     stages = auxiliary + plan_stages(options, len(loop.features), width, frozen_stage)

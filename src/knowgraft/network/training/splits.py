@@ -118,7 +118,7 @@ def _flat(example: Example) -> Example:
     return example if len(flat) == len(example.label) else replace(example, label=flat)
 
 
-def read_more(
+def read_held_out(
     source: Any, like: Data, task: Task, options: DataOptions, scheme: Scheme | None = None
 ) -> list[Example]:
     """Read a dev or test set in the same way as the training data `like`."""
