@@ -35,6 +35,10 @@ def pytest_collection_finish():
     """Spare the collector its walks over the million lasting objects that the imports made."""
     gc.freeze()
     gc.set_threshold(20_000)
+    # pytest adds its handlers to every logger that does not propagate. With a handler on this one,
+    # torch's exporter builds a stack trace for each of its thousands of steps.
+    torch_trace = logging.getLogger("torch.__trace")
+    torch_trace.propagate, torch_trace.handlers = True, []
 
 
 @pytest.fixture(scope="session", autouse=True)
