@@ -18,12 +18,13 @@ def main():
         if part == "semcor":
             labels = folder / "semcor_converted.data.xml.gz"
             knowgraft.graph_senses(graph, train=labels, encoder=args.encoder)
-        own = {} if part == "semcor" else {"encoder": args.encoder}
+        encoder = {} if part == "semcor" else {"encoder": args.encoder}
         found = [
-            knowgraft.graph_senses(graph, test=folder / f"{name}.data.xml", **own) for name in TESTS
+            knowgraft.graph_senses(graph, test=folder / f"{name}.data.xml", **encoder)
+            for name in TESTS
         ]
         words = sum(one["words"] for one in found)
-        tuning = knowgraft.graph_senses(graph, test=folder / "semeval2007.data.xml", **own)
+        tuning = knowgraft.graph_senses(graph, test=folder / "semeval2007.data.xml", **encoder)
         scores = {
             key: sum(one[key] * one["words"] for one in found) / words
             for key in ("f1", "first_sense_f1")

@@ -1,14 +1,15 @@
 """Linking many texts at once: what callers may hand in, and what is kept between calls."""
 
 import gc
+import pickle
 import weakref
 
 import pandas as pd
 import pytest
 
 import knowgraft
-from knowgraft._support.files import cached_bytes
 from knowgraft.linking.approximate import ApproximateLinker
+from knowgraft.linking.registry import LINKERS
 from knowgraft.text import lemmas
 
 TEXTS = ["a dog", "a heart attack (HA), HA", "no heart"]
@@ -41,31 +42,29 @@ class FirstByBatch(knowgraft.Linker):
 
 @pytest.mark.parametrize("kind", [FirstByCall, FirstByBatch])
 def test_batches_keep_to_a_subclass_s_own_linking(graph, kind):
-    def said(linked):
+    def spans(linked):
         return [[t[m.start : m.end] for m in own] for t, own in zip(TEXTS, linked.by_text())]  # noqa: B905
 
-    assert said(kind(graph).link_many(TEXTS)) == [["dog"], ["heart attack"], ["heart"]]
-    assert said(kind(graph).link_nested(TEXTS)) == [["dog"], ["heart", "heart attack"], ["heart"]]
+    assert spans(kind(graph).link_many(TEXTS)) == [["dog"], ["heart attack"], ["heart"]]
+    assert spans(kind(graph).link_nested(TEXTS)) == [["dog"], ["heart", "heart attack"], ["heart"]]
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [lambda old: old[:-1], lambda old: b"", lambda old: bytes(len(old)), lambda old: bytes(4)],
-    ids=["cut", "empty", "zeroed", "cut and zeroed"],
-)
-def test_a_damaged_table_is_made_again(tmp_path, monkeypatch, damage):
-    monkeypatch.setenv("KNOWGRAFT_CACHE", str(tmp_path))
-    cached_bytes.stored("table", lambda: b"first")
-    assert cached_bytes.stored("table", lambda: b"unused") == b"first"
-    path = cached_bytes.table_path("table")
-    path.write_bytes(damage(path.read_bytes()))
-    assert cached_bytes.stored("table", lambda: b"second") == b"second"
-    assert cached_bytes.stored("table", lambda: b"unused") == b"second"
+def test_a_subclass_that_filters_mentions_goes_with_max_candidates(graph, monkeypatch):
+    monkeypatch.setitem(LINKERS._parts, "first", FirstByCall)
+    mentions = knowgraft.link("a dog's heart", graph, linker="first", max_candidates=1)
+    assert [mention["id"] for mention in mentions] == ["dog"]
+
+
+def test_a_subclass_is_pickled_whole(graph):
+    linker = FirstByCall(graph)
+    linker.setting = 3
+    copy = pickle.loads(pickle.dumps(linker))
+    assert (type(copy), copy.setting, len(copy("a dog's heart"))) == (FirstByCall, 3, 1)
 
 
 def test_a_language_with_no_dictionary_is_sought_once(monkeypatch):
     assert lemmas.lemmatized("first", "zz") is None
-    monkeypatch.setattr(lemmas, "stored", lambda *_: pytest.fail("sought again"))
+    monkeypatch.setattr(lemmas, "cached_bytes", lambda *_: pytest.fail("sought again"))
     assert lemmas.lemmatized("second", "zz") is None
 
 

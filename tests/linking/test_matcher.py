@@ -53,7 +53,7 @@ def goes_on(words, graph):
     """After the first word, each must be a whole word of some key that the others begin."""
     keys = [key + " " for key in graph.keys]
     beginnings = (text + " " for text, *_ in spellings(words, graph))
-    return len(words) == 1 or any(key.startswith(own) for own in beginnings for key in keys)
+    return len(words) == 1 or any(key.startswith(in_text) for in_text in beginnings for key in keys)
 
 
 def plain_matches(text, graph, most):
@@ -66,8 +66,8 @@ def plain_matches(text, graph, most):
             has_content = any(word[1] not in [*STOP_WORDS, ","] for word in span)
             for key, share, is_guess in spellings(span, graph) if has_content else ():
                 for entity, weight, flags in graph.postings(key):
-                    own = found[bool(is_guess or flags & LOOSE)]
-                    own[entity] = max(own.get(entity, 0), weight * share)
+                    in_text = found[bool(is_guess or flags & LOOSE)]
+                    in_text[entity] = max(in_text.get(entity, 0), weight * share)
             if weights := found[0] or found[1]:
                 best = sorted(weights, key=lambda entity: (-weights[entity], entity))[:most]
                 priors = [weights[entity] / sum(map(weights.get, best)) for entity in best]
@@ -88,10 +88,12 @@ def test_batches_of_any_size_give_what_a_plain_search_gives(seed, most, monkeypa
     graph, texts = random_graph(seed), random_texts(seed, 120)
     finder = matcher.Matcher(graph, knowgraft.LinkOptions(most))
     expected = [list(plain_matches(text, graph, most)) for text in texts]
-    assert sum(" " in t[m[0] : m[1]] for t, own in zip(texts, expected) for m in own) > 20  # noqa: B905
-    assert [finder.matches(text, overlapping=True) for text in texts[:20]] == expected[:20]
+    assert sum(" " in t[m[0] : m[1]] for t, in_text in zip(texts, expected) for m in in_text) > 20  # noqa: B905
+    assert [finder.find([text], overlapping=True).by_text()[0] for text in texts[:20]] == expected[
+        :20
+    ]
     assert finder.find(texts, overlapping=True).by_text() == expected
-    assert finder.find(texts).by_text() == [without_overlaps(own) for own in expected]
+    assert finder.find(texts).by_text() == [without_overlaps(in_text) for in_text in expected]
 
 
 def test_a_batch_is_linked_as_its_texts_are_one_by_one():
@@ -102,13 +104,13 @@ def test_a_batch_is_linked_as_its_texts_are_one_by_one():
     assert linker.link_many(texts).by_text() == outer
 
     expected = []
-    for text, own in zip(texts, outer, strict=True):
-        phrases = [m for m in own if not text[m.start : m.end].isalpha()]
-        every = matcher.Matcher(linker.graph, linker.options).matches(text, overlapping=True)
-        lost = [m for m in every if m[:2] not in [kept[:2] for kept in own]]
+    for text, in_text in zip(texts, outer, strict=True):
+        phrases = [m for m in in_text if not text[m.start : m.end].isalpha()]
+        (every,) = matcher.Matcher(linker.graph, linker.options).find([text], True).by_text()
+        lost = [m for m in every if m[:2] not in [kept[:2] for kept in in_text]]
         inside = [m for m in lost if any(p.start <= m.start < p.end for p in phrases)]
-        assert linker.nested(text, own) == inside
-        expected.append(inside + own)
+        assert linker.nested(text, in_text) == inside
+        expected.append(inside + in_text)
     assert linker.link_nested(texts).by_text() == expected != outer
     assert linker.link_nested([]).by_text() == []
 
@@ -122,7 +124,9 @@ def test_threads_share_a_linker_that_keeps_forgetting(monkeypatch):
 
 
 @pytest.mark.parametrize("can_write", [True, False])
-def test_the_sieve_is_kept_in_the_cache_if_that_can_be_written(can_write, tmp_path, monkeypatch):
+def test_the_bloom_filter_is_kept_in_the_cache_if_that_can_be_written(
+    can_write, tmp_path, monkeypatch
+):
     graph, texts = random_graph(5), random_texts(5, 50)
     expected = knowgraft.Linker(graph).link_many(texts).by_text()
     monkeypatch.setattr(bloom, "_FEWEST_STORED", 1)

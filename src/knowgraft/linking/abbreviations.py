@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.mentions import Mention
-from knowgraft.linking.rules import link_rules
 from knowgraft.text.abbreviations import (
     Abbreviations,
     Definition,
@@ -16,14 +15,14 @@ from knowgraft.text.abbreviations import (
 )
 from knowgraft.text.tokens import ALPHANUMERIC, Offsets
 
-_MOST_REPEATS = 8
+_MAX_REPEATS = 8
 
 
 def defined_in(text: str, graph: KnowledgeGraph) -> list[Definition]:
     """List the definitions in a text that the graph's linking rules recognise."""
     if "(" not in text and "[" not in text:
         return []
-    rules = link_rules(graph)
+    rules = graph.about.link_rules
     if not rules.strict_definitions:
         return list(Abbreviations(text).definitions.values())
     short_first = short_form_first(text) if rules.short_form_first else ()
@@ -35,43 +34,48 @@ def apply(
 ) -> list[Mention]:
     """Give every use of a defined abbreviation the candidates of its long form.
 
-    Where the long form links to nothing, the abbreviation keeps its own link, unless the graph
+    Where the long form links to nothing, the abbreviation keeps its link, unless the graph
     spells it out in another way.
     """
     if not found:
         return mentions
-    places, marks = find_uses(text, {one.short_form for one in found}), _Marks(len(text), mentions)
+    places, index = (
+        find_uses(text, {one.short_form for one in found}),
+        _MentionIndex(len(text), mentions),
+    )
     as_found = {mention[:2]: mention for mention in mentions}
-    for short, place, (start, end) in _without_most_repeats(found):
-        inside = marks.overlapping(start, end)
+    for short, place, (start, end) in _limit_repeats(found):
+        inside = index.overlapping(start, end)
         long_form = inside[-1] if inside and inside[-1].end == end else None
-        own = next((m for m in marks.overlapping(*place) if m[:2] == place), None)
+        direct = next((m for m in index.overlapping(*place) if m[:2] == place), None)
         is_whole = long_form is not None and long_form.start <= start
         if place[0] < start and not is_whole:
             continue  # brackets after an acronym often hold a mere remark
-        if own and inside and not is_whole:
-            long_form = own  # the graph knows the abbreviation, and the long form only in part
+        if direct and inside and not is_whole:
+            long_form = direct  # the graph knows the abbreviation, and the long form only in part
         elif (
-            link_rules(graph).unknown_long_forms and not long_form and (own := as_found.get(place))
+            graph.about.link_rules.unknown_long_forms
+            and not long_form
+            and (direct := as_found.get(place))
         ):
-            entity = graph.entity(own.entities[0])
+            entity = graph.entity(direct.entities[0])
             differs = _is_spelled_otherwise(short, text[start:end], [entity.label, *entity.aliases])
-            long_form = None if differs else own
-        marks.define(short, places[short], long_form)
-    return marks.in_order()
+            long_form = None if differs else direct
+        index.define(short, places[short], long_form)
+    return index.in_order()
 
 
-def _without_most_repeats(found: list[Definition]) -> Iterator[Definition]:
-    """The last definition stands, and each costs a pass over all the uses."""
+def _limit_repeats(found: list[Definition]) -> Iterator[Definition]:
+    """Keep a short form's first few definitions and its last. Each costs a pass over its uses."""
     last, seen = {one.short_form: one for one in found}, Counter[str]()
     for one in found:
         seen[one.short_form] += 1
-        if seen[one.short_form] <= _MOST_REPEATS or one is last[one.short_form]:
+        if seen[one.short_form] <= _MAX_REPEATS or one is last[one.short_form]:
             yield one
 
 
 def _is_spelled_otherwise(short: str, long_form: str, names: list[str]) -> bool:
-    """Whether some names spell the short form out, and none as the text does, endings aside."""
+    """Tell whether some names spell the short form out, and none as the text does."""
 
     def stems(name: str) -> set[str]:
         return {word[:5] for word in ALPHANUMERIC.findall(name.lower())}
@@ -84,10 +88,10 @@ def _is_spelled_otherwise(short: str, long_form: str, names: list[str]) -> bool:
 
     letters, written = Counter(filter(str.isalpha, short.lower())), stems(long_form)
     known = [stems(name) for name in names if spells_it(name)]
-    return bool(known) and not any(own <= written or written <= own for own in known)
+    return bool(known) and not any(other <= written or written <= other for other in known)
 
 
-class _Marks:
+class _MentionIndex:
     """A text's mentions, which never overlap, found by the characters that they cover."""
 
     def __init__(self, length: int, mentions: list[Mention]) -> None:

@@ -42,10 +42,6 @@ class Annotator:
         self._inner = inner
         # Confidence depends on all the candidates, however few are shown.
         self._linker = LINKERS[options.linker](graph, replace(options, max_candidates=None))
-        self._capped_linker: Linker | None = None
-        is_plain_exact = isinstance(self._linker, Linker) and not (disambiguate or inner)
-        if is_plain_exact and options.max_candidates:
-            self._capped_linker = Linker(graph, options)
         if isinstance(self._linker, ApproximateLinker) and min_confidence is not None:
             self._linker.min_confidence = min(min_confidence, self._linker.min_confidence)
         self._sense_scorer = None
@@ -58,11 +54,7 @@ class Annotator:
 
     def __call__(self, texts: Sequence[str]) -> list[list[MentionRecord]]:
         """Return the mentions in each text."""
-        scored = self._link(texts)
-        if self._capped_linker:
-            capped = self._capped_linker.link_many(texts).by_text()
-            return list(map(self._records, texts, scored, capped))
-        return list(map(self._records, texts, scored))
+        return list(map(self._records, texts, self._link(texts)))
 
     def _link(self, texts: Sequence[str]) -> list[list[_ScoredMention]]:
         linker = self._linker
@@ -90,17 +82,12 @@ class Annotator:
         scored = zip(inside, self._extractor.confidences(text, inside), strict=True)
         return [_ScoredMention(m, confidence, "exact", nested=True) for m, confidence in scored]
 
-    def _records(
-        self, text: str, scored: list[_ScoredMention], capped: list[Mention] | None = None
-    ) -> list[MentionRecord]:
-        """Describe one text's mentions. `capped` has the same ones, with fewer candidates."""
+    def _records(self, text: str, scored: list[_ScoredMention]) -> list[MentionRecord]:
         mentions = [one.mention for one in scored]
         if self._sense_scorer:
-            mentions = self._sense_scorer.rank_text(text, mentions, None)
+            mentions = self._sense_scorer.rank_text(text, mentions)
             scored = list(map(_rescore, scored, mentions))
-        if capped is not None:
-            mentions = capped
-        elif self._max_candidates:
+        if self._max_candidates:
             mentions = [_top_candidates(mention, self._max_candidates) for mention in mentions]
         records = []
         for mention, (_, confidence, match, nested) in zip(mentions, scored, strict=True):

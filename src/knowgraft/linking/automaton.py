@@ -20,14 +20,14 @@ from knowgraft.text import names
 from knowgraft.text.numerals import is_numeral_after
 
 DEAD, START = 0, 1
-"""The states of words that neither are a name nor begin one, and of no words."""
+"""DEAD is the state after words that neither are a name nor begin one. START is before any word."""
 _WORD_BITS = 32
 _STEP_SLOTS = 524_287  # a prime
-_SPREAD = 324_011
-_MOST_LISTED = 2000
+_HASH_FACTOR = 324_011
+_MANY_KEYS = 2000
 
 
-class State(GrowingTable):
+class StateTable(GrowingTable):
     """Where matching stands after some words, a row for each."""
 
     DTYPES = object, bool, bool, np.int64, np.int64
@@ -54,7 +54,7 @@ class _Spellings(NamedTuple):
     """Ways to spell a state's words and one more, a row for each, as a `Form`."""
 
     steps: np.ndarray
-    """Which of the pairs of a state and a word it belongs to. They are in order."""
+    """The step, which is a pair of a state and a word, that it belongs to. Steps ascend."""
     texts: np.ndarray
     weights: np.ndarray
     parts_of_speech: np.ndarray
@@ -70,27 +70,26 @@ class Automaton:
         self.reader = WordReader(graph)
         self._candidates = CandidateTable(graph, options.max_candidates)
         self._never_link = frozenset(name + " " for name in graph.about.never_link)
-        self._own_only = options.own_synsets and graph.about.kind == "wordnet"
-        self._sieve = BloomFilter(graph.keys, graph.about.fingerprint)
+        self._labels_only = options.own_synsets and graph.about.kind == "wordnet"
+        self._bloom = BloomFilter(graph.keys, graph.about.fingerprint)
         self._first_steps = array("q")
-        self._taken, self._reached = np.zeros((2, _STEP_SLOTS), np.int64)
-        """Later steps, and where they led. One that loses its slot is merely taken again."""
-        self._states, self._prefixes = State(), PrefixTable()
+        self._cached_steps, self._cached_states = np.zeros((2, _STEP_SLOTS), np.int64)
+        """A hash table from a later step to its state. An evicted step is computed again."""
+        self._states, self._prefixes = StateTable(), PrefixTable()
         self._states.extend([["", ""], False, False, 0, [0, 1]])
         self._prefixes.extend([[""], 1.0, None, False, 0])
 
     @property
     def size(self) -> int:
-        """Roughly how many hundreds of bytes it remembers."""
         return 4 * len(self.reader.words) + 3 * len(self._states)
 
     def candidates(self) -> CandidateTable:
-        """By state, for all the states so far."""
+        """Return the candidates of all the states so far, indexed by state."""
         self._candidates.rank(len(self._states))
         return self._candidates
 
     def begin(self, words: np.ndarray) -> np.ndarray:
-        """The state after each word alone."""
+        """Return the state that each word leads to from START."""
         if len(new := self.reader.read()):
             self._first_steps.frombytes(self._reach(np.full(len(new), START), new).tobytes())
         return np.asarray(self._first_steps)[words]
@@ -99,17 +98,17 @@ class Automaton:
         return self._states.prefix_counts[states] > 0
 
     def advance(self, states: np.ndarray, words: np.ndarray) -> np.ndarray:
-        """Where each state stands after its word."""
+        """Return the state that each word leads to from its state."""
         steps = states << _WORD_BITS | words
-        slots = (states * _SPREAD + words) % _STEP_SLOTS
-        reached = self._reached[slots]
-        (unknown,) = (self._taken[slots] != steps).nonzero()
+        slots = (states * _HASH_FACTOR + words) % _STEP_SLOTS
+        reached = self._cached_states[slots]
+        (unknown,) = (self._cached_steps[slots] != steps).nonzero()
         if len(unknown):
             unknown = unknown[steps[unknown].argsort()]
             new = unknown[ragged.run_starts(steps[unknown])]
             found = self._reach(states[new], words[new])
             reached[unknown] = found[steps[new].searchsorted(steps[unknown])]
-            self._taken[slots[new]], self._reached[slots[new]] = steps[new], found
+            self._cached_steps[slots[new]], self._cached_states[slots[new]] = steps[new], found
         return reached
 
     def _reach(self, states: np.ndarray, words: np.ndarray) -> np.ndarray:
@@ -137,16 +136,16 @@ class Automaton:
         (hits,) = ((keys >= 0) & is_alive[spelled.steps]).nonzero()
         hits = hits[self._may_link(reached[spelled.steps[hits]], spelled.texts[hits])]
         steps, _, *form = spelled.at(hits)
-        labels_only = (states[steps] == START) & self._own_only
+        labels_only = (states[steps] == START) & self._labels_only
         self._candidates.add(Hits(reached[steps], keys[hits], labels_only, *form))
         return reached
 
     def _spell(
         self, states: np.ndarray, words: np.ndarray
     ) -> tuple[_Spellings, np.ndarray, np.ndarray]:
-        """Each prefix of a state with each form of its word, as far as the sieve lets them by.
+        """Join each prefix of a state to each form of its word, if the Bloom filter allows.
 
-        Also gives which of them may be a key, and which the first words of one.
+        Also return which of the spellings may be a key, and which the first words of one.
         """
         prefixes, forms = self._prefixes, self.reader.forms
         counts = self._states.prefix_counts[states]
@@ -154,7 +153,7 @@ class Automaton:
         form, prefix = np.divmod(place, counts[steps])
         form += self.reader.words.first_forms[words][steps]
         prefix += self._states.first_prefixes[states][steps]
-        may_be_key, may_open = self._sieve.sift(prefixes.checksums[prefix], forms.checksums[form])
+        may_be_key, may_open = self._bloom.sift(prefixes.checksums[prefix], forms.checksums[form])
         (rows,) = (may_be_key | may_open | self.reader.words.hyphenated[words][steps]).nonzero()
 
         prefix, form = prefix[rows], form[rows]
@@ -180,7 +179,7 @@ class Automaton:
     def _continuations(
         self, spelled: _Spellings, may_open: np.ndarray, words: np.ndarray
     ) -> _Spellings:
-        """The spellings that keys go on from: after a space or, past a hyphen, with none."""
+        """Return the spellings that begin longer keys: with a space or, at a hyphen, without."""
         is_tied = self.reader.words.hyphenated[words[spelled.steps]]
         rows, is_joined = np.array([may_open, is_tied]).T.nonzero()
         starts = spelled.at(rows)
@@ -192,7 +191,7 @@ class Automaton:
         return starts.at(is_start & self.options.phrases)
 
     def _may_follow(self, state: int, word: int) -> bool:
-        """A later word is joined to the next only if keys have it whole here, or are very many."""
+        """Tell whether keys continue a state with this whole word, or are too many to check."""
         words, states = self.reader.words, self._states
         count = words.form_counts[word] + words.numeral_counts[word]
         forms = self.reader.forms.texts[words.first_forms[word] :][:count]
@@ -201,14 +200,14 @@ class Automaton:
         keys = self.graph.keys
         return any(
             any(prefix + head in keys or any(keys.iterkeys(f"{prefix}{head} ")) for head in heads)
-            or any(itertools.islice(keys.iterkeys(prefix), _MOST_LISTED - 1, None))
+            or any(itertools.islice(keys.iterkeys(prefix), _MANY_KEYS - 1, None))
             for prefix in prefixes[: states.prefix_counts[state]]
         )
 
     def _add_states(
         self, before: np.ndarray, words: np.ndarray, owners: np.ndarray, prefixes: _Spellings
     ) -> None:
-        """`owners` says which of the new states each prefix belongs to."""
+        """Add the state after each word. `owners` gives the new state of each prefix."""
         states, table = self._states, self.reader.words
         surfaces = states.surfaces[before] + table.folded[words] + " "
         has_content = states.has_content[before] | ~table.is_stop_word[words]
@@ -222,7 +221,7 @@ class Automaton:
         self._prefixes.extend([*prefixes[1:], codes])
 
     def _may_link(self, states: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        """Whether each state's words may stand for the key that they spell."""
+        """Tell whether each state's words may stand for the key that they spell."""
         may_link = self._states.has_content[states] | self.options.stop_words
         may_link[~may_link] = list(map(_is_a_name, keys[~may_link]))
         if self._never_link:
@@ -232,5 +231,5 @@ class Automaton:
 
 
 def _is_a_name(key: str) -> bool:
-    """Made only of stop words and signs, and yet a name: "AS", or "C++"."""
+    """Tell whether a key of stop words and signs is a name all the same, as "AS" or "C++" is."""
     return names.is_acronym(key) or (key[0].isalpha() and key[-1] in "+#")

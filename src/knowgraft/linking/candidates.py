@@ -36,8 +36,8 @@ class _Ranges(GrowingTable):
 class CandidateTable:
     """Phrases are added in the order of their numbers, and `rank` must follow."""
 
-    def __init__(self, graph: KnowledgeGraph, most: int | None) -> None:
-        self._graph, self._most = graph, most
+    def __init__(self, graph: KnowledgeGraph, max_candidates: int | None) -> None:
+        self._graph, self._max_candidates = graph, max_candidates
         self._unranked: list[Hits] = []
         self._phrases, self._ranked = _Ranges(), _Ranked()
 
@@ -45,37 +45,38 @@ class CandidateTable:
         self._unranked.append(hits)
 
     def counts(self, phrases: np.ndarray) -> np.ndarray:
-        """How many candidates each phrase has."""
         return self._phrases.counts[phrases]
 
     def gather(self, phrases: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """As in `Linked`: where each phrase's candidates start, their entities and their priors."""
+        """Return the phrases' `first_candidates`, `entities` and `priors`, as in `Linked`."""
         firsts, rows = ragged.ranges(self._phrases.firsts[phrases], self.counts(phrases))
         return firsts, self._ranked.entities[rows], self._ranked.priors[rows]
 
     def rank(self, size: int) -> None:
-        """Take in the hits of all new phrases, of which there are now `size` in all."""
+        """Rank the candidates of the new phrases. `size` counts the old ones too."""
         if not self._unranked:
             return
         hits = Hits(*map(np.concatenate, zip(*self._unranked, strict=True)))
         self._unranked, new = [], size - len(self._phrases)
         hits.phrases[:] -= len(self._phrases)
-        phrases, entities, weights = self._weighed(hits, new)
+        phrases, entities, weights = self._weighted_postings(hits, new)
 
         order = np.lexsort((entities, -weights, phrases))
         pairs = (phrases * len(self._graph) + entities)[order]
         by_pair = pairs.argsort(kind="stable")
         order = order[np.sort(by_pair[ragged.run_starts(pairs[by_pair])])]  # each pair's heaviest
         counts = np.bincount(phrases[order], minlength=new)
-        if self._most is not None:
-            order = order[ragged.spread(counts)[1] < self._most]
-            counts = np.minimum(counts, self._most)
+        if self._max_candidates is not None:
+            order = order[ragged.spread(counts)[1] < self._max_candidates]
+            counts = np.minimum(counts, self._max_candidates)
         phrases, weights = phrases[order], weights[order]
         self._phrases.extend([len(self._ranked) + counts.cumsum() - counts, counts])
         self._ranked.extend([entities[order], weights / np.bincount(phrases, weights)[phrases]])
 
-    def _weighed(self, hits: Hits, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A row of phrase, entity and weight for each posting that counts."""
+    def _weighted_postings(
+        self, hits: Hits, size: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the phrase, entity and weight of each posting that counts."""
         arrays = self._graph.arrays
         firsts = arrays.key_postings[hits.keys]
         hit, place = ragged.spread(arrays.key_postings[hits.keys + 1] - firsts)

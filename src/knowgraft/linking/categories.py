@@ -20,28 +20,27 @@ _CAPITALISED_SPAN = regex.compile(rf"\b{_CAPITALISED}(?:(?: (?:of|the|de|and))* 
 
 class CategoryLinker:
     def __init__(self, graph: KnowledgeGraph, options: LinkOptions) -> None:
-        self._graph, self._most = graph, options.max_candidates
+        self._graph, self._max_candidates = graph, options.max_candidates
         self._matcher = Matcher(graph, replace(options, max_candidates=None))
 
     def link_many(self, texts: Sequence[str], marked: Sequence[Sequence[Offsets]]) -> Linked:
-        spans = [own or _capitalised(text) for text, own in zip(texts, marked, strict=True)]
-        pieces = [
-            text[slice(*span)] for text, own in zip(texts, spans, strict=True) for span in own
-        ]
+        spans = [given or _capitalised(text) for text, given in zip(texts, marked, strict=True)]
+        pairs = zip(texts, spans, strict=True)
+        pieces = [text[start:end] for text, in_text in pairs for start, end in in_text]
         in_pieces = iter(self._matcher.find(pieces).by_text())
-        found = [[(span, next(in_pieces)) for span in own] for own in spans]
+        found = [[(span, next(in_pieces)) for span in in_text] for in_text in spans]
         return Linked.of([*map(self._categories, texts, found, map(bool, marked))])
 
     def _categories(
         self, text: str, found: list[tuple[Offsets, list[Mention]]], is_marked: bool
     ) -> list[Mention]:
-        """`found` has each named entity's span, with the matches inside it."""
+        """Link one text. `found` has each named entity's span, with the matches inside it."""
         spans, mentions = [span for span, _ in found], []
         for (start, _), matches in found:
             for match in matches:
                 is_name = is_marked or text[start + match.start].isupper()
                 if is_name and (weights := self.weights(match)):
-                    candidates = ranked(weights, self._most)
+                    candidates = ranked(weights, self._max_candidates)
                     mentions.append(Mention(start + match.start, start + match.end, *candidates))
 
         # "Ford" after "Gerald Ford" is that Ford.
@@ -49,11 +48,11 @@ class CategoryLinker:
         for mention in sorted(mentions, reverse=True):
             words = names.key(text[mention.start : mention.end]).split()
             by_ending |= {" ".join(words[skip:]): mention for skip in range(1, len(words))}
-        own = {(mention.start, mention.end): mention for mention in mentions}
-        for start, end in [*spans, *own] if by_ending else ():
+        by_span = {(mention.start, mention.end): mention for mention in mentions}
+        for start, end in [*spans, *by_span] if by_ending else ():
             if longer := by_ending.get(names.key(text[start:end])):
-                own[start, end] = longer._replace(start=start, end=end)
-        return without_overlaps(list(own.values()))
+                by_span[start, end] = longer._replace(start=start, end=end)
+        return without_overlaps(list(by_span.values()))
 
     def weights(self, mention: Mention) -> dict[int, float]:
         relation = [CATEGORY_RELATION] if self._graph.about.kind == "nell" else None

@@ -1,4 +1,4 @@
-"""Texts as arrays of tokens. What lies between two spaces is cut into words only once."""
+"""Tokenizing texts into arrays. A chunk, which lies between two spaces, is tokenized once."""
 
 import re
 from array import array
@@ -17,12 +17,11 @@ _CUT = re.compile(r" (?<![\s'’] )(?![\s'’])")
 _HYPHEN_AND_DIGIT = re.compile(r"[-\u2010-\u2013]\d")
 _CLOSING_SIGNS = frozenset(',.;:)"?!')
 
-Token = tuple[int, int, int, bool, bool]
-"""The word's number, its offsets in the chunk, and whether a match may begin and end with it.
-In "40x" none may begin with "x" or end with "40"."""
 END = -1
 """In place of a word's number, in the token that follows each text."""
 _WIDTH = 5
+"""A token's fields are its word's number, its start and end in the chunk, and whether a match may
+begin and end with it. In "40x" no match may begin with "x" or end with "40"."""
 
 
 class _ChunkTable(GrowingTable):
@@ -44,11 +43,10 @@ class Chunks:
 
     @property
     def size(self) -> int:
-        """Roughly how many hundreds of bytes it remembers."""
         return 2 * len(self._known) + len(self._tokens) // 20
 
     def tokens(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """A row for each `Token`, and where its chunk starts if spaces join the texts."""
+        """Return a row for each token, and its chunk's offset in the texts joined by spaces."""
         chunks: list[str | None] = []
         for text in texts:
             chunks += _chunks(text)
@@ -71,7 +69,7 @@ class Chunks:
         self._chunks.extend([first + bounds[:-1], bounds[1:] - bounds[:-1], lengths + 1])
 
     def _cut(self, chunk: str) -> list[int]:
-        """The fields of its tokens, end to end."""
+        """Return the fields of a chunk's tokens, end to end."""
         numbers, bare = self._numbers, chunk[:-1] if chunk[-1:] in _CLOSING_SIGNS else chunk
         if bare.isascii() and bare.isalpha():  # most chunks, at a fraction of the cost
             end = len(bare)
@@ -99,7 +97,7 @@ def _chunks(text: str) -> list[str]:
 
 
 def _begins_code(word: re.Match[str]) -> bool:
-    """As the letters of "B-2" do, and those of "HER 2", but not of "her 2" or "A 2"."""
+    """Tell whether a word begins a code, as in "B-2" and "HER 2", but not "her 2" or "A 2"."""
     if not word[1].isalpha():
         return False
     is_in_capitals = len(word[1]) > 1 and word[1].isupper()

@@ -13,7 +13,7 @@ _TERMS_LISTED = 20
 
 
 def coverage(linker: Linker, examples: Iterable[Sequence[str]]) -> dict[str, Any]:
-    """Shares run from 0 to 1. Words are counted without stop words and bare numbers."""
+    """Measure coverage as shares from 0 to 1. Stop words and numbers do not count as words."""
     skipped = stop_words(linker.graph.about.language)
     counts: Counter[str] = Counter()
     unlinked: Counter[str] = Counter()

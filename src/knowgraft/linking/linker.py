@@ -1,4 +1,4 @@
-"""Linker: the mentions of one graph in a text."""
+"""The exact linker, which finds the names of one graph in a text."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -32,29 +32,26 @@ class Linker:
             by_default if self.options.categories is None else self.options.categories
         )
         self._matcher = Matcher(self.graph, self.options)
-        self._analyzer = Analyzer(self.graph.about.language)
+        self._is_stop_word = Analyzer(self.graph.about.language).is_stop_word
         if self.links_categories:
             from knowgraft.linking.categories import CategoryLinker
 
             self._categories = CategoryLinker(self.graph, self.options)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Linker, (self.graph, self.options)
-
     def __call__(self, text: str, marked: Sequence[Offsets] = ()) -> list[Mention]:
-        """`marked` are the text's named entities, where a data set marks them."""
+        """Return a text's mentions. `marked` are its named entities, if a data set marks them."""
         (mentions,) = self._link([text], [marked]).by_text()
         return TextMentions.of(mentions, self.graph, text)
 
     def link_many(self, texts: Sequence[str], marked: Sequence[Sequence[Offsets]] = ()) -> Linked:
-        """As calling it on each text, and many times faster for short ones."""
+        """Link each text. For short texts this is many times faster than a call for each."""
         if self._overrides("__call__"):
             each = zip(texts, marked or itertools.repeat(()), strict=False)
             return Linked.of([self(text, marks) for text, marks in each])
         return self._link(list(texts), marked)
 
     def _overrides(self, method: str) -> bool:
-        """A subclass's own way of linking comes before the batches' speed."""
+        """Tell whether a subclass has replaced a method, which batches must then not bypass."""
         return getattr(type(self), method) is not getattr(Linker, method)
 
     def _link(self, texts: list[str], marked: Sequence[Sequence[Offsets]]) -> Linked:
@@ -72,27 +69,29 @@ class Linker:
         if not special:
             return found
         revised = []
-        for number, own in zip(special, found.of_texts(np.array(special)).by_text(), strict=True):
+        by_text = found.of_texts(np.array(special)).by_text()
+        for number, mentions in zip(special, by_text, strict=True):
             text = texts[number]
             if is_shouted(text):
-                own = [m for m in own if not self._analyzer.is_stop_word(text[m.start : m.end])]
+                mentions = [m for m in mentions if not self._is_stop_word(text[m.start : m.end])]
             else:
-                own = coordination.with_lists(own, lists[number]) if number in lists else own
-                own = abbreviations.apply(defined[number], text, own, self.graph)
-            revised.append(own)
+                if number in lists:
+                    mentions = coordination.with_lists(mentions, lists[number])
+                mentions = abbreviations.apply(defined[number], text, mentions, self.graph)
+            revised.append(mentions)
         order = np.arange(len(texts))
         order[special] = len(texts) + np.arange(len(special))
         return Linked.joined([found, Linked.of(revised)]).of_texts(order)
 
     def nested(self, text: str, outer: Sequence[Mention]) -> list[Mention]:
-        """The names that lost to these mentions: "door" in "revolving door"."""
+        """Return the names that begin inside these mentions, as "door" in "revolving door"."""
         if self.links_categories or all(text[m.start : m.end].isalpha() for m in outer):
             return []
         every = self._matcher.find([text], overlapping=True)
         return every.where(_is_nested([text], every, Linked.of([outer]))).by_text()[0]
 
     def link_nested(self, texts: Sequence[str], marked: Sequence[Sequence[Offsets]] = ()) -> Linked:
-        """As `link_many`, but each text's `nested` names come before its mentions."""
+        """Link each text, and put its `nested` names before its mentions."""
         if self.links_categories:
             return self.link_many(texts, marked)
         texts = list(texts)
@@ -126,7 +125,7 @@ class Linker:
         return without_overlaps(mentions)
 
     def by_ids(self, start: int, end: int, given: Sequence[str]) -> Mention | None:
-        """The mention of a span whose concepts are known, if the graph has any of them."""
+        """Return the mention of a span whose ids are known, if the graph has any of them."""
         from knowgraft.graph import ids  # slow to import
 
         weights = {node: 1.0 for id in given for node in ids.resolve(self.graph, id)}
@@ -137,9 +136,10 @@ class Linker:
 
 
 def _is_nested(texts: Sequence[str], every: Linked, outer: Linked) -> np.ndarray:
-    """Which matches begin in an outer mention of several words, without being one themselves."""
-    joined, own, taken = "".join(texts), every.places(texts), outer.places(texts)
-    is_phrase = np.array([not joined[start:end].isalpha() for start, end in taken.tolist()], bool)
-    opened, closed = (np.sort(edge).searchsorted(own[:, 0], "right") for edge in taken[is_phrase].T)
-    as_number = np.array([len(joined) + 1, 1])
-    return (opened > closed) & ~ragged.among(own @ as_number, np.sort(taken @ as_number))
+    """Tell which matches begin inside an outer mention of several words, and are not outer."""
+    joined, spans, outer_spans = "".join(texts), every.places(texts), outer.places(texts)
+    is_phrase = [not joined[start:end].isalpha() for start, end in outer_spans.tolist()]
+    phrases = outer_spans[np.array(is_phrase, bool)]
+    opened, closed = (np.sort(edge).searchsorted(spans[:, 0], "right") for edge in phrases.T)
+    packing = np.array([len(joined) + 1, 1])
+    return (opened > closed) & ~ragged.among(spans @ packing, np.sort(outer_spans @ packing))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.automaton import Automaton
 from knowgraft.linking.chunks import END, Chunks
 from knowgraft.linking.memo import Pool, in_blocks
-from knowgraft.linking.mentions import LinkOptions, Mention
+from knowgraft.linking.mentions import LinkOptions
 from knowgraft.linking.protocol import Linked
 
 _CHARACTERS_AT_ONCE = 400_000
@@ -20,21 +21,20 @@ class Matcher:
         self.graph, self.options = graph, options
         self._scanners = Pool(partial(_Scanner, graph, options))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Matcher, (self.graph, self.options)
+
     def find(self, texts: Sequence[str], overlapping: bool = False) -> Linked:
-        """Read each text left to right, taking the longest name at each place and going on after
-        it. `overlapping` gives every name instead, in the order of their starts and ends."""
+        """Find the leftmost longest names, or with `overlapping` all, ordered by start and end."""
         found = []
         for block in in_blocks(texts, _CHARACTERS_AT_ONCE):
             with self._scanners.borrowed() as scanner:
                 found.append(scanner.scan(block, overlapping))
         return Linked.joined(found)
 
-    def matches(self, text: str, overlapping: bool = False) -> list[Mention]:
-        return self.find([text], overlapping).by_text()[0]
-
 
 def leftmost_longest(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Which matches are kept, of some that come in the order of their starts and ends."""
+    """Tell which matches to keep so that none overlap. They are ordered by start and end."""
     is_kept = np.ones(len(starts), bool)
     is_kept[:-1] = starts[:-1] != starts[1:]
     # Only a match that reaches past the next start can hide another, and those are few.
@@ -47,7 +47,7 @@ def leftmost_longest(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 
 class _Scanner:
-    """It remembers the chunks, words and phrases that it has met."""
+    """One thread's matching state, which caches the chunks, words and phrases that it has met."""
 
     def __init__(self, graph: KnowledgeGraph, options: LinkOptions) -> None:
         self._automaton = Automaton(graph, options)
@@ -79,16 +79,16 @@ class _Scanner:
         return Linked(first_mentions, offsets, confidence, first_candidates, entities, priors)
 
     def _walk(self, words: np.ndarray, may_begin: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The first token, last token and state of each living phrase, the shorter ones first."""
+        """Return the first token, last token and state of each live phrase, shortest first."""
         automaton, found = self._automaton, []
         firsts = lasts = may_begin.nonzero()[0]
         states = automaton.begin(words[firsts])
         while True:
-            (living,) = states.nonzero()
-            firsts, lasts, states = firsts[living], lasts[living], states[living]
+            (live,) = states.nonzero()
+            firsts, lasts, states = firsts[live], lasts[live], states[live]
             found.append((firsts, lasts, states))
-            (open,) = (automaton.goes_on(states) & (words[lasts + 1] != END)).nonzero()
-            if not len(open):
+            (unfinished,) = (automaton.goes_on(states) & (words[lasts + 1] != END)).nonzero()
+            if not len(unfinished):
                 return tuple(map(np.concatenate, zip(*found, strict=True)))
-            firsts, lasts = firsts[open], lasts[open] + 1
-            states = automaton.advance(states[open], words[lasts])
+            firsts, lasts = firsts[unfinished], lasts[unfinished] + 1
+            states = automaton.advance(states[unfinished], words[lasts])

@@ -1,4 +1,4 @@
-"""What a linker remembers from call to call: tables that grow, lent to one call at a time."""
+"""A linker's caches: tables that grow, and a pool that lends them to one call at a time."""
 
 import itertools
 from collections import defaultdict, deque
@@ -11,36 +11,36 @@ import numpy as np
 from knowgraft._support.batching import batched_by_weight
 
 _MOST_REMEMBERED = 1_000_000
-_MOST_THREADS = 4
+_MAX_IDLE = 4
 
 
-class Remembers(Protocol):
+class Cache(Protocol):
     @property
     def size(self) -> int:
         """Roughly how many hundreds of bytes it holds."""
 
 
 K = TypeVar("K")
-M = TypeVar("M", bound=Remembers)
+M = TypeVar("M", bound=Cache)
 
 
 class Pool(Generic[M]):
-    """No other thread, and no call after one that failed, ever sees a memory half written."""
+    """Lends caches, so that no other thread, and no call after a failure, sees one half written."""
 
     def __init__(self, make: Callable[[], M]) -> None:
         self._make = make
-        self._idle: deque[M] = deque(maxlen=_MOST_THREADS)
+        self._idle: deque[M] = deque(maxlen=_MAX_IDLE)
 
     @contextmanager
     def borrowed(self) -> Iterator[M]:
-        """A memory that has grown too large is not taken back."""
+        """Lend a cache, and take it back unless it has grown too large."""
         try:
-            memory = self._idle.pop()
+            cache = self._idle.pop()
         except IndexError:
-            memory = self._make()
-        yield memory
-        if memory.size < _MOST_REMEMBERED:
-            self._idle.append(memory)
+            cache = self._make()
+        yield cache
+        if cache.size < _MOST_REMEMBERED:
+            self._idle.append(cache)
 
 
 def in_blocks(texts: Sequence[str], most_characters: int) -> Iterator[list[str]]:
@@ -51,13 +51,13 @@ def in_blocks(texts: Sequence[str], most_characters: int) -> Iterator[list[str]]
 
 
 class Numbering(defaultdict[K, int]):
-    """Looking a key up numbers it, in compiled code. The new keys are then dealt with together."""
+    """Numbers each key when it is first looked up, in compiled code."""
 
     def __init__(self) -> None:
         super().__init__(itertools.count().__next__)
 
     def since(self, first: int) -> list[K]:
-        """The keys from this number on."""
+        """Return the keys from this number on."""
         return list(itertools.islice(reversed(self), len(self) - first))[::-1]
 
 

@@ -33,13 +33,13 @@ class Linked(NamedTuple):
 
     @classmethod
     def of(cls, found: Sequence[Sequence[Mention]], confidence: Sequence[float] = ()) -> Self:
-        """From each text's mentions. By default a mention's confidence is its first prior."""
+        """Gather each text's mentions. By default a mention's confidence is its first prior."""
         mentions = list(itertools.chain(*found))
         starts, ends, entities, priors = (list(map(itemgetter(n), mentions)) for n in range(4))
         return cls(
             np.cumsum([0, *map(len, found)]),
             np.column_stack([np.array(starts, np.int64), np.array(ends, np.int64)]),
-            np.array(confidence if len(confidence) else [own[0] for own in priors], float),
+            np.array(confidence if len(confidence) else [shares[0] for shares in priors], float),
             np.cumsum([0, *map(len, entities)]),
             np.fromiter(itertools.chain(*entities), np.int64),
             np.fromiter(itertools.chain(*priors), float),
@@ -47,7 +47,7 @@ class Linked(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """The texts of one part after those of another."""
+        """Put the texts of one part after those of another."""
         if len(parts) == 1:
             return parts[0]
         mentions, offsets, confidence, candidates, entities, priors = zip(*parts, strict=True)
@@ -67,28 +67,28 @@ class Linked(NamedTuple):
         return np.arange(len(counts)).repeat(counts)
 
     def places(self, texts: Sequence[str]) -> np.ndarray:
-        """(M, 2) the offsets in the texts, once those are put end to end."""
+        """Return the (M, 2) offsets that the mentions have in the concatenated texts."""
         return (
             self.offsets + ragged.starts(np.fromiter(map(len, texts), np.int64))[self.owners, None]
         )
 
     def mention(self, row: int) -> Mention:
-        own = slice(*self.first_candidates[row : row + 2])
-        entities, priors = tuple(self.entities[own].tolist()), tuple(self.priors[own].tolist())
+        rows = slice(*self.first_candidates[row : row + 2])
+        entities, priors = tuple(self.entities[rows].tolist()), tuple(self.priors[rows].tolist())
         start, end = self.offsets[row].tolist()
         return Mention(start, end, entities, priors)
 
     def of_texts(self, texts: np.ndarray) -> Self:
-        """Only these texts, in this order."""
+        """Select these texts, in this order."""
         firsts = self.first_mentions[texts]
-        return self._taken(*ragged.ranges(firsts, self.first_mentions[texts + 1] - firsts))
+        return self._take(*ragged.ranges(firsts, self.first_mentions[texts + 1] - firsts))
 
     def where(self, is_kept: np.ndarray) -> Self:
-        """The same texts, with only some of their mentions."""
+        """Select some mentions, and keep all the texts."""
         (rows,) = is_kept.nonzero()
-        return self._taken(rows.searchsorted(self.first_mentions), rows)
+        return self._take(rows.searchsorted(self.first_mentions), rows)
 
-    def _taken(self, first_mentions: np.ndarray, rows: np.ndarray) -> Self:
+    def _take(self, first_mentions: np.ndarray, rows: np.ndarray) -> Self:
         firsts = self.first_candidates[rows]
         firsts, candidates = ragged.ranges(firsts, self.first_candidates[rows + 1] - firsts)
         mentions = self.offsets[rows], self.confidence[rows]
@@ -111,13 +111,13 @@ class LinkerProtocol(Protocol):
     """A linker. It is made from a graph and `LinkOptions`."""
 
     def link_many(self, texts: Sequence[str], marked: Sequence[Sequence[Offsets]] = ()) -> Linked:
-        """`marked` is empty, or has each text's named entities as its data set marks them."""
+        """Link texts. `marked` is empty, or has each text's named entities from its data set."""
 
 
 def in_batches(
     linker: LinkerProtocol, examples: Iterable[Sequence[str]]
 ) -> Iterator[list[tuple[str, list[Mention]]]]:
-    """For each example, its texts with their mentions. Many are linked in one call."""
+    """Yield each example's texts with their mentions. Many are linked in one call."""
     for batch in batched(examples, _EXAMPLES_AT_ONCE):
         found = iter(linker.link_many(list(itertools.chain(*batch))).by_text())
         for texts in batch:

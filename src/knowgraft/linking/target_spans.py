@@ -12,7 +12,7 @@ from knowgraft.linking.registry import LINKERS
 
 
 def with_given_ids(linker: Linker, example: Example, found: list[Mention]) -> list[Mention]:
-    """A marked span whose id the graph has is linked to that, whatever was found there."""
+    """Link each marked span whose id the graph has to that id, whatever was found there."""
     if not example.marked_ids:
         return found
     given = [
@@ -20,14 +20,14 @@ def with_given_ids(linker: Linker, example: Example, found: list[Mention]) -> li
         for span, ids in zip(example.marked, example.marked_ids, strict=True)
         if (mention := linker.by_ids(*span, ids))
     ]
-    apart = [m for m in found if all(m.end <= own.start or own.end <= m.start for own in given)]
+    apart = [m for m in found if all(m.end <= span.start or span.end <= m.start for span in given)]
     return apart + sorted(given, key=lambda mention: mention.end - mention.start)
 
 
 def marked_nodes(
     graph: KnowledgeGraph, examples: Sequence[Example], linker: str = "exact"
 ) -> list[list[set[int]]]:
-    """For each span of each example, all the candidates of the mentions that touch it."""
+    """Return, for each span of each example, the candidates of the mentions that touch it."""
     options = LinkOptions(max_candidates=None, categories=False)
     exact, texts = Linker(graph, options), list(dict.fromkeys(e.texts[0] for e in examples))
     linked = LINKERS[linker](graph, options).link_many(texts).by_text()
@@ -49,7 +49,7 @@ def marked_nodes(
 def stated_pairs(
     graphs: Sequence[KnowledgeGraph], examples: Sequence[Example], linker: str = "exact"
 ) -> np.ndarray:
-    """Whether any edge, either way, joins each head to its tail.
+    """Tell whether any edge, either way, joins each head to its tail.
 
     A graph may name a relation otherwise than the labels do, so its kind is not compared.
     """
@@ -61,5 +61,5 @@ def stated_pairs(
 
 def are_joined(graph: KnowledgeGraph, heads: set[int], tails: set[int]) -> bool:
     ends = [np.array(list(nodes), np.int64) for nodes in (heads, tails)]
-    quieter, other = sorted(ends, key=lambda nodes: graph.degrees(nodes).sum())
-    return bool(np.isin(graph.edges(quieter).neighbours, other).any())
+    fewer_edges, other = sorted(ends, key=lambda nodes: graph.degrees(nodes).sum())
+    return bool(np.isin(graph.edges(fewer_edges).neighbours, other).any())

@@ -9,18 +9,17 @@ from knowgraft._support import ragged
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.bloom import UNKNOWN, BloomFilter, checksums
 from knowgraft.linking.memo import GrowingTable, Numbering
-from knowgraft.linking.rules import link_rules
 from knowgraft.linking.word_forms import NUMERAL_FORMS, Form, forms, respellings
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.normalising import GREEK_LETTERS, fold
 
 Word = tuple[str, bool, bool]
-"""As it is written; whether a hyphen ties it to the next word; and whether it makes a code with
+"""A word as it is written; whether a hyphen ties it to the next; and whether it makes a code with
 what follows, as the stop words in "HER2" and "3M" do."""
 
 
 class FormTable(GrowingTable):
-    """The fields of `Form`, and what the sieve takes."""
+    """The fields of `Form`, and a checksum for the Bloom filter."""
 
     DTYPES = object, float, object, bool, np.int64
     texts: np.ndarray
@@ -30,7 +29,7 @@ class FormTable(GrowingTable):
     checksums: np.ndarray
 
 
-class KnownWords(GrowingTable):
+class WordTable(GrowingTable):
     DTYPES = object, bool, bool, bool, np.int64, np.int64, np.int64
     folded: np.ndarray
     is_stop_word: np.ndarray
@@ -47,13 +46,13 @@ class WordReader:
 
     def __init__(self, graph: KnowledgeGraph) -> None:
         self.numbers = Numbering[Word]()
-        self.words, self.forms = KnownWords(), FormTable()
-        self._graph, self._respells = graph, link_rules(graph).respellings
+        self.words, self.forms = WordTable(), FormTable()
+        self._graph, self._respells = graph, graph.about.link_rules.respellings
         self._analyzer = Analyzer(graph.about.language)
         self._spellings = BloomFilter(graph.spellings, "") if graph.spellings else None
 
     def read(self) -> np.ndarray:
-        """Returns the numbers of the words that were new."""
+        """Fill in the rows of the new words, and return their numbers."""
         new = np.arange(len(self.words), len(self.numbers))
         if not len(new):
             return new
@@ -70,7 +69,7 @@ class WordReader:
             for word in self._to_respell(texts, folded, spelled):
                 if not is_stop_word[word]:
                     spelled[word] += respellings(texts[word], spelled[word], self._graph, language)
-            for word in _places(map(NUMERAL_FORMS.__contains__, folded)):
+            for word in _true_positions(map(NUMERAL_FORMS.__contains__, folded)):
                 spelled[word] += NUMERAL_FORMS[folded[word]]
                 numerals[word] = len(NUMERAL_FORMS[folded[word]])
 
@@ -93,23 +92,26 @@ class WordReader:
     def _to_respell(
         self, texts: tuple[str, ...], folded: list[str], spelled: list[list[Form]]
     ) -> set[int]:
-        """The words that may have further spellings, which most English ones do not."""
+        """Return the words that may have further spellings, which most English ones do not."""
         if self._analyzer.language != "en":
             return set(range(len(texts)))
         owners = np.arange(len(texts)).repeat(list(map(len, spelled)))
-        written = [form[0] for own in spelled for form in own]
+        written = [form[0] for of_word in spelled for form in of_word]
         is_special = ~np.fromiter(map(str.isascii, written), bool)
         if self._spellings:
             is_special |= self._spellings.sift(checksums([""]), _as_last_words(written))[1]
-        return {*owners[is_special].tolist(), *_places(map(GREEK_LETTERS.__contains__, folded))}
+        return {
+            *owners[is_special].tolist(),
+            *_true_positions(map(GREEK_LETTERS.__contains__, folded)),
+        }
 
 
 def _as_last_words(texts: Sequence[str]) -> np.ndarray:
-    """Their checksums. A form may be several words, as "tnf alpha" is."""
+    """Return checksums for the Bloom filter, which cannot judge a form such as "tnf alpha"."""
     found = checksums(texts)
-    found[_places(map(str.__contains__, texts, itertools.repeat(" ")))] = UNKNOWN
+    found[_true_positions(map(str.__contains__, texts, itertools.repeat(" ")))] = UNKNOWN
     return found
 
 
-def _places(flags: Iterable[bool]) -> list[int]:
+def _true_positions(flags: Iterable[bool]) -> list[int]:
     return list(itertools.compress(itertools.count(), flags))

@@ -1,4 +1,4 @@
-"""A linear score over a few similarities. It works untrained, and better with sense labels."""
+"""Ranking senses by a few similarities. It works untrained, and better with sense labels."""
 
 import itertools
 import re
@@ -27,8 +27,16 @@ from knowgraft.scoring.vector_cache import cached_vectors
 MANIFEST = "senses.json"
 FORMAT_VERSION = 1
 
-UNTRAINED_WEIGHTS = (1.0, 4.0, 8.0, 2.0, 0.0, 0.0)
-"""Chosen on SemEval-2007, with all-MiniLM-L6-v2."""
+UNTRAINED_WEIGHTS = {
+    "log_prior": 1.0,
+    "gloss_to_sentence": 4.0,
+    "gloss_to_word": 8.0,
+    "gloss_to_surroundings": 2.0,
+    "examples_to_word": 0.0,
+    "has_examples": 0.0,
+}
+"""The features in their stored order. The weights were chosen on SemEval-2007, with
+all-MiniLM-L6-v2. Each "to" is a cosine similarity."""
 _NEIGHBOURING_TEXTS = 3
 _SENTENCE_END = re.compile(r"[.!?。]\s+(?=\S)|\n\s*\n")
 gloss = partial(description, wording=GLOSS)
@@ -40,7 +48,7 @@ class Passage(NamedTuple):
 
 
 class Context(NamedTuple):
-    """Unit vectors of a mention's own tokens, its sentence and the sentences around that."""
+    """Unit vectors of a mention's tokens, its sentence and the sentences around that."""
 
     word: np.ndarray
     sentence: np.ndarray
@@ -51,13 +59,13 @@ class Context(NamedTuple):
 class SenseScorer:
     graph: KnowledgeGraph
     encoder: SentenceEncoder
-    weights: Sequence[float] = UNTRAINED_WEIGHTS
+    weights: Sequence[float] = tuple(UNTRAINED_WEIGHTS.values())
     examples: StoredVectors | None = None
     """For each labelled entity, the sum of the vectors of the words that were labelled with it."""
 
     @classmethod
     def open(cls, graph: KnowledgeGraph) -> "SenseScorer":
-        """The scorer trained for this graph, or else the untrained one."""
+        """Return the scorer trained for this graph, or else the untrained one."""
         folder = storage.set_folder(graph, "senses")
         if not (folder / MANIFEST).exists():
             return cls(graph, SentenceEncoder(DEFAULT_SENTENCE_ENCODER))
@@ -77,8 +85,8 @@ class SenseScorer:
             about |= {"conventions": self.encoder.conventions._asdict()}
             write_manifest(draft / MANIFEST, FORMAT_VERSION, about)
 
-    def rank_text(self, text: str, mentions: Sequence[Mention], most: int | None) -> list[Mention]:
-        """`rank` for running text, which is cut into sentences first."""
+    def rank_text(self, text: str, mentions: Sequence[Mention]) -> list[Mention]:
+        """Split a text into sentences, and `rank` its mentions."""
         ends = [match.end() for match in _SENTENCE_END.finditer(text)]
         cuts = [end for end in ends if not any(m.start < end < m.end for m in mentions)]
         document = []
@@ -86,36 +94,35 @@ class SenseScorer:
             inside = [mention for mention in mentions if start <= mention.start < end]
             moved = [m._replace(start=m.start - start, end=m.end - start) for m in inside]
             document.append(Passage(text[start:end], moved))
-        pairs = zip(mentions, self.rank(document, most), strict=True)
+        pairs = zip(mentions, self.rank(document), strict=True)
         return [Mention(*mention[:2], *new[2:]) for mention, new in pairs]
 
-    def rank(self, document: Sequence[Passage], most: int | None = None) -> list[Mention]:
-        """The mentions of a document's sentences, with their candidates in a new order."""
+    def rank(self, document: Sequence[Passage]) -> list[Mention]:
+        """Return the mentions of a document's sentences, with their candidates reordered."""
         mentions = [mention for passage in document for mention in passage.mentions]
         features = self.features(mentions, self.contexts(document))
         reranked = []
-        for mention, own in zip(mentions, features, strict=True):
-            shares = np.exp(log_softmax(own @ np.array(self.weights))).tolist()
+        for mention, rows in zip(mentions, features, strict=True):
+            shares = np.exp(log_softmax(rows @ np.array(self.weights))).tolist()
             weights = dict(zip(mention.entities, shares, strict=True))
-            reranked.append(Mention(*mention[:2], *ranked(weights, most)))
+            reranked.append(Mention(*mention[:2], *ranked(weights, None)))
         return reranked
 
     def contexts(self, document: Sequence[Passage]) -> list[Context]:
         spans = [[mention[:2] for mention in passage.mentions] for passage in document]
         sentences, words = self.encoder.with_spans([passage.text for passage in document], spans)
         found = []
-        for index, own in enumerate(words):
+        for index, in_sentence in enumerate(words):
             near = sentences[max(0, index - _NEIGHBOURING_TEXTS) : index + _NEIGHBOURING_TEXTS + 1]
-            found += [Context(word, sentences[index], unit(near.sum(0))) for word in own]
+            found += [Context(word, sentences[index], unit(near.sum(0))) for word in in_sentence]
         return found
 
     def features(
-        self, mentions: Sequence[Mention], contexts: Sequence[Context], held: Sequence[Any] = ()
+        self, mentions: Sequence[Mention], contexts: Sequence[Context], held_out: Sequence[Any] = ()
     ) -> list[np.ndarray]:
-        """(candidates, 6) for each mention: the log prior; the gloss's likeness to the sentence,
-        the word and the surroundings; the examples' likeness to the word; whether there are any.
+        """Return a (candidates, features) array for each mention.
 
-        In training, `held` gives what to take out of each candidate's examples.
+        In training, `held_out` gives what to subtract from each candidate's examples.
         """
         entities = sorted({entity for mention in mentions for entity in mention.entities})
         texts = [gloss(self.graph, entity) for entity in entities]
@@ -126,11 +133,11 @@ class SenseScorer:
             described = np.array([glosses[entity] for entity in mention.entities])
             candidates = np.array(mention.entities)
             sums = self.examples.raw(candidates) if self.examples else np.zeros_like(described)
-            if held:
-                sums -= held[index]
-            seen = np.linalg.norm(sums, axis=1) > 0.1
+            if held_out:
+                sums -= held_out[index]
+            has_examples = np.linalg.norm(sums, axis=1) > 0.1
             views = np.stack([context.sentence, context.word, context.surroundings], 1)
-            likeness = unit(sums) @ context.word * seen
-            columns = [np.log(mention.priors), described @ views, likeness, seen]
+            similarity = unit(sums) @ context.word * has_examples
+            columns = [np.log(mention.priors), described @ views, similarity, has_examples]
             found.append(np.column_stack(columns))
         return found

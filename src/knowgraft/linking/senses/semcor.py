@@ -26,14 +26,14 @@ class Labelled(NamedTuple):
 
 
 def read_labels(path: str | Path, graph: KnowledgeGraph) -> Labelled:
-    """A key is a WordNet sense key or an entity's id. Candidates come from the given lemma."""
+    """Read labels that are WordNet sense keys or ids. Candidates come from the given lemma."""
     source = single(path)
     wanted = source.name.replace(".data.xml", ".gold.key.txt")
     beside = [other for other in source.neighbours() if other.name == wanted != source.name]
     if not beside:
         raise KnowgraftError(f"{source}: expected NAME.data.xml, with NAME.gold.key.txt beside it.")
     keys = {line.split()[0]: line.split()[1:] for _, line in beside[0].numbered()}
-    uses_sense_keys = any("%" in key for own in keys.values() for key in own)
+    uses_sense_keys = any("%" in key for labels in keys.values() for key in labels)
     synsets = wndb.synsets_by_sense_key(wndb.installed_wordnet()) if uses_sense_keys else {}
 
     documents, gold, unmatched = [], [], 0
@@ -53,7 +53,7 @@ def read_labels(path: str | Path, graph: KnowledgeGraph) -> Labelled:
                     unmatched += not weights
             passages.append(Passage(text.rstrip(), mentions))
         documents.append(passages)
-    if not any(own - {-1} for own in gold):
+    if not any(labels - {-1} for labels in gold):
         raise KnowgraftError(f"{source}: none of its labels is an entity of {graph.name}.")
     if unmatched:
         log.warning(f"{source}: {unmatched:,} labelled words have no candidate in {graph.name}.")
