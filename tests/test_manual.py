@@ -86,7 +86,7 @@ def curl(app, address, *flags):
 @pytest.mark.slow
 def test_the_commands_run(page, in_the_shop, encoder, cli, monkeypatch):
     served = []
-    monkeypatch.setattr(embed, "DEFAULT_SENTENCE_ENCODER", encoder)
+    monkeypatch.setattr(embed, "default_encoder", lambda _: encoder)
     monkeypatch.setattr(uvicorn.Server, "run", lambda own, *_, **__: served.append(own.config.app))
     briefly = ["--encoder", encoder, "--steps", 1, "--frozen-epochs", 0]
     additions = {"train": briefly, "compare": [*briefly, "--seeds", 1], "serve": ["--port", 0]}

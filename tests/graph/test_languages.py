@@ -4,6 +4,7 @@ import pytest
 
 import knowgraft
 from knowgraft import KnowgraftError
+from knowgraft.scoring import encoder_config
 
 from helpers import public_data
 
@@ -116,3 +117,18 @@ def test_the_language_of_real_graphs(name, language):
 def test_every_language_has_its_stop_words():
     graph = graph_of("Avec;Aber;Haus", language="de,fr")
     assert [mention["text"] for mention in knowgraft.link("avec aber Haus", graph)] == ["Haus"]
+
+
+def test_facts_takes_several_languages(cli, write):
+    path = write("a.csv", "id,label_de,label_fr,parent\nA,Koch,cuisinier,B\nB,Beruf,métier,\n")
+    flags = "--language de --language fr --text cuisinier".split()
+    assert "Beruf" in cli("facts", "--graph", path, *flags).out
+
+
+def test_outside_english_the_default_encoder_is_multilingual(monkeypatch, encoder):
+    monkeypatch.setattr(encoder_config, "MULTILINGUAL_SENTENCE_ENCODER", str(encoder))
+    graph = graph_of(FRENCH)
+    assert knowgraft.embed_graph(graph, method="text", name="words")["entities"] == len(graph)
+    rows = [{"text": f"{word} {n}", "label": word} for word in ("pain", "vin") for n in range(6)]
+    model = knowgraft.train(rows, graphs=graph, fast=True)
+    assert model.predictor.info.about["encoder"] == str(encoder)

@@ -18,7 +18,7 @@ from knowgraft.data.options import DataOptions
 def info(
     data: Annotated[str, typer.Argument(help="A data file, or a folder of brat files.")],
     graphs: Graphs = None,
-    language: Language = "en",
+    language: Language = None,
     json: Json = False,
     plugin: Plugins = None,
     **options: Any,

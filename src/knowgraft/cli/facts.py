@@ -34,7 +34,7 @@ def facts(
     approximate: Annotated[
         bool, typer.Option("--approximate", help="Find misspelt and reordered names too.")
     ] = False,
-    language: Language = "en",
+    language: Language = None,
     out: Annotated[
         Path | None, typer.Option(help="A .jsonl, .json, .csv, .tsv or .parquet file.")
     ] = None,

@@ -27,7 +27,10 @@ Graphs = Annotated[
     list[str] | None,
     typer.Option("--graph", help="wordnet, a graph folder, a source file or a URL. Repeats."),
 ]
-Language = Annotated[str, typer.Option(help="The language of graphs built from their sources.")]
+Language = Annotated[
+    list[str] | None,
+    typer.Option(help="A language of graphs built from their sources. By default, detected."),
+]
 Out = Annotated[
     Path | None,
     typer.Option(help="A .jsonl, .json, .csv, .tsv, .xlsx or .parquet file, or what --to writes."),

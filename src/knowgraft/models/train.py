@@ -11,10 +11,14 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import atomic
 from knowgraft._support.report import log
 from knowgraft.graph.opening import as_graph_list
+from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.models import training_data
 from knowgraft.models.model import Model
 from knowgraft.network.training import recipes, splits
 from knowgraft.network.training.options import Settings, TrainingRules
+from knowgraft.scoring.encoder_config import default_encoder
+from knowgraft.tasks import CLASSIFYING
+from knowgraft.text.language import base_languages, standard_tags
 
 
 def train(
@@ -62,7 +66,8 @@ def train(
         labels: What may be answered: "seen" (the default), "all", "leaves", "under:ID", or a file
             of ids.
         method: How the graph joins the network, such as "graft" or "kelm". "plain" uses no graph.
-        encoder: A model's name on Hugging Face, or a folder. By default all-MiniLM-L6-v2.
+        encoder: A model's name on Hugging Face, or a folder. By default all-MiniLM-L6-v2, or for
+            a classifier outside English paraphrase-multilingual-MiniLM-L12-v2.
         fast: Train only a classifier's linear models, which take seconds.
         from_model: The folder of a model to go on training.
         epochs: The most passes over the data in each stage.
@@ -99,6 +104,9 @@ def train(
     inputs = [data, dev, unlabelled, recipe, *graphs]
     inputs += [chosen.encoder, chosen.from_model, *chosen.labels]
     split, graphs = _read_split(data, dev, unlabelled, graphs, settings)
+    if type(split.task) in CLASSIFYING and not chosen.from_model:
+        graphs = training_data.open_graphs(graphs, settings)
+        settings = _with_default_encoder(settings, graphs)
 
     from knowgraft.models import dispatch
     from knowgraft.network.training import checkpoints, run
@@ -115,6 +123,16 @@ def train(
             processes.on_first(lambda: checkpoints.remove_checkpoint(folder))
             log.info(f"Saved the model to {folder}.")
         return model
+
+
+def _with_default_encoder(settings: Settings, graphs: Sequence[KnowledgeGraph]) -> Settings:
+    """Unless an encoder is named, choose it by the stated language, or else by the graphs'."""
+    if "encoder" in settings.given or not settings.rules.encoder_by_language:
+        return settings
+    languages = [language for graph in graphs for language in graph.languages]
+    if stated := standard_tags(settings.model.language):
+        languages = list(base_languages(stated))
+    return replace(settings, model=replace(settings.model, encoder=default_encoder(languages)))
 
 
 def _stored_rules(out: str | Path | None) -> TrainingRules:

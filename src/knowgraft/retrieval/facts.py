@@ -24,6 +24,7 @@ from knowgraft.linking.registry import LINKERS
 from knowgraft.retrieval.neighbourhood import Neighbourhood
 from knowgraft.retrieval.records import FactOptions, FactRecord, LinkedText
 from knowgraft.retrieval.selection import fact_record, retrieve
+from knowgraft.text.language import Languages
 
 _COLUMNS = {"facts": pa.string()}
 
@@ -47,7 +48,7 @@ def facts(
     count: int = 4,
     min_score: float = 0.0,
     approximate: bool = False,
-    language: str = "en",
+    language: str | Sequence[str] | None = None,
     text_columns: str | Sequence[str] = (),
     **options: Any,
 ) -> Any:
@@ -61,7 +62,8 @@ def facts(
         count: The most facts for an input.
         min_score: Leave out the facts with a lower score.
         approximate: Find misspelt and reordered names too.
-        language: The language of a graph that is built from its source.
+        language: The language or languages of a graph that is built from its source. By default
+            it is detected.
         text_columns: The column of a table that holds the text. Several are joined.
         **options: The other fact options and, for a table or a file, the data options.
 
@@ -138,7 +140,7 @@ class _FactWriter(ResultWriter[FoundFacts]):
 @dataclass(frozen=True)
 class _LinkingOptions:
     approximate: bool = False
-    language: str = "en"
+    language: Languages = None
 
 
 class _Retriever:

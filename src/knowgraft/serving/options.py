@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from knowgraft._support.options import option
+from knowgraft.text.language import Languages
 
 
 @dataclass(frozen=True)
@@ -27,4 +28,6 @@ class ServeOptions:
     nested: bool = option(True, "Keep the mentions that lie inside others.")
     by_meaning: bool = option(False, "Search and reconcile with the index of `lookup`.")
     encoder: str | None = option(None, "The encoder that the index of --by-meaning starts from.")
-    language: str = option("en", "The language of graphs built from their sources.")
+    language: Languages = option(
+        None, "A language of graphs built from their sources. By default, detected."
+    )

@@ -1,6 +1,7 @@
 """Describe a data set before training on it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
@@ -20,7 +21,7 @@ from knowgraft.tasks import TASKS
 
 
 def data_info(
-    data: Any, graphs: Any = (), *, language: str = "en", **reading: Any
+    data: Any, graphs: Any = (), *, language: str | Sequence[str] | None = None, **reading: Any
 ) -> dict[str, Any]:
     """Return a data set's task, size and labels, and how well each graph covers its texts."""
     found = read_data(data, options.build(DataOptions, {"use_predictions": True} | reading))

@@ -22,10 +22,11 @@ from knowgraft.graph.vectors import storage
 from knowgraft.graph.vectors.distmult_vectors import DistMultVectors
 from knowgraft.graph.vectors.importing import import_vectors
 from knowgraft.graph.vectors.link_prediction import filtered_ranking, other_splits, read_triples
-from knowgraft.graph.vectors.options import DEFAULT_SENTENCE_ENCODER, EmbedOptions
+from knowgraft.graph.vectors.options import EmbedOptions
 from knowgraft.graph.vectors.sets import MANIFEST, StoredVectors, VectorSet
 from knowgraft.graph.vectors.text import TextVectors
 from knowgraft.scoring.encoder import SentenceEncoder
+from knowgraft.scoring.encoder_config import default_encoder
 
 HUGE_TRIPLES = 1_000_000
 """In a graph with more triples, only the neighbourhood of the data's entities is embedded."""
@@ -59,8 +60,9 @@ def _embed(
     if source:
         vectors = import_vectors(graph, source)
     elif options.method == "text":
-        local = Path(options.encoder)
-        encoder = str(local.resolve()) if local.is_dir() else options.encoder
+        encoder = options.encoder or default_encoder(graph.languages)
+        if Path(encoder).is_dir():
+            encoder = str(Path(encoder).resolve())
         pick_device(options.device)
         vectors = TextVectors(graph, SentenceEncoder(encoder, device=options.device))
         if len(graph) <= _MAX_EAGER_ENTITIES:
@@ -90,7 +92,7 @@ def open_or_build(graph: KnowledgeGraph, name: str, needed: np.ndarray | None = 
     """Open a set, and make it first if necessary. `needed` lists the entities in the data."""
     if name not in storage.stored_sets(graph):
         if name == "text":
-            return TextVectors(graph, SentenceEncoder(DEFAULT_SENTENCE_ENCODER))
+            return TextVectors(graph, SentenceEncoder(default_encoder(graph.languages)))
         if graph.about.triples > HUGE_TRIPLES and needed is not None:
             nearby = neighbourhood(graph, needed, hops=2, cap=8)
             log.info(f"Embedding the {len(nearby):,} triples of {graph.name} nearest to the data.")

@@ -20,6 +20,7 @@ from knowgraft.graph.vectors import storage
 from knowgraft.graph.vectors.sets import StoredVectors
 from knowgraft.graph.vectors.word2vec import read_vectors
 from knowgraft.text import names
+from knowgraft.text.language import Languages, base_languages, standard_tags
 from knowgraft.version import __version__
 
 _CONCEPT_URI = re.compile(r"/c/([^/]+)/([^/]+)")
@@ -57,9 +58,9 @@ def import_vectors(graph: KnowledgeGraph, source: Source) -> StoredVectors:
     return StoredVectors(np.array(entities), np.stack([best[entity][1] for entity in entities]))
 
 
-def word_graph(location: str | Path, language: str = "en") -> KnowledgeGraph:
+def word_graph(location: str | Path, languages: Languages = None) -> KnowledgeGraph:
     """Build a graph with no edges whose entities are the file's keys, for linking words."""
-    source = single(local_path(location))
+    source, language = single(local_path(location)), standard_tags(languages) or "en"
     key = digest(__version__, "words", source.name, language, checksum(source.path))
 
     def write(draft: Path) -> None:
@@ -83,5 +84,5 @@ def word_graph(location: str | Path, language: str = "en") -> KnowledgeGraph:
 def _name(key: str, language: str) -> str | None:
     """Return the name that a key spells, or None for a ConceptNet URI in another language."""
     if uri := _CONCEPT_URI.match(key):
-        return uri[2].replace("_", " ") if uri[1] == language else None
+        return uri[2].replace("_", " ") if uri[1] in base_languages(language) else None
     return key.replace("_", " ").strip()

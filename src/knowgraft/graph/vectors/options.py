@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from knowgraft._support.options import option
-from knowgraft.scoring.encoder_config import DEFAULT_SENTENCE_ENCODER
 
 
 @dataclass(frozen=True)
@@ -21,5 +20,7 @@ class EmbedOptions:
     known: tuple[str, ...] = option(
         (), "More true triples to filter. By default, a valid file beside the test.", flag="--known"
     )
-    encoder: str = option(DEFAULT_SENTENCE_ENCODER, "Text: the sentence encoder.")
+    encoder: str | None = option(
+        None, "Text: the sentence encoder. Outside English, the default is multilingual."
+    )
     device: str = option("auto", "Text: where the encoder runs: auto, cpu, cuda or mps.")

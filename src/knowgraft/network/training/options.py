@@ -7,6 +7,7 @@ from knowgraft._support.options import option
 from knowgraft.data.options import DataOptions
 from knowgraft.scoring.encoder_config import EncoderConfig
 from knowgraft.tasks.encoding.rows import TokenOptions
+from knowgraft.text.language import Languages
 
 DEFAULT_METHOD = "graft"
 TAUGHT = "taught"
@@ -24,7 +25,9 @@ class ModelOptions:
     )
     encoder: str = option(DEFAULT_ENCODER, "A model's name on Hugging Face, or a folder.")
     word_vectors: tuple[str, ...] = option((), "A word2vec, GloVe or Numberbatch file, for tdlr.")
-    language: str = option("en", "The language of graphs that are built from their sources.")
+    language: Languages = option(
+        None, "A language of graphs built from their sources. By default, detected."
+    )
     pooling: Literal["mean", "cls", "last"] | None = option(
         None,
         "What a head reads of a whole row. By default the mean, or a causal model's last token.",
@@ -87,6 +90,8 @@ class TrainingRules:
     """Whether a classifier's frozen encoder has its own pooling and prompts, or a plain mean."""
     seeds_stages_by_name: bool = True
     """Whether a stage's random stream follows from its name, or else from its position."""
+    encoder_by_language: bool = True
+    """Whether a classifier's default encoder is multilingual outside English."""
     link_rules: dict[str, bool] = field(default_factory=dict)
     """Overrides the graphs' linking rules, as a graph may be built again before a run resumes."""
     graft_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
