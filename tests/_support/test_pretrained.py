@@ -4,7 +4,7 @@ import pytest
 
 import knowgraft
 
-pytestmark = pytest.mark.pretrained
+pytestmark = [pytest.mark.pretrained, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

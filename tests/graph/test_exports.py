@@ -58,6 +58,7 @@ class TestRdf:
         assert [mention["text"] for mention in knowgraft.link("zwei Häuser", graph)] == ["Häuser"]
         assert "--language de" in graph.about.warnings[0]
 
+    @pytest.mark.slow
     def test_several_other_languages_are_named(self, write):
         graph = turtle(write, ':a a skos:Concept ; rdfs:label "Haus"@de, "talo"@fi .')
         assert "de (1), fi (1)" in graph.about.warnings[0]

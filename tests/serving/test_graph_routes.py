@@ -207,6 +207,7 @@ def test_what_a_file_stores_once_counts_each_time_and_before_loading(
         read_texts(path)
 
 
+@pytest.mark.slow
 def test_the_token_guards_every_route_that_takes_input_or_tells_of_the_graph(client, plants):
     server = client(plants, token="let-me-in")
     paths = server.get("openapi.json").json()["paths"]

@@ -318,6 +318,7 @@ def test_work_shows_in_place_of_the_old_answer_and_cards_stay(phone, serve, mode
     expect(page.locator("#answer")).to_contain_text("The model says")
 
 
+@pytest.mark.slow
 def test_two_tabs_share_their_corrections_and_a_removal_can_be_undone(desktop, serve, plants):
     page, other = desktop, desktop.context.new_page()
     for tab in (other, page):

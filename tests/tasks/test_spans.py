@@ -190,6 +190,7 @@ def test_it_is_served(model, serve):
     assert refusal.status_code == 422 and "<e1> is never closed" in refusal.text
 
 
+@pytest.mark.slow
 def test_one_span_survives_export(encoder, tmp_path):
     rows = toy.task_rows("typing", 8)
     model = knowgraft.train(rows, task="typing", method="plain", encoder=encoder, steps=1)

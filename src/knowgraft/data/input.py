@@ -59,6 +59,8 @@ class DataInput:
         """The options, filled in with the remembered columns that this table has."""
         usable: dict[str, Any] = {}
         for option, value in self.remembered.items():
+            if option == "id_column" and len(self.table.columns) == 1:
+                continue  # the only column holds the texts, though training had its ids there
             is_unset = hasattr(self.options, option) and not self._is_set(option)
             if is_unset and self.has(*column_names({option: value})):
                 usable[option] = tuple(value) if isinstance(value, list) else value

@@ -49,7 +49,7 @@ def test_parquet_that_repeats_a_value_endlessly(tmp_path, rows, length, nested):
         "write_statistics": False,
         "dictionary_pagesize_limit": 10**7,
     }
-    pq.write_table(pa.table({"text": column}), tmp_path / "a.parquet", **options)
+    pq.write_table(pa.table({"name": column}), tmp_path / "a.parquet", **options)
     with pytest.raises(LimitError, match="KNOWGRAFT_MAX_EXPANSION"):
         knowgraft.open_graph(tmp_path / "a.parquet")
 

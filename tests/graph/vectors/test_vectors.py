@@ -148,6 +148,7 @@ def test_text_vectors_join_an_entitys_description_and_its_ancestors(encoder, tmp
     np.testing.assert_allclose(vectors, [[*red, *colour], [*colour, *0 * colour]], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_model_embeds_new_entities_without_its_sentence_encoders_folder(
     encoder, tmp_path, monkeypatch
 ):

@@ -118,6 +118,7 @@ def test_a_link_to_an_entity_of_the_other_kind_turns_the_answer(method, trained)
 
 
 @pytest.mark.parametrize("family", toy.OTHER_FAMILIES)
+@pytest.mark.slow
 def test_output_methods_work_with_any_encoder(family, graph, encoder_of):
     options = {"graphs": graph, "method": "kelm", "encoder": encoder_of(family), **BRISK}
     model = knowgraft.train(toy.kind_rows(toy.SEEN, 2), epochs=2, **options)
@@ -133,6 +134,7 @@ def test_a_pairing_that_cannot_work_is_refused(method, family, graph, encoder_of
         knowgraft.wrap(encoder_of(family), graphs=graph, method=method)
 
 
+@pytest.mark.slow
 def test_several_graphs_and_all_grafts_at_once(graph, encoder):
     colours = [("red", "is_a", "colour"), ("blue", "is_a", "colour"), ("today", "is_a", "day")]
     method = "kbert+tdlr+skg+kelm"
