@@ -174,7 +174,7 @@ def test_a_stored_graph_keeps_the_rules_that_it_was_built_with(tmp_path):
 def test_older_graphs_know_only_definitions_in_round_brackets(is_strict, mentions):
     graph = knowgraft.open_graph([{"name": "Wilson disease"}])
     graph = graph.with_link_rules({"strict_definitions": is_strict})
-    assert len(knowgraft.link("Wilson disease [WD] is rare. WD is inherited.", graph)) == mentions
+    assert len(knowgraft.Linker(graph)("Wilson disease [WD] is rare. WD is inherited.")) == mentions
 
 
 def test_a_linker_opens_a_path(write):

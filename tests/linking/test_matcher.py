@@ -41,7 +41,7 @@ def random_texts(seed, count, between=(" ", " ", " ", "  ", "-", ", ")):
 
 def spellings(words, graph):
     """Each key that the words may spell, with its weight and whether it is a guess."""
-    options = [forms(word[1], graph.about, "en", word[1] in [*STOP_WORDS, ","]) for word in words]
+    options = [forms(word[1], graph.about, ["en"], word[1] in [*STOP_WORDS, ","]) for word in words]
     gaps = [(" ", "") if word[2] else (" ",) for word in words[:-1]]
     for chosen, between in itertools.product(itertools.product(*options), itertools.product(*gaps)):
         pieces = [form.text + gap for form, gap in zip(chosen, [*between, ""], strict=True)]

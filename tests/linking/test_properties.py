@@ -16,6 +16,7 @@ NAMES = [
     "TNF-α", "type 2 diabetes", "Łódź", "糖尿病", "C++", "HN",
 ]  # fmt: skip
 PIECES = [*NAMES, *"()/-,'.\n\u0301\u200d😀İ", " ", " ", " and ", " (HN) ", "HN (", "II", "\ud83d"]
+PIECES += ["-\n", "\n- ", "\nKey: ", "\t", "<i>", "<sup>", "</p>", "&amp;", "&#32;", "بال", "ё"]
 TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join)
 
 
@@ -69,6 +70,8 @@ def calls(work):
         "breast and ovarian cancer and ",
         "breast/",
         "a(",
+        "- heavy net\nKey: hard\n",
+        "can-\ncer <b>heavy</b>&nbsp;net\t",
     ],
 )
 def test_work_is_linear_in_the_text(graphs, piece):

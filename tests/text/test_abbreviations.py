@@ -10,6 +10,15 @@ def test_definitions_come_in_either_order():
     assert found == {"WD": "Wilson disease", "CF": "cystic fibrosis"}
 
 
+def test_a_use_follows_the_nearest_earlier_definition():
+    text = "WD. Wilson disease (WD), WD; WD (watery diarrhoea), WD; weird dogs [WD], WD"
+    abbreviations = Abbreviations(text)
+    uses = abbreviations.uses["WD"]
+    expected = 3 * ["Wilson disease"] + 2 * ["watery diarrhoea"] + 2 * ["weird dogs"]
+    assert [text[slice(*abbreviations.long_forms[use])] for use in uses] == expected
+    assert [abbreviations.expand("WD", start) for start, _ in uses] == expected
+
+
 def test_a_plural_defines_its_singular():
     text = "Red cells (RCs): one RC, two RCs, no RCX."
     assert [text[slice(*use)] for use in Abbreviations(text).long_forms] == ["RCs", "RC", "RCs"]

@@ -26,16 +26,18 @@ _UNRECORDED_GRAFT_OPTIONS: dict[str, Manifest] = {
 }
 
 # Formats 1 and 2 name the linking rules by a revision number. These are fields of `LinkRules`.
-_LINK_RULES: dict[int, Manifest] = {
-    1: {
-        "respellings": False,
-        "short_form_first": False,
-        "unknown_long_forms": False,
-        "strict_definitions": True,
-    },
-    2: {"strict_definitions": True},
-    3: {},
+_LINK_RULES_2: Manifest = {
+    "strict_definitions": True,
+    "cleans_text": False,
+    "script_variants": False,
+    "prefers_same_case": False,
 }
+_LINK_RULES_1 = _LINK_RULES_2 | {
+    "respellings": False,
+    "short_form_first": False,
+    "unknown_long_forms": False,
+}
+_LINK_RULES: dict[int, Manifest] = {1: _LINK_RULES_1, 2: _LINK_RULES_2, 3: {}}
 
 # They name a run's rules by a revision number too. These are fields of `TrainingRules`.
 _RUNS_3: Manifest = {"link_rules": _LINK_RULES[2]}

@@ -61,6 +61,12 @@ class LinkRules(NamedTuple):
     """An abbreviation may keep its link where its long form names nothing in the graph."""
     strict_definitions: bool = False
     """Only Schwartz and Hearst's algorithm finds a long form, and the last definition counts."""
+    cleans_text: bool = True
+    """HTML and hyphenation are mended, and no name crosses a list item or a form field."""
+    script_variants: bool = True
+    """Arabic links whatever its hamzas, vowel marks and clitics, and Russian without ё."""
+    prefers_same_case: bool = True
+    """Of names that differ only by case, the one that the text spells comes first."""
 
 
 LINK_RULES = LinkRules()

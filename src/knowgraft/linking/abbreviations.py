@@ -17,21 +17,23 @@ from knowgraft.text.tokens import ALPHANUMERIC, Offsets
 
 _MAX_REPEATS = 8
 
+Uses = dict[Definition, list[Offsets]]
 
-def defined_in(text: str, graph: KnowledgeGraph) -> list[Definition]:
-    """List the definitions in a text that the graph's linking rules recognise."""
+
+def defined_in(text: str, graph: KnowledgeGraph) -> Uses:
+    """Return the definitions that the graph's rules recognise in a text, each with its uses."""
     if "(" not in text and "[" not in text:
-        return []
+        return {}
     rules = graph.about.link_rules
     if not rules.strict_definitions:
-        return list(Abbreviations(text).definitions.values())
+        return Abbreviations(text).uses_by_definition
     short_first = short_form_first(text) if rules.short_form_first else ()
-    return [*short_first, *long_form_first(text, strict=True)]
+    found = [*short_first, *long_form_first(text, strict=True)]
+    uses = find_uses(text, {one.short_form for one in found})
+    return {one: uses[one.short_form] for one in _limit_repeats(found)}
 
 
-def apply(
-    found: list[Definition], text: str, mentions: list[Mention], graph: KnowledgeGraph
-) -> list[Mention]:
+def apply(found: Uses, text: str, mentions: list[Mention], graph: KnowledgeGraph) -> list[Mention]:
     """Give every use of a defined abbreviation the candidates of its long form.
 
     Where the long form links to nothing, the abbreviation keeps its link, unless the graph
@@ -39,12 +41,10 @@ def apply(
     """
     if not found:
         return mentions
-    places, index = (
-        find_uses(text, {one.short_form for one in found}),
-        _MentionIndex(len(text), mentions),
-    )
+    index = _MentionIndex(len(text), mentions)
+    keeps_links = graph.about.link_rules.unknown_long_forms
     as_found = {mention[:2]: mention for mention in mentions}
-    for short, place, (start, end) in _limit_repeats(found):
+    for (short, place, (start, end)), uses in found.items():
         inside = index.overlapping(start, end)
         long_form = inside[-1] if inside and inside[-1].end == end else None
         direct = next((m for m in index.overlapping(*place) if m[:2] == place), None)
@@ -53,15 +53,11 @@ def apply(
             continue  # brackets after an acronym often hold a mere remark
         if direct and inside and not is_whole:
             long_form = direct  # the graph knows the abbreviation, and the long form only in part
-        elif (
-            graph.about.link_rules.unknown_long_forms
-            and not long_form
-            and (direct := as_found.get(place))
-        ):
+        elif keeps_links and not long_form and (direct := as_found.get(place)):
             entity = graph.entity(direct.entities[0])
             differs = _is_spelled_otherwise(short, text[start:end], [entity.label, *entity.aliases])
             long_form = None if differs else direct
-        index.define(short, places[short], long_form)
+        index.define(short, uses, long_form)
     return index.in_order()
 
 
@@ -98,7 +94,7 @@ class _MentionIndex:
         self._covering = [-1] * length
         """For each character, the start of its mention."""
         self._by_start: dict[int, Mention] = {}
-        self._in_force: dict[str, object] = {}
+        self._in_force: dict[object, object] = {}
         """The meanings given since the last change. A long text may repeat one on every page."""
         self._replace([], mentions)
 
@@ -106,8 +102,8 @@ class _MentionIndex:
         return [self._by_start[at] for at in dict.fromkeys(self._covering[start:end]) if at >= 0]
 
     def define(self, short: str, places: list[Offsets], long_form: Mention | None) -> None:
-        meaning = long_form[2:] if long_form else ()
-        if self._in_force.get(short) == meaning:
+        scope, meaning = (short, *places[:1]), long_form[2:] if long_form else ()
+        if self._in_force.get(scope) == meaning:
             return
         for start, end in places:
             others = self.overlapping(start, end)
@@ -116,7 +112,7 @@ class _MentionIndex:
             new = [long_form._replace(start=start, end=end)] if long_form and is_free else []
             if new != old:
                 self._replace(old, new)
-        self._in_force[short] = meaning
+        self._in_force[scope] = meaning
 
     def _replace(self, old: list[Mention], new: list[Mention]) -> None:
         self._in_force.clear()

@@ -17,6 +17,7 @@ from knowgraft.linking.memo import GrowingTable
 from knowgraft.linking.mentions import LinkOptions
 from knowgraft.linking.words import WordReader
 from knowgraft.text import names
+from knowgraft.text.normalising import fold
 from knowgraft.text.numerals import is_numeral_after
 
 DEAD, START = 0, 1
@@ -32,7 +33,7 @@ class StateTable(GrowingTable):
 
     DTYPES = object, bool, bool, np.int64, np.int64
     surfaces: np.ndarray
-    """The words without case, each followed by a space."""
+    """The words as they are written, each followed by a space."""
     has_content: np.ndarray
     begins_code: np.ndarray
     first_prefixes: np.ndarray
@@ -85,7 +86,7 @@ class Automaton:
 
     def candidates(self) -> CandidateTable:
         """Return the candidates of all the states so far, indexed by state."""
-        self._candidates.rank(len(self._states))
+        self._candidates.rank(self._states.surfaces[: len(self._states)])
         return self._candidates
 
     def begin(self, words: np.ndarray) -> np.ndarray:
@@ -171,10 +172,10 @@ class Automaton:
         table = self.reader.words
         counts, numerals = table.form_counts[words], table.numeral_counts[words]
         for step in (numerals * (states != START)).nonzero()[0].tolist():
-            previous = self._states.surfaces[states[step]][:-1].rpartition(" ")[2]
-            if is_numeral_after(previous, table.folded[words[step]]):
+            previous = fold(self._states.surfaces[states[step]][:-1]).rpartition(" ")[2]
+            if is_numeral_after(previous, fold(table.texts[words[step]])):
                 counts[step] += numerals[step]
-        return counts
+        return counts - table.clitic_counts[words] * (states != START)
 
     def _continuations(
         self, spelled: _Spellings, may_open: np.ndarray, words: np.ndarray
@@ -209,10 +210,10 @@ class Automaton:
     ) -> None:
         """Add the state after each word. `owners` gives the new state of each prefix."""
         states, table = self._states, self.reader.words
-        surfaces = states.surfaces[before] + table.folded[words] + " "
+        surfaces = states.surfaces[before] + table.texts[words] + " "
         has_content = states.has_content[before] | ~table.is_stop_word[words]
         for state in (states.begins_code[before] & ~has_content).nonzero()[0].tolist():
-            has_content[state] = any(map(str.isdigit, surfaces[state]))
+            has_content[state] = any(map(str.isdigit, fold(surfaces[state])))
         counts = np.bincount(owners, minlength=len(words))
         firsts = len(self._prefixes) + counts.cumsum() - counts
         states.extend([surfaces, has_content, table.begins_code[words], firsts, counts])
@@ -225,7 +226,7 @@ class Automaton:
         may_link = self._states.has_content[states] | self.options.stop_words
         may_link[~may_link] = list(map(_is_a_name, keys[~may_link]))
         if self._never_link:
-            surfaces = self._states.surfaces[states]
+            surfaces = map(fold, self._states.surfaces[states])
             may_link &= ~np.fromiter(map(self._never_link.__contains__, surfaces), bool)
         return may_link
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from knowgraft._support import ragged
 from knowgraft.graph.store import LOOSE, OWN_LABEL, KnowledgeGraph
+from knowgraft.linking.letter_case import prefer_same_case
 from knowgraft.linking.memo import GrowingTable
 
 
@@ -38,6 +39,9 @@ class CandidateTable:
 
     def __init__(self, graph: KnowledgeGraph, max_candidates: int | None) -> None:
         self._graph, self._max_candidates = graph, max_candidates
+        # A lexicon's priors count how words are really used, at the start of a sentence too.
+        is_lexicon = graph.about.kind != "general"
+        self._prefers_same_case = graph.about.link_rules.prefers_same_case and not is_lexicon
         self._unranked: list[Hits] = []
         self._phrases, self._ranked = _Ranges(), _Ranked()
 
@@ -52,14 +56,16 @@ class CandidateTable:
         firsts, rows = ragged.ranges(self._phrases.firsts[phrases], self.counts(phrases))
         return firsts, self._ranked.entities[rows], self._ranked.priors[rows]
 
-    def rank(self, size: int) -> None:
-        """Rank the candidates of the new phrases. `size` counts the old ones too."""
+    def rank(self, written: np.ndarray) -> None:
+        """Rank the candidates of the new phrases. `written` has the words of all phrases."""
         if not self._unranked:
             return
         hits = Hits(*map(np.concatenate, zip(*self._unranked, strict=True)))
-        self._unranked, new = [], size - len(self._phrases)
+        self._unranked, new = [], len(written) - len(self._phrases)
         hits.phrases[:] -= len(self._phrases)
         phrases, entities, weights = self._weighted_postings(hits, new)
+        if self._prefers_same_case and len(phrases):
+            prefer_same_case(self._graph, written[-new:], phrases, entities, weights)
 
         order = np.lexsort((entities, -weights, phrases))
         pairs = (phrases * len(self._graph) + entities)[order]

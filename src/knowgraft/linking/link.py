@@ -20,6 +20,7 @@ from knowgraft.linking.mentions import (
     MentionRecord,
     MentionRecords,
 )
+from knowgraft.linking.rules import with_current_text_rules
 
 _CANDIDATE = dict.fromkeys(["id", "label", "definition"], pa.string()) | {"score": pa.float64()}
 MENTION_COLUMNS = {
@@ -152,7 +153,7 @@ class LinkJob:
     def annotators(self) -> list[Annotator]:
         return [
             Annotator(
-                graph,
+                with_current_text_rules(graph),
                 self._link_options,
                 disambiguate=self._options.disambiguate,
                 min_confidence=self._options.min_confidence,

@@ -14,7 +14,9 @@ from knowgraft.linking import abbreviations, coordination
 from knowgraft.linking.matcher import Matcher, leftmost_longest
 from knowgraft.linking.mentions import LinkOptions, Mention, TextMentions, ranked, without_overlaps
 from knowgraft.linking.protocol import Linked
+from knowgraft.linking.rules import clean_text
 from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.cleaning import CleanText, is_plain
 from knowgraft.text.tokens import Offsets, is_shouted
 
 
@@ -57,7 +59,16 @@ class Linker:
     def _link(self, texts: list[str], marked: Sequence[Sequence[Offsets]]) -> Linked:
         if self.links_categories:
             return self._categories.link_many(texts, marked or [()] * len(texts))
-        return self._revised(texts, self._matcher.find(texts))
+        cleaned, edited = self._clean(texts)
+        return _as_given(self._revised(cleaned, self._matcher.find(cleaned)), edited)
+
+    def _clean(self, texts: list[str]) -> tuple[list[str], dict[int, CleanText]]:
+        """Return the cleaned texts and, by their numbers, those that differ from the given."""
+        cleaned, edited = list(texts), {}
+        for number, text in enumerate(texts):
+            if not is_plain(text) and (clean := clean_text(text, self.graph)).maps:
+                cleaned[number], edited[number] = clean.text, clean
+        return cleaned, edited
 
     def _revised(self, texts: Sequence[str], found: Linked) -> Linked:
         """Link again, one by one, the few texts that shout, list names or define abbreviations."""
@@ -87,7 +98,8 @@ class Linker:
         """Return the names that begin inside these mentions, as "door" in "revolving door"."""
         if self.links_categories or all(text[m.start : m.end].isalpha() for m in outer):
             return []
-        every = self._matcher.find([text], overlapping=True)
+        cleaned, edited = self._clean([text])
+        every = _as_given(self._matcher.find(cleaned, overlapping=True), edited)
         return every.where(_is_nested([text], every, Linked.of([outer]))).by_text()[0]
 
     def link_nested(self, texts: Sequence[str], marked: Sequence[Sequence[Offsets]] = ()) -> Linked:
@@ -95,11 +107,14 @@ class Linker:
         if self.links_categories:
             return self.link_many(texts, marked)
         texts = list(texts)
-        every = self._matcher.find(texts, overlapping=True)
+        cleaned, edited = self._clean(texts)
+        every = self._matcher.find(cleaned, overlapping=True)
         if self._overrides("__call__") or self._overrides("link_many"):
             outer = self.link_many(texts, marked)
         else:
-            outer = self._revised(texts, every.where(leftmost_longest(*every.places(texts).T)))
+            longest = every.where(leftmost_longest(*every.places(cleaned).T))
+            outer = _as_given(self._revised(cleaned, longest), edited)
+        every = _as_given(every, edited)
         both = Linked.joined([every.where(_is_nested(texts, every, outer)), outer])
         in_pairs = both.of_texts(np.arange(2 * len(texts)).reshape(2, -1).T.ravel())
         return in_pairs._replace(first_mentions=in_pairs.first_mentions[::2])
@@ -133,6 +148,17 @@ class Linker:
             weights = self._categories.weights(Mention(start, end, *ranked(weights, None)))
         most = self.options.max_candidates
         return Mention(start, end, *ranked(weights, most)) if weights else None
+
+
+def _as_given(found: Linked, edited: Mapping[int, CleanText]) -> Linked:
+    """Map the offsets of mentions from the cleaned texts back to the given ones."""
+    if not edited:
+        return found
+    offsets = found.offsets.copy()
+    for number, clean in edited.items():
+        if len(spans := offsets[slice(*found.first_mentions[number : number + 2])]):
+            spans[:] = list(itertools.starmap(clean.original_span, spans.tolist()))
+    return found._replace(offsets=offsets)
 
 
 def _is_nested(texts: Sequence[str], every: Linked, outer: Linked) -> np.ndarray:

@@ -1,13 +1,13 @@
 """The forms in which a word of the text may stand in a graph's keys."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from knowgraft.graph.store import GraphMetadata, KnowledgeGraph
 from knowgraft.text import english, names, numerals, spelling_variants
 from knowgraft.text.lemmas import lemmatized
-from knowgraft.text.normalising import GREEK_LETTERS, fold, normal, unaccented
+from knowgraft.text.normalising import GREEK_LETTERS, fold, normal, plain_script, unaccented
 
 # WordNet's detachment rules: for each part of speech, an ending and what replaces it.
 _RULES = {
@@ -22,6 +22,14 @@ _BY_ENDING = {
 }
 """The rules that may apply to a word, by its last two letters or else its last one."""
 _LEMMA_WEIGHT = 0.3
+
+_ARABIC_OR_CYRILLIC = re.compile("[\u0400-\u04ff\u0600-\u06ff]")
+# What `plain_script` may have removed: ё anywhere, an initial hamza, and a final letter's dots.
+_RESTORED = [("е", "ё"), ("^ا", "أإآ"), ("(?<=^ال)ا", "أإآ"), ("ه$", "ة"), ("(?<=...)ي$", "ى")]
+_LONGEST_RESTORED = 40
+_CLITICS = re.compile("[وف]?(?:[بك]?ال|لل)(?=..)")
+"""The Arabic article, after "and" or a preposition. After the preposition li it loses its alef."""
+_ARTICLE = "ال"
 
 
 class Form(NamedTuple):
@@ -40,7 +48,9 @@ NUMERAL_FORMS = {
 """The same number in the other notation. An acronym's key has it in capitals."""
 
 
-def forms(word: str, about: GraphMetadata, language: str, is_stop_word: bool) -> list[Form]:
+def forms(
+    word: str, about: GraphMetadata, languages: Sequence[str], is_stop_word: bool
+) -> list[Form]:
     """List a word's forms: first the word without case, and then its lemmas and likely variants."""
     folded, cased = fold(word), normal(word)
     found = [Form(folded)]
@@ -56,39 +66,82 @@ def forms(word: str, about: GraphMetadata, language: str, is_stop_word: bool) ->
         found.append(Form(unaccented(folded), loose=True))
     if about.exceptions:
         found += _wordnet_lemmas(folded, about)
-    elif len(folded) > 2 and (lemma := lemmatized(cased, language)) is not None:
-        if lemma != folded:
-            found.append(Form(lemma, _LEMMA_WEIGHT, loose=about.kind == "words"))
-        if language == "en":
-            guesses = english.likely_variants(folded, lemma)
-            found += [Form(guess, 1.0, None, True) for guess in guesses]
+    elif len(folded) > 2:
+        for language in languages:
+            lemma = lemmatized(cased, language)
+            if lemma is not None and lemma != folded:
+                found.append(Form(lemma, _LEMMA_WEIGHT, loose=about.kind == "words"))
+            if lemma is not None and language == "en":
+                guesses = english.likely_variants(folded, lemma)
+                found += [Form(guess, loose=True) for guess in guesses]
     return list(dict.fromkeys(found)) if len(found) > 2 else found
 
 
-def respellings(word: str, known: list[Form], graph: KnowledgeGraph, language: str) -> list[Form]:
+def respellings(
+    word: str, known: list[Form], graph: KnowledgeGraph, languages: Sequence[str]
+) -> list[Form]:
     """List further guesses at a word, in other letters or another inflection.
 
     `known` is what `forms` gives for the word.
     """
+    guesses = list(_respellings_by_rule(word, known, languages))
+    if _ARABIC_OR_CYRILLIC.match(word):
+        if graph.about.link_rules.script_variants:
+            guesses += [variant for form in known for variant in _script_variants(form)]
+        else:
+            plain = {plain_script(form.text) for form in known}
+            guesses = [form for form in guesses if form.text not in plain]
     found = {form.text: form for form in known}
-    for form in _respellings_by_rule(word, known, language):
+    for form in guesses:
         found.setdefault(form.text, form)
+    return [form for form in _with_stored_variants(found, graph) if form not in known]
+
+
+def without_clitics(word: str, graph: KnowledgeGraph) -> list[Form]:
+    """List the forms of an Arabic word without the clitics before its article."""
+    if word.isascii() or not graph.about.link_rules.script_variants:
+        return []
+    plain = plain_script(word)
+    if not (clitics := _CLITICS.match(plain)):
+        return []
+    stem = plain[clitics.end() :]
+    bare = Form(_ARTICLE + stem), Form(stem, _LEMMA_WEIGHT)
+    found = {variant.text: variant for form in bare for variant in _script_variants(form)}
+    return _with_stored_variants(found, graph)
+
+
+def _with_stored_variants(found: dict[str, Form], graph: KnowledgeGraph) -> list[Form]:
     if graph.spellings:
         for form in list(found.values()):
             for text in spelling_variants.words_with_variant(graph.spellings, form.text):
                 found.setdefault(text, form._replace(text=text, loose=True))
-    return [form for form in found.values() if form not in known]
+    return list(found.values())
 
 
-def _respellings_by_rule(word: str, known: list[Form], language: str) -> Iterator[Form]:
+def _respellings_by_rule(word: str, known: list[Form], languages: Sequence[str]) -> Iterator[Form]:
     for form in known:
-        for text in spelling_variants.transliterations(form.text, language):
+        for text in spelling_variants.transliterations(form.text, languages[0]):
             yield form._replace(text=text, loose=True)
     if letter := GREEK_LETTERS.get(known[0].text):
         yield Form(letter, loose=True)
-    if language != "en" and (word.isupper() or language == "de"):
-        for lemma in spelling_variants.possible_lemmas(known[0].text, language):
-            yield Form(lemma, _LEMMA_WEIGHT, loose=True)
+    for language in languages:
+        if language != "en" and (word.isupper() or language == "de"):
+            for lemma in spelling_variants.possible_lemmas(known[0].text, language):
+                yield Form(lemma, _LEMMA_WEIGHT, loose=True)
+
+
+def _script_variants(form: Form) -> Iterator[Form]:
+    """Yield a form in plain script, and with each letter restored that a writer may leave out.
+
+    An older graph's table of variants lacks these spellings.
+    """
+    plain = plain_script(form.text)
+    yield form._replace(text=plain, loose=True)
+    for pattern, letters in _RESTORED if len(plain) <= _LONGEST_RESTORED else ():
+        for match in re.finditer(pattern, plain):
+            for letter in letters:
+                text = plain[: match.start()] + letter + plain[match.end() :]
+                yield form._replace(text=text, loose=True)
 
 
 def _wordnet_lemmas(word: str, about: GraphMetadata) -> list[Form]:

@@ -9,7 +9,7 @@ from knowgraft._support import ragged
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.bloom import UNKNOWN, BloomFilter, checksums
 from knowgraft.linking.memo import GrowingTable, Numbering
-from knowgraft.linking.word_forms import NUMERAL_FORMS, Form, forms, respellings
+from knowgraft.linking.word_forms import NUMERAL_FORMS, Form, forms, respellings, without_clitics
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.normalising import GREEK_LETTERS, fold
 
@@ -30,8 +30,8 @@ class FormTable(GrowingTable):
 
 
 class WordTable(GrowingTable):
-    DTYPES = object, bool, bool, bool, np.int64, np.int64, np.int64
-    folded: np.ndarray
+    DTYPES = object, bool, bool, bool, np.int64, np.int64, np.int64, np.int64
+    texts: np.ndarray
     is_stop_word: np.ndarray
     hyphenated: np.ndarray
     begins_code: np.ndarray
@@ -39,6 +39,8 @@ class WordTable(GrowingTable):
     form_counts: np.ndarray
     numeral_counts: np.ndarray
     """How many further forms it has, which count only after another word."""
+    clitic_counts: np.ndarray
+    """How many of its last forms lack a clitic, and count only at the start of a name."""
 
 
 class WordReader:
@@ -48,6 +50,7 @@ class WordReader:
         self.numbers = Numbering[Word]()
         self.words, self.forms = WordTable(), FormTable()
         self._graph, self._respells = graph, graph.about.link_rules.respellings
+        self._languages = graph.languages
         self._analyzer = Analyzer(graph.about.language)
         self._spellings = BloomFilter(graph.spellings, "") if graph.spellings else None
 
@@ -59,16 +62,19 @@ class WordReader:
         texts, hyphenated, begins_code = zip(*self.numbers.since(len(self.words)), strict=True)
         folded = list(map(fold, texts))
         is_stop_word = list(map(self._is_stop_word, texts))
-        about, language = self._graph.about, self._analyzer.language
+        about, languages = self._graph.about, self._languages
         spelled = [
-            forms(text, about, language, stop)
+            forms(text, about, languages, stop)
             for text, stop in zip(texts, is_stop_word, strict=True)
         ]
-        numerals = np.zeros(len(new), np.int64)
+        numerals, clitics = np.zeros((2, len(new)), np.int64)
         if self._respells:
             for word in self._to_respell(texts, folded, spelled):
                 if not is_stop_word[word]:
-                    spelled[word] += respellings(texts[word], spelled[word], self._graph, language)
+                    spelled[word] += respellings(texts[word], spelled[word], self._graph, languages)
+                    bare = without_clitics(folded[word], self._graph)
+                    spelled[word] += bare
+                    clitics[word] = len(bare)
             for word in _true_positions(map(NUMERAL_FORMS.__contains__, folded)):
                 spelled[word] += NUMERAL_FORMS[folded[word]]
                 numerals[word] = len(NUMERAL_FORMS[folded[word]])
@@ -79,7 +85,7 @@ class WordReader:
         self.forms.extend([written, *rest, _as_last_words(written)])
         codes = begins_code if self._respells else False
         self.words.extend(
-            [folded, is_stop_word, hyphenated, codes, firsts, counts - numerals, numerals]
+            [texts, is_stop_word, hyphenated, codes, firsts, counts - numerals, numerals, clitics]
         )
         return new
 
@@ -93,7 +99,7 @@ class WordReader:
         self, texts: tuple[str, ...], folded: list[str], spelled: list[list[Form]]
     ) -> set[int]:
         """Return the words that may have further spellings, which most English ones do not."""
-        if self._analyzer.language != "en":
+        if self._languages != ("en",):
             return set(range(len(texts)))
         owners = np.arange(len(texts)).repeat(list(map(len, spelled)))
         written = [form[0] for of_word in spelled for form in of_word]

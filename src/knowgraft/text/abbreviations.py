@@ -1,6 +1,7 @@
 """Abbreviations that a text defines for itself, as in "Wilson disease (WD)"."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -28,18 +29,25 @@ class Definition(NamedTuple):
 
 
 class Abbreviations:
-    """The abbreviations of one text. If a short form is defined twice, the first one counts.
+    """The abbreviations of one text. Each use follows the nearest definition before it.
 
     Short forms are kept in the singular: "red cells (RCs)" defines "RC", and "RCs" is a use of it.
     """
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.definitions: dict[str, Definition] = {}
+        self._by_short_form: dict[str, list[Definition]] = {}
         if "(" in text or "[" in text:
-            for definition in [*long_form_first(text), *short_form_first(text)]:
-                short_form = _singular(definition.short_form)
-                self.definitions.setdefault(short_form, definition._replace(short_form=short_form))
+            for found in sorted([*long_form_first(text), *short_form_first(text)], key=_position):
+                found = found._replace(short_form=_singular(found.short_form))
+                self._by_short_form.setdefault(found.short_form, []).append(found)
+        self.definitions = {short: found[0] for short, found in self._by_short_form.items()}
+        """The first definition of each short form."""
+
+    def definition_at(self, short_form: str, position: int) -> Definition:
+        """Return the definition that holds at an offset. The first also holds before itself."""
+        found = self._by_short_form[short_form]
+        return found[max(0, bisect_right(found, position, key=_position) - 1)]
 
     @cached_property
     def uses(self) -> dict[str, list[Offsets]]:
@@ -47,20 +55,27 @@ class Abbreviations:
         return find_uses(self.text, self.definitions)
 
     @cached_property
+    def uses_by_definition(self) -> dict[Definition, list[Offsets]]:
+        """The uses that follow each definition, which include the one inside it."""
+        found: dict[Definition, list[Offsets]] = {}
+        for short_form, uses in self.uses.items():
+            for use in uses:
+                found.setdefault(self.definition_at(short_form, use[0]), []).append(use)
+        return found
+
+    @cached_property
     def long_forms(self) -> dict[Offsets, Offsets]:
         """For each use of a short form, where its long form stands."""
-        return {
-            use: self.definitions[short_form].long_form
-            for short_form, uses in self.uses.items()
-            for use in uses
-        }
+        pairs = self.uses_by_definition.items()
+        return {use: definition.long_form for definition, uses in pairs for use in uses}
 
-    def expand(self, term: str) -> str:
-        """Replace each abbreviation in a term by its long form."""
+    def expand(self, term: str, position: int = 0) -> str:
+        """Replace each abbreviation by its long form, in a term that starts at this offset."""
+        last = position + len(term) - 1
         # Twice, as a long form may hold another abbreviation: "attenuated FAP (AFAP)".
-        return self._expand_once(self._expand_once(term))
+        return self._expand_once(self._expand_once(term, last), last)
 
-    def _expand_once(self, term: str) -> str:
+    def _expand_once(self, term: str, offset: int) -> str:
         uses = find_uses(
             term, [short_form for short_form in self.definitions if short_form in term]
         )
@@ -71,7 +86,8 @@ class Abbreviations:
         for start, end in sorted(short_form_at, key=lambda span: (span[0], -span[1])):
             if start < position:
                 continue
-            long_form = self.text[slice(*self.definitions[short_form_at[start, end]].long_form)]
+            definition = self.definition_at(short_form_at[start, end], offset)
+            long_form = self.text[slice(*definition.long_form)]
             is_repeated = long_form.casefold() in term.casefold()  # "Wilson disease (WD)"
             parts += [term[position:start], "" if is_repeated else long_form]
             position = end
@@ -135,6 +151,10 @@ def find_uses(text: str, short_forms: Collection[str]) -> dict[str, list[Offsets
 def abbreviates(short_form: str, name: str) -> bool:
     """Tell whether a short form's letters occur in order in the last words of a name."""
     return _start_by_letters(short_form, name, len(name)) is not None
+
+
+def _position(definition: Definition) -> int:
+    return definition.span[0]
 
 
 def _has_capitals(short_form: str) -> bool:

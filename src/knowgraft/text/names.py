@@ -2,6 +2,7 @@
 
 import re
 
+from knowgraft.text.cleaning import without_markup
 from knowgraft.text.normalising import fold, normal, unaccented
 from knowgraft.text.tokens import split_words
 
@@ -57,7 +58,7 @@ def name_keys(name: str, *, acronyms: bool = True) -> list[str]:
         parts = split_words(name)
         letters = "".join(filter(str.isalpha, map(normal, parts)))
         return list(dict.fromkeys([" ".join(map(normal, parts)), letters]))
-    spellings = [name, _CAMEL.sub(" ", name), _QUALIFIER.sub("", name)]
+    spellings = [name, _CAMEL.sub(" ", name), _QUALIFIER.sub("", name), without_markup(name).text]
     if ", " in name:  # catalogue order: "Neoplasms, Breast"
         first, *rest = name.split(", ")
         spellings += [" ".join([*rest[::-1], first]), " ".join([*rest, first])]

@@ -7,6 +7,10 @@ from knowgraft._support.unicode import normalized
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\ufe0f"))
 _STROKED = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ŧ": "t", "ı": "i"}
 _PLAIN_LETTERS = str.maketrans(_STROKED | {"æ": "ae", "œ": "oe", "þ": "th"})
+_ARABIC_MARKS = "".join(map(chr, [0x0640, *range(0x064B, 0x0660), 0x0670]))  # tatweel and vowels
+# Russian ё, the letters that carry a hamza, and ta marbuta.
+_PLAIN_SCRIPT = str.maketrans("ёأإآٱؤئة", "еااااويه", _ARABIC_MARKS)
+_FINAL_ALEF_MAKSURA = re.compile("(?<=...)\u0649$")  # in a short word, it tells words apart
 _GREEK_NAMES = """
     alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma
     tau upsilon phi chi psi omega
@@ -40,7 +44,12 @@ def unaccented(text: str) -> str:
 
 def plain_letters(word: str) -> str:
     """Remove accents, strokes and ligatures from a lower-case word: "łódź" becomes "lodz"."""
-    return word if word.isascii() else unaccented(word.translate(_PLAIN_LETTERS))
+    return word if word.isascii() else unaccented(plain_script(word).translate(_PLAIN_LETTERS))
+
+
+def plain_script(word: str) -> str:
+    """Remove what writers of Arabic and Russian often leave out: "свёкла" becomes "свекла"."""
+    return _FINAL_ALEF_MAKSURA.sub("\u064a", word.translate(_PLAIN_SCRIPT)) or word
 
 
 def spell_out_greek(word: str, language: str) -> list[str]:
