@@ -17,7 +17,7 @@ _REACH = 2000
 def spelt_out(text: str, spans: Sequence[Offsets]) -> list[str]:
     """Return the spans' texts, with each abbreviation that the text defines spelt out."""
     abbreviations = Abbreviations(text)
-    return [abbreviations.expand(text[start:end]) for start, end in spans]
+    return [abbreviations.expand(text[start:end], start) for start, end in spans]
 
 
 def surroundings(text: str, spans: Sequence[Offsets]) -> list[str]:

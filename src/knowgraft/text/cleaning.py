@@ -80,7 +80,8 @@ class CleanText(NamedTuple):
 
     def edited(self, edits: Iterable[Edit]) -> "CleanText":
         """Apply edits that are in order and do not overlap."""
-        offsets, pieces = _OffsetMap([], [], []), []
+        offsets = _OffsetMap([], [], [])
+        pieces: list[str] = []
         done = length = 0
         for start, end, new in edits:
             pieces += self.text[done:start], new
