@@ -89,7 +89,8 @@ class Chunks:
 
 
 def _chunks(text: str) -> list[str]:
-    is_plain = text.isprintable() and "  " not in text
+    spaced = text.replace("\n", " ")
+    is_plain = spaced.isprintable() and "  " not in spaced
     for apostrophe in "'’":
         if apostrophe in text and (f" {apostrophe}" in text or f"{apostrophe} " in text):
             is_plain = False

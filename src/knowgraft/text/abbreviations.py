@@ -39,8 +39,9 @@ class Abbreviations:
         self._by_short_form: dict[str, list[Definition]] = {}
         if "(" in text or "[" in text:
             for found in sorted([*long_form_first(text), *short_form_first(text)], key=_position):
-                found = found._replace(short_form=_singular(found.short_form))
-                self._by_short_form.setdefault(found.short_form, []).append(found)
+                short_form = _singular(found.short_form)
+                definition = Definition(short_form, found.span, found.long_form)
+                self._by_short_form.setdefault(short_form, []).append(definition)
         self.definitions = {short: found[0] for short, found in self._by_short_form.items()}
         """The first definition of each short form."""
 
@@ -59,6 +60,9 @@ class Abbreviations:
         """The uses that follow each definition, which include the one inside it."""
         found: dict[Definition, list[Offsets]] = {}
         for short_form, uses in self.uses.items():
+            if len(self._by_short_form[short_form]) == 1:
+                found[self.definitions[short_form]] = uses
+                continue
             for use in uses:
                 found.setdefault(self.definition_at(short_form, use[0]), []).append(use)
         return found
@@ -197,16 +201,21 @@ def _start_of_long_form(short_form: str, text: str, end: int) -> int | None:
 
 def _start_by_letters(short_form: str, text: str, end: int) -> int | None:
     """Apply Schwartz and Hearst's rule: the letters occur in order, and the first begins a word."""
-    letters = _letters(short_form)
+    letters = list(filter(str.isalnum, short_form))
     position, earliest = end, max(0, end - _LONGEST_LONG_FORM)
     for index, letter in reversed(list(enumerate(letters))):
-        position -= 1
-        while position >= earliest and not (
-            text[position].lower() == letter
-            and (index or not position or not text[position - 1].isalnum())
-        ):
-            position -= 1
-        if position < earliest:
+        position = _rfind_letter(text, letter, earliest, position)
+        while index == 0 and position > 0 and text[position - 1].isalnum():
+            position = _rfind_letter(text, letter, earliest, position)
+        if position < 0:
             return None
     words = ALPHANUMERIC.findall(text, position, end)
     return position if len(words) <= min(len(letters) + 5, 2 * len(letters)) else None
+
+
+def _rfind_letter(text: str, letter: str, start: int, end: int) -> int:
+    """Return the last offset of a letter in either case, or -1."""
+    found, other = text.rfind(letter, start, end), letter.swapcase()
+    if len(other) > 1:  # as for ß
+        return found
+    return max(found, text.rfind(other, max(start, found), end))

@@ -30,15 +30,17 @@ _MARKUP = re.compile(
 
 _KEY = r"[^\W\d_][^\s:：,.;]{0,24}+(?: [^\s:：,.;]{1,24}+){0,3} ?[:：](?!//)"
 _ITEM = re.compile(
-    r"(?m)^[^\S\n]*+(?:(?P<bullet>[-–—*+]\s|[•◦▪‣·●■□☐☑☒])|(?P<heading>#{1,6} )"
-    rf"|(?P<number>\(?(?:\d{{1,3}}|[a-z])[.)] )|(?P<key>{_KEY})).*"
+    r"\n[^\S\n]*+(?:(?P<bullet>[-–—*+]\s|[•◦▪‣·●■□☐☑☒])|(?P<heading>#{1,6} )"
+    rf"|(?P<number>\(?(?:\d{{1,3}}|[a-z])[.)] )|(?=[^\n:：]{{1,100}}+[:：])(?P<key>{_KEY})).*"
 )
 _SHORT_LINE = 40
 """A line of fewer characters was not wrapped."""
 _TAB = re.compile(r"\t(?<=\S\t)")
 _GAP_BEFORE_KEY = re.compile(rf"  (?=({_KEY}))")
 
-_LINE_END_HYPHEN = re.compile(r"[-\u2010\u00ad](?<=[^\W_].)([^\S\n]*+\n[^\S\n]*+)(?=([^\W_]++))")
+_LINE_END_HYPHEN = r"(?<=[^\W_].)[^\S\n]*+\n[^\S\n]*+(?=([^\W_]++))"
+_ASCII_HYPHEN = re.compile(f"-{_LINE_END_HYPHEN}")  # several times faster
+_ANY_HYPHEN = re.compile(f"[-\u2010\u00ad]{_LINE_END_HYPHEN}")
 _CONTEXT_CHARACTERS = 80
 _CONTEXT_WORDS = 4
 
@@ -113,7 +115,7 @@ def clean(text: str, begins_name: Test, is_word: Test) -> CleanText:
         cleaned = cleaned.edited(_hyphen_edits(cleaned.text, begins_name, is_word))
     if "\t" in cleaned.text:
         cleaned = cleaned.edited((*tab.span(), _BORDER) for tab in _TAB.finditer(cleaned.text))
-    if "  " in cleaned.text:
+    if ":" in cleaned.text and "  " in cleaned.text:
         gaps = _GAP_BEFORE_KEY.finditer(cleaned.text)
         cleaned = cleaned.edited((*gap.span(), _BORDER) for gap in gaps if gap[1][0].isupper())
     return cleaned
@@ -140,7 +142,8 @@ def _markup_edits(text: str) -> Iterator[Edit]:
 
 def _line_borders(text: str) -> set[int]:
     """Return the starts of the lines that do not continue the line before them."""
-    lines = list(_ITEM.finditer(text))
+    # The pattern is fast as it begins with a line break. Its start is then the line's in `text`.
+    lines = list(_ITEM.finditer("\n" + text))
     # One number alone may end a wrapped sentence: "diabetes type\n2. She ..."
     is_numbered = sum(line.lastgroup == "number" for line in lines) > 1
     borders, after_item = set(), -1
@@ -150,12 +153,12 @@ def _line_borders(text: str) -> set[int]:
             continue
         # Wrapped prose has colons too, so a key in lower case counts only among other fields.
         is_doubtful = kind == "key" and not line["key"][0].isupper() and 0 < start != after_item
-        after_item = line.end() + 1
+        after_item = line.end()
         if is_doubtful:
             continue
         if not _is_broken_word(text, start):
             borders.add(start)
-        is_complete = len(line[0]) < _SHORT_LINE and text[after_item : after_item + 1].isupper()
+        is_complete = len(line[0]) <= _SHORT_LINE and text[after_item : after_item + 1].isupper()
         if kind == "heading" or is_complete:
             borders.add(after_item)
     return {at for at in borders if 1 < at < len(text) and text[at - 2] != "\n"}
@@ -166,10 +169,10 @@ def _is_broken_word(text: str, start: int) -> bool:
 
 
 def _hyphen_edits(text: str, begins_name: Test, is_word: Test) -> Iterator[Edit]:
-    for match in _LINE_END_HYPHEN.finditer(text):
+    for match in (_ASCII_HYPHEN if text.isascii() else _ANY_HYPHEN).finditer(text):
         hyphen = match.start()
         words = ALPHANUMERIC.findall(text, max(0, hyphen - _CONTEXT_CHARACTERS), hyphen)
-        is_split = text[hyphen] == "\u00ad" or _is_one_word(words, match[2], begins_name, is_word)
+        is_split = text[hyphen] == "\u00ad" or _is_one_word(words, match[1], begins_name, is_word)
         yield hyphen if is_split else hyphen + 1, match.end(), ""
 
 
