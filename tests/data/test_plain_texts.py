@@ -39,7 +39,7 @@ def test_texts_give_the_same_examples_and_errors_as_through_the_layouts(task):
 def test_options_and_remembered_columns_still_apply():
     assert "unknown column 'body'" in outcome(["a"], DataOptions(id_column="body"))
     for remembered in ({"text_columns": ["1"]}, {"text_columns": ["body"]}, {"id_column": "1"}):
-        options, texts = DataOptions(task="tagging"), ['["a", "b"]']
+        options, texts = DataOptions(task="tagging"), ["An oak"]
         through_layouts = outcome(iter(texts), options, remembered=remembered)
         assert outcome(texts, options, remembered=remembered) == through_layouts
 
