@@ -42,7 +42,7 @@ def link(
     nested: bool = True,
     max_candidates: int | None = None,
     disambiguate: bool = False,
-    language: str = "en",
+    language: str | Sequence[str] | None = None,
     text_columns: str | Sequence[str] = (),
     workers: int = 1,
     **options: Any,
@@ -58,7 +58,8 @@ def link(
         nested: Keep the mentions that lie inside others.
         max_candidates: The most candidates to list for a mention. By default, all.
         disambiguate: Rank the candidates by their context instead of by their priors.
-        language: The language of a graph that is built from its source.
+        language: The language or languages of a graph that is built from its source. By default
+            it is detected.
         text_columns: The column of a table that holds the text. Several are joined.
         workers: How many processes share the work on many texts.
         **options: The other linking options and, for a table or a file, the data options.

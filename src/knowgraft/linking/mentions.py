@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
 from knowgraft._support.options import option
 from knowgraft.graph.store import Entity, KnowledgeGraph
+from knowgraft.text.language import Languages
 
 Candidates = tuple[tuple[int, ...], tuple[float, ...]]
 """Entities, likeliest first, and their priors."""
@@ -123,7 +124,9 @@ class MentionOptions:
         None, "Leave out the mentions with a lower confidence.", low=0, high=1
     )
     disambiguate: bool = option(False, "Rank candidates by their context.")
-    language: str = option("en", "The language of graphs built from their sources.")
+    language: Languages = option(
+        None, "A language of graphs built from their sources. By default, detected."
+    )
 
 
 class CandidateRecord(TypedDict):
