@@ -59,4 +59,5 @@ from .tasks import TASKS as TASKS
 from .tasks.base import Prediction as Prediction
 from .tasks.base import Task as Task
 from .tasks.inspection import data_info as data_info
+from .text.assertions import assertions as assertions
 from .version import __version__ as __version__
