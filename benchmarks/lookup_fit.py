@@ -1,7 +1,6 @@
-"""Fits the weights that rank look-up's candidates, and writes them to the package's ranker.json.
+"""Fit the weights of look-up's rankers on train and dev files, and write them to the package.
 
-It reads dev files, and questions that the graphs pose themselves. Training files serve only as
-learnt names, for the weights that concern those, after all others are fixed.
+It also fits them without each family of sets, and keeps those weights in --out for lookup.py.
 """
 
 import json
@@ -9,229 +8,257 @@ import random
 import re
 from collections import Counter
 from importlib import resources
+from typing import NamedTuple
 
 import numpy as np
 from lookup_data import (
+    SETS,
     Question,
     confidence_scores,
-    graph_of,
+    index_of,
     labelled_names,
     misspelt,
     questions,
     some,
 )
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit, logit
 
 from knowgraft._support import ragged
-from knowgraft.mapping.embedding_training import lessons_of, taught_table, word_pieces
+from knowgraft.mapping.candidates import best_first
+from knowgraft.mapping.features import KEYS, candidate_rows
 from knowgraft.mapping.index import TermIndex
-from knowgraft.mapping.name_index import ALIAS, Lexicon, NodeNames, graph_names
+from knowgraft.mapping.name_index import LABEL
 from knowgraft.mapping.ranking import Ranker
-from knowgraft.text.analyzer import Analyzer
+from knowgraft.scoring import linear
+from knowgraft.scoring.linear import BIAS, LinearModel, Prior
 
 from common import arguments
-from timing import SMALL
 
-ANNOTATED = ("ncbi", "craft_cells", "gscplus")
-PENALTY = 1e-3
-LEAST_FIT = 0.1
-HELD_OUT = 400
-START = {"cosine": 4.0, "prior": 1.0, "other_case": -2.0, "exact": 1.0, "bias": -6.0}
-"""What the penalty pulls towards, where the questions say little."""
-FOR = """
+MAX_TERMS, MAX_ROWS = 1000, 24
+"""Each set gives this many distinct terms, and each term this many rows of features."""
+TERMS_PER_WEIGHT = 250
+SET_WEIGHTS = {"gscplus": 0.5, "skills": 0.5, "cantemist": 0.4, "melo_de_to_en": 0.7, "ncbi": 1.5}
+NOISY = ("job_titles", "cantemist")
+"""Their gold often follows a convention that no name shows, so they do not set the confidence."""
+WITHOUT_SYNONYMS = ("dysmorphology", "job_titles", "melo_de")
+WITHOUT_LEAVES = ("craft_cells", "gscplus", "anatomy", "uberon")
+WITH_LABELS = ("ncbi", "craft_cells")
+
+# Fixing the signs that are known keeps the weights sensible for other graphs.
+POSITIVE = """
     cosine closeness exact same_words misspelt initials rest_in_context term_covered name_covered
     both_covered name_weighed both_weighed term_worst name_worst label prior learnt_exact
-    learnt_same learnt_count
+    learnt_same learnt_count parent_of_opposite label_cosine branch_cosine encoded_label
+    encoded_best encoded_mean encoded_branch encoded_parents
 """.split()
-AGAINST = ("shortened", "mended", "other_case", "term_code", "name_code", "term_adds")
-"""Evidence whose sign is known. Fixing it keeps the weights sensible for other graphs."""
+NEGATIVE = "shortened mended other_case term_code name_code term_adds contradicts contrasts".split()
+MEANS = {"cosine": 2, "prior": 1, "other_case": -1, "exact": 1, "same_words": 1, "contradicts": -2}
+MEANS |= {"initials": 3, "shortened": -1, "learnt_exact": 3}
+FOR_RULES = ("same_case", "one_word", "may_be_meant")
+CONFIDENCE = """
+    log_odds margin exact same_words misspelt shortened other_case term_covered name_covered
+    says_more contrasts learnt_exact encoded_best encoded_mean
+""".split()
 
 
-class Exam:
-    """Some questions put to one index.
-
-    A noisy one teaches only the order of candidates. One of no weight is only reported.
-    """
-
-    def __init__(self, name, index, asked, weight, noisy=False):
-        counts = Counter(question[:3] for question in asked)
-        terms, self.right, contexts = zip(*counts, strict=True)
-        self.name, self.noisy, self.counts = name, noisy, np.array(list(counts.values()))
-        self.evidence = evidence = index.evidence(terms, contexts)
-        self.columns = [name for name in evidence if name not in ("term", "name", "node")]
-        columns = [*(evidence[name] for name in self.columns), np.ones(len(evidence["term"]))]
-        self.table = np.stack(columns, axis=1).astype(np.float32)
-        self.starts = ragged.run_starts(evidence["term"], evidence["node"])
-        self.candidate, _ = ragged.spread(np.diff(self.starts, append=len(self.table)))
-        self.terms, nodes = evidence["term"][self.starts], evidence["node"][self.starts]
-        self.is_right = np.array(
-            [n in self.right[t] for t, n in zip(self.terms, nodes, strict=True)]
-        )
-        self.is_listed = np.bincount(self.terms, self.is_right) > 0
-        self.weights = np.sqrt(self.counts) * (self.is_listed if noisy else 1)
-        self.weights *= weight / self.weights.sum()
-
-    def loss(self, weights):
-        """The cross-entropy of the right nodes, or of "none" if none is listed, and its slopes."""
-        logits = (self.table @ weights.astype(np.float32)).astype(float)
-        best = np.maximum.reduceat(logits, self.starts)
-        odds, is_best = np.exp(best), logits == best[self.candidate]
-        total = np.bincount(self.terms, odds) + (not self.noisy)
-        right = np.where(self.is_listed, np.bincount(self.terms, odds * self.is_right), 1)
-        slopes = (
-            self.weights[self.terms]
-            * odds
-            * (1 / total[self.terms] - self.is_right / right[self.terms])
-        )
-        slopes = (slopes / np.bincount(self.candidate, is_best))[self.candidate] * is_best
-        return self.weights @ np.log(total / right), slopes.astype(np.float32) @ self.table
-
-    def sit(self, ranker):
-        """Whether each first candidate is right, and the matches, once for each mention."""
-        found = ranker.rank(self.evidence, len(self.right), 1)
-        is_right = np.array([n in r for n, r in zip(found.nodes[:, 0], self.right, strict=True)])
-        rows = np.repeat(np.arange(len(found)), self.counts)
-        return is_right[rows], found[rows]
+class Features(NamedTuple):
+    columns: dict[str, np.ndarray]
+    is_right: np.ndarray
 
 
-def fitted(exams, start, free):
-    def loss(weights):
-        losses, slopes = zip(*(exam.loss(weights) for exam in exams), strict=True)
-        moved = np.append((weights - start)[:-1], 0)
-        return sum(losses) + PENALTY * moved @ moved, (sum(slopes) + 2 * PENALTY * moved) * free
+class Sample:
+    """Some terms put to one index. `weight` counts for the order, `trust` for the confidence."""
 
-    columns = [*exams[0].columns, "bias"]
-    bounds = [(0 if name in FOR else None, 0 if name in AGAINST else None) for name in columns]
-    return minimize(loss, start, jac=True, bounds=bounds, options={"maxiter": 150}).x
+    def __init__(self, name, kind, index, asked, weight, trust):
+        counts, contexts = Counter(q[:2] for q in asked), {q[:2]: q.context for q in asked}
+        chosen = some(counts, MAX_TERMS)
+        terms, self.right = zip(*chosen, strict=True)
+        around = [contexts[key] for key in chosen]
+        self.name, self.kind, self.weight, self.trust = name, kind, weight, trust
+        self.counts = np.array([counts[key] for key in chosen])
+        self.shares = TERMS_PER_WEIGHT * np.sqrt(self.counts) / np.sqrt(self.counts).sum()
+        quick = index.quick_features(terms, around)
+        self.features = {"quick": self._with_gold(quick)}
+        full = index.full_features(terms, around)
+        is_sure = index.ranker.rank(quick, len(terms), 1).is_sure
+        self.features["full"] = self._with_gold(where(full, ~is_sure[full["term"]]))
 
+    def _with_gold(self, columns):
+        pairs = zip(columns["term"].tolist(), columns["node"].tolist(), strict=True)
+        return Features(columns, np.array([node in self.right[term] for term, node in pairs], bool))
 
-def calibrated(ranker, exams):
-    """Platt scaling, in which each exam counts by its weight."""
-    rows, outcomes, shares = [], [], []
-    for exam in exams:
-        is_right, found = exam.sit(ranker)
-        log_odds = logit(found.confidence.astype(float).clip(1e-7, 1 - 1e-7))
-        rows.append(np.stack([log_odds, np.ones(len(found))], axis=1))
-        outcomes.append(is_right)
-        shares.append(np.full(len(found), exam.weights.sum() / len(found)))
-    rows, outcomes, shares = map(np.concatenate, (rows, outcomes, shares))
+    def shortened(self, stage):
+        """Return the rows that have a chance to win. The others would only slow the fit."""
+        columns, is_right = self.features[stage]
+        merit = columns["cosine"] + columns["both_covered"] + 2 * columns.get("encoded_mean", 0)
+        order, ranks = best_first(columns["term"], merit)
+        is_kept = is_right.copy()
+        is_kept[order[ranks < MAX_ROWS]] = True
+        return Features(where(columns, is_kept), is_right[is_kept])
 
-    def loss(weights):
-        logits = rows @ weights
-        slopes = (shares * (expit(logits) - outcomes)) @ rows
-        return -shares @ log_expit(np.where(outcomes, logits, -logits)), slopes
+    def is_right(self, nodes, terms):
+        pairs = zip(terms.tolist(), nodes.tolist(), strict=True)
+        return np.array([node in self.right[term] for term, node in pairs], bool)
 
-    weights = minimize(loss, np.array([1.0, 0]), jac=True).x
-    return ranker._replace(calibration=weights.round(2).tolist())
-
-
-def ranker_of(exams, with_labels):
-    columns = exams[0].columns
-    is_learnt = np.array([name.startswith(("learnt", "labelled")) for name in [*columns, "bias"]])
-    weights = np.array([START.get(name, 0) for name in [*columns, "bias"]])
-    weights = fitted(exams, weights, ~is_learnt)
-    if with_labels:
-        weights = fitted(with_labels, weights, is_learnt)
-    *weights, bias = weights.round(2).tolist()
-    ranker = Ranker(dict(zip(columns, weights, strict=True)), bias, [1, 0], LEAST_FIT)
-    return calibrated(ranker, [exam for exam in exams if exam.name.startswith(ANNOTATED)])
-
-
-def held_out(graph, folder):
-    """An index that has never seen some synonyms and some leaves, and those as questions."""
-    names, draw = graph_names(graph), random.Random(0)
-    children, _, parents = graph.edges(np.arange(len(graph)), graph.parent_types)
-    leaves = draw.sample(sorted(set(children.tolist()) - set(parents.tolist())), HELD_OUT // 2)
-    is_kept = ~np.isin(names.nodes, leaves)
-    aliases = np.flatnonzero(is_kept & (names.kinds == ALIAS)).tolist()
-    synonyms = draw.sample(aliases, min(HELD_OUT, len(aliases) // 8))
-    is_kept[synonyms] = False
-    if not folder.exists():
-        texts = [text for text, kept in zip(names.texts, is_kept, strict=True) if kept]
-        rest = NodeNames(texts, *(column[is_kept] for column in names[1:]))
-        analyzer = Analyzer("en")
-        table = taught_table(word_pieces(SMALL), lessons_of(graph, rest, analyzer))
-        lexicon = Lexicon.of(rest, table, analyzer)
-        TermIndex(graph, table, lexicon, Ranker.default(), SMALL, analyzer).write(folder)
-    return (
-        TermIndex.read(folder, graph),
-        [Question(names.texts[row], frozenset([int(names.nodes[row])])) for row in synonyms],
-        [
-            Question(graph.entity(n).label, frozenset(parents[children == n].tolist()))
-            for n in leaves
-        ],
-    )
+    def answered(self, rankers):
+        """Return whether each term's first candidate is right, and the confidence in it."""
+        found = rankers["quick"].rank(self.features["quick"].columns, len(self.right), 1)
+        if len((columns := self.features["full"].columns)["term"]):
+            unsure = np.unique(columns["term"])
+            found[unsure] = rankers["full"].rank(columns, len(self.right), 1)[unsure]
+        return self.is_right(found.nodes[:, 0], np.arange(len(found))), found.confidence
 
 
-def sampled_names(index, count):
-    rows = np.array(some(range(len(index.lexicon)), count))
-    return list(zip(index.names(rows), index.lexicon.nodes[rows].tolist(), strict=True))
+def where(columns, is_kept):
+    return {name: values[is_kept] for name, values in columns.items()}
 
 
-def ordinary_words(asked):
-    """Words of the texts that are in none of their terms, and so name nothing."""
+def fit_order(samples, stage, weights, priors, fixed=None, with_none=False):
+    """Fit a conditional logit in which a node scores by its best name. `fixed` is added to it."""
+    parts = [sample.shortened(stage) for sample in samples]
+    firsts = ragged.starts(np.array([len(sample.right) for sample in samples]))
+    numbered = zip(parts, firsts, strict=False)
+    columns = linear.concatenate([p.columns | {"term": p.columns["term"] + n} for p, n in numbered])
+    starts, candidates = candidate_rows(columns)
+    terms, groups = np.unique(columns["term"][starts], return_inverse=True)
+    shares = np.concatenate([w * s.shares for s, w in zip(samples, weights, strict=True)])[terms]
+    is_right = np.concatenate([part.is_right for part in parts])[starts]
+    of_nodes = linear.softmax_loss(is_right, groups, shares, with_none=with_none)
+    offsets = fixed.logits(columns) if fixed else 0
+
+    def loss(logits):
+        logits = logits + offsets
+        best = np.maximum.reduceat(logits, starts)
+        is_best = logits == best[candidates]
+        value, gradient = of_nodes(best)
+        return value, (gradient / np.bincount(candidates, is_best))[candidates] * is_best
+
+    return linear.fit(columns, loss, priors)
+
+
+def prior_of(name):
+    low, high = 0 if name in POSITIVE else -np.inf, 0 if name in NEGATIVE else np.inf
+    return Prior(MEANS.get(name, 0), 1.0 if name.startswith("encoded") else 0.6, low, high)
+
+
+def fit_confidence(samples, stage, order):
+    ranker, parts, outcomes, shares = Ranker(order, LinearModel(0, {})), [], [], []
+    for sample in samples:
+        if len((columns := sample.features[stage].columns)["term"]):
+            _, winners = ranker.rank_and_describe(columns, len(sample.right), 1)
+            parts.append(winners)
+            outcomes.append(sample.is_right(winners["node"], winners["term"]))
+            shares.append(sample.trust * sample.shares[winners["term"]])
+    priors = {name: Prior(0, 1.0) for name in CONFIDENCE if name in parts[0]} | {BIAS: Prior(0, 5)}
+    loss = linear.binary_loss(np.concatenate(outcomes), np.concatenate(shares))
+    return linear.fit(linear.concatenate(parts), loss, priors)
+
+
+def fit_ranker(samples, stage):
+    """Fit the order, then the weights of learnt names, the score of "none", and the confidence."""
+    names = [n for n in samples[0].features[stage].columns if n not in (*KEYS, *FOR_RULES)]
+    learnt = {name: prior_of(name) for name in names if name.startswith(("learnt", "labelled"))}
+    others = {name: prior_of(name) for name in names if name not in learnt}
+    plain = [s for s in samples if s.weight and not s.kind.endswith("labels")]
+    order = fit_order(plain, stage, [s.weight for s in plain], others)
+    if labelled := [s for s in samples if s.kind.endswith("labels")]:
+        more = fit_order(labelled, stage, [s.weight for s in labelled], learnt, order)
+        order = LinearModel(0, {**order.weights, **more.weights})
+    trusted = [sample for sample in samples if sample.trust]
+    bias = {BIAS: Prior(-10, 10)}
+    none = fit_order(trusted, stage, [s.trust for s in trusted], bias, order, with_none=True)
+    order = rounded(order._replace(bias=none.bias))
+    return Ranker(order, rounded(fit_confidence(trusted, stage, order)))
+
+
+def rounded(model):
+    weights = {name: round(weight, 2) for name, weight in model.to_dict().items()}
+    return LinearModel.from_dict({name: weight for name, weight in weights.items() if weight})
+
+
+def samples_of(data, name):
+    index, draw = index_of(data, name), random.Random(0)
+    splits = ["dev", "train"] if SETS[name].has_train else ["dev"]
+    asked = [q for split in splits for q in questions(data, name, split) if q.right]
+    weight = SET_WEIGHTS.get(name, 1)
+    trust = 0 if name in NOISY else weight
+    yield Sample(name, "terms", index, asked, weight, trust)
+
+    names = index.name_index.names
+    own = some(list(zip(names.texts, names.nodes.tolist(), strict=True)), 100)
+    typos = [Question(misspelt(text, draw), frozenset([node])) for text, node in own]
+    yield Sample(name, "misspelt", index, typos, 0.1, 0.1)
+    foreign = foreign_terms(data, name, asked)
+    yield Sample(name, "foreign", index, [Question(t, frozenset()) for t in foreign], 0, 0.1)
+    if name in WITHOUT_SYNONYMS:
+        encoder = index.encodings.encoder
+        bare = TermIndex.build(index.graph, encoder, names.where(names.kinds == LABEL))
+        yield Sample(name, "no synonyms", bare.with_encoder(encoder), asked, 0.3, 0.3 * trust)
+    if name in WITHOUT_LEAVES:
+        yield Sample(name, "no leaves", *without_leaves(index), 0.1, 0.05)
+    if name in WITH_LABELS:
+        labelled, dev = labelled_names(data, name), questions(data, name, "dev")
+        yield Sample(name, "all labels", index.with_names(labelled), dev, 1, 0.3)
+        yield Sample(name, "few labels", index.with_names(labelled[:250]), dev, 0.3, 0.1)
+        # A team that codes a name differently from the graph means it.
+        texts, nodes = zip(*own, strict=True)
+        recoded = list(zip(texts, some(nodes, 100), strict=True))
+        overruled = [Question(text, frozenset([node])) for text, node in recoded]
+        yield Sample(name, "other labels", index.with_names(recoded), overruled, 0.3, 0)
+
+
+def foreign_terms(data, name, asked):
+    """Return terms of another field, and words of the set's texts that are in none of its terms."""
+    other = "anatomy" if SETS[name].family in ("esco", "skills") else "skills"
+    if SETS[name].language == "es":
+        other = "melo_es" if name == "cantemist" else "cantemist"
     in_texts, in_terms = (
-        set(re.findall(r"[a-z]{3,}", " ".join({getattr(q, part) for q in asked}).lower()))
+        set(re.findall(r"\b[a-z]{3,}\b", " ".join({getattr(q, part) for q in asked}).lower()))
         for part in ("context", "term")
     )
-    return [Question(word, frozenset()) for word in some(sorted(in_texts - in_terms), 200)]
+    terms = sorted({question.term for question in questions(data, other, "dev")})
+    return some(terms, 100) + some(sorted(in_texts - in_terms), 60)
 
 
-def exams_of(data, out):
-    exams, with_labels, draw = [], [], random.Random(0)
-    jobs = some(questions(data, "job_titles", "dev"), 1500)
-    for corpus, weight in zip(ANNOTATED, (2, 1, 1), strict=True):
-        index, asked = TermIndex.open(graph_of(data, corpus)), questions(data, corpus, "dev")
-        bare = [question._replace(context="") for question in asked]
-        foreign = [Question(question.term, frozenset()) for question in some(jobs, 150)]
-        slips = [Question(misspelt(t, draw), frozenset([n])) for t, n in sampled_names(index, 150)]
-        exams += [
-            Exam(f"{corpus}", index, asked, weight / 2),
-            Exam(f"{corpus}, no context", index, bare, weight / 2),
-            Exam(f"{corpus}, foreign terms", index, foreign, 0.1),
-            Exam(f"{corpus}, misspelt names", index, slips, 0.15),
-        ]
-        if words := ordinary_words(asked):
-            exams.append(Exam(f"{corpus}, ordinary words", index, words, 0.1))
-        if corpus != "gscplus":
-            names = labelled_names(data, corpus)
-            # A team that codes a name otherwise than the graph does means it.
-            texts, nodes = zip(*sampled_names(index, 100), strict=True)
-            recoded = list(zip(texts, some(nodes, 100), strict=True))
-            overruled = [Question(text, frozenset([node])) for text, node in recoded]
-            with_labels += [
-                Exam(f"{corpus}, all labels", index.with_names(names), asked, weight),
-                Exam(f"{corpus}, few labels", index.with_names(names[:250]), asked, weight / 3),
-                Exam(f"{corpus}, recoded names", index.with_names(recoded), overruled, 0.15),
-            ]
-    for corpus in ("craft_cells", "gscplus", "job_titles"):
-        index, synonyms, leaves = held_out(graph_of(data, corpus), out / "lookup_fit" / corpus)
-        exams.append(Exam(f"held-out synonyms, {corpus}", index, synonyms, weight=0))
-        exams.append(Exam(f"held-out leaves, {corpus}", index, leaves, 0.07))
-    exams.append(Exam("job_titles", index, jobs, 0.8, noisy=True))
-    return exams, with_labels
+def without_leaves(index):
+    """Return an index that lacks some leaves, and their labels, whose answers are their parents."""
+    graph, named = index.graph, index.name_index.named_nodes
+    origins, _, parents = graph.edges(named, graph.parent_types)
+    children = named[origins]
+    leaves = some(sorted(set(children.tolist()) - set(parents.tolist())), 200)
+    asked = [
+        Question(graph.entity(leaf).label, frozenset(parents[children == leaf].tolist()))
+        for leaf in leaves
+    ]
+    return index.restricted_to(np.setdiff1d(named, leaves)), asked
 
 
-def report(exams, ranker):
-    for exam in exams:
-        is_right, found = exam.sit(ranker)
-        scores = {"right": is_right.mean(), "confidence": found.confidence.mean()}
-        scores |= {"null": 1 - found.fits.mean(), **confidence_scores(is_right, found.confidence)}
-        print(f"{exam.name:34}", *(f"{name} {value:.3f}" for name, value in scores.items()))
+def report(samples, rankers):
+    for sample in samples:
+        is_right, confidence = (values.repeat(sample.counts) for values in sample.answered(rankers))
+        scores = {"right": 100 * is_right.mean(), "confidence": confidence.mean()}
+        scores |= confidence_scores(is_right, confidence)
+        cells = (f"{name} {value:.3g}" for name, value in scores.items())
+        print(f"{sample.name:14} {sample.kind:13}", *cells, flush=True)
+
+
+def fit_and_write(samples, path):
+    rankers = {stage: fit_ranker(samples, stage) for stage in ("quick", "full")}
+    content = {stage: ranker.to_dict() for stage, ranker in rankers.items()}
+    path.write_text(json.dumps(content, indent=1) + "\n")
+    return rankers
 
 
 def main():
     args = arguments(__doc__)
-    exams, with_labels = exams_of(args.data, args.out)
-    ranker = ranker_of(exams, with_labels)
-    report([*exams, *with_labels], ranker)
-    print("Each corpus, with weights fitted without it and its graph:")
-    for corpus in ANNOTATED:
-        others = [exam for exam in exams if corpus not in exam.name]
-        report([exam for exam in exams if exam.name == corpus], ranker_of(others, []))
-    path = resources.files("knowgraft.mapping") / "ranker.json"
-    path.write_text(json.dumps(ranker._asdict(), indent=1) + "\n")
+    samples = [sample for name in SETS for sample in samples_of(args.data, name)]
+    report(samples, fit_and_write(samples, resources.files("knowgraft.mapping") / "ranker.json"))
+    print("Each set, with weights that were fitted without its family:")
+    (folder := args.out / "lookup_fit").mkdir(parents=True, exist_ok=True)
+    for family in dict.fromkeys(one.family for one in SETS.values()):
+        left_out = [sample for sample in samples if SETS[sample.name].family == family]
+        rest = [sample for sample in samples if sample not in left_out]
+        rankers = fit_and_write(rest, folder / f"{family}.json")
+        report([sample for sample in left_out if sample.kind in ("terms", "no synonyms")], rankers)
 
 
 if __name__ == "__main__":

@@ -196,7 +196,7 @@ def test_many_batches_give_what_one_gives(index, monkeypatch):
         f"{word} {name}" for word in ("", "mild", "renal") for name in index.graph.column("label")
     ]
     whole = index.search(terms)
-    monkeypatch.setattr("knowgraft.mapping.index._WORK_AT_ONCE", 500)
+    monkeypatch.setattr("knowgraft.mapping.index._WORK_PER_BATCH", 500)
     parts = index.search(terms)
     assert parts.nodes.tolist() == whole.nodes.tolist()
     np.testing.assert_allclose(parts.confidence, whole.confidence, atol=1e-5)

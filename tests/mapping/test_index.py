@@ -10,6 +10,7 @@ import pytest
 import knowgraft
 from knowgraft import KnowgraftError
 from knowgraft.mapping.index import TermIndex
+from knowgraft.scoring.encoder import SentenceEncoder
 
 from helpers import python
 
@@ -32,9 +33,8 @@ def test_a_copied_graph_folder_looks_up_without_torch(index, ailments, encoder, 
 
 
 def test_building_again_gives_the_same_index(index, ailments, encoder):
-    assert knowgraft.lookup(TERMS, TermIndex.build(ailments, encoder)) == knowgraft.lookup(
-        TERMS, index
-    )
+    again = TermIndex.build(ailments, SentenceEncoder(encoder))
+    assert knowgraft.lookup(TERMS, again) == knowgraft.lookup(TERMS, index.quick())
 
 
 def test_a_written_index_outlives_its_folder_and_keeps_its_weights(
@@ -45,7 +45,7 @@ def test_a_written_index_outlives_its_folder_and_keeps_its_weights(
     monkeypatch.delattr(type(index.ranker), "default")
     read = TermIndex.read(tmp_path / "index", ailments)
     shutil.rmtree(tmp_path / "index")
-    assert knowgraft.lookup(TERMS, read) == knowgraft.lookup(TERMS, taught)
+    assert knowgraft.lookup(TERMS, read) == knowgraft.lookup(TERMS, taught.quick())
 
 
 @pytest.mark.parametrize("name", ["tokenizer.json", "table.safetensors", "names.safetensors"])

@@ -10,7 +10,7 @@ from knowgraft._support.numeric import unit
 from knowgraft.mapping import embedding_training
 from knowgraft.mapping.clusters import Clusters
 from knowgraft.mapping.phrases import Phrases
-from knowgraft.mapping.word_embeddings import Packed
+from knowgraft.mapping.word_embeddings import QuantizedVectors
 from knowgraft.text.analyzer import Analyzer
 
 
@@ -24,7 +24,7 @@ def test_clusters_find_what_reading_everything_finds():
     centres = random.normal(size=(300, 32))
     points = unit(centres[random.integers(300, size=6200)] + 0.5 * random.normal(size=(6200, 32)))
     points[:400] = points[0]  # as when many nodes share a name
-    vectors, queries = Packed.of(points[:6000]), points[6000:].astype(np.float32)
+    vectors, queries = QuantizedVectors.of(points[:6000]), points[6000:].astype(np.float32)
     clusters = Clusters.of(vectors, np.arange(6000))
     rows, cosines = clusters.nearest(vectors, queries, 5)
     everything = queries @ points[:6000].T
@@ -42,10 +42,10 @@ def test_the_gradient_is_autograds():
     sum(
         torch.nn.functional.cross_entropy(x, own, reduction="sum") for x in (logits, logits.T)
     ).backward()
-    slopes = embedding_training._SHARPNESS * embedding_training._slopes(
+    gradient = embedding_training._SHARPNESS * embedding_training._gradient(
         vectors.detach().numpy(), nodes
     )
-    np.testing.assert_allclose(slopes, vectors.grad.numpy(), atol=1e-9)
+    np.testing.assert_allclose(gradient, vectors.grad.numpy(), atol=1e-9)
 
 
 def test_synonyms_teach_what_no_spelling_shows(encoder):

@@ -61,8 +61,20 @@ def migrate_graph(manifest: Manifest) -> Manifest:
 
 
 def migrate_index(manifest: Manifest) -> Manifest:
-    """Migrate lookup.json. The index holds only hashes of stems, so it must keep its stemmer."""
-    return {"stemmer": "suffix"} | manifest
+    """Migrate lookup.json.
+
+    The word embeddings hold only hashes of stems, so an index must keep its stemmer. The tables of
+    names in formats 1 and 2 lack columns. With no graph on record, the names are indexed again.
+    """
+    old = manifest["ranker"]
+    if "order" in old:
+        return manifest
+    slope, bias = old["calibration"]
+    ranker = {
+        "order": old["weights"] | {"bias": old["bias"]},
+        "confidence": {"log_odds": slope, "bias": bias},
+    }
+    return {"stemmer": "suffix"} | manifest | {"graph": None, "ranker": ranker}
 
 
 def migrate_model(manifest: Manifest) -> Manifest:

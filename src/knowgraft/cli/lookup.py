@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 @command(
     LookupOptions,
     DataOptions,
-    main="--graph --model --text --text-column --min-confidence --candidates --language --out --to "
-    "--keep --force --json",
+    main="--graph --model --text --text-column --min-confidence --candidates --under --leaves "
+    "--language --out --to --keep --force --json",
 )
 def lookup(
     data: Annotated[str | None, typer.Argument(help="A file of terms.")] = None,
@@ -109,5 +109,5 @@ def _print_lines(answers: Iterable["TermAnswer"]) -> None:
 
 
 def _reason(found: Any) -> str:
-    reason = found["reason"] or ""
-    return f"{reason}, broader than the term" if found["broader"] else reason
+    notes = [found["reason"], found["broader"] and "broader than the term"]
+    return ", ".join(filter(None, [*notes, found.get("negated") and "negated"]))

@@ -14,6 +14,7 @@ from knowgraft.graph.store import OTHER_IDS, XREFS, KnowledgeGraph
 
 _URI = re.compile(r"<?\w+://(?P<namespace>.*)[/#](?P<name>[^/#>]+)/?>?")
 _PREFIXED = re.compile(r"(?:.*:)?([^:]+):\s*([^:]+)|([a-z]+)_([a-z]*\d[\w.]*)")
+_DOTTED_CODE = re.compile(r"(?:\w+:)?[A-Za-z]{1,3}\d[A-Za-z\d.]{1,9}")
 _INDEXES: WeakKeyDictionary[KnowledgeGraph, marisa_trie.RecordTrie] = WeakKeyDictionary()
 
 
@@ -42,6 +43,19 @@ def resolve(graph: KnowledgeGraph, id: str) -> tuple[int, ...]:
                 matches[known != id, prefix != wanted.prefix, is_alternative][known].add(node)
     readings = {frozenset(nodes) for nodes in matches[min(matches)].values()} if matches else set()
     return tuple(sorted(readings.pop())) if len(readings) == 1 else ()
+
+
+def resolve_code(graph: KnowledgeGraph, code: str) -> tuple[int, ...]:
+    """As `resolve`, but a code with a letter may also lack or add its dot: E119 is E11.9.
+
+    Without a letter the dot counts, as 112 is not 1.12.
+    """
+    if (nodes := resolve(graph, code)) or not _DOTTED_CODE.fullmatch(code):
+        return nodes
+    dotted = [f"{code[:cut]}.{code[cut:]}" for cut in range(2, len(code))]
+    spellings = [code.replace(".", "")] if "." in code else dotted
+    readings = {found for spelling in spellings if (found := resolve(graph, spelling))}
+    return readings.pop() if len(readings) == 1 else ()
 
 
 def known_as(graph: KnowledgeGraph, node: int) -> tuple[str, ...]:

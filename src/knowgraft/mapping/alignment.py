@@ -1,4 +1,4 @@
-"""How well each word of a term is answered by a word of a name, and the other way round."""
+"""Matching the words of a term with those of a name, and finding where the two conflict."""
 
 from typing import NamedTuple
 
@@ -7,103 +7,159 @@ import numpy as np
 from knowgraft._support import ragged
 from knowgraft.mapping.candidates import NamePairs
 from knowgraft.mapping.context import Contexts
-from knowgraft.mapping.name_index import Phrasing, WordFacts
+from knowgraft.mapping.name_index import EmbeddedPhrases, NameIndex, Vocabulary
+from knowgraft.text.opposites import FIRST, MAYBE_NEGATED, NEGATED, SECOND
 
-_ANSWERED = 0.5
-_ALMOST = 0.99
+_MATCHED = 0.5
+_ALMOST_EQUAL, _AS_AN_INITIAL = 0.99, 0.7
 _SHORTEST_ROOT = 4
 
 
-class Cover(NamedTuple):
-    """For each pair, how one side's words are answered. Likeness runs from 0 to 1."""
+class Coverage(NamedTuple):
+    """For each pair, how well the words of one side are matched. Similarity runs from 0 to 1."""
 
-    mean: np.ndarray
-    """Words count by the square of their rarity, as in TF-IDF's cosine."""
-    weighed: np.ndarray
-    """Words count by the length of their vectors, which the graph's synonyms have taught."""
+    by_idf: np.ndarray
+    """The mean similarity, where words count by the square of their IDF, as in TF-IDF's cosine."""
+    by_norm: np.ndarray
+    """The mean where words count by the length of their vectors, which training has set."""
     worst: np.ndarray
-    rarest_unanswered: np.ndarray
+    unmatched_idf: np.ndarray
+    """The IDF of the rarest word that has no match."""
     lacks_code: np.ndarray
     left_over: np.ndarray
     """How many words have a stem that the other side lacks."""
 
 
 class Alignment(NamedTuple):
-    term: Cover
-    name: Cover
-    name_in_context: Cover
-    """Where the words around the term answer too."""
-
-
-def align(pairs: NamePairs, terms: Phrasing, names: Phrasing, contexts: Contexts) -> Alignment:
-    own, their = _Side(terms, pairs.terms), _Side(names, pairs.names)
-    left, right = _crossed(own.pairs, their.pairs, len(pairs.terms))
-    is_same = own.stems[left] == their.stems[right]
-    own.likeness[left[is_same]] = their.likeness[right[is_same]] = 1
-
-    # Only the words left over are compared closely. A number is like no other number.
-    own_rest, their_rest = own.rest(), their.rest()
-    left, right = _crossed(own.pairs[own_rest], their.pairs[their_rest], len(pairs.terms))
-    left, right = own_rest[left], their_rest[right]
-    alike = _likeness(terms.vocabulary, own.words[left], names.vocabulary, their.words[right])
-    np.maximum.at(own.likeness, left, alike)
-    np.maximum.at(their.likeness, right, alike)
-
-    of_term, of_name = own.cover(), their.cover()
-    is_near = contexts.hold(pairs.terms[their.pairs], their.stems)
-    their.likeness[is_near] = 1
-    return Alignment(of_term, of_name, their.cover() if is_near.any() else of_name)
+    term: Coverage
+    name: Coverage
+    name_in_context: np.ndarray
+    """As `name.by_idf`, where the words around the term can match too."""
+    contradicts: np.ndarray
+    """Whether a negation, a sign, a number, an opposite word or the order sets the two apart."""
+    contrasts: np.ndarray
+    """Whether the two differ by words that tell siblings apart in this graph."""
 
 
 class _Side:
     """The words of one side of every pair, end to end."""
 
-    def __init__(self, phrasing: Phrasing, rows: np.ndarray) -> None:
-        self.vocabulary = phrasing.vocabulary
-        self.lengths = phrasing.offsets[rows + 1] - phrasing.offsets[rows]
+    def __init__(self, phrases: EmbeddedPhrases, rows: np.ndarray) -> None:
+        self.vocabulary = phrases.vocabulary
+        self.lengths = phrases.offsets[rows + 1] - phrases.offsets[rows]
         self.pairs, places = ragged.spread(self.lengths)
-        self.words = phrasing.words[phrasing.offsets[rows][self.pairs] + places]
+        positions = phrases.offsets[rows][self.pairs] + places
+        self.words, self.flags = phrases.words[positions], phrases.flags[positions]
         self.stems = self.vocabulary.stems[self.words]
-        self.likeness = np.zeros(len(self.words), np.float32)
+        is_before_number = np.roll(self.vocabulary.is_number[self.words] & (places > 0), -1)
+        self.next_numbers = np.roll(self.stems, -1) * is_before_number
+        self.similarity = np.zeros(len(self.words), np.float32)
 
-    def rest(self) -> np.ndarray:
-        return np.flatnonzero((self.likeness < 1) & ~self.vocabulary.is_code[self.words])
+    def any(self, words: np.ndarray) -> np.ndarray:
+        """Tell for each pair whether it holds one of these words."""
+        return np.bincount(self.pairs[words], minlength=len(self.lengths)) > 0
 
-    def cover(self) -> Cover:
+    def mean(self, weights: np.ndarray) -> np.ndarray:
+        totals = np.bincount(self.pairs, weights * self.similarity)
+        return totals / np.bincount(self.pairs, weights)
+
+    def coverage(self) -> Coverage:
         starts = np.cumsum(self.lengths) - self.lengths
-        rarity, is_left = self.vocabulary.rarity[self.words], self.likeness < 1
-
-        def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-            return np.add.reduceat(weights * values, starts) / np.add.reduceat(weights, starts)
-
-        return Cover(
-            mean(self.likeness, rarity**2),
-            mean(self.likeness, self.vocabulary.sizes[self.words] + 1e-6),
-            np.minimum.reduceat(self.likeness, starts),
-            np.maximum.reduceat(rarity * (self.likeness < _ANSWERED), starts),
-            np.logical_or.reduceat(self.vocabulary.is_code[self.words] & is_left, starts),
-            np.add.reduceat(is_left, starts, dtype=np.int32),
+        idf, is_unmatched = self.vocabulary.idf[self.words], self.similarity < _MATCHED
+        return Coverage(
+            self.mean(idf**2),
+            self.mean(self.vocabulary.norms[self.words] + 1e-6),
+            np.minimum.reduceat(self.similarity, starts),
+            np.maximum.reduceat(idf * is_unmatched, starts),
+            self.any(self.vocabulary.is_code[self.words] & is_unmatched),
+            np.add.reduceat(self.similarity < 1, starts, dtype=np.int32),
         )
 
 
-def _crossed(left: np.ndarray, right: np.ndarray, pairs: int) -> tuple[np.ndarray, np.ndarray]:
-    """All (i, j) with left[i] == right[j], where both are sorted."""
+def align(
+    pairs: NamePairs, terms: EmbeddedPhrases, index: NameIndex, contexts: Contexts
+) -> Alignment:
+    term, name = _Side(terms, pairs.terms), _Side(index.phrases, pairs.names)
+    left, right = _word_pairs(term.pairs, name.pairs, len(pairs.terms))
+    is_same = term.stems[left] == name.stems[right]
+    left, right = left[is_same], right[is_same]
+    term.similarity[left] = name.similarity[right] = 1
+    contradicts = _differ_in_use(term, left, name, right)
+
+    # Only the words that are left over are compared closely.
+    term_rest, name_rest = (np.flatnonzero(side.similarity < 1) for side in (term, name))
+    left, right = _word_pairs(term.pairs[term_rest], name.pairs[name_rest], len(pairs.terms))
+    left, right = term_rest[left], name_rest[right]
+    size = len(name.vocabulary.stems)
+    keys = term.words[left].astype(np.int64) * size + name.words[right]
+    distinct, places = np.unique(keys, return_inverse=True)
+    term_words, name_words = np.divmod(distinct, size)
+    words = term.vocabulary, term_words, name.vocabulary, name_words
+    are_opposite = _are_opposite(*words)
+    similarity = (_similarity(*words) * ~are_opposite)[places]
+    np.maximum.at(term.similarity, left, similarity)
+    np.maximum.at(name.similarity, right, similarity)
+    sums = term.vocabulary.stems[term_words] + name.vocabulary.stems[name_words]
+    contrasts = term.any(left[ragged.among(sums, index.contrasts)[places]])
+    contradicts |= term.any(left[are_opposite[places]])
+
+    of_term, of_name = term.coverage(), name.coverage()
+    name.similarity[contexts.have(pairs.terms[name.pairs], name.stems)] = 1
+    in_context = name.mean(name.vocabulary.idf[name.words] ** 2)
+    return Alignment(of_term, of_name, in_context, contradicts, contrasts)
+
+
+def _word_pairs(left: np.ndarray, right: np.ndarray, pairs: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return all (i, j) with left[i] == right[j], where both are sorted."""
     offsets = ragged.offsets(right, pairs)
     owners, places = ragged.spread(np.diff(offsets)[left])
     return owners, offsets[left][owners] + places
 
 
-def _likeness(own: WordFacts, left: np.ndarray, their: WordFacts, right: np.ndarray) -> np.ndarray:
-    """Of pairs of words, by meaning or by spelling, whichever is greater."""
-    size = len(their.sizes)
-    distinct, places = np.unique(left.astype(np.int64) * size + right, return_inverse=True)
-    left, right = np.divmod(distinct, size)
-    cosines = their.vectors.dots(right, own.vectors[:], left)
+def _differ_in_use(term: _Side, left: np.ndarray, name: _Side, right: np.ndarray) -> np.ndarray:
+    """Tell for each pair whether a shared word has another negation, role or number in each.
 
-    # Words that begin alike are mostly of one family: neuron and neuronal.
-    first, second = own.openings[left], their.openings[right]
+    `left` and `right` list the shared words. One that occurs twice needs only one use that agrees.
+    """
+    one, other = term.flags[left], name.flags[right]
+    clashes = ((one ^ other) & NEGATED > 0) & ((one | other) & MAYBE_NEGATED == 0)
+    clashes |= (one ^ other) & (FIRST | SECOND) == FIRST | SECOND
+    one, other = term.next_numbers[left], name.next_numbers[right]
+    clashes |= (one != other) & (one > 0) & (other > 0)
+
+    def has_clash(side: _Side, shared: np.ndarray) -> np.ndarray:
+        agrees = np.zeros(len(side.words), bool)
+        agrees[shared[~clashes]] = True
+        return side.any(shared[~agrees[shared]])
+
+    return has_clash(term, left) & has_clash(name, right)
+
+
+def _are_opposite(
+    one: Vocabulary, left: np.ndarray, other: Vocabulary, right: np.ndarray
+) -> np.ndarray:
+    """Tell for pairs of different words whether they are rivals, or two numbers, or two letters."""
+    are_rivals = one.rival_groups[left] == other.rival_groups[right]
+    are_rivals &= one.rival_sides[left] != other.rival_sides[right]
+    negates = one.negated_stems[left] == other.stems[right]
+    negates |= one.stems[left] == other.negated_stems[right]
+    are_codes = one.is_code[left] & other.is_code[right]
+    return are_rivals | negates | (are_codes & (one.is_number[left] == other.is_number[right]))
+
+
+def _similarity(
+    one: Vocabulary, left: np.ndarray, other: Vocabulary, right: np.ndarray
+) -> np.ndarray:
+    """Return how alike pairs of words are, by their vectors or by their spelling."""
+    cosines = other.vectors.dots(right, one.vectors[:], left)
+    # Words that begin alike are mostly of one family, as "neuron" and "neuronal" are.
+    first, second = one.prefixes[left], other.prefixes[right]
     shared = np.logical_and.accumulate((first == second) & (first > 0), axis=1).sum(1)
     letters = np.count_nonzero(first, axis=1) + np.count_nonzero(second, axis=1)
     share = 2 * shared * (shared >= _SHORTEST_ROOT) / letters
-    spelt = np.interp(share, [0.4, 0.9], [0, _ALMOST]).astype(np.float32)
-    return np.maximum(cosines.clip(0, _ALMOST), spelt)[places]
+    by_spelling = np.interp(share, [0.4, 0.9], [0, _ALMOST_EQUAL])
+    similarity = np.maximum(cosines.clip(0, _ALMOST_EQUAL), by_spelling)
+    # A number is like no other word, and a letter only like a word that it begins: "T3 vertebra".
+    is_initial = (shared > 0) & ~one.is_number[left]
+    has_code = one.is_code[left] | other.is_code[right]
+    return np.where(has_code, _AS_AN_INITIAL * is_initial, similarity).astype(np.float32)

@@ -1,4 +1,4 @@
-"""The few names worth comparing closely with each term."""
+"""Choosing the few names that are worth comparing closely with each term."""
 
 from typing import NamedTuple
 
@@ -6,132 +6,124 @@ import numpy as np
 
 from knowgraft._support import ragged
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.mapping.name_index import Lexicon
+from knowgraft.mapping.name_index import NameIndex
 from knowgraft.mapping.terms import Terms
 from knowgraft.text.hashing import HashTable, running_sums
 
-_MOST_ALIKE = 64
-"""Names with the term's very words."""
-_MOST_FOR_A_PART = 3
-_LONGEST_PART = 6
-_MOST_FOR_A_NODE = 2
-_MOST_FAR = 100
-"""Bounds the work for a long term, which holds many names."""
-_CLIMBED = 2
-_MOST_MERIT, _STEPS = 32, 1 << 14
+_MAX_NAMESAKES = 64
+_MAX_PER_PART, _MAX_PART_WORDS = 3, 6
+_NAMES_READ_PER_NODE, _NAMES_KEPT_PER_NODE = 16, 2
+_MAX_OTHER_NAMES = 100
+"""This bounds the work for a long term, which holds many names."""
+_BEST_WITH_PARENTS = 2
+_MAX_SCORE, _SCORE_STEPS = 64, 1 << 14
 
-Rows = tuple[np.ndarray, np.ndarray]
-"""Terms, and a name or a hash for each."""
+Pairs = tuple[np.ndarray, np.ndarray]
+"""The positions of terms, and a name, a node or a hash for each."""
 
 
 class NamePairs(NamedTuple):
-    """A shortlist is sorted by term, then by node."""
-
     terms: np.ndarray
     names: np.ndarray
     cosines: np.ndarray
 
 
-def shortlist(terms: Terms, lexicon: Lexicon, most: int, graph: KnowledgeGraph | None) -> NamePairs:
-    """The `most` names nearest in meaning, and those that share a term's spelling or a part of it.
+def shortlist(
+    terms: Terms, index: NameIndex, count: int, graph: KnowledgeGraph | None, nodes: Pairs | None
+) -> NamePairs:
+    """Return the `count` nearest names, and those that share a term's words or some of them.
 
-    With a graph, also the labels of the nearest names' parents.
+    The given `nodes` are added, and with a graph also the parents of the nearest names.
+    The pairs are sorted by term, and then by node.
     """
-    nearest, cosines = lexicon.clusters.nearest(lexicon.phrasing.vectors, terms.vectors, most)
-    is_near = (nearest >= 0) & (np.diff(terms.phrasing.offsets) > 0)[:, None]
+    has_words = terms.phrases.lengths > 0
+    nearest, cosines = index.clusters.nearest(index.phrases.vectors, terms.vectors, count)
+    is_near = (nearest >= 0) & has_words[:, None]
     near = NamePairs(np.nonzero(is_near)[0], nearest[is_near].astype(np.int64), cosines[is_near])
 
+    with_acronym = np.flatnonzero(terms.initials)
     others = [
-        lexicon.by_bag.find(terms.phrasing.spellings.bags, _MOST_ALIKE),
-        lexicon.by_joined.find(terms.joined, _MOST_ALIKE),
-        _found(
-            lexicon.by_initials,
-            np.flatnonzero(terms.letters),
-            terms.letters[terms.letters > 0],
-            _MOST_ALIKE,
-        ),
-        _found(lexicon.by_bag, *_parts(terms), _MOST_FOR_A_PART),
-        _found(lexicon.by_word, *_weightiest_words(terms), _MOST_FOR_A_PART),
+        index.by_bag.find(terms.phrases.bags, _MAX_NAMESAKES),
+        index.by_joined.find(terms.joined, _MAX_NAMESAKES),
+        _find(index.by_initials, with_acronym, terms.initials[with_acronym], _MAX_NAMESAKES),
+        _find(index.by_bag, *_parts(terms), _MAX_PER_PART),
+        _find(index.by_word, *_heaviest_words(terms), _MAX_PER_PART),
     ]
     if graph is not None:
-        is_best = cosines >= np.sort(cosines, 1)[:, -_CLIMBED:][:, :1]
-        others.append(_parents(near, is_best[is_near], lexicon, graph))
-    owners, names = np.concatenate(others, axis=1)
-    size = len(lexicon)
-    owners, names = np.divmod(_without(owners * size + names, near.terms * size + near.names), size)
-    far = NamePairs(owners, names, lexicon.phrasing.vectors.dots(names, terms.vectors, owners))
-    far = _best(far, far.terms, far.cosines, _MOST_FAR)
-    pairs = NamePairs(*map(np.concatenate, zip(near, far, strict=True)))
-    return _best_of_each_node(pairs, terms, lexicon)
+        best = _best(near, near.terms, near.cosines, _BEST_WITH_PARENTS)
+        children = index.nodes[best.names].astype(np.int64)
+        origins, _, parents = graph.edges(children, graph.parent_types, _NAMES_KEPT_PER_NODE)
+        others.append(_find(index.by_node, best.terms[origins], parents.astype(np.int64), 2))
+    found = _with_cosines(np.concatenate(others, axis=1), terms, index)
+    parts = [near, _best(found, found.terms, found.cosines, _MAX_OTHER_NAMES)]
+    if nodes is not None:
+        given = _find(index.by_node, *nodes, _NAMES_READ_PER_NODE)
+        parts.append(_with_cosines(np.stack(given), terms, index))
+    pairs = NamePairs(*map(np.concatenate, zip(*parts, strict=True)))
+    _, distinct = np.unique(pairs.terms * len(index) + pairs.names, return_index=True)
+    distinct = distinct[has_words[pairs.terms[distinct]]]
+    return _best_of_each_node(NamePairs(*(column[distinct] for column in pairs)), terms, index)
 
 
-def _found(table: HashTable, owners: np.ndarray, keys: np.ndarray, most: int) -> Rows:
-    places, names = table.find(keys, most)
+def _find(table: HashTable, owners: np.ndarray, keys: np.ndarray, limit: int) -> Pairs:
+    places, names = table.find(keys, limit)
     return owners[places], names
 
 
-def _without(keys: np.ndarray, taken: np.ndarray) -> np.ndarray:
-    """The distinct keys that are not taken."""
-    marked = np.sort(np.concatenate([2 * taken, 2 * keys + 1]))
-    first = marked[ragged.run_starts(marked // 2)]
-    return first[first % 2 == 1] // 2
+def _with_cosines(pairs: np.ndarray, terms: Terms, index: NameIndex) -> NamePairs:
+    keys = np.sort(pairs[0] * len(index) + pairs[1])
+    owners, names = np.divmod(keys[ragged.run_starts(keys)], len(index))
+    return NamePairs(owners, names, index.phrases.vectors.dots(names, terms.vectors, owners))
 
 
-def _weightiest_words(terms: Terms) -> Rows:
-    phrasing = terms.phrasing
-    owners, _ = ragged.spread(np.diff(phrasing.offsets))
-    order = np.lexsort((-phrasing.vocabulary.sizes[phrasing.words], owners))
+def _heaviest_words(terms: Terms) -> Pairs:
+    """Return the stem of the word that has the longest vector in each term."""
+    phrases = terms.phrases
+    owners, _ = ragged.spread(phrases.lengths)
+    order = np.lexsort((-phrases.vocabulary.norms[phrases.words], owners))
     first = order[ragged.run_starts(owners)]
-    return owners[first], phrasing.vocabulary.stems[phrasing.words[first]]
+    return owners[first], phrases.vocabulary.stems[phrases.words[first]]
 
 
-def _parents(near: NamePairs, chosen: np.ndarray, lexicon: Lexicon, graph: KnowledgeGraph) -> Rows:
-    nodes = lexicon.nodes[near.names[chosen]].astype(np.int64)
-    children, _, parents = graph.edges(nodes, graph.parent_types, _MOST_FOR_A_NODE)
-    labels = lexicon.labels(parents)
-    return near.terms[chosen][children][labels >= 0], labels[labels >= 0]
-
-
-def _parts(terms: Terms) -> Rows:
-    """The bags of each term's runs of words, and of what is left without each run."""
-    phrasing = terms.phrasing
-    lengths = np.diff(phrasing.offsets)
-    owners, places = ragged.spread(lengths)
-    sums = running_sums(phrasing.vocabulary.stems[phrasing.words])
+def _parts(terms: Terms) -> Pairs:
+    """Return the bags of each term's runs of words, and of what is left without each run."""
+    phrases = terms.phrases
+    owners, places = ragged.spread(phrases.lengths)
+    lengths = phrases.lengths[owners]
+    sums = running_sums(phrases.vocabulary.stems[phrases.words])
     holders, bags = [], []
-    for size in range(1, _LONGEST_PART + 1):
-        first = np.flatnonzero((places + size <= lengths[owners]) & (size < lengths[owners]))
+    for size in range(1, _MAX_PART_WORDS + 1):
+        first = np.flatnonzero((places + size <= lengths) & (size < lengths))
         runs = sums[first + size] - sums[first]
-        is_inner = (places[first] > 0) & (places[first] + size < lengths[owners[first]])
+        is_inner = (places[first] > 0) & (places[first] + size < lengths[first])
         inner = owners[first[is_inner]]
         holders += [owners[first], inner]
-        bags += [runs, phrasing.spellings.bags[inner] - runs[is_inner]]
+        bags += [runs, phrases.bags[inner] - runs[is_inner]]
     return np.concatenate(holders), np.concatenate(bags)
 
 
-def _best_of_each_node(pairs: NamePairs, terms: Terms, lexicon: Lexicon) -> NamePairs:
-    own, their = terms.phrasing.spellings, lexicon.phrasing.spellings
-    merit = pairs.cosines.astype(np.float64)
-    merit += own.cased[pairs.terms] == their.cased[pairs.names]
-    merit += own.folded[pairs.terms] == their.folded[pairs.names]
-    merit += terms.joined[pairs.terms] == their.joined[pairs.names]
-    nodes = lexicon.nodes[pairs.names]
+def _best_of_each_node(pairs: NamePairs, terms: Terms, index: NameIndex) -> NamePairs:
+    scores = pairs.cosines.astype(np.float64)
+    scores += terms.phrases.cased[pairs.terms] == index.phrases.cased[pairs.names]
+    scores += terms.phrases.folded[pairs.terms] == index.phrases.folded[pairs.names]
+    scores += terms.joined[pairs.terms] == index.phrases.joined[pairs.names]
+    nodes = index.nodes[pairs.names]
     groups = pairs.terms * (int(nodes.max(initial=0)) + 1) + nodes
-    return _best(pairs, groups, merit, _MOST_FOR_A_NODE)
+    return _best(pairs, groups, scores, _NAMES_KEPT_PER_NODE)
 
 
-def best_first(groups: np.ndarray, merit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An order by group and then by falling merit, and each row's rank in its group in that order.
+def best_first(groups: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the order by group and then by falling score, and the ranks within groups in it.
 
-    One key of whole numbers sorts several times faster than two. It also lets merits that differ
-    only by rounding tie, and so keep their order.
+    One integer key sorts several times faster than two keys. It also lets scores that differ only
+    by rounding tie, and so keep their order.
     """
-    steps = np.rint(merit.clip(-_MOST_MERIT, _MOST_MERIT) * _STEPS).astype(np.int64)
-    order = np.argsort(groups * (4 * _MOST_MERIT * _STEPS) - steps, kind="stable")
+    steps = np.rint(scores.clip(-_MAX_SCORE, _MAX_SCORE) * _SCORE_STEPS).astype(np.int64)
+    order = np.argsort(groups * (4 * _MAX_SCORE * _SCORE_STEPS) - steps, kind="stable")
     _, ranks = ragged.spread(np.diff(ragged.run_starts(groups[order]), append=len(order)))
     return order, ranks
 
 
-def _best(pairs: NamePairs, groups: np.ndarray, merit: np.ndarray, most: int) -> NamePairs:
-    order, ranks = best_first(groups, merit)
-    return NamePairs(*(column[order[ranks < most]] for column in pairs))
+def _best(pairs: NamePairs, groups: np.ndarray, scores: np.ndarray, count: int) -> NamePairs:
+    order, ranks = best_first(groups, scores)
+    return NamePairs(*(column[order[ranks < count]] for column in pairs))

@@ -21,7 +21,7 @@ def spelt_out(text: str, spans: Sequence[Offsets]) -> list[str]:
 
 
 def surroundings(text: str, spans: Sequence[Offsets]) -> list[str]:
-    """The part of the text that counts as each span's context. Near spans share one string."""
+    """Return the part of the text that is each span's context. Near spans share one string."""
     blocks = [start // _REACH for start, _ in spans]
     parts = {block: text[max(block - 1, 0) * _REACH : (block + 2) * _REACH] for block in {*blocks}}
     return [
@@ -31,7 +31,7 @@ def surroundings(text: str, spans: Sequence[Offsets]) -> list[str]:
 
 
 class Contexts:
-    """Which stems stand in the text around each term."""
+    """The stems in the text around each term."""
 
     def __init__(self, texts: Sequence[str], analyzer: Analyzer) -> None:
         numbers: dict[str, int] = {}
@@ -40,7 +40,8 @@ class Contexts:
         owners, _ = ragged.spread(np.diff(phrases.offsets))
         self._pairs = HashTable.of(np.unique(mix(owners) + phrases.stem_hashes[phrases.words]))
 
-    def hold(self, terms: np.ndarray, stems: np.ndarray) -> np.ndarray:
+    def have(self, terms: np.ndarray, stems: np.ndarray) -> np.ndarray:
+        """Tell for pairs of a term and a hashed stem whether the term's context has the stem."""
         if not len(self._pairs.keys):
             return np.zeros(len(terms), bool)
         return self._pairs.counts(mix(self._numbers[terms]) + stems) > 0

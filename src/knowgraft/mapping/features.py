@@ -1,6 +1,4 @@
-"""What speaks for and against a name as a term's meaning. The ranker weighs it."""
-
-from typing import NamedTuple
+"""The features of a name as the meaning of a term. Stored models know them by these names."""
 
 import numpy as np
 
@@ -9,117 +7,132 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.alignment import align
 from knowgraft.mapping.candidates import NamePairs
 from knowgraft.mapping.context import Contexts
-from knowgraft.mapping.name_index import LABEL, LEARNT, SHORTENED, Lexicon
+from knowgraft.mapping.name_index import LABEL, LEARNT, MAX_PARENTS, SHORTENED, NameIndex
 from knowgraft.mapping.terms import Terms
+from knowgraft.scoring.linear import Columns, concatenate
 
-_MOST_PARENTS = 4
-_MOSTLY = 0.75
-
-Evidence = dict[str, np.ndarray]
-"""Columns by name, with a row for each pair of a term and a name."""
-
-
-class NodeCounts(NamedTuple):
-    """For each node of the graph."""
-
-    names: np.ndarray
-    labelled: np.ndarray
+KEYS = ("term", "name", "node")
+"""The columns that say which pair a row describes. Rows are sorted by term, and then by node."""
+_MOSTLY_COVERED = 0.75
 
 
-def name_evidence(pairs: NamePairs, terms: Terms, lexicon: Lexicon, contexts: Contexts) -> Evidence:
-    of_term, of_name, in_context = align(pairs, terms.phrasing, lexicon.phrasing, contexts)
-    own, their = terms.phrasing.spellings, lexicon.phrasing.spellings
-    term, name, kinds = pairs.terms, pairs.names, lexicon.kinds[pairs.names]
+def name_features(pairs: NamePairs, terms: Terms, index: NameIndex, contexts: Contexts) -> Columns:
+    """Compare each term with each of its shortlisted names."""
+    aligned = align(pairs, terms.phrases, index, contexts)
+    of_term, of_name = aligned.term, aligned.name
+    term, name, kinds = pairs.terms, pairs.names, index.kinds[pairs.names]
 
-    is_exact = own.folded[term] == their.folded[name]
-    is_joined = is_exact | (terms.joined[term] == their.joined[name])
-    is_same = is_joined | (own.bags[term] == their.bags[name])
+    is_exact = terms.phrases.folded[term] == index.phrases.folded[name]
+    is_same_case = terms.phrases.cased[term] == index.phrases.cased[name]
+    is_joined = is_exact | (terms.joined[term] == index.phrases.joined[name])
+    contradicts = aligned.contradicts & ~is_exact
+    is_same = (is_joined | (terms.phrases.bags[term] == index.phrases.bags[name])) & ~contradicts
     differs, is_learnt = ~is_same, kinds == LEARNT
-    mended = terms.mended()[term] * ~is_joined
-    # "ES cell" for "embryonic stem cell": no word but the acronym is left over.
-    is_initials = (terms.letters[term] == their.initials[name]) & (of_term.left_over == 1)
-    term_adds = (of_term.rarest_unanswered > terms.commonplace) & differs & ~is_initials
-    name_adds = (of_name.rarest_unanswered > terms.commonplace) | of_name.lacks_code
-    name_adds |= of_name.mean < _MOSTLY
+    corrected = terms.corrected[term] * ~is_joined
+    # "ES cell" stands for "embryonic stem cell" if no word but the acronym is left over.
+    is_initials = (terms.initials[term] == index.phrases.initials[name]) & (of_term.left_over == 1)
+    term_adds = (of_term.unmatched_idf > terms.common_idf) & differs & ~is_initials
+    name_adds = (of_name.unmatched_idf > terms.common_idf) | of_name.lacks_code
+    name_adds |= of_name.by_idf < _MOSTLY_COVERED
 
-    def whole(likeness: np.ndarray) -> np.ndarray:
-        return np.where(is_same, 1, likeness)
+    def or_same(similarity: np.ndarray) -> np.ndarray:
+        return np.where(is_same, 1, similarity)
 
-    cosines, weights = whole(pairs.cosines.clip(0, 1)), np.log(lexicon.weights[name])
+    cosines, log_weights = or_same(pairs.cosines.clip(0, 1)), np.log(index.weights[name])
     return {
         "term": term,
         "name": name,
-        "node": lexicon.nodes[name].astype(np.int64),
-        # The two as wholes.
+        "node": index.nodes[name].astype(np.int64),
+        # The two phrases as wholes.
         "cosine": cosines,
         "closeness": cosines**4,
         "exact": is_exact & (kinds != SHORTENED),
+        "same_case": is_same_case,
+        "one_word": terms.phrases.lengths[term] == 1,
         "same_words": is_same,
-        "misspelt": is_same & (mended > 0),
-        "mended": mended,
-        "other_case": lexicon.is_acronym[name] & (own.cased[term] != their.cased[name]),
+        "misspelt": is_same & (corrected > 0),
+        "mended": corrected,
+        "may_be_meant": terms.may_be_meant[term] & is_same & (corrected > 0),
+        "other_case": index.is_acronym[name] & ~is_same_case,
         "initials": is_initials,
+        "contradicts": contradicts,
+        "contrasts": aligned.contrasts & differs,
         # Word by word.
-        "term_covered": whole(of_term.mean),
-        "name_covered": whole(of_name.mean),
-        "both_covered": whole(np.sqrt(of_term.mean * of_name.mean)),
-        "name_weighed": whole(of_name.weighed),
-        "both_weighed": whole(np.sqrt(of_term.weighed * of_name.weighed)),
-        "term_worst": whole(of_term.worst),
-        "name_worst": whole(of_name.worst),
+        "term_covered": or_same(of_term.by_idf),
+        "name_covered": or_same(of_name.by_idf),
+        "both_covered": or_same(np.sqrt(of_term.by_idf * of_name.by_idf)),
+        "name_weighed": or_same(of_name.by_norm),
+        "both_weighed": or_same(np.sqrt(of_term.by_norm * of_name.by_norm)),
+        "term_worst": or_same(of_term.worst),
+        "name_worst": or_same(of_name.worst),
         "term_code": of_term.lacks_code & differs,
         "name_code": of_name.lacks_code & differs,
         "term_inside": (of_term.left_over == 0) & differs,
         "name_inside": (of_name.left_over == 0) & differs,
         "term_adds": term_adds,
-        "says_more": term_adds & ~name_adds,
-        "rest_in_context": (in_context.mean - of_name.mean) * differs,
+        "says_more": term_adds & ~name_adds & ~contradicts,
+        "rest_in_context": (aligned.name_in_context - of_name.by_idf) * differs,
         # The kind of name.
         "label": kinds == LABEL,
         "shortened": kinds == SHORTENED,
-        "prior": weights * ~is_learnt,
+        "prior": log_weights * ~is_learnt,
         "learnt": is_learnt,
         "learnt_exact": is_learnt & is_exact,
         "learnt_same": is_learnt & is_same,
-        "learnt_count": weights * (is_learnt & is_same),
+        "learnt_count": log_weights * (is_learnt & is_same),
     }
 
 
-def with_node_evidence(
-    found: list[Evidence], graph: KnowledgeGraph, counts: NodeCounts
-) -> Evidence:
-    """Join what several lexicons found, sort it by term and node, and add what the graph knows."""
-    evidence = found[0]
-    if len(found) > 1:
-        evidence = {name: np.concatenate([part[name] for part in found]) for name in evidence}
-        order = np.argsort(evidence["term"] * len(graph) + evidence["node"], kind="stable")
-        evidence = {name: values[order] for name, values in evidence.items()}
-    keys = evidence["term"] * len(graph) + evidence["node"]
-    starts = ragged.run_starts(keys)
-    group, _ = ragged.spread(np.diff(starts, append=len(keys)))
-    terms, nodes = evidence["term"][starts], evidence["node"][starts]
-    best = np.maximum.reduceat(evidence["cosine"], starts)
+def with_node_features(
+    parts: list[Columns], terms: Terms, indexes: list[NameIndex], graph: KnowledgeGraph
+) -> Columns:
+    """Join the rows of the graph's names and of learnt names, and add their nodes' features."""
+    columns = parts[0]
+    if len(parts) > 1:
+        columns = concatenate(parts)
+        order = np.argsort(columns["term"] * len(graph) + columns["node"], kind="stable")
+        columns = {name: values[order] for name, values in columns.items()}
+    starts, candidates = candidate_rows(columns)
+    term, node = columns["term"][starts], columns["node"][starts]
+    best = np.maximum.reduceat(columns["cosine"], starts)
+
+    def of_any_name(feature: str) -> np.ndarray:
+        return np.logical_or.reduceat(columns[feature], starts)
 
     # A node whose children all resemble the term is likelier than any one of them.
-    children, _, parents = graph.edges(nodes, graph.parent_types, _MOST_PARENTS)
-    wanted = terms[children] * len(graph) + parents
-    places = np.searchsorted(keys[starts], wanted).clip(max=len(starts) - 1)
-    is_listed = keys[starts][places] == wanted
+    children, _, parents = graph.edges(node, graph.parent_types, MAX_PARENTS)
+    keys, wanted = term * len(graph) + node, term[children] * len(graph) + parents
+    places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    is_listed = keys[places] == wanted
     children, places = children[is_listed], places[is_listed]
-    below = np.bincount(places, best[children] ** 2, len(starts))
-    above = np.zeros(len(starts))
-    np.maximum.at(above, children, best[places])
+    parent_alike = np.zeros(len(keys))
+    np.maximum.at(parent_alike, children, best[places])
 
-    second = np.add.reduceat(evidence["cosine"], starts) - best
+    index = indexes[0]
+    rows = np.searchsorted(index.named_nodes, node).clip(max=len(index.named_nodes) - 1)
+    labels = index.first_names[rows]
+    labelled = indexes[1].by_node.counts(node) if len(indexes) > 1 else np.zeros(len(node))
+    # A node is broader if the term says more than one of its names, and no name says it all.
+    is_broader = of_any_name("says_more") & np.logical_and.reduceat(columns["term_adds"], starts)
+    contradicts = columns["contradicts"][starts] & ~of_any_name("same_words")
     of_nodes = {
-        "other_names": second.clip(max=1),
-        "children_alike": np.log1p(below),
-        "parent_alike": above,
-        "names": np.log1p(counts.names[nodes]),
-        "labelled_once": counts.labelled[nodes] > 0,
-        "labelled": np.log1p(counts.labelled[nodes]),
+        "other_names": (np.add.reduceat(columns["cosine"], starts) - best).clip(max=1),
+        "label_cosine": index.phrases.vectors.dots(labels, terms.vectors, term),
+        "label_length": np.log(np.diff(index.phrases.offsets[[labels, labels + 1],], axis=0)[0]),
+        "branch_cosine": index.node_vectors.dots(rows, terms.vectors, term),
+        "children_alike": np.log1p(np.bincount(places, best[children] ** 2, len(keys))),
+        "parent_alike": parent_alike,
+        "parent_of_opposite": np.bincount(places, contradicts[children], len(keys)) > 0,
+        "names": np.log1p(index.by_node.counts(node)),
+        "labelled_once": labelled > 0,
+        "labelled": np.log1p(labelled),
+        "says_more": is_broader,
+        "contradicts": contradicts,
     }
-    # The node is broader if the term says more than one of its names, and none says it all.
-    says_more = np.logical_or.reduceat(evidence["says_more"], starts)
-    of_nodes["says_more"] = says_more & np.logical_and.reduceat(evidence["term_adds"], starts)
-    return evidence | {name: values[group] for name, values in of_nodes.items()}
+    return columns | {name: values[candidates] for name, values in of_nodes.items()}
+
+
+def candidate_rows(columns: Columns) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first row of each pair of a term and a node, and the pair of each row."""
+    starts = ragged.run_starts(columns["term"], columns["node"])
+    return starts, ragged.spread(np.diff(starts, append=len(columns["term"])))[0]

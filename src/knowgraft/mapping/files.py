@@ -1,4 +1,4 @@
-"""Dataclasses of arrays, however nested, as one safetensors file."""
+"""Saving nested dataclasses of arrays as one safetensors file."""
 
 import dataclasses
 import typing
@@ -18,7 +18,7 @@ def save_arrays(record: Any, path: Path) -> None:
 
 
 def load_arrays(kind: type[T], path: Path) -> T:
-    """Into memory, so that the file may then go."""
+    """Read the arrays into memory, so that the file can then be deleted."""
     return _nested(kind, load_file(path), "")
 
 

@@ -1,47 +1,49 @@
-"""TermIndex: a graph's names, ready to be searched by spelling and by meaning."""
+"""TermIndex: ranks a graph's nodes for a phrase, by spelling and by meaning."""
 
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from tokenizers import Tokenizer
 
-from knowgraft._support import ragged
+from knowgraft._support.batching import batched_by_weight
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.atomic import new_folder, read_manifest, reading, write_manifest
 from knowgraft._support.files.cache import build_once, cache_folder, digest
 from knowgraft._support.migrations import migrate_index
-from knowgraft._support.report import log, progress
+from knowgraft._support.report import log
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.mapping.candidates import shortlist
+from knowgraft.mapping.candidates import Pairs, shortlist
 from knowgraft.mapping.context import Contexts, spelt_out, surroundings
-from knowgraft.mapping.embedding_training import lessons_of, taught_table, word_pieces
-from knowgraft.mapping.features import Evidence, NodeCounts, name_evidence, with_node_evidence
+from knowgraft.mapping.embedding_training import train_embeddings
+from knowgraft.mapping.features import candidate_rows, name_features, with_node_features
 from knowgraft.mapping.files import load_arrays, save_arrays
-from knowgraft.mapping.name_index import LEARNT, Lexicon, NodeNames, graph_names
+from knowgraft.mapping.name_index import LEARNT, NameIndex, NodeNames, graph_names
+from knowgraft.mapping.node_encodings import NodeEncodings
 from knowgraft.mapping.phrases import has_words
 from knowgraft.mapping.ranking import Matches, Ranker
 from knowgraft.mapping.terms import Terms
-from knowgraft.mapping.word_embeddings import Packed, StemCounts, WordTable
+from knowgraft.mapping.word_embeddings import QuantizedVectors, StemCounts, WordEmbeddings
 from knowgraft.scoring.encoder import SentenceEncoder
-from knowgraft.scoring.encoder_config import DEFAULT_SENTENCE_ENCODER
+from knowgraft.scoring.encoder_config import default_encoder
+from knowgraft.scoring.linear import Columns
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.tokens import Offsets
 
 MANIFEST = "lookup.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FOLDER = "lookup"
-_RECIPE = 5
-"""Goes up when indexes are built otherwise, so that cached ones are built anew."""
-_NEAREST = 18
-_WORK_AT_ONCE = 1_100_000
-"""Terms' characters times their candidates, which bounds the memory of a search."""
+_RECIPE = 6
+"""Raise this when indexes are built differently, so that cached ones are built again."""
+_NEAREST_NAMES, _NEAREST_LEARNT_NAMES, _NEAREST_NODES = 18, 6, 12
+_ENCODED_ON_DEMAND = 8
+_WORK_PER_BATCH, _TERMS_PER_BATCH = 1_100_000, 10_000
+"""The work is the terms' characters times their candidates. It bounds the memory of a search."""
 
 LearntNames = Iterable[tuple[str, int]] | Mapping[tuple[str, int], int]
 
@@ -49,77 +51,95 @@ LearntNames = Iterable[tuple[str, int]] | Mapping[tuple[str, int], int]
 @dataclass(frozen=True, eq=False, repr=False)
 class TermIndex:
     graph: KnowledgeGraph
-    table: WordTable
-    lexicon: Lexicon
+    embeddings: WordEmbeddings
+    name_index: NameIndex
     ranker: Ranker
+    """The quick ranker, which needs no encoder."""
     encoder: str
     analyzer: Analyzer
-    """The table and the lexicons hold hashes of its stems, so it cannot be replaced."""
-    learnt: Lexicon | None = None
-    """Names from labelled mentions."""
+    """The embeddings and the names hold hashes of its stems, so it cannot be replaced."""
+    learnt: NameIndex | None = None
+    """The names from labelled mentions."""
+    encodings: NodeEncodings | None = None
+    """With these, the terms that the quick ranker is not sure of are ranked again."""
+    full_ranker: Ranker | None = None
+    allowed: frozenset[int] | None = None
+    """The nodes that the index is restricted to."""
 
     @classmethod
     def open(cls, graph: KnowledgeGraph, encoder: str | None = None) -> "TermIndex":
-        """The index that is kept with the graph. Building it, the first time, needs torch."""
-        encoder = str(encoder or DEFAULT_SENTENCE_ENCODER)
-        identity, about = SentenceEncoder(encoder).identity, graph.about
-        key = digest(_RECIPE, FORMAT_VERSION, about.fingerprint, about.language, identity)
+        """Open the index that is kept with the graph, and build it if it is not there."""
+        model = SentenceEncoder(str(encoder or default_encoder(graph.languages)), precision="int8")
+        about = graph.about
+        key = digest(_RECIPE, FORMAT_VERSION, about.fingerprint, about.language, model.identity)
         folder = graph.path / FOLDER / key
         if not folder.exists() and not _can_hold_index(graph):
             folder = cache_folder(FOLDER) / key
 
         def build() -> None:
             with new_folder(folder, MANIFEST) as draft:
-                cls.build(graph, encoder).write(draft)
+                cls.build(graph, model).write(draft)
 
         build_once(folder, build)
-        return replace(cls.read(folder, graph), ranker=Ranker.default())
+        return replace(cls.read(folder, graph), ranker=Ranker.default("quick")).with_encoder(model)
 
     @classmethod
-    def build(cls, graph: KnowledgeGraph, encoder: str) -> "TermIndex":
-        names, analyzer = _names_of(graph), Analyzer(graph.about.language)
-        pieces = word_pieces(encoder)
+    def build(
+        cls, graph: KnowledgeGraph, encoder: SentenceEncoder, names: NodeNames | None = None
+    ) -> "TermIndex":
+        """Build a quick index of all the graph's names, or of the given ones."""
+        names, analyzer = names or _names_of(graph), Analyzer(graph.about.language)
         log.info(f"Indexing {len(names.texts):,} names of {graph.name} for look-up. This is kept.")
-        table = taught_table(pieces, lessons_of(graph, names, analyzer))
-        lexicon = _lexicon(names, table, analyzer)
-        return cls(graph, table, lexicon, Ranker.default(), encoder, analyzer)
+        embeddings = train_embeddings(graph, names, analyzer, encoder)
+        name_index = NameIndex.of(names, graph, embeddings, analyzer)
+        return cls(graph, embeddings, name_index, Ranker.default("quick"), encoder.source, analyzer)
 
     def write(self, folder: Path) -> None:
-        """Write all but the graph into a folder that is empty or not there yet."""
+        """Write the quick index, without its graph, into a folder that is empty or missing."""
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "tokenizer.json").write_text(self.table.tokenizer.to_str(), "utf-8")
-        save_arrays(self.table.rows, folder / "table.safetensors")
-        save_arrays(self.table.counts, folder / "stems.safetensors")
-        save_arrays(self.lexicon, folder / "names.safetensors")
+        (folder / "tokenizer.json").write_text(self.embeddings.tokenizer.to_str(), "utf-8")
+        save_arrays(self.embeddings.rows, folder / "table.safetensors")
+        save_arrays(self.embeddings.counts, folder / "stems.safetensors")
+        save_arrays(self.name_index, folder / "names.safetensors")
         about = {
             "graph": self.graph.about.fingerprint,
             "encoder": self.encoder,
             "stemmer": self.analyzer.stemmer,
-            "ranker": self.ranker._asdict(),
+            "ranker": self.ranker.to_dict(),
             "learnt": self._learnt_by_id(),
         }
         write_manifest(folder / MANIFEST, FORMAT_VERSION, about)
 
     @classmethod
     def read(cls, folder: Path, graph: KnowledgeGraph) -> "TermIndex":
-        """If the graph is not the one that the index was written with, it is indexed anew."""
+        """Read a quick index. If it was written for another graph, the names are indexed again."""
         about = migrate_index(read_manifest(folder / MANIFEST, FORMAT_VERSION, "index"))
         with reading(folder, "index"):
-            tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text("utf-8"))
-            rows = load_arrays(Packed, folder / "table.safetensors")
-            counts = load_arrays(StemCounts, folder / "stems.safetensors")
-            table = WordTable(tokenizer, rows, counts)
+            embeddings = WordEmbeddings(
+                Tokenizer.from_str((folder / "tokenizer.json").read_text("utf-8")),
+                load_arrays(QuantizedVectors, folder / "table.safetensors"),
+                load_arrays(StemCounts, folder / "stems.safetensors"),
+            )
             analyzer = Analyzer(graph.about.language, about["stemmer"])
             if about["graph"] == graph.about.fingerprint:
-                lexicon = load_arrays(Lexicon, folder / "names.safetensors")
+                name_index = load_arrays(NameIndex, folder / "names.safetensors")
             else:
-                lexicon = _lexicon(_names_of(graph), table, analyzer)
-            ranker = Ranker(**about["ranker"])
-            index = cls(graph, table, lexicon, ranker, about["encoder"], analyzer)
+                name_index = NameIndex.of(_names_of(graph), graph, embeddings, analyzer)
+            ranker = Ranker.from_dict(about["ranker"])
+            index = cls(graph, embeddings, name_index, ranker, about["encoder"], analyzer)
             return index._with_ids(about["learnt"])
 
+    def with_encoder(self, encoder: SentenceEncoder) -> "TermIndex":
+        """Return an index that also ranks by a sentence encoder. Nothing is encoded yet."""
+        encodings = NodeEncodings(encoder, self.graph, self.name_index)
+        return replace(self, encodings=encodings, full_ranker=Ranker.default("full"))
+
+    def quick(self) -> "TermIndex":
+        """Return an index that never runs the encoder."""
+        return replace(self, encodings=None, full_ranker=None)
+
     def with_names(self, names: LearntNames) -> "TermIndex":
-        """An index that also knows these (text, node) pairs. Repeats, or a mapping, give counts."""
+        """Return an index that also knows these (text, node) pairs. A mapping gives counts."""
         counts = self.learnt_names + Counter(names)
         pairs = sorted((text, int(node)) for text, node in counts if has_words(text))
         if not pairs:
@@ -130,16 +150,30 @@ class TermIndex:
         texts = [text.encode(errors="replace").decode() for text, _ in pairs]
         weights = np.array([counts[pair] for pair in pairs])
         given = NodeNames(texts, nodes, np.full(len(pairs), LEARNT), weights)
-        return replace(self, learnt=Lexicon.of(given, self.table, self.analyzer))
+        return replace(self, learnt=self._indexed(given))
+
+    def restricted_to(self, nodes: np.ndarray) -> "TermIndex":
+        """Return an index that answers only with these nodes. Their names are indexed again."""
+        names = self.name_index.names.of_nodes(nodes)
+        if not names.texts:
+            raise KnowgraftError(f"{self.graph.name}: none of the chosen nodes has a name.")
+        learnt = self.learnt.names.of_nodes(nodes) if self.learnt else None
+        learnt_index = self._indexed(learnt) if learnt and learnt.texts else None
+        allowed = frozenset(nodes.tolist())
+        return replace(self, name_index=self._indexed(names), learnt=learnt_index, allowed=allowed)
+
+    def may_answer(self, node: int) -> bool:
+        return self.allowed is None or node in self.allowed
 
     def for_graph(self, graph: KnowledgeGraph) -> "TermIndex":
-        """The index of an updated graph, with this one's word vectors and learnt names."""
+        """Return the index of an updated graph, with this one's embeddings and learnt names."""
         if graph.about.fingerprint == self.graph.about.fingerprint:
             return replace(self, graph=graph)
         analyzer = Analyzer(graph.about.language, self.analyzer.stemmer)
-        lexicon = _lexicon(_names_of(graph), self.table, analyzer)
-        fresh = replace(self, graph=graph, lexicon=lexicon, analyzer=analyzer, learnt=None)
-        return fresh._with_ids(self._learnt_by_id())
+        name_index = NameIndex.of(_names_of(graph), graph, self.embeddings, analyzer)
+        index = TermIndex(graph, self.embeddings, name_index, self.ranker, self.encoder, analyzer)
+        index = index._with_ids(self._learnt_by_id())
+        return index.with_encoder(self.encodings.encoder) if self.encodings else index
 
     @property
     def learnt_names(self) -> Counter[tuple[str, int]]:
@@ -148,63 +182,92 @@ class TermIndex:
         pairs = zip(self.learnt.texts.to_pylist(), self.learnt.nodes.tolist(), strict=True)
         return Counter(dict(zip(pairs, map(int, self.learnt.weights), strict=True)))
 
+    def names(self, numbers: np.ndarray) -> list[str]:
+        """Return the texts of some of `Matches.names`."""
+        return pa.chunked_array([one.texts for one in self._indexes]).take(numbers).to_pylist()
+
     def search(
         self, terms: Sequence[str], k: int = 5, contexts: Sequence[str] | None = None
     ) -> Matches:
-        """The `k` best nodes for each term. `contexts` are the texts that the terms stand in."""
+        """Return the `k` best nodes for each term. `contexts` are the texts around the terms."""
         numbers: dict[tuple[str, str], int] = {}
         asked = zip(terms, [""] * len(terms) if contexts is None else contexts, strict=True)
         places = np.array([numbers.setdefault(pair, len(numbers)) for pair in asked], np.int64)
         distinct, found = list(numbers), Matches.empty(len(numbers), k)
-        batches = np.cumsum([len(term) + 10 for term, _ in distinct]) * max(k, 5) // _WORK_AT_ONCE
-        bounds = [*ragged.run_starts(batches).tolist(), len(distinct)]
 
-        def answer(start: int, end: int) -> None:
-            texts, around = zip(*distinct[start:end], strict=True)
-            if evidence := self.evidence(texts, around, k):
-                found[start:end] = self.ranker.rank(evidence, len(texts), k)
+        def batches(rows: Iterable[int]) -> Iterable[list[int]]:
+            work = [(len(term) + 10) * max(k, 5) for term, _ in distinct]
+            return batched_by_weight(rows, work.__getitem__, _WORK_PER_BATCH, _TERMS_PER_BATCH)
 
-        # numpy lets go of the interpreter, so two batches overlap well.
+        def rank(rows: list[int], ranker: Ranker = self.ranker) -> None:
+            texts, around = zip(*(distinct[row] for row in rows), strict=True)
+            describe = self.quick_features if ranker is self.ranker else self.full_features
+            if columns := describe(texts, around, k):
+                found[np.array(rows)] = ranker.rank(columns, len(rows), k)
+
+        # numpy releases the interpreter's lock, so two batches overlap well.
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(answer, bounds[:-1], bounds[1:]))
+            list(pool.map(rank, batches(range(len(distinct)))))
+        if self.full_ranker:
+            unsure = np.flatnonzero(~found.is_sure & (found.nodes[:, 0] >= 0))
+            for rows in batches(unsure.tolist()):
+                rank(rows, self.full_ranker)
         return found[places]
 
     def search_spans(
         self, documents: Iterable[tuple[str, Sequence[Offsets]]], k: int = 5
     ) -> Matches:
-        """The same for spans of texts, end to end, with the texts' abbreviations spelt out."""
+        """Search for the spans of texts, end to end, with the texts' abbreviations spelt out."""
         terms, contexts = [], []
         for text, spans in documents:
             terms += spelt_out(text, spans)
             contexts += surroundings(text, spans)
         return self.search(terms, k, contexts)
 
-    def evidence(self, texts: Sequence[str], around: Sequence[str], k: int = 5) -> Evidence | None:
-        """What the ranker weighs, or None if no term has a word."""
-        lexicons = [self.lexicon, *([self.learnt] if self.learnt else [])]
-        terms = Terms.of(texts, self.table, lexicons, self.analyzer)
-        contexts = Contexts(around, self.analyzer)
-        if not len(terms.phrasing.words):
+    def quick_features(
+        self, texts: Sequence[str], around: Sequence[str], k: int = 5, nodes: Pairs | None = None
+    ) -> Columns | None:
+        """Return a row of features for each term and candidate name, or None if there are none.
+
+        `nodes` are pairs of a term's position and a node that must be among its candidates.
+        """
+        terms = Terms.of(texts, self.embeddings, self._indexes, self.analyzer)
+        if not len(terms.phrases.words):
             return None
-        pairs = shortlist(terms, self.lexicon, max(_NEAREST, 2 * k), self.graph)
-        found = [name_evidence(pairs, terms, self.lexicon, contexts)]
+        contexts = Contexts(around, self.analyzer)
+        pairs = shortlist(terms, self.name_index, max(_NEAREST_NAMES, 2 * k), self.graph, nodes)
+        parts = [name_features(pairs, terms, self.name_index, contexts)]
         if self.learnt:
-            pairs = shortlist(terms, self.learnt, _NEAREST // 3, None)
-            found.append(name_evidence(pairs, terms, self.learnt, contexts))
-            found[1]["name"] = pairs.names + len(self.lexicon)
-        return with_node_evidence(found, self.graph, self._counts)
+            pairs = shortlist(terms, self.learnt, _NEAREST_LEARNT_NAMES, None, None)
+            parts.append(name_features(pairs, terms, self.learnt, contexts))
+            parts[1]["name"] = pairs.names + len(self.name_index)
+        return with_node_features(parts, terms, self._indexes, self.graph)
 
-    def names(self, numbers: np.ndarray) -> list[str]:
-        """The texts of some of `Matches.names`."""
-        parts = [self.lexicon.texts, *([self.learnt.texts] if self.learnt else [])]
-        return pa.chunked_array(parts).take(numbers).to_pylist()
+    def full_features(
+        self, texts: Sequence[str], around: Sequence[str], k: int = 5
+    ) -> Columns | None:
+        """As `quick_features`, with the encoder's candidates and cosines too."""
+        assert self.encodings is not None
+        queries, nearest = self.encodings.encode(texts), None
+        if self.encodings.is_complete:
+            among = self.name_index.named_nodes
+            nearest = self.encodings.nearest(queries, max(_NEAREST_NODES, k), among)
+        if (columns := self.quick_features(texts, around, k, nearest)) is None:
+            return None
+        if nearest is None:
+            best = self.ranker.rank(columns, len(texts), max(_ENCODED_ON_DEMAND, k)).nodes
+            is_kept = (best[columns["term"]] == columns["node"][:, None]).any(1)
+            columns = {name: values[is_kept] for name, values in columns.items()}
+        starts, candidates = candidate_rows(columns)
+        cosines = self.encodings.features(queries, columns["term"][starts], columns["node"][starts])
+        return columns | {name: values[candidates] for name, values in cosines.items()}
 
-    @cached_property
-    def _counts(self) -> NodeCounts:
-        """A node's names that differ only in order or inflection count once."""
-        named = self.lexicon.nodes[self.lexicon.clusters.members]
-        labelled = self.learnt.nodes if self.learnt else named[:0]
-        return NodeCounts(*(np.bincount(n, minlength=len(self.graph)) for n in (named, labelled)))
+    @property
+    def _indexes(self) -> list[NameIndex]:
+        return [self.name_index, *([self.learnt] if self.learnt else [])]
+
+    def _indexed(self, names: NodeNames) -> NameIndex:
+        return NameIndex.of(names, self.graph, self.embeddings, self.analyzer)
 
     def _learnt_by_id(self) -> list[tuple[str, str, int]]:
         learnt = self.learnt_names
@@ -234,12 +297,7 @@ def _names_of(graph: KnowledgeGraph) -> NodeNames:
     return names
 
 
-def _lexicon(names: NodeNames, table: WordTable, analyzer: Analyzer) -> Lexicon:
-    with progress("Indexing names", 3 * len(names.texts)) as advance:
-        return Lexicon.of(names, table, analyzer, advance)
-
-
 def _can_hold_index(graph: KnowledgeGraph) -> bool:
-    """A model's copy of a graph is never written to."""
+    """Tell whether the graph's folder may be written to. A model's copy of a graph may not."""
     in_model = (graph.path.parent.parent / "knowgraft.json").exists()
     return os.access(graph.path, os.W_OK) and not in_model

@@ -1,11 +1,13 @@
 """Look up many terms, a batch at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from knowgraft._support.batching import batched
-from knowgraft._support.errors import LimitError, listing
+from knowgraft._support.errors import KnowgraftError, LimitError, listing
 from knowgraft._support.options import split
 from knowgraft._support.report import log, progress
 from knowgraft.data.corpus import Corpus, column_texts, rereadable
@@ -14,6 +16,7 @@ from knowgraft.data.options import DataOptions
 from knowgraft.data.results import Pairs, ResultStream
 from knowgraft.data.terms import read_terms
 from knowgraft.graph import ids
+from knowgraft.graph.hierarchy import children
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.answers import TermAnswer, answers
 from knowgraft.mapping.index import TermIndex
@@ -32,9 +35,31 @@ def look_up_terms(
     """Check the options and the terms, then open the index, and return a stream of the answers."""
     options, reading = split(settings, LookupOptions, DataOptions)
     corpus = _open_terms(terms, reading, options.max_characters, keep)
-    index = open_index(options)
+    index = restrict(open_index(options), options.under, options.leaves)
     writer = AnswerWriter([index.graph.name], corpus.has_integer_ids)
     return ResultStream(_answer_batches(corpus, index, options), writer)
+
+
+def restrict(index: TermIndex, under: Sequence[str], leaves: bool) -> TermIndex:
+    """Limit an index to the nodes at or below some ids or names, or to leaves, or to both."""
+    if not under and not leaves:
+        return index
+    graph = index.graph
+    nodes = reached = np.array([_node_of(graph, id) for id in under] or range(len(graph)), np.int64)
+    while under and len(reached):
+        reached = np.setdiff1d(children(graph, reached)[1], nodes)
+        nodes = np.concatenate([nodes, reached])
+    if leaves:
+        nodes = np.delete(nodes, children(graph, nodes, cap=2)[0])
+    return index.restricted_to(nodes)
+
+
+def _node_of(graph: KnowledgeGraph, id: str) -> int:
+    nodes = ids.resolve_code(graph, id) or graph.find(id)
+    if len(nodes) != 1:
+        found = listing(graph.column("id", nodes)) if nodes else "none"
+        raise KnowgraftError(f"--under {id}: expected one node of {graph.name}, but found {found}.")
+    return nodes[0]
 
 
 def _open_terms(terms: Any, reading: DataOptions, max_characters: int, keep: bool) -> Corpus:

@@ -10,5 +10,9 @@ class LookupOptions:
     candidates: int = option(5, "The most candidates to list for a term.", low=1, high=100)
     min_confidence: float = option(0.0, "Give no answer below this confidence.", low=0, high=1)
     max_characters: int = option(10_000, "The longest term that is accepted.", low=1)
-    encoder: str | None = option(None, "The encoder whose word pieces the index starts from.")
+    encoder: str | None = option(
+        None, "The sentence encoder. The default suits the graph's language."
+    )
+    under: tuple[str, ...] = option((), "Answer only with this node or one below it.")
+    leaves: bool = option(False, "Answer only with nodes that have no children.")
     language: str = option("en", "The language of a graph built from its source.")

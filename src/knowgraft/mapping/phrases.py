@@ -1,8 +1,8 @@
-"""Names and terms as bags of words. Whatever is known of a word is worked out once."""
+"""Names and terms as sequences of words. Each distinct word is analysed once."""
 
 import itertools
 from array import array
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,15 +12,8 @@ from scipy.sparse import csr_array
 from knowgraft.text import names
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.hashing import Characters, mix, running_sums, text_hashes
-
-_STEP = 4096
-
-Advance = Callable[[int], None]
-"""Told how many more names are done, for a progress bar."""
-
-
-def unwatched(_: int) -> None:
-    pass
+from knowgraft.text.name_forms import plain_forms
+from knowgraft.text.opposites import word_flags
 
 
 def has_words(text: str) -> bool:
@@ -31,60 +24,63 @@ def has_words(text: str) -> bool:
 class Phrases:
     vocabulary: list[str]
     stems: list[str]
-    """One for each word of the vocabulary."""
+    """The stem of each word of the vocabulary."""
     offsets: np.ndarray
-    """Where each phrase begins among `words`, and the last one ends."""
+    """Where each phrase begins in `words`, and where the last one ends."""
     words: np.ndarray
+    """The words of all phrases, end to end, as positions in the vocabulary."""
+    flags: np.ndarray
+    """For each of `words`, the flags of `text.opposites`."""
 
     @classmethod
-    def of(
-        cls, texts: Iterable[str], analyzer: Analyzer, advance: Advance = unwatched
-    ) -> "Phrases":
+    def of(cls, texts: Iterable[str], analyzer: Analyzer) -> "Phrases":
         numbers: dict[str, int] = {}
-        offsets, words = array("q", [0]), array("i")
+        offsets, words, flags = array("q", [0]), array("i"), array("B")
         for text in texts:
-            words.extend([numbers.setdefault(w, len(numbers)) for w in analyzer.words(text)])
+            plain = plain_forms(text)[0]
+            found = analyzer.words(plain)
+            words.extend([numbers.setdefault(word, len(numbers)) for word in found])
+            flags.extend(word_flags(plain, found, analyzer.language) or bytes(len(found)))
             offsets.append(len(words))
-            if len(offsets) % _STEP == 0:
-                advance(_STEP)
-        vocabulary = list(numbers)
-        stems = [analyzer.stem(word) for word in vocabulary]
-        return cls(vocabulary, stems, np.array(offsets, np.int64), np.array(words, np.int32))
+        stems = [analyzer.stem(word) for word in numbers]
+        return cls(list(numbers), stems, np.array(offsets), np.array(words), np.array(flags))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     @cached_property
     def stem_hashes(self) -> np.ndarray:
-        # Mixed again, or "ab cd" and "ad cb" would sum to the same bag.
+        # Without mixing, "ab cd" and "ad cb" would sum to the same bag.
         return mix(text_hashes(self.stems))
 
     def bags(self) -> np.ndarray:
-        """Hashes that are equal where the stems are, in any order."""
+        """Return hashes that are equal for phrases with the same stems in any order."""
         return np.diff(running_sums(self.stem_hashes[self.words])[self.offsets])
 
     def initials(self) -> np.ndarray:
-        """The hashes of the phrases' first letters, as strings."""
+        """Return the hash of each phrase's initials."""
         letters = np.array([ord(word[0]) for word in self.vocabulary], np.int64)
         return Characters(letters[self.words], np.diff(self.offsets)).hashes()
 
-    def joined(self, start: int, end: int) -> list[str]:
-        """Some phrases' stems run together. Numbers stay apart, as "1 2" is not "12"."""
-        offsets = self.offsets[start : end + 1]
+    def joined(self, rows: slice) -> np.ndarray:
+        """Hash some phrases' stems with no spaces between them. "1 2" still differs from "12"."""
+        offsets = self.offsets[rows.start : rows.stop + 1]
         stems = [self._joinable[word] for word in self.words[offsets[0] : offsets[-1]].tolist()]
-        return ["".join(stems[i:j]) for i, j in itertools.pairwise((offsets - offsets[0]).tolist())]
+        bounds = itertools.pairwise((offsets - offsets[0]).tolist())
+        return text_hashes(["".join(stems[start:end]) for start, end in bounds])
 
     @cached_property
     def _joinable(self) -> list[str]:
         return [stem if stem.isalpha() else f" {stem}" for stem in self.stems]
 
     def counts(self) -> csr_array:
-        """A row for each phrase, and a column for each word."""
+        """Return a matrix with a row for each phrase and a column for each word."""
         ones = np.ones(len(self.words), np.float32)
         shape = len(self), len(self.vocabulary)
         return csr_array((ones, self.words, self.offsets), shape, copy=True)
 
     def corrected(self, corrections: Mapping[int, str], analyzer: Analyzer) -> "Phrases":
+        """Return the phrases with some words of the vocabulary replaced."""
         vocabulary, stems = list(self.vocabulary), list(self.stems)
         for number, word in corrections.items():
             vocabulary[number], stems[number] = word, analyzer.stem(word)

@@ -1,49 +1,56 @@
-"""From evidence to ranked nodes. Candidates compete with each other and with "none of them"."""
+"""From features to ranked nodes. Candidates compete with each other and with "none of them"."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from importlib import resources
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from knowgraft._support import ragged
 from knowgraft.mapping.candidates import best_first
-from knowgraft.mapping.features import Evidence
+from knowgraft.mapping.features import candidate_rows
+from knowgraft.scoring.linear import Columns, LinearModel
 
 REASONS = ("exact", "variant", "spelling", "meaning")
-_EXACT_LEAD = 0.1
+_EXACT_LEAD, _CASE_LEAD = 0.1, 3.0
+_OPPOSITE_MAX_LOGIT, _OPPOSITE_MAX_CONFIDENCE = -1.0, 0.05
+_REAL_WORD_MAX_CONFIDENCE = 0.8
+_MIN_CONFIDENCE = 0.1
+"""Below this there is no answer, unless the term has the very words of a name."""
 
 
 @dataclass
 class Matches:
-    """A row for each term. Where it has fewer candidates than columns, nodes are -1, scores 0."""
+    """A row for each term. Where it has fewer than k candidates, nodes are -1 and scores are 0."""
 
     nodes: np.ndarray
     """(terms, k), best first."""
     scores: np.ndarray
-    """(terms, k), from 0 to 1: how well each node fits, whatever its rivals."""
+    """(terms, k), from 0 to 1: how well each node fits, whatever the other candidates are."""
     names: np.ndarray
-    """(terms, k): the name by which it fits, for `TermIndex.name`."""
+    """(terms, k): the name by which each node fits, for `TermIndex.names`."""
     reasons: np.ndarray
-    """(terms, k): places in `REASONS`, or -1."""
+    """(terms, k): positions in `REASONS`, or -1."""
     broader: np.ndarray
-    """(terms, k): whether the term says all that the name does, and more."""
+    """(terms, k): whether the term says all that the name says, and more."""
     similarity: np.ndarray
-    """(terms,): the cosine of the term and the first candidate's name."""
+    """(terms,): the cosine of the word embeddings of the term and the first candidate's name."""
     confidence: np.ndarray
     """(terms,): the probability that the first candidate is right."""
     fits: np.ndarray
     """(terms,): whether the first candidate is good enough to be the answer."""
+    is_sure: np.ndarray
+    """(terms,): whether the term has the words of the first candidate's name, beyond doubt."""
 
     @classmethod
     def empty(cls, terms: int, k: int) -> "Matches":
         nodes, names, reasons = (np.full((terms, k), -1, kind) for kind in ("i8", "i8", "i1"))
         scores, broader = np.zeros((terms, k), np.float32), np.zeros((terms, k), bool)
         similarity, confidence = np.zeros((2, terms), np.float32)
-        fits = np.zeros(terms, bool)
-        return cls(nodes, scores, names, reasons, broader, similarity, confidence, fits)
+        fits, is_sure = np.zeros((2, terms), bool)
+        return cls(nodes, scores, names, reasons, broader, similarity, confidence, fits, is_sure)
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -57,66 +64,89 @@ class Matches:
 
 
 class Ranker(NamedTuple):
-    """A conditional logit. `benchmarks/lookup_fit.py` fits the one that comes with the package."""
+    """A conditional logit that orders candidates, and a logistic model that judges the first."""
 
-    weights: dict[str, float]
-    bias: float
-    calibration: list[float]
-    """The confidence's log-odds: a slope for the winner's log-odds, and a bias."""
-    least_fit: float
-    """Below this confidence there is no answer, unless the term has the very words of a name."""
+    order: LinearModel
+    confidence: LinearModel
 
     @classmethod
-    def default(cls) -> "Ranker":
-        return cls(**json.loads((resources.files(__package__) / "ranker.json").read_text("utf-8")))
+    def default(cls, name: str) -> "Ranker":
+        """Return the "quick" or the "full" ranker, as `benchmarks/lookup_fit.py` fitted it."""
+        content = (resources.files(__package__) / "ranker.json").read_text("utf-8")
+        return cls.from_dict(json.loads(content)[name])
 
-    def logits(self, evidence: Evidence) -> np.ndarray:
-        logits = np.full(len(evidence["term"]), self.bias, float)
-        for name, weight in self.weights.items():
-            logits += weight * evidence[name]
-        return logits
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any]) -> "Ranker":
+        return cls(*(LinearModel.from_dict(content[name]) for name in cls._fields))
 
-    def rank(self, evidence: Evidence, terms: int, k: int) -> Matches:
-        logits, reasons = self.logits(evidence), _reasons(evidence)
-        starts = ragged.run_starts(evidence["term"], evidence["node"])
-        candidates, _ = ragged.spread(np.diff(starts, append=len(logits)))
-        # A node scores by its best name, and shows the one with the plainest reason.
+    def to_dict(self) -> dict[str, dict[str, float]]:
+        return {name: model.to_dict() for name, model in self._asdict().items()}
+
+    def rank(self, columns: Columns, terms: int, k: int) -> Matches:
+        return self.rank_and_describe(columns, terms, k)[0]
+
+    def rank_and_describe(self, columns: Columns, terms: int, k: int) -> tuple[Matches, Columns]:
+        """Return the matches, and the features of the first candidate of each term that has one."""
+        logits, reasons = self.order.logits(columns), _reasons(columns)
+        starts, candidates = candidate_rows(columns)
+        # A node scores by its best name, and shows the name that has the plainest reason.
         by_logit, _ = best_first(candidates, logits)
         by_reason = np.argsort((candidates * len(REASONS) + reasons)[by_logit], kind="stable")
         best, shown = by_logit[starts], by_logit[by_reason][starts]
-        owners = evidence["term"][starts]
-        logits = _exact_first(logits[best], evidence, starts, terms)
+        owners = columns["term"][starts]
+        logits = _apply_rules(logits[best], columns, starts, terms)
         order, ranks = best_first(owners, logits)
 
         found, kept, first = Matches.empty(terms, k), order[ranks < k], order[ranks == 0]
         at = owners[kept], ranks[ranks < k]
-        found.nodes[at], found.scores[at] = evidence["node"][best[kept]], expit(logits[kept])
-        found.names[at], found.reasons[at] = evidence["name"][shown[kept]], reasons[shown[kept]]
-        found.broader[at] = evidence["says_more"][best[kept]]
+        found.nodes[at], found.scores[at] = columns["node"][best[kept]], expit(logits[kept])
+        found.names[at], found.reasons[at] = columns["name"][shown[kept]], reasons[shown[kept]]
+        found.broader[at] = columns["says_more"][best[kept]]
 
-        answered, odds, (slope, bias) = owners[first], np.exp(logits), self.calibration
-        against = 1 + np.bincount(owners, odds, terms)[answered] - odds[first]
-        found.confidence[answered] = expit(slope * (logits[first] - np.log(against)) + bias)
-        found.similarity[answered] = evidence["cosine"][best[first]]
-        found.fits[answered] = evidence["same_words"][shown[first]]
-        found.fits |= found.confidence >= self.least_fit
-        return found
+        answered, odds = owners[first], np.exp(logits)
+        odds[first] = 0
+        against = np.bincount(owners, odds, terms)[answered]
+        winners = {name: values[best[first]] for name, values in columns.items()}
+        winners |= {
+            "log_odds": logits[first] - np.log1p(against),
+            "margin": (logits[first] - np.log(against + 1e-9)).clip(max=6),
+        }
+        is_doubted = columns["may_be_meant"][shown[first]]
+        ceiling = np.where(is_doubted, _REAL_WORD_MAX_CONFIDENCE, 1)
+        ceiling[winners["contradicts"]] = _OPPOSITE_MAX_CONFIDENCE
+        found.confidence[answered] = np.minimum(expit(self.confidence.logits(winners)), ceiling)
+        found.similarity[answered] = winners["cosine"]
+        found.fits[answered] = columns["same_words"][shown[first]]
+        found.is_sure[answered] = found.fits[answered] & ~columns["shortened"][shown[first]]
+        found.fits |= found.confidence >= _MIN_CONFIDENCE
+        return found, winners
 
 
-def _reasons(evidence: Evidence) -> np.ndarray:
+def _reasons(columns: Columns) -> np.ndarray:
     tests = {"exact": "exact", "spelling": "misspelt", "variant": "same_words"}
-    holds = [evidence[column] for column in tests.values()]
+    holds = [columns[feature] for feature in tests.values()]
     return np.select(holds, [*map(REASONS.index, tests)], REASONS.index("meaning"))
 
 
-def _exact_first(
-    logits: np.ndarray, evidence: Evidence, starts: np.ndarray, terms: int
+def _apply_rules(
+    logits: np.ndarray, columns: Columns, starts: np.ndarray, terms: int
 ) -> np.ndarray:
-    """A node that has the very term as a name comes before any other, unless labels differ."""
-    owners = evidence["term"][starts]
-    is_exact = np.logical_or.reduceat(evidence["exact"] & ~evidence["other_case"], starts)
-    is_free = is_exact | np.logical_or.reduceat(evidence["learnt_same"], starts)
-    lead = np.full(terms, -np.inf)
-    np.maximum.at(lead, owners[is_exact], logits[is_exact])
-    is_free |= np.isinf(lead[owners])
-    return np.where(is_free, logits, np.minimum(logits, lead[owners] - _EXACT_LEAD))
+    """Lower the candidates' logits where a rule must hold, whatever the weights are.
+
+    An opposite is less likely than no answer. A node that has the very term as a name comes first,
+    and for a single word the name with the same case does. Only labels can overrule these two.
+    """
+    owners = columns["term"][starts]
+    is_labelled = np.logical_or.reduceat(columns["learnt_same"], starts)
+    lowered = np.minimum(logits, _OPPOSITE_MAX_LOGIT + logits.clip(max=0))
+    logits = np.where(columns["contradicts"][starts], lowered, logits)
+    for has_priority, lead in [
+        (columns["exact"] & ~columns["other_case"], _EXACT_LEAD),
+        (columns["exact"] & columns["same_case"] & columns["one_word"], _CASE_LEAD),
+    ]:
+        is_first = np.logical_or.reduceat(has_priority, starts)
+        best = np.full(terms, -np.inf)
+        np.maximum.at(best, owners[is_first], logits[is_first])
+        is_free = is_first | is_labelled | np.isinf(best[owners])
+        logits = np.where(is_free, logits, np.minimum(logits, best[owners] - lead))
+    return logits

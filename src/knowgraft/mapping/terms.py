@@ -1,4 +1,4 @@
-"""Terms made ready to compare with names: cut into words, their slips mended, as vectors."""
+"""Terms that are ready to be compared with names: split into words, corrected and embedded."""
 
 import re
 from collections.abc import Sequence
@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from knowgraft._support import ragged
-from knowgraft.mapping.name_index import Lexicon, Phrasing
+from knowgraft.mapping.name_index import EmbeddedPhrases, NameIndex, Vocabulary
 from knowgraft.mapping.phrases import Phrases
-from knowgraft.mapping.word_embeddings import WordTable
+from knowgraft.mapping.word_embeddings import WordEmbeddings
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.hashing import text_hashes
 
@@ -19,47 +18,63 @@ _INITIAL = re.compile(r"(?<![^\W_])[^\W_]")
 
 @dataclass
 class Terms:
-    phrasing: Phrasing
+    phrases: EmbeddedPhrases
     vectors: np.ndarray
     joined: np.ndarray
-    """The hashes of the stems run together, before any mending."""
-    letters: np.ndarray
-    """Where a term holds an acronym, the hash of the initials that it stands for. Elsewhere 0."""
-    is_mended: np.ndarray
-    """For each word of the vocabulary."""
-    commonplace: float
+    """As `phrases.joined`, but before any word was corrected."""
+    initials: np.ndarray
+    """For a term with an acronym, the hash of the initials that it stands for. Otherwise 0."""
+    corrected: np.ndarray
+    """The share of each term's words that were corrected."""
+    may_be_meant: np.ndarray
+    """Whether a corrected word of the term may be a real word."""
+    common_idf: float
 
     @classmethod
     def of(
-        cls, texts: Sequence[str], table: WordTable, lexicons: Sequence[Lexicon], analyzer: Analyzer
+        cls,
+        texts: Sequence[str],
+        embeddings: WordEmbeddings,
+        indexes: Sequence[NameIndex],
+        analyzer: Analyzer,
     ) -> "Terms":
         given = Phrases.of(texts, analyzer)
-        uses = np.sum([lexicon.by_stem.counts(given.stem_hashes) for lexicon in lexicons], axis=0)
-        suspects = np.flatnonzero(uses == 0)
-        suspects = suspects[~table.are_whole([given.vocabulary[word] for word in suspects])]
-        words = [given.vocabulary[word] for word in suspects]
-        meant: dict[int, str] = {}
-        for known in reversed(lexicons):  # the graph's own spelling has the last word
-            meant |= known.corrections(words, analyzer)
-        mended = given.corrected({suspects[place]: word for place, word in meant.items()}, analyzer)
-        is_mended = np.zeros(len(given.vocabulary), bool)
-        is_mended[suspects[list(meant)]] = True
-        phrasing = Phrasing.of(texts, mended, table, lexicons[0])
-        joined = text_hashes(given.joined(0, len(given)))
-        letters = text_hashes([_letters(text) for text in texts])
-        return cls(phrasing, phrasing.vectors[:], joined, letters, is_mended, table.commonplace)
+        uses = np.sum([index.by_stem.counts(given.stem_hashes) for index in indexes], axis=0)
+        unknown = np.flatnonzero(uses == 0).tolist()
+        unknown = [row for row in unknown if not embeddings.is_one_piece(given.vocabulary[row])]
+        corrections: dict[int, str] = {}
+        for index in reversed(indexes):  # the graph's spelling wins over that of learnt names
+            found = index.corrections([given.vocabulary[row] for row in unknown], analyzer)
+            corrections |= {unknown[position]: word for position, word in found.items()}
+        is_corrected, may_be_meant = np.zeros((2, len(given.vocabulary)), np.float32)
+        for row, word in corrections.items():
+            is_corrected[row] = 1
+            may_be_meant[row] = _may_be_meant(given.vocabulary[row], word, analyzer)
+        phrases, counts = given.corrected(corrections, analyzer), given.counts()
+        vocabulary = Vocabulary.of(phrases, embeddings, analyzer, indexes[0])
+        embedded = EmbeddedPhrases.of(texts, phrases, vocabulary)
+        return cls(
+            embedded,
+            embedded.vectors[:],
+            given.joined(slice(0, len(given))),
+            text_hashes([_initials(text) for text in texts]),
+            counts @ is_corrected / embedded.lengths.clip(1),
+            counts @ may_be_meant > 0,
+            embeddings.common_idf,
+        )
 
-    def __len__(self) -> int:
-        return len(self.vectors)
 
-    def mended(self) -> np.ndarray:
-        """For each term, the share of its words that are mended."""
-        lengths = np.diff(self.phrasing.offsets)
-        owners, _ = ragged.spread(lengths)
-        return np.bincount(owners, self.is_mended[self.phrasing.words], len(self)) / lengths.clip(1)
+def _may_be_meant(word: str, correction: str, analyzer: Analyzer) -> bool:
+    """Tell whether a word may be real.
+
+    No dictionary has every technical word. Those that look alike, such as "nitrite" and "nitrate",
+    mostly differ by replaced letters, and seldom by letters that are swapped or left out.
+    """
+    has_other_letters = len(word) == len(correction) and sorted(word) != sorted(correction)
+    return has_other_letters or analyzer.is_dictionary_word(word)
 
 
-def _letters(text: str) -> str:
-    """ "ES cell" gives "esc"."""
+def _initials(text: str) -> str:
+    """Return "esc" for "ES cell", and an empty string unless the text has just one acronym."""
     spaced, acronyms = _ACRONYM.subn(lambda found: " ".join(found[1]), text)
     return "".join(_INITIAL.findall(spaced)).lower() if acronyms == 1 else ""

@@ -1,4 +1,4 @@
-"""A word's vector is a sum of rows: one for each of its word pieces and its runs of letters."""
+"""Word embeddings that are sums over word pieces and character n-grams, as in fastText."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,25 +13,25 @@ from knowgraft.text.hashing import Characters
 
 _GRAM = 4
 _WORD_MARKS = ("", "Ġ", "▁")  # how tokenizers mark a piece that begins a word
-_IN_CACHE = 256  # so many pairs of vectors stay in the processor's cache
-_WORDS_AT_ONCE = 8192
+_PAIRS_PER_BATCH = 256  # this many pairs of vectors stay in the processor's cache
+_WORDS_PER_BATCH = 8192
 
 
 @dataclass
-class Packed:
-    """Vectors in a quarter of the room: a byte for each value, and a scale for each row."""
+class QuantizedVectors:
+    """Vectors that are stored as a byte for each value and a scale for each row."""
 
     values: np.ndarray
     scales: np.ndarray
 
     @classmethod
-    def of(cls, vectors: np.ndarray) -> "Packed":
+    def of(cls, vectors: np.ndarray) -> "QuantizedVectors":
         scales = (np.abs(vectors).max(1, initial=1e-12) / 127).astype(np.float32)
         return cls(np.rint(vectors / scales[:, None]).astype(np.int8), scales)
 
     @classmethod
-    def joined(cls, parts: Sequence["Packed"]) -> "Packed":
-        return cls(*map(np.concatenate, zip(*((p.values, p.scales) for p in parts), strict=True)))
+    def empty(cls, count: int, width: int) -> "QuantizedVectors":
+        return cls(np.zeros((count, width), np.int8), np.zeros(count, np.float32))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -41,32 +41,42 @@ class Packed:
         vectors *= self.scales[rows, None]
         return vectors
 
-    def __setitem__(self, rows: np.ndarray, other: "Packed") -> None:
+    def __setitem__(self, rows: np.ndarray | slice, other: "QuantizedVectors") -> None:
         self.values[rows], self.scales[rows] = other.values, other.scales
 
     @property
     def width(self) -> int:
         return self.values.shape[1]
 
-    def take(self, rows: np.ndarray) -> "Packed":
-        return Packed(self.values[rows], self.scales[rows])
+    def take(self, rows: np.ndarray) -> "QuantizedVectors":
+        return QuantizedVectors(self.values[rows], self.scales[rows])
 
-    def dots(self, rows: np.ndarray, others: np.ndarray, their_rows: np.ndarray) -> np.ndarray:
-        """The dot product of each of some rows with one row of `others`."""
-        products = np.empty(len(rows), np.float32)
-        for part in slices(len(rows), _IN_CACHE):
-            own = self.values[rows[part]].astype(np.float32)
-            products[part] = np.einsum("ij,ij->i", own, others[their_rows[part]])
-        return products * self.scales[rows]
+    def dots(self, rows: np.ndarray, others: np.ndarray, other_rows: np.ndarray) -> np.ndarray:
+        """Return the dot product of each of some rows with one row of `others`."""
+        return paired_dots(self.values, rows, others, other_rows) * self.scales[rows]
 
-    def sums(self, weights: csr_array) -> np.ndarray:
-        """`weights @ vectors`, unpacking only the rows that it uses."""
-        used, narrow = used_columns(weights)
-        return narrow @ self[used]
+    def weighted_sums(self, weights: csr_array) -> "QuantizedVectors":
+        """Return the rows of `weights @ vectors`, at unit length."""
+        sums = QuantizedVectors.empty(weights.shape[0], self.width)
+        for batch in slices(len(sums), _WORDS_PER_BATCH):
+            used, narrow = used_columns(weights[batch])
+            sums[batch] = QuantizedVectors.of(unit(narrow @ self[used]))
+        return sums
+
+
+def paired_dots(
+    left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, right_rows: np.ndarray
+) -> np.ndarray:
+    """Return the dot products of some pairs of rows."""
+    products = np.empty(len(left_rows), np.float32)
+    for batch in slices(len(products), _PAIRS_PER_BATCH):
+        vectors = left[left_rows[batch]].astype(np.float32, copy=False)
+        products[batch] = np.einsum("ij,ij->i", vectors, right[right_rows[batch]])
+    return products
 
 
 def used_columns(matrix: csr_array) -> tuple[np.ndarray, csr_array]:
-    """The columns that hold something, and the matrix without the others."""
+    """Return the columns that are not empty, and the matrix without the others."""
     used, columns = np.unique(matrix.indices, return_inverse=True)
     return used, csr_array((matrix.data, columns, matrix.indptr), (matrix.shape[0], len(used)))
 
@@ -74,54 +84,55 @@ def used_columns(matrix: csr_array) -> tuple[np.ndarray, csr_array]:
 @dataclass
 class StemCounts:
     stems: np.ndarray
-    """Hashes, sorted."""
+    """Sorted hashes."""
     nodes: np.ndarray
-    """How many nodes have the stem in a name."""
+    """How many nodes have each stem in a name."""
     total: np.ndarray
 
 
 @dataclass
-class WordTable:
+class WordEmbeddings:
     tokenizer: Tokenizer
-    rows: Packed
-    """The tokenizer's pieces, then the buckets that runs of letters are hashed to."""
+    rows: QuantizedVectors
+    """The tokenizer's pieces, followed by the buckets that n-grams are hashed to."""
     counts: StemCounts
 
-    def rarity(self, stems: np.ndarray) -> np.ndarray:
+    def idf(self, stems: np.ndarray) -> np.ndarray:
+        """Return the inverse document frequency of some hashed stems, among the graph's nodes."""
         places = np.searchsorted(self.counts.stems, stems).clip(max=len(self.counts.stems) - 1)
-        nodes = np.where(self.counts.stems[places] == stems, self.counts.nodes[places], 0)
-        return self._rarity(nodes)
+        return self._idf(np.where(self.counts.stems[places] == stems, self.counts.nodes[places], 0))
 
     @property
-    def commonplace(self) -> float:
-        """The rarity up to which a word adds nothing, as "cell" in an ontology of cells."""
-        return self._rarity(np.maximum(self.counts.total / 20, 5)).item()
+    def common_idf(self) -> float:
+        """The IDF up to which a word adds nothing, such as "cell" in an ontology of cells."""
+        return self._idf(np.maximum(self.counts.total / 20, 5)).item()
 
-    def _rarity(self, nodes: np.ndarray) -> np.ndarray:
+    def _idf(self, nodes: np.ndarray) -> np.ndarray:
         return 1 + np.log((self.counts.total + 1) / (nodes + 1), dtype=np.float32)
 
-    def vectors(self, words: Sequence[str], stems: Sequence[str]) -> tuple[Packed, np.ndarray]:
-        """The words' directions and their lengths."""
-        parts, sizes = [], []
-        for part in slices(max(len(words), 1), _WORDS_AT_ONCE):
-            weights = word_parts(self.tokenizer, len(self.rows), words[part], stems[part])
-            vectors = self.rows.sums(weights)
-            parts.append(Packed.of(unit(vectors)))
-            sizes.append(np.linalg.norm(vectors, axis=1))
-        return Packed.joined(parts), np.concatenate(sizes)
+    def vectors(
+        self, words: Sequence[str], stems: Sequence[str]
+    ) -> tuple[QuantizedVectors, np.ndarray]:
+        """Return the words' vectors at unit length, and the lengths that they had."""
+        directions = QuantizedVectors.empty(len(words), self.rows.width)
+        norms = np.empty(len(words), np.float32)
+        for batch in slices(len(words), _WORDS_PER_BATCH):
+            weights = word_parts(self.tokenizer, len(self.rows), words[batch], stems[batch])
+            used, narrow = used_columns(weights)
+            vectors = narrow @ self.rows[used]
+            directions[batch] = QuantizedVectors.of(unit(vectors))
+            norms[batch] = np.linalg.norm(vectors, axis=1)
+        return directions, norms
 
-    def are_whole(self, words: Sequence[str]) -> np.ndarray:
-        """Whether each word is one piece, and so a common word rather than a slip."""
-        row = self.tokenizer.token_to_id
-        return np.array(
-            [any(row(mark + w) is not None for mark in _WORD_MARKS) for w in words], bool
-        )
+    def is_one_piece(self, word: str) -> bool:
+        """Tell whether the tokenizer has a word whole. Such a word is common, not misspelt."""
+        return any(self.tokenizer.token_to_id(mark + word) is not None for mark in _WORD_MARKS)
 
 
 def word_parts(
     tokenizer: Tokenizer, rows: int, words: Sequence[str], stems: Sequence[str]
 ) -> csr_array:
-    """The weight of each of the table's rows in each word. Pieces and runs weigh the same."""
+    """Return the weight of each embedding row in each word. Pieces and n-grams weigh the same."""
     piece_owners, piece_rows = _pieces(tokenizer, words)
     marked = Characters.of([f"<{stem}>" for stem in stems])
     gram_owners, grams = marked.grams(_GRAM)
@@ -131,13 +142,13 @@ def word_parts(
     gram_rows = first + (grams % np.uint64(rows - first)).astype(np.int64)
 
     owners = piece_owners, gram_owners
-    weights = np.concatenate([np.bincount(own)[own] ** -0.5 for own in owners])
+    weights = np.concatenate([np.bincount(some)[some] ** -0.5 for some in owners])
     places = np.concatenate(owners), np.concatenate([piece_rows, gram_rows])
     return csr_array((weights.astype(np.float32), places), shape=(len(words), rows))
 
 
 def _pieces(tokenizer: Tokenizer, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Each piece's word, and its row."""
+    """Return the word and the embedding row of each word piece."""
     # Byte-level tokenizers know a whole word by the space before it.
     spaced = [f" {word}" for word in words]
     found = tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)

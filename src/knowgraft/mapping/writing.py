@@ -26,6 +26,7 @@ _COLUMNS = {
     "confidence": pa.float64(),
     "reason": pa.string(),
     "broader": pa.bool_(),
+    "negated": pa.bool_(),
     "expanded": pa.string(),
     **dict.fromkeys(["start", "end"], pa.int64()),
     "candidates": pa.list_(pa.struct(_CANDIDATE)),

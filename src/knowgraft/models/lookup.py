@@ -23,6 +23,8 @@ def lookup(
     model: Any = None,
     candidates: int = 5,
     min_confidence: float = 0.0,
+    under: str | Sequence[str] = (),
+    leaves: bool = False,
     language: str = "en",
     encoder: str | None = None,
     text_columns: str | Sequence[str] = (),
@@ -38,19 +40,23 @@ def lookup(
         model: A model or its folder, in place of `graph`. A tagger also knows its labels' names.
         candidates: The most candidates to list for a term.
         min_confidence: Give no answer below this confidence.
+        under: Answer only with this node or one below it. It is an id or a name, or a list of them.
+        leaves: Answer only with nodes that have no children.
         language: The language of a graph that is built from its source.
-        encoder: The encoder whose word pieces the index starts from.
+        encoder: The sentence encoder. Outside English, the default is a multilingual one.
         text_columns: The column of a table that holds the term. Several are joined.
         **options: The other look-up options and, for a table or a file, the data options.
 
     Returns:
         A list with a dict for each term, also for a single one. `answer` is an id or None, and it
-            comes with `label`, `confidence`, `reason` and `candidates`. The list also has
-            `to_pandas()` and `save()`.
+            comes with `label`, `confidence`, `reason`, `negated` and `candidates`. The list also
+            has `to_pandas()` and `save()`.
     """
     options |= {
         "candidates": candidates,
         "min_confidence": min_confidence,
+        "under": [under] if isinstance(under, str) else under,
+        "leaves": leaves,
         "language": language,
         "encoder": encoder,
         "text_columns": text_columns,

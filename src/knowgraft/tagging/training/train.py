@@ -70,7 +70,7 @@ def fit_tagger(
         split = _without_small_dev(split)
     assert isinstance(split.task, Tagging)
     task = replace(split.task, passages=requested != "network")
-    index = processes.local_first(lambda: TermIndex.open(graph, settings.model.encoder))
+    index = processes.local_first(lambda: TermIndex.open(graph, settings.model.encoder)).quick()
     finder = CandidateFinder(index, settings.model.linker or "approximate")
     untrained = Tagger(task, finder, IdAssigner(index), control=control)
     training = _plan(untrained, split, settings, metric)
@@ -218,7 +218,7 @@ def _info_without_network(split: Split, tagger: Tagger, settings: Settings) -> M
     return ModelInfo(
         "tagging",
         tagger.task,
-        RowEncoder(tagger.finder.index.table.tokenizer, settings.tokens, pad_id=0),
+        RowEncoder(tagger.finder.index.embeddings.tokenizer, settings.tokens, pad_id=0),
         texts=1,
         columns=split.data.columns,
         about={"encoder": settings.model.encoder, "seed": settings.model.seed, "dev": None},

@@ -1,0 +1,174 @@
+"""The frozen encoder's vectors of a graph's nodes, and how well terms fit them."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from knowgraft._support import ragged
+from knowgraft._support.batching import slices
+from knowgraft._support.numeric import unit
+from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.mapping.clusters import largest
+from knowgraft.mapping.embedding_training import short_definitions
+from knowgraft.mapping.name_index import NameIndex, ones, parent_matrix, with_children
+from knowgraft.mapping.word_embeddings import paired_dots
+from knowgraft.scoring.encoder import SentenceEncoder
+from knowgraft.scoring.encoder_config import TextRole
+from knowgraft.scoring.linear import Columns
+from knowgraft.scoring.vector_cache import cached_vectors
+from knowgraft.text.name_forms import plain_forms
+from knowgraft.text.names import is_acronym
+
+MAX_CHARACTERS = 1_100_000
+"""How much of a graph's text is encoded in advance."""
+_MAX_TOKENS = 48
+_CENTRE_SAMPLE = 256
+_QUERIES_PER_BATCH = 256
+_MIN_FOR_WHITENING = 1000
+
+
+class _Table(NamedTuple):
+    """Whitened unit vectors. All but `texts` have a row for each named node."""
+
+    texts: np.ndarray
+    """The vectors of each node's texts, end to end. Its label comes first."""
+    offsets: np.ndarray
+    means: np.ndarray
+    branches: np.ndarray
+    """The mean of a node and its children."""
+    parents: np.ndarray
+
+
+class NodeEncodings:
+    """Encodes a graph when a term first needs it, and as much of it as a fixed budget allows.
+
+    The budget goes to all labels, then to all synonyms, then to all definitions. Where even the
+    labels exceed it, they are encoded only as they become candidates. Vectors are cached on disk.
+    """
+
+    def __init__(self, encoder: SentenceEncoder, graph: KnowledgeGraph, index: NameIndex) -> None:
+        self.encoder, self._graph, self._index = encoder, graph, index
+        self._lock = threading.Lock()
+        self._fitted: tuple[np.ndarray, np.ndarray, _Table | None] | None = None
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return NodeEncodings, (self.encoder, self._graph, self._index)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every node has been encoded, so that `nearest` can be used."""
+        return self._fit()[2] is not None
+
+    def encode(self, texts: Sequence[str], role: TextRole = "query") -> np.ndarray:
+        """Return unit vectors that can be compared with those of the nodes."""
+        centre, whitening, _ = self._fit()
+        return unit((self._raw_vectors(texts, role) - centre) @ whitening)
+
+    def vectors(self, nodes: np.ndarray) -> np.ndarray:
+        """Return the unit vector of each node. The nodes must have names."""
+        if table := self._fit()[2]:
+            return table.means[self._rows(nodes)]
+        return self.encode(self._labels(self._rows(nodes)), "document")
+
+    def nearest(
+        self, queries: np.ndarray, count: int, among: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return pairs of a query's position and one of its `count` nearest nodes."""
+        vectors = self.vectors(among).T
+        batches = slices(len(queries), _QUERIES_PER_BATCH)
+        best = np.concatenate([largest(queries[batch] @ vectors, count) for batch in batches])
+        return np.arange(len(queries)).repeat(best.shape[1]), among[best.ravel()]
+
+    def features(self, queries: np.ndarray, terms: np.ndarray, nodes: np.ndarray) -> Columns:
+        """Return the cosines of some pairs of a query and a node."""
+        if (table := self._fit()[2]) is None:
+            distinct, rows = np.unique(nodes, return_inverse=True)
+            vectors = self.vectors(distinct)
+            table = _Table(vectors, np.arange(len(vectors) + 1), vectors, vectors, vectors)
+        else:
+            rows = self._rows(nodes)
+        sizes = np.diff(table.offsets)[rows]
+        offsets, texts = ragged.ranges(table.offsets[rows], sizes)
+        cosines = paired_dots(table.texts, texts, queries, terms.repeat(sizes))
+        return {
+            "encoded_label": cosines[offsets[:-1]],
+            "encoded_best": np.maximum.reduceat(cosines, offsets[:-1]),
+            "encoded_mean": paired_dots(table.means, rows, queries, terms),
+            "encoded_branch": paired_dots(table.branches, rows, queries, terms),
+            "encoded_parents": paired_dots(table.parents, rows, queries, terms),
+        }
+
+    def _rows(self, nodes: np.ndarray) -> np.ndarray:
+        named = self._index.named_nodes
+        return np.searchsorted(named, nodes).clip(max=len(named) - 1)
+
+    def _labels(self, rows: np.ndarray) -> list[str]:
+        return self._index.texts.take(self._index.first_names[rows]).to_pylist()
+
+    def _raw_vectors(self, texts: Sequence[str], role: TextRole) -> np.ndarray:
+        return cached_vectors(self.encoder, [*map(_as_prose, texts)], _MAX_TOKENS, role)
+
+    def _fit(self) -> tuple[np.ndarray, np.ndarray, _Table | None]:
+        with self._lock:
+            self._fitted = self._fitted or self._encode_graph()
+            return self._fitted
+
+    def _encode_graph(self) -> tuple[np.ndarray, np.ndarray, _Table | None]:
+        count = len(self._index.named_nodes)
+        texts, owners = self._affordable_texts()
+        if not texts:
+            sample = self._labels(np.arange(0, count, count // _CENTRE_SAMPLE + 1))
+            centre = self._raw_vectors(sample, "document").mean(0)
+            return centre, np.eye(len(centre), dtype=np.float32), None
+        order = np.argsort(owners, kind="stable")
+        vectors, owners = self._raw_vectors(texts, "document")[order], owners[order]
+        members = ones(owners, np.arange(len(owners)), count, len(owners))
+        # In a tiny graph, the mean of the names is mostly made of the very names that are compared.
+        centre = vectors.sum(0) / (len(vectors) + _CENTRE_SAMPLE / 8)
+        whitening = _whitening(vectors - (members @ vectors / members.sum(1)[:, None])[owners])
+        vectors = unit((vectors - centre) @ whitening)
+        means, parents = (
+            unit(members @ vectors),
+            parent_matrix(self._graph, self._index.named_nodes),
+        )
+        branches = unit(with_children(parents) @ means)
+        above = np.where(parents.sum(1)[:, None] > 0, unit(parents @ means), means)
+        table = _Table(vectors, ragged.offsets(owners, count), means, branches, above)
+        return centre, whitening, table
+
+    def _affordable_texts(self) -> tuple[list[str], np.ndarray]:
+        """Return the texts that fit the budget, labels first, and the row of each one's node."""
+        index, named = self._index, self._index.named_nodes
+        labels = self._labels(np.arange(len(named)))
+        if sum(map(len, labels)) > MAX_CHARACTERS:
+            return [], named[:0]
+        rows = np.setdiff1d(index.clusters.members, index.first_names)
+        definitions = short_definitions(self._graph, named)
+        defined = self._rows(np.array(list(definitions), np.int64))
+        pairs = zip(defined.tolist(), definitions.values(), strict=True)
+        texts, owners = labels, np.arange(len(named))
+        for more, more_owners in [
+            (index.texts.take(rows).to_pylist(), self._rows(index.nodes[rows])),
+            ([f"{labels[row]}: {definition}" for row, definition in pairs], defined),
+        ]:
+            if sum(map(len, [*texts, *more])) > MAX_CHARACTERS:
+                break
+            texts, owners = [*texts, *more], np.concatenate([owners, more_owners])
+        return texts, owners
+
+
+def _as_prose(text: str) -> str:
+    """Return a name as running text would have it. A cased encoder cannot read all capitals."""
+    plain = plain_forms(text)[0]
+    return plain.lower() if plain.isupper() and not is_acronym(plain) else plain
+
+
+def _whitening(residuals: np.ndarray) -> np.ndarray:
+    """Return the matrix that plays down the directions in which the texts of one node differ."""
+    count = np.count_nonzero(residuals.any(1))
+    if count < _MIN_FOR_WHITENING:
+        return np.eye(residuals.shape[1], dtype=np.float32)
+    variances, directions = np.linalg.eigh(residuals.T @ residuals / count)
+    return (directions / np.sqrt(variances.clip(0) + variances.mean() / 2)).astype(np.float32)

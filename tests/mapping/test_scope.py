@@ -1,0 +1,76 @@
+"""Ids as terms, limits on the answers, other languages, and what the encoder is used for."""
+
+import numpy as np
+import pytest
+
+import knowgraft
+from knowgraft import KnowgraftError
+from knowgraft.scoring.encoder import SentenceEncoder
+
+
+def answers(terms, graph, **options):
+    return [answer["answer"] for answer in knowgraft.lookup(terms, graph, **options)]
+
+
+def test_ids_are_terms(encoder):
+    ids = ["E11.9", "S93401A", "01.12", "9000417", "I10", "B12", "X1"]
+    names = ["diabetes", "sprain", "rice", "cough", "hypertension", "measles", "B12 deficiency"]
+    rows = [{"id": id, "name": name} for id, name in zip(ids, names, strict=True)]
+    terms = ["E119", "s93.401a", "01.12", "9000417", "i10", "B12", "X1"]
+    assert answers(terms, rows, encoder=encoder) == ids
+    assert answers(["E11.8", "01.13", "0112", "9000418"], rows, encoder=encoder) == [None] * 4
+
+
+def test_under_and_leaves_limit_the_candidates(index):
+    def listed(**options):
+        found = knowgraft.lookup(["cold", "lung disease", "X:13", "kidney stone"], index, **options)
+        return {candidate["id"] for answer in found for candidate in answer["candidates"]}
+
+    assert listed(under="X:02") == {"X:02", "X:03", "X:12"}
+    assert listed(under=["lung disease", "X:05"], leaves=True) == {"X:03", "X:12", "X:05"}
+    assert listed(leaves=True).isdisjoint({"X:01", "X:02", "X:04", "X:09"})
+    assert answers("cold", index, under="X:02") == ["X:12"]
+    with pytest.raises(KnowgraftError, match="--under X:99: expected one node"):
+        listed(under="X:99")
+
+
+def test_the_command_takes_the_limits(look_up):
+    result = look_up("--text", "cold", "--under", "X:02", "--leaves", "--json")
+    assert "X:12" in result.out and "X:13" not in result.out
+
+
+def test_sure_matches_do_not_run_the_encoder(index, monkeypatch):
+    monkeypatch.delattr("knowgraft.mapping.node_encodings.cached_vectors")
+    assert answers(["pneumonia", "kidney stones", "pnuemonia"], index) == ["X:03", "X:05", "X:03"]
+
+
+def test_a_large_graph_encodes_only_its_candidates(index, encoder, monkeypatch):
+    monkeypatch.setattr("knowgraft.mapping.node_encodings.MAX_CHARACTERS", 10)
+    large = index.with_encoder(SentenceEncoder(encoder))
+    alone, together = large.search(["renal stone"]), large.search(["lung", "renal stone"])
+    assert not large.encodings.is_complete
+    assert alone.nodes[0, 0] == index.graph.index("X:05")
+    np.testing.assert_allclose(alone.scores[0], together.scores[1], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("term", "id"),
+    [
+        ("Bäckerin", "B"),
+        ("Köchin (m/w/d)", "K"),
+        ("Busfahrer*in", "F"),
+        ("Linienbusfahrer (m/w/d)", "F"),
+        ("Bäckergeselle", "B"),
+    ],
+)
+def test_german_titles_in_any_gender_and_in_compounds(encoder, term, id):
+    names = {"B": "Bäcker/Bäckerin", "K": "Koch/Köchin", "F": "Busfahrer/Busfahrerin"}
+    rows = [{"id": id, "name": name} for id, name in names.items()]
+    assert answers(term, rows, language="de", encoder=encoder) == [id]
+
+
+@pytest.mark.pretrained
+def test_the_encoder_finds_what_no_spelling_shows():
+    names = ["physician", "automobile mechanic", "attorney", "baker", "shop assistant"]
+    rows = [{"id": name, "name": name} for name in names]
+    assert answers(["doctor", "lawyer"], rows) == ["physician", "attorney"]
