@@ -73,6 +73,7 @@ class Sample:
         chosen = some(counts, MAX_TERMS)
         terms, self.right = zip(*chosen, strict=True)
         around = [contexts[key] for key in chosen]
+        self.terms = terms
         self.name, self.kind, self.weight, self.trust = name, kind, weight, trust
         self.counts = np.array([counts[key] for key in chosen])
         self.shares = TERMS_PER_WEIGHT * np.sqrt(self.counts) / np.sqrt(self.counts).sum()
@@ -137,7 +138,8 @@ def fit_order(samples, stage, weights, priors, fixed=None, with_none=False):
 
 def prior_of(name):
     low, high = 0 if name in POSITIVE else -np.inf, 0 if name in NEGATIVE else np.inf
-    return Prior(MEANS.get(name, 0), 1.0 if name.startswith("encoded") else 0.6, low, high)
+    low = 0.4 if name == "learnt_count" else low  # labels that disagree are too few to show it
+    return Prior(MEANS.get(name, 0), 2.5 if name.startswith("encoded") else 1.0, low, high)
 
 
 def fit_confidence(samples, stage, order):

@@ -95,13 +95,17 @@ def align(
     distinct, places = np.unique(keys, return_inverse=True)
     term_words, name_words = np.divmod(distinct, size)
     words = term.vocabulary, term_words, name.vocabulary, name_words
-    are_opposite = _are_opposite(*words)
-    similarity = (_similarity(*words) * ~are_opposite)[places]
+    are_rivals, negates = _are_rivals(*words)[places], _negates(*words)[places]
+    # "Non-syndromic" is "nonsyndromic".
+    is_negated = (term.flags[left] | name.flags[right]) & (NEGATED | MAYBE_NEGATED) > 0
+    are_opposite = are_rivals | (negates & ~is_negated)
+    similarity = np.where(negates, _ALMOST_EQUAL, _similarity(*words)[places]) * ~are_opposite
+    similarity = similarity.astype(np.float32)
     np.maximum.at(term.similarity, left, similarity)
     np.maximum.at(name.similarity, right, similarity)
     sums = term.vocabulary.stems[term_words] + name.vocabulary.stems[name_words]
     contrasts = term.any(left[ragged.among(sums, index.contrasts)[places]])
-    contradicts |= term.any(left[are_opposite[places]])
+    contradicts |= term.any(left[are_opposite])
 
     of_term, of_name = term.coverage(), name.coverage()
     name.similarity[contexts.have(pairs.terms[name.pairs], name.stems)] = 1
@@ -135,16 +139,20 @@ def _differ_in_use(term: _Side, left: np.ndarray, name: _Side, right: np.ndarray
     return has_clash(term, left) & has_clash(name, right)
 
 
-def _are_opposite(
+def _are_rivals(
     one: Vocabulary, left: np.ndarray, other: Vocabulary, right: np.ndarray
 ) -> np.ndarray:
     """Tell for pairs of different words whether they are rivals, or two numbers, or two letters."""
     are_rivals = one.rival_groups[left] == other.rival_groups[right]
     are_rivals &= one.rival_sides[left] != other.rival_sides[right]
-    negates = one.negated_stems[left] == other.stems[right]
-    negates |= one.stems[left] == other.negated_stems[right]
     are_codes = one.is_code[left] & other.is_code[right]
-    return are_rivals | negates | (are_codes & (one.is_number[left] == other.is_number[right]))
+    return are_rivals | (are_codes & (one.is_number[left] == other.is_number[right]))
+
+
+def _negates(one: Vocabulary, left: np.ndarray, other: Vocabulary, right: np.ndarray) -> np.ndarray:
+    """Tell for pairs of words whether one is the other with a negating prefix."""
+    forwards = one.negated_stems[left] == other.stems[right]
+    return forwards | (one.stems[left] == other.negated_stems[right])
 
 
 def _similarity(
@@ -162,4 +170,4 @@ def _similarity(
     # A number is like no other word, and a letter only like a word that it begins: "T3 vertebra".
     is_initial = (shared > 0) & ~one.is_number[left]
     has_code = one.is_code[left] | other.is_code[right]
-    return np.where(has_code, _AS_AN_INITIAL * is_initial, similarity).astype(np.float32)
+    return np.where(has_code, _AS_AN_INITIAL * is_initial, similarity)

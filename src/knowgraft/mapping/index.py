@@ -209,8 +209,9 @@ class TermIndex:
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(rank, batches(range(len(distinct)))))
         if self.full_ranker:
-            unsure = np.flatnonzero(~found.is_sure & (found.nodes[:, 0] >= 0))
-            for rows in batches(unsure.tolist()):
+            unsure = np.flatnonzero(~found.is_sure & (found.nodes[:, 0] >= 0)).tolist()
+            readable = [row for row in unsure if self.embeddings.is_readable(distinct[row][0])]
+            for rows in batches(readable):
                 rank(rows, self.full_ranker)
         return found[places]
 

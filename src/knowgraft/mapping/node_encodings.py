@@ -27,6 +27,12 @@ _MAX_TOKENS = 48
 _CENTRE_SAMPLE = 256
 _QUERIES_PER_BATCH = 256
 _MIN_FOR_WHITENING = 1000
+_BACKGROUND = """
+    morning river, paper, old song, window frame, to decide, blue, public holiday, number nine,
+    small village, rumour, kitchen table, quickly, winter coat, long journey, coin, meeting room,
+    sand, evening news, promise, stone bridge, ladder, second chance, cloud, short story
+""".split(",")
+"""Unrelated phrases that count towards the centre. A tiny graph's own mean is no neutral point."""
 
 
 class _Table(NamedTuple):
@@ -125,8 +131,8 @@ class NodeEncodings:
         order = np.argsort(owners, kind="stable")
         vectors, owners = self._raw_vectors(texts, "document")[order], owners[order]
         members = ones(owners, np.arange(len(owners)), count, len(owners))
-        # In a tiny graph, the mean of the names is mostly made of the very names that are compared.
-        centre = vectors.sum(0) / (len(vectors) + _CENTRE_SAMPLE / 8)
+        background = self._raw_vectors([text.strip() for text in _BACKGROUND], "document")
+        centre = np.concatenate([vectors, background]).mean(0)
         whitening = _whitening(vectors - (members @ vectors / members.sum(1)[:, None])[owners])
         vectors = unit((vectors - centre) @ whitening)
         means, parents = (

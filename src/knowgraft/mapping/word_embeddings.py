@@ -124,6 +124,12 @@ class WordEmbeddings:
             norms[batch] = np.linalg.norm(vectors, axis=1)
         return directions, norms
 
+    def is_readable(self, text: str) -> bool:
+        """Tell whether the tokenizer knows most of a text. Other texts all encode alike."""
+        valid = text.encode(errors="replace").decode()
+        pieces = self.tokenizer.encode(valid, add_special_tokens=False).ids
+        return 2 * pieces.count(_unknown_piece(self.tokenizer)) < len(pieces)
+
     def is_one_piece(self, word: str) -> bool:
         """Tell whether the tokenizer has a word whole. Such a word is common, not misspelt."""
         return any(self.tokenizer.token_to_id(mark + word) is not None for mark in _WORD_MARKS)
@@ -154,6 +160,10 @@ def _pieces(tokenizer: Tokenizer, words: Sequence[str]) -> tuple[np.ndarray, np.
     found = tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
     owners, rows = np.array([found.word_ids, found.ids], np.int64)
     # Words in a script that the tokenizer lacks would all look alike.
-    unknown = getattr(tokenizer.model, "unk_token", None)
-    is_known = rows != (tokenizer.token_to_id(unknown) if unknown else -1)
+    is_known = rows != _unknown_piece(tokenizer)
     return owners[is_known], rows[is_known]
+
+
+def _unknown_piece(tokenizer: Tokenizer) -> int:
+    unknown = getattr(tokenizer.model, "unk_token", None)
+    return tokenizer.token_to_id(unknown) if unknown else -1
