@@ -17,13 +17,14 @@ def expected(request, tmp_path, monkeypatch):
     return json.loads(Path("expected.json").read_text())
 
 
-def assert_same_answers(model, expected, tolerance=5e-3):
+def assert_same_answers(model, expected, ignored=()):
     assert all(expected["answers"])
     for prediction, stored in zip(
         model.predict(expected["texts"]), expected["answers"], strict=True
     ):
         for span, old in zip(prediction.answer, stored, strict=True):
-            assert {name: span[name] for name in old} == pytest.approx(old, abs=tolerance)
+            kept = {name: value for name, value in old.items() if name not in ignored}
+            assert {name: span[name] for name in kept} == pytest.approx(kept, abs=5e-3)
             assert span["id"] == span["text"] or span["label"] == "part"
     assert model.evaluate(expected["rows"])["f1"] == pytest.approx(expected["f1"])
 
@@ -49,4 +50,4 @@ def test_a_checkpoint_keeps_its_rules_however_often_it_is_resumed(expected, monk
             )
     assert "Resuming at step 3" in notes.text and "Resuming at step 5" in notes.text
     # A checkpoint holds no look-up index, so the confidence comes from the current ranker.
-    assert_same_answers(model, expected, tolerance=0.05)
+    assert_same_answers(model, expected, ignored=["confidence"])

@@ -133,7 +133,7 @@ class NodeEncodings:
         members = ones(owners, np.arange(len(owners)), count, len(owners))
         background = self._raw_vectors([text.strip() for text in _BACKGROUND], "document")
         centre = np.concatenate([vectors, background]).mean(0)
-        whitening = _whitening(vectors - (members @ vectors / members.sum(1)[:, None])[owners])
+        whitening = whitening_of(vectors - (members @ vectors / members.sum(1)[:, None])[owners])
         vectors = unit((vectors - centre) @ whitening)
         means, parents = (
             unit(members @ vectors),
@@ -171,7 +171,7 @@ def _as_prose(text: str) -> str:
     return plain.lower() if plain.isupper() and not is_acronym(plain) else plain
 
 
-def _whitening(residuals: np.ndarray) -> np.ndarray:
+def whitening_of(residuals: np.ndarray) -> np.ndarray:
     """Return the matrix that plays down the directions in which the texts of one node differ."""
     count = np.count_nonzero(residuals.any(1))
     if count < _MIN_FOR_WHITENING:

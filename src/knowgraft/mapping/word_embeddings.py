@@ -128,7 +128,8 @@ class WordEmbeddings:
         """Tell whether the tokenizer knows most of a text. Other texts all encode alike."""
         valid = text.encode(errors="replace").decode()
         pieces = self.tokenizer.encode(valid, add_special_tokens=False).ids
-        return 2 * pieces.count(_unknown_piece(self.tokenizer)) < len(pieces)
+        unknown = _unknown_piece(self.tokenizer)
+        return 2 * sum(piece == unknown for piece in pieces) < len(pieces)
 
     def is_one_piece(self, word: str) -> bool:
         """Tell whether the tokenizer has a word whole. Such a word is common, not misspelt."""
@@ -164,6 +165,6 @@ def _pieces(tokenizer: Tokenizer, words: Sequence[str]) -> tuple[np.ndarray, np.
     return owners[is_known], rows[is_known]
 
 
-def _unknown_piece(tokenizer: Tokenizer) -> int:
+def _unknown_piece(tokenizer: Tokenizer) -> int | None:
     unknown = getattr(tokenizer.model, "unk_token", None)
-    return tokenizer.token_to_id(unknown) if unknown else -1
+    return tokenizer.token_to_id(unknown) if unknown else None
