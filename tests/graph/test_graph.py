@@ -95,3 +95,8 @@ def test_a_source_is_built_once_and_again_when_it_changes(write):
     first = knowgraft.open_graph(write("a.tsv", "a\tr\tb\n"))
     assert knowgraft.open_graph(write("a.tsv", "a\tr\tb\n")).path == first.path
     assert facts(knowgraft.open_graph(write("a.tsv", "a\tr\tc\n"))) == {("a", "r", "c")}
+
+
+def test_changed_link_rules_reach_another_process(graph):
+    changed = graph.with_link_rules({"respellings": False})
+    assert not pickle.loads(pickle.dumps(changed)).about.link_rules.respellings

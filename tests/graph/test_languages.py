@@ -132,3 +132,19 @@ def test_outside_english_the_default_encoder_is_multilingual(monkeypatch, encode
     rows = [{"text": f"{word} {n}", "label": word} for word in ("pain", "vin") for n in range(6)]
     model = knowgraft.train(rows, graphs=graph, fast=True)
     assert model.predictor.info.about["encoder"] == str(encoder)
+
+
+def test_every_language_has_its_lemmas():
+    mentions = knowgraft.link("chevaux, Häuser", graph_of("Haus;cheval", language="de,fr"))
+    assert [mention["text"] for mention in mentions] == ["chevaux", "Häuser"]
+
+
+def test_link_does_not_state_english(write):
+    path = write("a.ttl", '<urn:a> <http://www.w3.org/2000/01/rdf-schema#label> "Haus"@de .')
+    assert [mention["text"] for mention in knowgraft.link("zwei Häuser", path)] == ["Häuser"]
+
+
+def test_a_folder_keeps_its_language_and_says_so(write, tmp_path, notes):
+    knowgraft.build_graph(write("a.csv", TABLE), tmp_path / "g", language="de")
+    assert knowgraft.open_graph(tmp_path / "g", language="fr").languages == ("de",)
+    assert "was built in the language de" in notes.text

@@ -91,7 +91,7 @@ def test_sssom_says_how_each_term_maps(look_up, write, tmp_path):
     assert set(about["curie_map"]) == {"term", "graph", "X"}
     assert [row["object_id"] for row in rows] == [id or "sssom:NoTermFound" for id in IDS]
     assert [rows[row]["predicate_id"] for row in (0, 3, 4)] == [
-        "skos:exactMatch",
+        "skos:closeMatch",
         "skos:broadMatch",
         "skos:closeMatch",
     ]

@@ -40,11 +40,15 @@ _LINK_RULES_1 = _LINK_RULES_2 | {
 _LINK_RULES: dict[int, Manifest] = {1: _LINK_RULES_1, 2: _LINK_RULES_2, 3: {}}
 
 # They name a run's rules by a revision number too. These are fields of `TrainingRules`.
-_RUNS_3: Manifest = {"link_rules": _LINK_RULES[2]}
+_RUNS_3: Manifest = {
+    "link_rules": _LINK_RULES[2],
+    "implied_options": {"language": "en"},
+    "encoder_by_language": False,
+}
 _RUNS_2 = _RUNS_3 | {
     "graft_defaults": _UNRECORDED_GRAFT_OPTIONS,
     "recipe_overrides": {"tdlr-glue": {"tdlr": {"mask": "normalised"}}},
-    "implied_options": {"pooling": "mean"},
+    "implied_options": {"language": "en", "pooling": "mean"},
     "causal_attention": False,
     "reads_encoder_config": False,
     "seeds_stages_by_name": False,

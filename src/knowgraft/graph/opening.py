@@ -6,8 +6,10 @@ from typing import Any
 
 from knowgraft._support.files.atomic import recover
 from knowgraft._support.options import build
+from knowgraft._support.report import log
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.store import MANIFEST, KnowledgeGraph
+from knowgraft.text.language import base_languages, standard_tags
 
 
 def open_graph(
@@ -51,10 +53,20 @@ def open_graph(
     if isinstance(graph, str | Path):
         recover(Path(graph))
         if (Path(graph) / MANIFEST).is_file() and (Path(graph) / "entities.arrow").exists():
-            return KnowledgeGraph(graph)
+            return _open_folder(graph, options)
     from knowgraft.graph.sources import build_cached  # the readers are slow to import
 
     return build_cached(graph, options)
+
+
+def _open_folder(path: str | Path, options: GraphOptions) -> KnowledgeGraph:
+    graph, stated = KnowledgeGraph(path), standard_tags(options.language)
+    if stated and not set(base_languages(stated)) <= set(graph.languages):
+        log.warning(
+            f"{path} was built in the language {graph.about.language}, and stays so. For {stated}, "
+            "build it again from its sources with --language."
+        )
+    return graph
 
 
 def build_graph(

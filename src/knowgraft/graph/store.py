@@ -166,7 +166,8 @@ class KnowledgeGraph:
         self._known_positions: dict[tuple[str, ...], np.ndarray] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return KnowledgeGraph, (self.path, self._mapped)
+        """Pickle the folder's path, and the metadata, which `with_link_rules` may have changed."""
+        return KnowledgeGraph, (self.path, self._mapped), {"about": self.about}
 
     def __len__(self) -> int:
         return self.table.num_rows

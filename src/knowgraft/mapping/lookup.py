@@ -36,7 +36,7 @@ def look_up_terms(
     options, reading = split(settings, LookupOptions, DataOptions)
     corpus = _open_terms(terms, reading, options.max_characters, keep)
     index = restrict(open_index(options), options.under, options.leaves)
-    writer = AnswerWriter([index.graph.name], corpus.has_integer_ids)
+    writer = AnswerWriter([index.graph.name], corpus.has_integer_ids, index.graph)
     return ResultStream(_answer_batches(corpus, index, options), writer)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from knowgraft._support.options import option
+from knowgraft.text.language import Languages
 
 
 @dataclass(frozen=True)
@@ -15,4 +16,6 @@ class LookupOptions:
     )
     under: tuple[str, ...] = option((), "Answer only with this node or one below it.")
     leaves: bool = option(False, "Answer only with nodes that have no children.")
-    language: str = option("en", "The language of a graph built from its source.")
+    language: Languages = option(
+        None, "A language of graphs built from their sources. By default, detected."
+    )

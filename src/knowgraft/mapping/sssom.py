@@ -1,12 +1,14 @@
 """Write look-up's answers as an SSSOM mapping set."""
 
+import csv
 import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
-from knowgraft.data.writing.records import new_text_file, write_rows
+from knowgraft.data.writing.records import new_text_file
+from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.answers import TermAnswer
 from knowgraft.version import __version__
 
@@ -18,21 +20,30 @@ _JUSTIFICATIONS = {
     "variant": "semapv:LexicalMatching",
     "spelling": "semapv:LexicalSimilarityThresholdMatching",
 }
+# The term is the subject, and `A skos:narrowMatch B` says that B is the narrower. So a term that is
+# a broad synonym has its node as a narrow match.
+_BY_SCOPE = {"broad": "narrowMatch", "narrow": "broadMatch", "related": "relatedMatch"}
 _PLACEHOLDER_URI = "https://example.org/knowgraft/"
 _OBO = "http://purl.obolibrary.org/obo/"
+_OBO_PREFIXES = """
+    BFO BTO CHEBI CL CLO DOID DRON ECO EMAPA ENVO FBbt FMA FOODON GENO GO HANCESTRO HP IAO MA MAXO
+    MI MONDO MP NBO NCBITaxon NCIT OBA OBI OGMS PATO PO PR RO SO SYMP TO UBERON UO VO WBbt XAO ZFA
+""".split()
 _OBO_URI = re.compile(rf"{re.escape(_OBO)}([A-Za-z]+)_(\w+)")
 _URI = re.compile(r"(\w+://.*[/#])([^/#]+)")
 _CURIE = re.compile(r"([A-Za-z][\w.-]*):(?!//)(\S+)")
 
 
-def write_sssom(answers: Iterable[TermAnswer], graph: str, path: Path, force: bool) -> None:
+def write_sssom(
+    answers: Iterable[TermAnswer], graph: KnowledgeGraph, path: Path, force: bool
+) -> None:
     """Write a mapping for each answer. A term with none maps to sssom:NoTermFound in `graph`."""
     prefixes = {"term": f"{_PLACEHOLDER_URI}term/", "graph": f"{_PLACEHOLDER_URI}graph/"}
-    rows = [_mapping(answer, prefixes) for answer in answers]
+    rows = [_mapping(answer, graph, prefixes) for answer in answers]
     metadata = {
         "mapping_set_id": _PLACEHOLDER_URI + quote(path.name),
         "license": "https://w3id.org/sssom/license/unspecified",
-        "object_source": f"graph:{quote(graph, safe='')}",
+        "object_source": f"graph:{quote(graph.name, safe='')}",
         "mapping_tool": "knowgraft",
         "mapping_tool_version": __version__,
     }
@@ -41,24 +52,41 @@ def write_sssom(answers: Iterable[TermAnswer], graph: str, path: Path, force: bo
     header += [f"{name}: {json.dumps(value)}" for name, value in metadata.items()]
     with new_text_file(path, force) as stream:
         stream.writelines(f"# {line}\n" for line in ["curie_map:", *header])
-        write_rows(rows, stream, "\t", _COLUMNS)
+        # Programs read this format, so cells are not escaped for spreadsheets.
+        csv.writer(stream, delimiter="\t", lineterminator="\n").writerows([_COLUMNS, *rows])
 
 
-def _mapping(answer: TermAnswer, prefixes: dict[str, str]) -> dict[str, object]:
-    place = f"-{answer['start']}-{answer['end']}" if "start" in answer else ""
-    subject = quote(f"{answer['id']}{place}", safe="", errors="replace")
+def _mapping(answer: TermAnswer, graph: KnowledgeGraph, prefixes: dict[str, str]) -> list[object]:
     reason, target = answer["reason"] or "", answer["answer"]
-    predicate = "skos:closeMatch" if reason == "meaning" else "skos:exactMatch"
-    cells = [
-        f"term:{subject}",
+    return [
+        _subject(answer, prefixes),
         " ".join(answer["text"].split()),
-        "skos:broadMatch" if answer["broader"] else predicate,
+        f"skos:{_predicate(answer, graph)}",
         "sssom:NoTermFound" if target is None else _curie(target, prefixes),
         " ".join((answer["label"] or "").split()),
         _JUSTIFICATIONS.get(reason, "semapv:SemanticSimilarityThresholdMatching"),
         None if target is None else answer["confidence"],
     ]
-    return dict(zip(_COLUMNS, cells, strict=True))
+
+
+def _subject(answer: TermAnswer, prefixes: dict[str, str]) -> str:
+    """Return the term's id if it is a CURIE or a URI. Any other id gets the prefix `term`."""
+    id = str(answer["id"])
+    if "start" in answer:
+        id += f"-{answer['start']}-{answer['end']}"
+    elif id.isprintable() and (_CURIE.fullmatch(id) or _URI.fullmatch(id)):
+        return _curie(id, prefixes)
+    return "term:" + quote(id, safe="", errors="replace")
+
+
+def _predicate(answer: TermAnswer, graph: KnowledgeGraph) -> str:
+    if answer["answer"] is None:
+        return "exactMatch"
+    scope = graph.synonym_scope(answer["answer"], answer["candidates"][0]["name"])
+    if answer["broader"]:  # a term below a broad synonym may lie above, below or beside the node
+        return "broadMatch" if scope in ("exact", "narrow") else "relatedMatch"
+    is_same_name = answer["reason"] in ("exact", "variant")
+    return _BY_SCOPE.get(scope, "exactMatch" if is_same_name else "closeMatch")
 
 
 def _curie(id: str, prefixes: dict[str, str]) -> str:
@@ -69,6 +97,8 @@ def _curie(id: str, prefixes: dict[str, str]) -> str:
     elif found := _CURIE.fullmatch(id):
         prefix, code = found.groups()
         address = f"https://bioregistry.io/{prefix.lower()}:"
+        if prefix in _OBO_PREFIXES:
+            address = f"{_OBO}{prefix}_"
     elif found := _URI.fullmatch(id):
         address, code = found.groups()
         known = (name for name, uri in prefixes.items() if uri == address)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from knowgraft.data.results import Pairs, ResultWriter, Row
 from knowgraft.data.spans import UNTYPED
 from knowgraft.data.writing import WRITERS, LabelForm, Mark, MarkedText
 from knowgraft.data.writing.input_columns import other_cells
+from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.answers import TermAnswer
 from knowgraft.mapping.sssom import write_sssom
 
@@ -33,10 +35,13 @@ _COLUMNS = {
 }
 
 
+@dataclass(frozen=True)
 class AnswerWriter(ResultWriter[TermAnswer]):
-    """It writes the usual formats, and also SSSOM."""
+    """Writes the usual formats, and also SSSOM."""
 
     columns = _COLUMNS
+    graph: KnowledgeGraph | None = None
+    """SSSOM needs it for the scopes of synonyms."""
 
     @classmethod
     def check(
@@ -55,7 +60,8 @@ class AnswerWriter(ResultWriter[TermAnswer]):
         self, pairs: Pairs[TermAnswer], path: Path, to: str | None, force: bool, keep: bool
     ) -> None:
         if to == "sssom":
-            write_sssom((answer for _, answer in pairs), self.graph_names[0], path, force)
+            assert self.graph is not None
+            write_sssom((answer for _, answer in pairs), self.graph, path, force)
         else:
             super().write(pairs, path, to, force, keep)
 

@@ -25,7 +25,7 @@ def lookup(
     min_confidence: float = 0.0,
     under: str | Sequence[str] = (),
     leaves: bool = False,
-    language: str = "en",
+    language: str | Sequence[str] | None = None,
     encoder: str | None = None,
     text_columns: str | Sequence[str] = (),
     **options: Any,
@@ -42,7 +42,8 @@ def lookup(
         min_confidence: Give no answer below this confidence.
         under: Answer only with this node or one below it. It is an id or a name, or a list of them.
         leaves: Answer only with nodes that have no children.
-        language: The language of a graph that is built from its source.
+        language: The language or languages of a graph that is built from its source. By default
+            it is detected.
         encoder: The sentence encoder. Outside English, the default is a multilingual one.
         text_columns: The column of a table that holds the term. Several are joined.
         **options: The other look-up options and, for a table or a file, the data options.
@@ -85,7 +86,9 @@ def lookup_to(
     write_results(out, AnswerWriter, start, to=to, force=force, keep=keep, inputs=inputs)
 
 
-def open_index(graph: Any, *, encoder: str | None = None, language: str = "en") -> TermIndex:
+def open_index(
+    graph: Any, *, encoder: str | None = None, language: str | Sequence[str] | None = None
+) -> TermIndex:
     """Open a graph's index, to pass to many calls of `lookup`. It is built once, and saved."""
     return TermIndex.open(open_graph(graph, language=language), encoder)
 
