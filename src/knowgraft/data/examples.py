@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self, TypedDict
 
 
@@ -15,20 +16,31 @@ class _SpanFields(NamedTuple):
 class Span(_SpanFields):
     """Characters of an example's last text, end exclusive: an answer, or a tagged entity.
 
-    It unpacks to, and equals, `(start, end, label)`. The attribute `ids` is no part of the tuple.
+    It unpacks to, and equals, `(start, end, label)`. Its other attributes are no part of the tuple.
     """
 
     ids: tuple[str, ...] = ()
     """The ids of the concepts that the span names, as the file spells them."""
+    statuses: Mapping[str, bool] = MappingProxyType({})
+    """What the text asserts, such as `{"negated": True}`. It has only those that the file gives."""
 
-    def __new__(cls, start: int, end: int, label: str = "", ids: Iterable[str] = ()) -> Self:
+    def __new__(
+        cls,
+        start: int,
+        end: int,
+        label: str = "",
+        ids: Iterable[str] = (),
+        statuses: Mapping[str, bool] | None = None,
+    ) -> Self:
         span = super().__new__(cls, start, end, label)
         if ids:
             span.ids = (ids,) if isinstance(ids, str) else tuple(ids)
+        if statuses:
+            span.statuses = dict(statuses)
         return span
 
     def _asdict(self) -> dict[str, Any]:
-        return super()._asdict() | ({"ids": self.ids} if self.ids else {})
+        return super()._asdict() | vars(self)
 
     def _replace(self, **changes: Any) -> Self:
         return type(self)(**self._asdict() | changes)

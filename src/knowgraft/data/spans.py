@@ -142,7 +142,10 @@ def ids_in(item: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def deduplicate(spans: Iterable[Span], notes: Counter[str]) -> tuple[Span, ...]:
-    """Merge repeated spans, with all their ids, and sort them. Nested spans are kept."""
+    """Merge repeated spans, with all their ids, and sort them. Nested spans are kept.
+
+    The statuses are those of the first.
+    """
     ids: dict[Span, list[str]] = {}
     for span in spans:
         notes["repeated spans counted once"] += span in ids

@@ -10,6 +10,7 @@ from knowgraft.data.columns import find_texts
 from knowgraft.data.layouts import label_studio
 from knowgraft.data.notes import REJECTED
 from knowgraft.data.records import is_gold
+from knowgraft.data.statuses import statuses_in, used_statuses
 
 _Item = Mapping[str, Any]
 _SPANS = ("spans", "entities", "label", "labels", "annotations")
@@ -50,6 +51,8 @@ def _span_column(given: DataInput) -> int | None:
 
 def _rows(given: DataInput, texts: list[int], column: int | None) -> Iterator[Example]:
     in_mentions = column == given.table.find("mentions") and any(map(is_gold, given.mentions))
+    listed = [column, given.table.find("mentions")] if given.labelled else []
+    statuses = used_statuses(_objects(given, {c for c in listed if c is not None}))
     for record in given.records():
         text = record.text(texts, has_offsets=True)
         if not given.labelled or column is None:
@@ -58,7 +61,18 @@ def _rows(given: DataInput, texts: list[int], column: int | None) -> Iterator[Ex
             given.notes[REJECTED] += 1
         else:
             items = _gold_items(record, None if in_mentions else column)
-            yield _annotated_example(record, text, items, given.notes)
+            yield _annotated_example(record, text, items, statuses, given.notes)
+
+
+def _objects(given: DataInput, columns: set[int]) -> Iterator[_Item]:
+    """Yield the annotated spans that are JSON objects, leaving out another linker's mentions."""
+    mentions = given.table.find("mentions")
+    for _, cells in given.table if columns else ():
+        for column in columns:
+            items = as_structure(cells[column])
+            for item in items if isinstance(items, list) else ():
+                if is_gold(item) if column == mentions else isinstance(item, dict):
+                    yield item
 
 
 def _gold_items(record: Record, column: int | None) -> list[Any]:
@@ -70,7 +84,7 @@ def _gold_items(record: Record, column: int | None) -> list[Any]:
 
 
 def _annotated_example(
-    record: Record, text: str, listed: list[Any], notes: Counter[str]
+    record: Record, text: str, listed: list[Any], used: list[str], notes: Counter[str]
 ) -> Example:
     gold: list[Span] = []
     by_key: dict[object, Span] = {}
@@ -80,7 +94,8 @@ def _annotated_example(
         place = _locate(item, text, record, notes)
         has_doccano_row_id = "start_offset" in item and type(item.get("id")) is int
         ids = spans.ids_in(item | {"id": None} if has_doccano_row_id else item)
-        gold += [Span(*place, as_key(label), ids) for label in _labels(item)]
+        statuses = statuses_in(item, used, record.where)
+        gold += [Span(*place, as_key(label), ids, statuses) for label in _labels(item)]
         by_key[place] = by_key[as_text(item.get("id")) or place] = gold[-1]
 
     def end_key(relation: _Item, prodigy: str, doccano: str) -> object:

@@ -17,6 +17,10 @@ class Mark(NamedTuple):
     confidence: float = 1.0
     name: str = ""
     """The concept's name, so that people can check the id."""
+    statuses: Mapping[str, bool | None] = MappingProxyType({})
+    """What the text asserts of the span. A value is None if the language has no cues."""
+    cues: Sequence[str] = ()
+    """The words that give it those statuses."""
 
 
 class TextLabel(NamedTuple):

@@ -70,7 +70,7 @@ def _unless_long(cell: Any) -> Any:
 
 def _mention_row(marked: MarkedText, mark: Mark) -> dict[str, Any]:
     document, text, _ = marked
-    start, end, label, id, confidence, name = mark
+    start, end, label, id, confidence, name, *_ = mark
     left, right = text[max(0, start - CONTEXT) : start], text[end : end + CONTEXT]
     cells = document, start, end, left, text[start:end], right, label, id, name, confidence
     return dict(zip(_SCHEMA.names, cells, strict=True))
