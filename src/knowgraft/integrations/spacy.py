@@ -92,7 +92,7 @@ class Component:
     def _set_spans(self, doc: Doc, marked: "MarkedText") -> None:
         """Set the spans. A mention that starts or ends inside a token expands to cover it."""
         spans, scores = [], []
-        for start, end, label, id, confidence, name in marked.marks:
+        for start, end, label, id, confidence, name, *_ in marked.marks:
             span = doc.char_span(start, end, self.label or label, id or "", alignment_mode="expand")
             if span:
                 span._.kb_name, span._.kb_confidence = name, confidence
