@@ -15,15 +15,15 @@ from common import arguments, remembered
 BATCH = 10
 
 
-def measure(data, by_meaning):
+def measure(data):
     graph, asked = graph_of(data, "ncbi"), questions(data, "ncbi", "test")
-    client = TestClient(knowgraft.create_app(graph, by_meaning=by_meaning))
+    client = TestClient(knowgraft.create_app(graph))
 
     def reconcile(terms):
         queries = json.dumps({term: {"query": term} for term in terms})
         return client.post("reconcile", data={"queries": queries}).raise_for_status().json()
 
-    reconcile(["a first query builds the list of names"])
+    reconcile(["a first query opens the index"])
     terms, found, began = sorted({one.term for one in asked}), {}, time.process_time()
     for batch in batched(terms, BATCH):
         found |= reconcile(batch)
@@ -49,8 +49,5 @@ def measure(data, by_meaning):
 
 
 if __name__ == "__main__":
-    args = arguments(__doc__, parts=("spelling", "meaning"))
-    for way in args.only:
-        remembered(
-            args.out, f"reconcile/{way}", lambda way=way: measure(args.data, way == "meaning")
-        )
+    args = arguments(__doc__)
+    remembered(args.out, "reconcile/ncbi", lambda: measure(args.data))

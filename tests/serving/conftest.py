@@ -21,6 +21,11 @@ MORE_NODES = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def _tiny_default_encoder(encoder, monkeypatch):
+    monkeypatch.setattr("knowgraft.scoring.encoder_config.DEFAULT_SENTENCE_ENCODER", encoder)
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Start Chromium for one module, as Playwright's event loop must not outlive its tests."""

@@ -3,7 +3,9 @@
 import gzip
 import io
 import json
+import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import openpyxl
 import pyarrow as pa
@@ -13,6 +15,7 @@ import xlsxwriter
 
 import knowgraft
 from knowgraft.data.reading import read_texts
+from knowgraft.mapping.index import TermIndex
 
 import garden
 from helpers import jsonl, python
@@ -21,7 +24,7 @@ TEXT = "😀 We saw\r\nleaf rust."
 WITHOUT_TORCH = """
 import sys, knowgraft
 from fastapi.testclient import TestClient
-client = TestClient(knowgraft.create_app(graphs=sys.argv[1], approximate=True))
+client = TestClient(knowgraft.create_app(graphs=sys.argv[1], approximate=True, encoder=sys.argv[2]))
 for route in ("predict", "link", "draft"):
     assert "P:3" in client.post(route, json={"inputs": ["There is powdry mildew."]}).text, route
 assert "P:3" in client.get("search?q=mildw+powdery").text
@@ -46,8 +49,9 @@ def texts(answer):
 
 
 @pytest.mark.slow
-def test_a_graph_alone_is_served_without_torch(plants):
-    assert python(WITHOUT_TORCH, plants.path).strip() == ""
+def test_a_graph_alone_is_served_without_torch(plants, encoder):
+    knowgraft.lookup("mildew", plants, encoder=encoder)  # exports the encoder, once
+    assert python(WITHOUT_TORCH, plants.path, encoder).strip() == ""
 
 
 def test_with_a_graph_alone_predict_gives_the_linkers_spans(client, plants):
@@ -98,6 +102,40 @@ def test_the_command_takes_a_graph_as_a_flag_or_in_the_models_place(plants, cli,
 )
 def test_search(plants, client, typed, first):
     assert found(client(plants), typed)[: len(first)] == first
+
+
+def test_search_reads_a_greek_letter_as_its_name(client):
+    server = client(None, graphs=[(f"{name} chain", "is_a", "chain") for name in ("mu", "lambda")])
+    assert found(server, "λ chain")[0] == "lambda chain"
+
+
+def test_links_and_completions_do_not_wait_for_the_index(client, plants, monkeypatch):
+    is_opening, may_open, open_index = threading.Event(), threading.Event(), TermIndex.open
+
+    def open_slowly(*arguments):
+        is_opening.set()
+        assert may_open.wait(30)
+        return open_index(*arguments)
+
+    monkeypatch.setattr(TermIndex, "open", open_slowly)
+    server = client(plants)
+    assert "P:1" in server.post("link", json={"inputs": [TEXT]}).text
+    assert not is_opening.is_set()
+    assert found(server, "powd") == ["P:3"]
+    with ThreadPoolExecutor(1) as pool:
+        misspelt = pool.submit(found, server, "fier blihgt")
+        assert "P:1" in server.post("link", json={"inputs": [TEXT]}).text
+        assert not misspelt.done()
+        may_open.set()
+        assert misspelt.result()[0] == "P:4"
+
+
+def test_with_no_encoder_a_search_finds_names_by_their_words(client, plants, tmp_path, notes):
+    for options in ({"by_meaning": False}, {"encoder": str(tmp_path)}):
+        server = client(plants, **options)
+        assert found(server, "fier blihgt") == []
+        assert found(server, "mildew powdery") == ["P:3"]
+        assert ("by their words only" in notes.text) == ("encoder" in options)
 
 
 def test_search_finds_categories_and_nothing_for_nonsense(client, write):

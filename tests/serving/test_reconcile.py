@@ -20,6 +20,19 @@ FULL_BATCH = {
     "q2": {"properties": [{"pid": "parents", "v": [{"id": "P:1", "name": "leaf rust"}, 7, True]}]},
     "q3": {"query": "zzzz"},
 }
+SIGNS = """
+[Term]
+id: S:1
+name: seizure
+synonym: "fit" EXACT []
+synonym: "spell" BROAD []
+synonym: "attack" RELATED []
+
+[Term]
+id: S:2
+name: panic
+synonym: "attack" RELATED []
+"""
 EXTEND = {"ids": ["P:1", "gone"], "properties": [{"id": "synonyms"}, {"id": "parents"}]}
 
 
@@ -63,40 +76,50 @@ def test_a_batch_by_post_or_get(server):
     assert answer["q3"] == {"result": []}
 
 
-def test_only_a_name_or_an_id_of_one_node_is_a_match(server):
+def test_only_a_sure_answer_is_a_match(server):
     for query, first, match in [
         ("FIRE BLIGHT ", "P:4", ["P:4"]),
         ("P:44", "P:4", ["P:4"]),
-        ("blight, fire", "P:4", []),
-        ("powdry mildwe", "P:3", []),
+        ("blight, fire", "P:4", ["P:4"]),
+        ("powdry", "P:3", []),
         ("some apple scab on the old tree", "P:5", []),
     ]:
         ids, matched = ask(server, query=query)
         assert (ids[0], matched) == (first, match), query
-    assert ask(server, query="canker") == ([PEST, "P:10"], [])
-    assert ask(server, query="rust", limit=1)[0] == ["P:1"]
+    assert ask(server, query="canker", limit=2) == ([PEST, "P:10"], [])
+    assert ask(server, query="rust", limit=1)[0] in (["P:1"], ["P:9"])
+    assert reconcile(server, {"q": {"query": "fire brigade"}})["q"]["result"][0]["score"] < 50
     assert ask(server, query="") == ([], [])
 
 
+def test_a_denied_term_or_an_inexact_synonym_is_no_match(client, write):
+    server = client(write("signs.obo", SIGNS))
+    assert ask(server, query="fit")[1] == ["S:1"]
+    for query in ("no seizure", "spell"):
+        ids, matched = ask(server, query=query)
+        assert (ids[0], matched) == ("S:1", []), query
+    assert ask(server, query="attack", type="S:1") == (["S:1"], [])
+
+
 def test_types_and_properties_tell_namesakes_apart(server):
-    assert ask(server, query="canker", type="knowgraft:concept") == ([PEST, "P:10"], [])
-    assert ask(server, query="canker", type="P:0") == (["P:10"], ["P:10"])
+    assert ask(server, query="canker", type="knowgraft:concept", limit=2) == ([PEST, "P:10"], [])
+    assert ask(server, query="canker", type="P:0", limit=1) == (["P:10"], ["P:10"])
     assert ask(server, query="canker", type="knowgraft:type:pest") == ([PEST], [PEST])
     assert ask(server, query="canker", type=["P:0", "A:0"], type_strict="all") == ([], [])
-    assert ask(server, query="canker", type="P:0", type_strict="should") == (
+    assert ask(server, query="canker", type="P:0", type_strict="should", limit=2) == (
         ["P:10", PEST],
         ["P:10"],
     )
     assert ask(server, query="stripe rust", type="P:0")[1] == ["P:9"]  # a grandchild
     parent = [{"pid": "parents", "v": "Plant disease"}]
-    assert ask(server, query="canker", properties=parent) == (["P:10", PEST], ["P:10"])
-    assert ask(server, query="animal", properties=parent) == (["A:0"], [])
+    assert ask(server, query="canker", properties=parent, limit=2) == (["P:10", PEST], ["P:10"])
+    assert ask(server, query="animal", properties=parent, limit=1) == (["A:0"], [])
 
 
-def test_with_an_index_the_candidates_are_those_of_lookup(client, plants, encoder, model_for):
+def test_the_candidates_are_those_of_lookup(client, plants, encoder, model_for):
     (wanted,) = knowgraft.lookup("mildew, powdry", plants, encoder=encoder, candidates=10)
-    ids, _ = ask(client(plants, by_meaning=True, encoder=encoder), query="mildew, powdry", limit=10)
-    assert ids == [one["id"] for one in wanted["candidates"]]
+    ids, _ = ask(client(plants), query="mildew, powdry", limit=10)
+    assert ids == [one["id"] for one in wanted["candidates"] if one["score"] >= 0.005]
     assert ask(client(model_for("tagging")), query="grey fuzz")[0][0] == "P:3"  # a name from labels
 
 

@@ -21,6 +21,7 @@ from knowgraft.linking.linker import Linker
 from knowgraft.linking.mentions import LinkOptions
 from knowgraft.linking.protocol import LinkerProtocol
 from knowgraft.linking.registry import LINKERS
+from knowgraft.linking.rules import with_current_text_rules
 from knowgraft.retrieval.neighbourhood import Neighbourhood
 from knowgraft.retrieval.records import FactOptions, FactRecord, LinkedText
 from knowgraft.retrieval.selection import fact_record, retrieve
@@ -169,7 +170,8 @@ class _Retriever:
 
 def _linker(graph: KnowledgeGraph, approximate: bool) -> LinkerProtocol:
     name = "approximate" if approximate else "exact"
-    return LINKERS[name](graph, LinkOptions(categories=False, linker=name))
+    options = LinkOptions(categories=False, linker=name)
+    return LINKERS[name](with_current_text_rules(graph), options)
 
 
 def _link(linker: LinkerProtocol, texts: Sequence[str]) -> list[LinkedText]:

@@ -96,7 +96,7 @@ def routes(service: Service) -> APIRouter:
                 for hit in finder.complete(q, limit)
             ]
 
-        return AsciiJson({"nodes": await service.run(work)})
+        return AsciiJson({"nodes": await service.search(work)})
 
     @router.get("/node", responses=responses(NodeCard, 404))
     async def node(

@@ -1,6 +1,7 @@
-"""NodeFinder: from what a person types to the nodes that it may mean. It needs no torch."""
+"""NodeFinder: the server's search. It ranks as `lookup` does, and completes half-typed names."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,115 +9,119 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.report import log
 from knowgraft.data.examples import Example
 from knowgraft.graph import ids
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.mapping.answers import answers
+from knowgraft.mapping.answers import TermAnswer, answers
 from knowgraft.mapping.index import TermIndex
 from knowgraft.tasks.labels.naming import values_by_key
 from knowgraft.text import names
-from knowgraft.text.spelling import similar_names
 
-NAMESAKE = 0.95
-"""The score of a node that has the very name, where others have it too."""
-_INEXACT, _LEAST_ALIKE, _SURE = 0.9, 0.65, 0.9
-_MOST_WORDS, _LONGEST_PART, _SHORTEST_PART = 24, 6, 4
+_AMBIGUOUS_SCORE, _COMPLETION_SCORE, _MIN_SCORE = 0.95, 0.5, 0.005
+_SURE_CONFIDENCE = 0.9
+_MAX_WORDS = 24
 
 
 class Hit(NamedTuple):
     node: int
     score: float
-    """From 0 to 1. It ranks, and is no probability."""
+    """From 0 to 1: how well the node fits, whatever the other hits are."""
     name: str
     """The node's name that fits."""
     is_sure: bool = False
+    """Whether the node may be taken for the term with no review."""
 
 
 class NodeFinder:
-    """By spelling or, with an `index`, as `lookup` does."""
+    """The first search opens the index, on another thread. With none, only words are compared."""
 
-    def __init__(self, graph: KnowledgeGraph, index: TermIndex | None = None) -> None:
-        self.graph, self._index = graph, index
+    def __init__(self, graph: KnowledgeGraph, open_index: Callable[[], TermIndex | None]) -> None:
+        self.graph, self._open_index = graph, open_index
 
     def complete(self, typed: str, count: int) -> list[Hit]:
-        """For a search box: whole names, then those that begin so, then near ones."""
-        hits = _distinct([*self.exact(typed), *self._containing(typed, count)])
-        if len(hits) < count:
-            hits = _distinct([*hits, *self._by_start_of_id(typed, count)])
-        if len(hits) < count:
-            hits = _distinct([*hits, *self.match([typed], count)[0]])
-        return hits[:count]
+        """Return the hits for a search box. It waits for the index only if it has no other hits."""
+        exact = self.exact(typed)
+        completed = [*self._completions(typed, count), *self._id_completions(typed, count)]
+        can_rank = self._index.done() or not (exact or completed)
+        ranked = self.match([typed], count)[0] if can_rank else []
+        sure = [hit for hit in ranked if hit.is_sure]
+        return _distinct([*exact, *sure, *completed, *ranked])[:count]
 
     def match(self, terms: Sequence[str], count: int) -> list[list[Hit]]:
-        """For whole terms, the best first."""
-        if self._index is None:
-            return [self._by_spelling(term, count) for term in terms]
+        """Return the hits for each whole term, best first."""
+        if (index := self._index.result()) is None:
+            found = ([*self.exact(term), *self._completions(term, count)] for term in terms)
+            return [_distinct(hits)[:count] for hits in found]
         examples = [Example(0, (term,), marked=((0, len(term)),)) for term in terms]
-        found = []
-        for answer in answers(self._index, examples, count, _SURE):
-            nodes = self.graph.indices(one["id"] for one in answer["candidates"]).tolist()
-            pairs = zip(nodes, answer["candidates"], strict=True)
-            found.append(
-                [Hit(n, c["score"], c["name"], c["id"] == answer["answer"]) for n, c in pairs]
-            )
-        return found
+        answered = answers(index, examples, count, _SURE_CONFIDENCE)
+        return [self._hits(answer)[:count] for answer in answered]
 
     def exact(self, term: str) -> list[Hit]:
-        """Of several nodes, one is sure if it alone has the term as its own name."""
+        """Return the nodes with this name or id. Of several, the only one so labelled is sure."""
         graph, term = self.graph, term.strip()
         nodes = [*graph.find(term), *self._values.get(names.key(term), ())]
         if not nodes and _is_like_an_id(term):
             nodes = [*ids.resolve(graph, term)]
-        nodes = list(dict.fromkeys(nodes))
-        own = [node for node in nodes if graph.entity(node).label.casefold() == term.casefold()]
-        sure = own or nodes
-        if len(sure) != 1:
-            return [Hit(node, NAMESAKE, term) for node in dict.fromkeys([*own, *nodes])]
-        return _distinct([Hit(sure[0], 1.0, term, True), *(Hit(n, NAMESAKE, term) for n in nodes)])
+        labelled = [n for n in nodes if graph.entity(n).label.casefold() == term.casefold()]
+        hits = _distinct(Hit(node, _AMBIGUOUS_SCORE, term) for node in [*labelled, *nodes])
+        if len(set(labelled or nodes)) == 1 and self.is_synonym(hits[0]):
+            hits[0] = Hit(hits[0].node, 1.0, term, True)
+        return hits
 
-    def _by_spelling(self, term: str, count: int) -> list[Hit]:
-        near = [*self._alike(term, count), *self._containing(term, count), *self._inside(term)]
-        return _distinct([*self.exact(term), *sorted(near, key=lambda hit: -hit.score)])[:count]
+    def is_synonym(self, hit: Hit) -> bool:
+        """Return whether the hit's name means its node, and not a broader or a related thing."""
+        return self.graph.synonym_scope(hit.node, hit.name) == "exact"
 
-    def _alike(self, term: str, count: int) -> Iterator[Hit]:
-        """Names that differ in a few letters, or in the order of their words."""
-        wanted = _in_order(names.key(term))
-        for place, similarity in similar_names(
-            wanted, self._keys_in_order, 3 * count, _LEAST_ALIKE
-        ):
-            yield from self._under(self._keys[place], _INEXACT * similarity)
+    def _hits(self, answer: TermAnswer) -> list[Hit]:
+        candidates = [one for one in answer["candidates"] if one["score"] >= _MIN_SCORE]
+        nodes = self.graph.indices(one["id"] for one in candidates).tolist()
+        hits = [Hit(n, one["score"], one["name"]) for n, one in zip(nodes, candidates, strict=True)]
+        if hits and answer["answer"] and not answer["negated"] and self.is_synonym(hits[0]):
+            hits[0] = hits[0]._replace(is_sure=True)
+        # An exact name leads if the ranker agrees, or if it is a value, which the index lacks.
+        leading = {*nodes[:1], *self._values.get(names.key(answer["text"]), ())}
+        exact = [hit for hit in self.exact(answer["text"]) if hit.node in leading]
+        if any(hit.node not in nodes for hit in exact):
+            hits = [hit._replace(is_sure=False) for hit in hits]
+        return _distinct([*(hit for hit in exact if hit.is_sure or hit.node not in nodes), *hits])
 
-    def _containing(self, term: str, count: int) -> Iterator[Hit]:
-        """The shortest names in which each word of the term begins a word."""
-        key, places, keys = names.key(term), np.arange(len(self._keys)), self._spaced_keys
-        if not 0 < len(key.split()) <= _MOST_WORDS:
+    def _completions(self, typed: str, count: int) -> Iterator[Hit]:
+        """Yield the nodes of the shortest names in which each typed word begins a word."""
+        key, places, keys = names.key(typed), np.arange(len(self._keys)), self._spaced_keys
+        if not 0 < len(key.split()) <= _MAX_WORDS:
             return
         for word in sorted(key.split(), key=len, reverse=True):
             has_word = pc.match_substring(keys, f" {word}")
             places, keys = places[has_word.to_numpy(zero_copy_only=False)], keys.filter(has_word)
         lengths = pc.utf8_length(keys).to_numpy()
         begins = pc.starts_with(keys, f" {key}").to_numpy(zero_copy_only=False)
-        for best in np.lexsort((lengths, ~begins))[: 3 * count]:
-            yield from self._under(self._keys[places[best]], _part_score(len(key), lengths[best]))
+        for place in places[np.lexsort((lengths, ~begins))[: 3 * count]].tolist():
+            name = self._keys[place]
+            score = _COMPLETION_SCORE * min(len(key) / len(name), 1)
+            nodes = [node for node, _, _ in self.graph.postings(name)] + self._values.get(name, [])
+            yield from (Hit(node, score, name) for node in nodes)
 
-    def _inside(self, term: str) -> Iterator[Hit]:
-        """Names among the term's words, as "pneumonia" is in "pneumonia of the left lung"."""
-        key = names.key(term)
-        words = key.split()[:_MOST_WORDS]
-        for first in range(len(words)):
-            for end in range(first + 1, min(first + _LONGEST_PART, len(words)) + 1):
-                if len(part := " ".join(words[first:end])) >= _SHORTEST_PART:
-                    yield from self._under(part, _part_score(len(part), len(key)))
-
-    def _by_start_of_id(self, typed: str, count: int) -> list[Hit]:
+    def _id_completions(self, typed: str, count: int) -> list[Hit]:
         if not _is_like_an_id(typed := typed.strip()):
             return []
         begins = pc.starts_with(self.graph.table["id"], typed, ignore_case=True)
-        return [Hit(node, 0.5, typed) for node in pc.indices_nonzero(begins)[:count].to_pylist()]
+        nodes = pc.indices_nonzero(begins)[:count].to_pylist()
+        return [Hit(node, _COMPLETION_SCORE, typed) for node in nodes]
 
-    def _under(self, key: str, score: float) -> list[Hit]:
-        nodes = [node for node, _, _ in self.graph.postings(key)] + self._values.get(key, [])
-        return [Hit(node, score, key) for node in nodes]
+    @cached_property
+    def _index(self) -> Future[TermIndex | None]:
+        return ThreadPoolExecutor(1, "knowgraft-index").submit(self._prepared_index)
+
+    def _prepared_index(self) -> TermIndex | None:
+        try:
+            if (index := self._open_index()) and index.encodings:
+                index.encodings.encode([self.graph.name])  # the first call encodes the graph
+        except (KnowgraftError, OSError) as error:
+            log.warning(f"Searches of {self.graph.name} find names by their words only. {error}")
+            return None
+        return index
 
     @cached_property
     def _values(self) -> dict[str, list[int]]:
@@ -128,10 +133,6 @@ class NodeFinder:
         return [*self.graph.keys.keys(), *self._values]
 
     @cached_property
-    def _keys_in_order(self) -> list[str]:
-        return [_in_order(key.lower()) for key in self._keys]
-
-    @cached_property
     def _spaced_keys(self) -> pa.Array:
         return pa.array([f" {key.lower()}" for key in self._keys], pa.large_string())
 
@@ -141,15 +142,6 @@ def _distinct(hits: Iterable[Hit]) -> list[Hit]:
     for hit in hits:
         first.setdefault(hit.node, hit)
     return list(first.values())
-
-
-def _in_order(key: str) -> str:
-    return " ".join(sorted(key.split()))
-
-
-def _part_score(part: int, whole: int) -> float:
-    """By the share of characters, from about a half up."""
-    return _INEXACT * (1 + min(part / int(whole), 1)) / 2
 
 
 def _is_like_an_id(term: str) -> bool:

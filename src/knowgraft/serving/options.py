@@ -26,8 +26,8 @@ class ServeOptions:
     )
     approximate: bool = option(False, "Link misspelt, reordered, listed and nested names too.")
     nested: bool = option(True, "Keep the mentions that lie inside others.")
-    by_meaning: bool = option(False, "Search and reconcile with the index of `lookup`.")
-    encoder: str | None = option(None, "The encoder that the index of --by-meaning starts from.")
+    by_meaning: bool = option(True, "Search and reconcile as `lookup` does, not by words alone.")
+    encoder: str | None = option(None, "The sentence encoder for searches, as in `lookup`.")
     language: Languages = option(
         None, "A language of graphs built from their sources. By default, detected."
     )

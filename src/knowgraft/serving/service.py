@@ -3,6 +3,7 @@
 import os
 import queue
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from fastapi import HTTPException
@@ -13,6 +14,7 @@ from knowgraft.data.spans import UNTYPED
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.annotator import Annotator
 from knowgraft.linking.mentions import LinkOptions, MentionRecord
+from knowgraft.linking.rules import with_current_text_rules
 from knowgraft.mapping.index import TermIndex
 from knowgraft.models.model import Model
 from knowgraft.serving.finding import NodeFinder
@@ -30,23 +32,31 @@ class Service:
         self.model, self.options = model, options
         self.token = options.token or os.environ.get("KNOWGRAFT_TOKEN")
         self.worker = Worker(model, options.max_queue)
+        self._search_worker = Worker(None, options.max_queue)
         self.task = model.task if model else "tagging"
         self.method = model.about["method"] if model else "linker"
         self.labels = model.labels if model else [UNTYPED]
         self.scheme = model.predictor.scheme if model else None
 
-        graphs = [g for g in model.graphs if g.about.kind != "words"] if model else graphs
+        if model:
+            graphs = [graph for graph in model.graphs if graph.about.kind != "words"]
+        else:
+            graphs = [*map(with_current_text_rules, graphs)]
         linking = LinkOptions(None, linker="approximate" if options.approximate else "exact")
         self._annotators = [Annotator(graph, linking) for graph in graphs]
         answer_graph = model.predictor.answer_graph if model else None
         self.graphs = sorted(graphs, key=lambda graph: graph is not answer_graph)
         """The graph whose ids the model predicts comes first."""
-        self.finders = [NodeFinder(graph, self._index_of(graph)) for graph in self.graphs]
+        self.finders = [NodeFinder(graph, partial(self._index_of, graph)) for graph in self.graphs]
 
-    async def run(self, work: Callable[[], Any]) -> Any:
+    async def search(self, work: Callable[[], Any]) -> Any:
+        """Run work that uses the finders. It may wait for an index, so it has its own thread."""
+        return await self.run(work, self._search_worker)
+
+    async def run(self, work: Callable[[], Any], worker: Worker | None = None) -> Any:
         """Run `work` on the worker's thread, and turn a failure into an HTTP status."""
         try:
-            return await self.worker.run(work)
+            return await (worker or self.worker).run(work)
         except queue.Full:
             headers = {"Retry-After": "1"}
             raise HTTPException(503, "Too many requests are waiting.", headers) from None

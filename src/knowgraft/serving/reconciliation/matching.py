@@ -48,9 +48,10 @@ class Reconciler:
         """Return the confident hit, or the only exact match that meets the query's conditions."""
         if sure := [hit.node for hit in fitting if hit.is_sure]:
             return sure[0]
-        exact_matches = {hit.node for hit in self._finder.exact(query.query or "")}
-        left = [hit.node for hit in fitting if hit.node in exact_matches]
-        return left[0] if _is_narrowed(query) and len(exact_matches) > len(left) == 1 else None
+        exact = {hit.node: hit for hit in self._finder.exact(query.query or "")}
+        left = [exact[hit.node] for hit in fitting if hit.node in exact]
+        is_settled = _is_narrowed(query) and len(exact) > len(left) == 1
+        return left[0].node if is_settled and self._finder.is_synonym(left[0]) else None
 
     def _fit(self, node: int, query: ReconcileQuery) -> float:
         """Return the share of the query's conditions that the node meets."""

@@ -60,7 +60,7 @@ def routes(service: Service) -> APIRouter:
         _check_count(len(queries), options.max_inputs, "queries")
         max_length = max((len(query.query or "") for query in queries.values()), default=0)
         _check_count(max_length, options.max_text_length, "characters of a query")
-        return AsciiJson(await service.run(lambda: reconciler(queries)))
+        return AsciiJson(await service.search(lambda: reconciler(queries)))
 
     @router.get("/reconcile", responses=_ANSWERS)
     async def reconcile(
@@ -89,7 +89,7 @@ def _auxiliary_routes(service: Service, reconciler: Reconciler) -> APIRouter:
     completions = responses(messages.Completions)
 
     async def suggest(find: Callable[[], Sequence[Any]], cursor: int) -> AsciiJson:
-        return AsciiJson({"result": (await service.run(find))[cursor : cursor + _SUGGESTIONS]})
+        return AsciiJson({"result": (await service.search(find))[cursor : cursor + _SUGGESTIONS]})
 
     def completion(node: int) -> Completion:
         about, notable = nodes.summary(graph, node), reconciler.types.of(node)[1:]
