@@ -1,9 +1,11 @@
 """Exact and approximate linking against annotated corpora, with no labels given to either.
 
-Where a corpus marks no nested mentions, only the outermost ones are scored.
+Each corpus is scored with the shipped weights, and with weights that were fitted without it and
+without its ontology. Where a corpus marks no nested mentions, only the outermost ones are scored.
 """
 
 import time
+from functools import cache, partial
 
 import linking_corpora
 import linking_fit
@@ -11,20 +13,11 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import knowgraft
-from knowgraft.linking.approximate.linker import LIKELY
 from knowgraft.linking.confidence import FeatureExtractor
 
-from common import arguments, remembered
+from common import parser, remembered
 
-# The corpus, and how it is changed or what the weights are fitted on instead.
-PARTS = {
-    "ncbi-train": ("ncbi/train", None),
-    "ncbi": ("ncbi/test", None),
-    "ncbi-misspelt": ("ncbi/test", "misspelt"),
-    "ncbi-fitted-on-gscplus": ("ncbi/test", "gscplus/dev"),
-    "gscplus": ("gscplus/test", None),
-    "gscplus-fitted-on-ncbi": ("gscplus/test", "ncbi/dev"),
-}
+PARTS = [*linking_corpora.CORPORA, "ncbi-misspelt"]
 
 
 def calibration_error(confidence, right):
@@ -37,8 +30,8 @@ def scores(corpus, found):
     """`found` has, for each document, pairs of a mention and its confidence."""
     rows = [
         (document.has_span(mention), document.is_right(mention), confidence)
-        for document, own in zip(corpus.documents, found, strict=True)
-        for mention, confidence in own
+        for document, pairs in zip(corpus.documents, found, strict=True)
+        for mention, confidence in pairs
     ]
     has_span, right, confidence = np.array(rows, float).T
     gold = sum(len(document.gold) for document in corpus.documents)
@@ -53,52 +46,50 @@ def scores(corpus, found):
 
 
 def exact(corpus):
-    linker, examiner, found = knowgraft.Linker(corpus.graph), FeatureExtractor(corpus.graph), []
-    for document in corpus.documents:
-        mentions = linker(document.text)
-        found.append(zip(mentions, examiner.confidences(document.text, mentions), strict=True))
-    return scores(corpus, found)
+    texts, extractor = [d.text for d in corpus.documents], FeatureExtractor(corpus.graph)
+    mentions = knowgraft.Linker(corpus.graph).link_many(texts).by_text()
+    confidences = map(extractor.confidences, texts, mentions)
+    return scores(corpus, list(map(zip, mentions, confidences)))
 
 
-def approximate(corpus, judges):
-    linker, speeds = knowgraft.ApproximateLinker(corpus.graph, judges=judges), []
-    words = sum(len(document.text.split()) for document in corpus.documents)
-    for _ in range(2):
-        started = time.process_time()
-        proposals = [linker.proposals(document.text) for document in corpus.documents]
-        speeds.append(words / (time.process_time() - started))
-
-    def scored(is_wanted, confidence):
-        return scores(
-            corpus, [[(p, confidence(p)) for p in ps if is_wanted(p)] for ps in proposals]
-        )
-
-    def is_scored(proposal):
-        return proposal.chosen and (corpus.nests or not proposal.nested)
-
-    chosen = scored(is_scored, lambda p: p.confidence)
-    # As `--min-confidence 0.35`, which holds names spelled out in full to the same bar as others.
-    sure = scored(lambda p: is_scored(p) and p.confidence >= LIKELY, lambda p: p.confidence)
-    chosen |= {f"sure_{key}": sure[key] for key in ("span_f1", "id_f1")}
-    every = scored(lambda _: True, lambda p: p.confidence if corpus.nests else p.outermost)
-    of_proposals = {f"proposals_{k}": every[k] for k in ("id_recall", "auroc", "calibration_error")}
-    return chosen | of_proposals | {"words_a_second": speeds[0], "words_a_second_again": speeds[1]}
+def approximate(corpus, **options):
+    linker = knowgraft.ApproximateLinker(corpus.graph, **options)
+    texts, started = [document.text for document in corpus.documents], time.process_time()
+    chosen = linker.propose_many(texts, only_chosen=True)
+    speed = sum(len(text.split()) for text in texts) / (time.process_time() - started)
+    found = [[(p, p.confidence) for p in ps if corpus.nests or not p.nested] for ps in chosen]
+    return scores(corpus, found) | {"words_a_second": speed}
 
 
-def measure(data, name, change):
-    corpus, judges = linking_corpora.read(data, name), None
-    if change == "misspelt":
+@cache
+def fitted_without(data, source):
+    others = [name for name, (_, graph, _) in linking_corpora.CORPORA.items() if graph != source]
+    return linking_fit.fit(data, others)
+
+
+def measure(data, part, split):
+    name = part.removesuffix("-misspelt")
+    corpus = linking_corpora.read(data, f"{name}/{split}")
+    if part != name:
         corpus = linking_corpora.misspelt(corpus)
-    elif change:
-        judges = linking_fit.fit(linking_fit.training_corpora(data, [change]))
-    plain = {} if judges else {f"exact_{key}": value for key, value in exact(corpus).items()}
-    return plain | approximate(corpus, judges)
+    systems = {
+        "exact": exact(corpus),
+        "shipped": approximate(corpus),
+        "left_out": approximate(
+            corpus, models=fitted_without(data, linking_corpora.CORPORA[name][1])
+        ),
+        "no_encoder": approximate(corpus, encoder=None),
+    }
+    return {f"{system}_{k}": v for system, found in systems.items() for k, v in found.items()}
 
 
 def main():
-    args = arguments(__doc__, parts=PARTS)
+    arguments = parser(__doc__, parts=PARTS)
+    arguments.add_argument("--split", choices=["dev", "test"], default="test")
+    args = arguments.parse_args()
     for part in args.only:
-        remembered(args.out, f"linking/{part}", lambda part=part: measure(args.data, *PARTS[part]))
+        name = f"linking/{part}-{args.split}"
+        remembered(args.out, name, partial(measure, args.data, part, args.split))
 
 
 if __name__ == "__main__":

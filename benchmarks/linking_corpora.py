@@ -1,5 +1,6 @@
 """Annotated corpora with their graphs, as the linking benchmarks use them."""
 
+import itertools
 import random
 import re
 from typing import NamedTuple
@@ -11,12 +12,19 @@ from knowgraft.graph import ids
 
 MEDIC = "graphs/medic/CTD_diseases.2017-06-06.tsv.gz"
 HPO = "graphs/ontologies/hp.obo.gz"
-FILES = {
-    "ncbi/train": ("tasks/ncbi_disease/NCBItrainset_corpus.txt.gz", MEDIC),
-    "ncbi/dev": ("tasks/ncbi_disease/NCBIdevelopset_corpus.txt", MEDIC),
-    "ncbi/test": ("tasks/ncbi_disease/NCBItestset_corpus.txt", MEDIC),
-    "gscplus/dev": ("tasks/gscplus/dev.jsonl.gz", HPO),
-    "gscplus/test": ("tasks/gscplus/test.jsonl.gz", HPO),
+NCBI_FILES = {
+    "train": "NCBItrainset_corpus.txt.gz",
+    "dev": "NCBIdevelopset_corpus.txt",
+    "test": "NCBItestset_corpus.txt",
+}
+# Each corpus's folder, graph and language.
+CORPORA = {
+    "uberon": ("fields/craft_uberon", "fields/craft_uberon/graph.obo.gz", "en"),
+    "cantemist": ("fields/cantemist_es", "fields/cantemist_es/graph.jsonl.gz", "es"),
+    "toponyms": ("fields/toponyms", "fields/toponyms/graph.jsonl.gz", "en"),
+    "dysmorphology": ("fields/dysmorphology", HPO, "en"),
+    "ncbi": ("tasks/ncbi_disease", MEDIC, "en"),
+    "gscplus": ("tasks/gscplus", HPO, "en"),
 }
 
 
@@ -29,15 +37,16 @@ class Annotated(NamedTuple):
     def has_span(self, found):
         return (found.start, found.end) in self.gold
 
-    def is_right(self, found):
-        """Whether the first candidate's id, or one of its alternative ids, is a gold one."""
+    def right_candidates(self, found):
+        """Tell, for each candidate, whether its id or one of its alternative ids is a gold one."""
         wanted = self.gold.get((found.start, found.end))
-        own = (
-            map(bare, ids.known_as(self.graph, found.entities[0]))
-            if wanted and found.entities
-            else ()
-        )
-        return any(id in wanted for id in own)
+        return [
+            bool(wanted) and not wanted.isdisjoint(map(bare, ids.known_as(self.graph, entity)))
+            for entity in found.entities
+        ]
+
+    def is_right(self, found):
+        return any(self.right_candidates(found)[:1])
 
     def is_inside_gold(self, found):
         around = (span for span in self.gold if span[0] <= found.start and found.end <= span[1])
@@ -56,15 +65,19 @@ def bare(id):
     return id.removeprefix("MESH:")
 
 
-def read(data, name):
-    texts, source = FILES[name]
-    graph, documents = knowgraft.open_graph(data / source), []
-    for example in read_data(data / texts, DataOptions()).examples:
+def read(data, name, most=None):
+    """Read the first `most` documents of a file such as "ncbi/dev"."""
+    corpus, split = name.split("/")
+    folder, source, language = CORPORA[corpus]
+    path = data / folder / (NCBI_FILES[split] if corpus == "ncbi" else f"{split}.jsonl.gz")
+    graph, documents = knowgraft.open_graph(data / source, language=language), []
+    for example in itertools.islice(read_data(path, DataOptions()).examples, most):
         gold = {}
         for span in example.label:
-            gold.setdefault(span[:2], set()).update(map(bare, span.ids))
+            if span.ids:
+                gold.setdefault(span[:2], set()).update(map(bare, span.ids))
         documents.append(Annotated(example.texts[0], gold, graph))
-    return Corpus(graph, documents, nests=name.startswith("gscplus"))
+    return Corpus(graph, documents, nests=corpus == "gscplus")
 
 
 def misspelt(corpus, share=0.15):

@@ -22,6 +22,8 @@ from helpers import QUICK
 
 # Tiny models run faster on one thread, here and in the processes that tests start.
 os.environ |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
+# Linking downloads nothing, unless a test gives it an encoder.
+os.environ["KNOWGRAFT_LINK_ENCODER"] = "none"
 
 SLOWEST = ("test_matrix", "test_export", "test_processes", "test_pretrained", "test_manual")
 

@@ -26,9 +26,13 @@ def graph_of(names, **options):
     return knowgraft.open_graph(rows, **options)
 
 
+def linker_of(graph, encoder=None, **options):
+    return knowgraft.ApproximateLinker(graph, encoder=encoder, **options)
+
+
 @pytest.fixture(scope="module")
 def linker():
-    return knowgraft.ApproximateLinker(graph_of(NAMES))
+    return linker_of(graph_of(NAMES))
 
 
 def chosen(linker, text):
@@ -131,7 +135,7 @@ def test_the_graphs_synonyms_teach_which_words_can_be_swapped():
     taught = ";".join(f"Kidney {noun}|Renal {noun}" for noun in known)
     text = "renal calcification"
     for names, kinds in [(taught, ["synonym"]), ("Kidney cyst; Renal stone", [])]:
-        linker = knowgraft.ApproximateLinker(graph_of(f"{names}; Kidney calcification"))
+        linker = linker_of(graph_of(f"{names}; Kidney calcification"))
         assert [proposal.kind for proposal in linker.proposals(text)] == kinds
 
 
@@ -143,15 +147,15 @@ def test_losing_proposals_are_kept_and_are_less_sure(linker):
 
 
 def test_other_languages_and_scripts():
-    german = knowgraft.ApproximateLinker(graph_of("Lungenentzündung", language="de"))
+    german = linker_of(graph_of("Lungenentzündung", language="de"))
     assert chosen(german, "Eine Lungenentzündnug.")[0][1] == "Lungenentzündung"
-    chinese = knowgraft.ApproximateLinker(graph_of("糖尿病;肺炎", language="zh"))
+    chinese = linker_of(graph_of("糖尿病;肺炎", language="zh"))
     assert chosen(chinese, "他患有糖尿病多年") == [("糖尿病", "糖尿病", "exact")]
 
 
 def test_names_never_to_link_are_not_linked_in_any_wording(write):
     graph = graph_of("Pneumonia; Absent thumb", never_link=write("never.txt", "pneumonia\n"))
-    assert chosen(knowgraft.ApproximateLinker(graph), "pneumonia, pnuemonia") == []
+    assert chosen(linker_of(graph), "pneumonia, pnuemonia") == []
 
 
 _PIECES = [*NAMES.replace(";", " ").split(), *"and or , ( ) (WD) WD of the / - İ 😀 \ud83d".split()]
@@ -173,7 +177,7 @@ def test_outermost_mentions_never_overlap_and_nested_ones_lie_inside_them(linker
 
 @pytest.mark.parametrize("name", ["exact", "approximate"])
 def test_work_grows_in_step_with_the_text(linker, name):
-    finder = knowgraft.LINKERS[name](linker.graph, knowgraft.LinkOptions())
+    finder = knowgraft.Linker(linker.graph) if name == "exact" else linker
 
     def calls(times):
         events = []
@@ -210,7 +214,7 @@ def test_it_beats_exact_linking_on_abstracts_that_it_was_not_fitted_on(monkeypat
 
     corpus = linking_corpora.read(data, "ncbi/train")
     corpus = corpus._replace(documents=corpus.documents[:100])
-    exact, approximate = linking.exact(corpus), linking.approximate(corpus, None)
+    exact, approximate = linking.exact(corpus), linking.approximate(corpus, encoder=None)
     assert approximate["id_f1"] > exact["id_f1"] + 1
     assert min(exact["auroc"], approximate["auroc"]) > 0.8
 
@@ -220,7 +224,7 @@ def test_a_batch_gives_what_its_texts_give_alone_and_no_path_crosses_between_the
     words = [*NAMES.replace(";", " ").lower().split(), *["and", ",", "of the", "(AB)", "("] * 4]
     texts = [" ".join(chance.choices(words, k=chance.randrange(12))) for _ in range(60)]
     texts += ["the thumbs were", "absent", "palmar and", "plantar pits", "palmar and plantar pits"]
-    alone = list(map(knowgraft.ApproximateLinker(graph_of(NAMES)).proposals, texts))
+    alone = list(map(linker_of(graph_of(NAMES)).proposals, texts))
     assert {proposal.kind for own in alone for proposal in own} >= {"exact", "coordinated"}
     monkeypatch.setattr("knowgraft.linking.approximate.paths._PATHS_PER_BATCH", 7)
-    assert knowgraft.ApproximateLinker(graph_of(NAMES)).propose_many(texts) == alone
+    assert linker_of(graph_of(NAMES)).propose_many(texts) == alone

@@ -13,7 +13,7 @@ NAMES = """
     brake pad; oil filter; windscreen; screen; carburettor; rear windscreen wiper; type 2 plug;
     anti-lock brake; dual flumox-drive unit; driver's seat; NO2; nuts & bolts; amp; span; H2O
 """
-EXACT_AND_APPROXIMATE = pytest.mark.parametrize("linker", ["exact"])
+EXACT_AND_APPROXIMATE = pytest.mark.parametrize("linker", ["exact", "approximate"])
 
 
 def graph_of(*labels, **options):

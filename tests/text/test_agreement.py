@@ -121,7 +121,7 @@ def test_all_read_the_same_definitions(index, definition):
     before = f"{definition} is rare. We saw: "
     row = {"text": f"{before}WD.", "start": len(before), "end": len(before) + 2}
     assert looked_up([row], index)[0] == "Wolman disease"
-    for approximate in (False, True) if definition.count("WD") == 1 else (False,):
+    for approximate in (False, True):
         assert linked("WD", index.graph, before, approximate) == "Wolman disease"
 
 

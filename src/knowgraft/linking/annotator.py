@@ -60,8 +60,8 @@ class Annotator:
         linker = self._linker
         if isinstance(linker, ApproximateLinker):
             return [
-                [_ScoredMention(p.mention, p.confidence, p.kind, p.nested) for p in ps if p.chosen]
-                for ps in linker.propose_many(texts)
+                [_ScoredMention(p.mention, p.confidence, p.kind, p.nested) for p in ps]
+                for ps in linker.propose_many(texts, only_chosen=True)
             ]
         linked = linker.link_many(texts)
         by_text = linked.by_text()

@@ -10,7 +10,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ from knowgraft.text import names
 from knowgraft.text.abbreviations import Abbreviations
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.english import american
-from knowgraft.text.lemmas import lemmatized
+from knowgraft.text.lemmas import is_proper_noun, lemmatized
 from knowgraft.text.names import looks_like_code
 
 _MOST_REMEMBERED = 50_000
@@ -31,13 +31,16 @@ _LARGE_GRAPH = 2_000
 _WORD_BEFORE = re.compile(r"(?<![^\W_])([^\W_]+)([ -])$")
 _WORD_AFTER = re.compile(r"([ -])([^\W_]+)")
 _REACH = 24
+_PROPER_SHARE = 0.3
+"""Of a gazetteer's dictionary words, at least this share are listed with a capital."""
+_SMOOTHING = 10
 
 
 class ConfidenceModels(NamedTuple):
     """One linear model for each question that linking asks."""
 
     exact: LinearModel
-    """Is this mention of the exact linker right?"""
+    """Is this mention of the exact linker right, with any of its candidates?"""
     alone: LinearModel
     """Do these words name this entity, whatever stands around them?"""
     outermost: LinearModel
@@ -45,17 +48,34 @@ class ConfidenceModels(NamedTuple):
     nested: LinearModel
     """Is this match, which lies inside a mention, a mention as well?"""
 
+    candidate: LinearModel | None = None
+    """Of the entities that share a name, which is meant?
+
+    With this model, the three before it ask whether any candidate is right. Taggers of release 0.1
+    lack it: their models ask about the first candidate, and know no feature from an encoder.
+    """
+
     @classmethod
     def from_record(cls, stored: Mapping[str, Any]) -> "ConfidenceModels":
         return cls(**{name: LinearModel(**model) for name, model in stored.items()})
 
     def record(self) -> dict[str, Any]:
-        return {name: model._asdict() for name, model in self._asdict().items()}
+        return {name: model._asdict() for name, model in self._asdict().items() if model}
 
 
 @cache
-def fitted_judges() -> ConfidenceModels:
-    stored = json.loads(files(__package__).joinpath("confidence.json").read_text("utf-8"))
+def default_models() -> ConfidenceModels:
+    return _read_models("confidence.json")
+
+
+@cache
+def frozen_models() -> ConfidenceModels:
+    """Return the weights of release 0.1, with which trained networks link."""
+    return _read_models("approximate/frozen_weights.json")
+
+
+def _read_models(path: str) -> ConfidenceModels:
+    stored = json.loads(files(__package__).joinpath(path).read_text("utf-8"))
     return ConfidenceModels.from_record(stored)
 
 
@@ -73,12 +93,25 @@ class FeatureExtractor:
         self._label_key = lru_cache(_MOST_REMEMBERED)(self._key_of_label)
         self.of_name = lru_cache(_MOST_REMEMBERED)(self._of_name)
 
+    @cached_property
+    def proper_scale(self) -> float:
+        """From 0 to 1, how surely the graph's names are proper nouns, as a gazetteer's are."""
+        labels = self.graph.column("label", range(0, len(self.graph), len(self.graph) // 1000 + 1))
+        words = [word for label in labels for word in label.split()]
+        known = [word for word in words if self.analyzer.is_dictionary_word(word)]
+        proper = sum(
+            word[0].isupper() and is_proper_noun(word, self.analyzer.language) for word in known
+        )
+        share = proper / (len(known) + _SMOOTHING)
+        return min(1.0, max(0.0, 2 * share / _PROPER_SHARE - 1))
+
     def confidences(self, text: str, mentions: Sequence[Mention]) -> list[float]:
         """Return the confidence of each mention that the exact linker found in a text."""
         if self.is_lexicon:
             return [mention.priors[0] for mention in mentions]
-        model = fitted_judges().exact
-        return [model.probability(features) for features in self.of_mentions(text, mentions)]
+        model = default_models().exact
+        pairs = zip(mentions, self.of_mentions(text, mentions), strict=True)
+        return [mention.priors[0] * model.probability(features) for mention, features in pairs]
 
     def of_mentions(self, text: str, mentions: Sequence[Mention]) -> list[Features]:
         if not mentions:
@@ -96,7 +129,6 @@ class FeatureExtractor:
             features = self.of_name(name, entity) | self.of_context(
                 text, mention.start, mention.end
             )
-            features["log_prior"] = math.log(mention.priors[0])
             features["long_form"] = (mention.start, mention.end) in long_forms
             features["repeats"] = math.log(counts[entity])
             features["code_spelled_out"] = "code" in features and entity in spelled_out

@@ -1,16 +1,21 @@
 """Names that share their last words, as in "breast and ovarian cancer"."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from knowgraft.linking.matcher import Matcher
 from knowgraft.linking.mentions import Mention, ranked
 from knowgraft.linking.protocol import Linked
+from knowgraft.text.tokens import Offsets
 
 _ENDINGS = (" and ", "or ", "/", "/ ")
 _CONJUNCT = re.compile(r"\b([^\W\d_]+)(?: and ?/ ?or | and | or | ?/ ?)$")
+_SHORTENED = re.compile(
+    r"\b([^\W\d_]{2,30})-(?=(?:, \w{2,30}-){0,6}(?: (?:und|oder|en|of|and|or|och|og) |/)(\w{6,60}))"
+)
+_SHORTEST_ENDING = 4
 _REACH = 40
 
 Lists = dict[Mention, Mention]
@@ -34,6 +39,27 @@ def lists(texts: Sequence[str], found: Linked, matcher: Matcher) -> dict[int, Li
             candidates = ranked(dict(pairs), matcher.options.max_candidates)
             by_text.setdefault(number, {})[last] = Mention(start, last.end, *candidates)
     return by_text
+
+
+def shortened_compounds(
+    text: str, mentions: Sequence[Mention], matcher: Matcher
+) -> Iterator[tuple[Mention, Offsets]]:
+    """Read "Kopf- und Rückenschmerzen". Yield a mention of each shortened word, and the last word.
+
+    The mention runs to the end of the list. Only a list whose last word is a name is read.
+    """
+    if "- " not in text and "-, " not in text:
+        return
+    spans = {mention[:2] for mention in mentions}
+    for found in _SHORTENED.finditer(text):
+        if found.span(2) not in spans:
+            continue
+        endings = [found[2][cut:] for cut in range(2, len(found[2]) - _SHORTEST_ENDING + 1)]
+        words = [found[1] + ending for ending in endings]
+        for word, in_word in zip(words, matcher.find(words).by_text(), strict=True):
+            if in_word and in_word[0][:2] == (0, len(word)):
+                yield Mention(found.start(), found.end(2), *in_word[0][2:]), found.span(2)
+                break
 
 
 def with_lists(mentions: list[Mention], lists: Mapping[Mention, Mention]) -> list[Mention]:

@@ -27,7 +27,7 @@ def write(folder: Path, tagger: Tagger, info: ModelInfo) -> None:
     content = {
         "graph": info.graph_number(tagger.graph),
         "linker": tagger.finder.linker,
-        "judges": tagger.finder.judges.record(),
+        "judges": tagger.finder.models.record(),
         "voice": tagger.source,
         "blend": tagger.blend.to_dict(),
         "calibration": tagger.id_assigner.calibration.to_dict(),

@@ -80,7 +80,7 @@ class Tagger:
     def for_graph(self, graph: KnowledgeGraph) -> "Tagger":
         index = self.id_assigner.index.for_graph(graph)
         finder = CandidateFinder(
-            replace(index, learnt=None), self.finder.linker, self.finder.judges
+            replace(index, learnt=None), self.finder.linker, self.finder.models
         )
         return replace(self, finder=finder, id_assigner=replace(self.id_assigner, index=index))
 

@@ -39,6 +39,11 @@ def is_dictionary_word(word: str, language: str) -> bool:
         return False
 
 
+def is_proper_noun(word: str, language: str) -> bool:
+    """Tell whether the dictionary lists an ASCII word with a capital, as it does "Paris"."""
+    return (_listed(word, language) or "")[:1].isupper()
+
+
 def listed_lemma(word: str, language: str) -> str | None:
     """Return the lemma that the dictionary lists for an ASCII word, with no guess at others."""
     lemma = _listed(word, language)

@@ -33,8 +33,8 @@ def in_longer_names(documents: Sequence[MatchedDocument], search: Search) -> lis
     expanded = [
         (by_use, short, use, rewrite)
         for by_use, document in zip(found, documents, strict=True)
-        for short, _, long_form in document.abbreviations.definitions.values()
-        for use in document.abbreviations.uses[short]
+        for (short, _, long_form), uses in document.definitions.items()
+        for use in uses
         if (rewrite := _expanded(document, use, long_form))
     ]
     matches = search.rewritten([rewrite for *_, rewrite in expanded])
@@ -75,14 +75,14 @@ class AbbreviationResolver:
         document, guessed = self._document, self._guessed_meanings()
         uses = abbreviations.find_uses(document.text, guessed)
         self._prefer_entities_spelled_out()
-        for short, _, long_form in document.abbreviations.definitions.values():
-            self._define(short, long_form)
+        for (short, _, long_form), defined_uses in document.definitions.items():
+            self._define(short, long_form, defined_uses)
         for short, (meaning, feature) in guessed.items():
             document.add(_copies(meaning, uses[short], {feature: 1}))
 
-    def _define(self, short: str, long_form: Offsets) -> None:
+    def _define(self, short: str, long_form: Offsets, uses: list[Offsets]) -> None:
         """Replace the graph's meanings by the text's definition, even if that names nothing."""
-        document, uses = self._document, self._document.abbreviations.uses[short]
+        document = self._document
         in_graph = [entity for use in uses[:1] for m in document.at(use) for entity in m.entities]
         meaning = self._meaning(long_form)
         is_whole = meaning is not None and meaning.start <= long_form[0]

@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
 
+from knowgraft.linking.approximate import frozen_features
+from knowgraft.linking.approximate.features import of_case
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.vocabulary import WordToken, WordType
-from knowgraft.linking.confidence import FeatureExtractor
-from knowgraft.scoring.linear import Features, LinearModel
+from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor
+from knowgraft.scoring.linear import Features
 from knowgraft.text import names
-from knowgraft.text.abbreviations import Abbreviations
+from knowgraft.text.abbreviations import Abbreviations, Definition
 from knowgraft.text.lemmas import lemmatized
 from knowgraft.text.tokens import Offsets
 
@@ -25,11 +27,15 @@ def strongest(matches: Iterable[Match]) -> Match | None:
 
 class MatchedDocument:
     def __init__(
-        self, text: str, tokens: list[WordToken], extractor: FeatureExtractor, model: LinearModel
+        self,
+        text: str,
+        tokens: list[WordToken],
+        extractor: FeatureExtractor,
+        models: ConfidenceModels,
     ) -> None:
-        self.text, self.tokens, self._extractor, self._model = text, tokens, extractor, model
+        self.text, self.tokens, self._extractor, self._models = text, tokens, extractor, models
         self.abbreviations = Abbreviations(text)
-        self._long_forms = {found.long_form for found in self.abbreviations.definitions.values()}
+        self._long_forms = {definition.long_form for definition in self.definitions}
         self._starts = list(map(attrgetter("start"), tokens))
         self._never_link = frozenset(extractor.graph.about.never_link)
         self._matches: dict[Offsets, dict[int, Match]] = {}
@@ -38,6 +44,14 @@ class MatchedDocument:
     def written(self) -> set[str]:
         """The text's words, in the case in which they are written."""
         return set(map(attrgetter("word.text"), self.tokens))
+
+    @cached_property
+    def definitions(self) -> dict[Definition, list[Offsets]]:
+        """The uses of each abbreviation that the text defines."""
+        found = self.abbreviations
+        if self._extractor.graph.about.link_rules.strict_definitions:  # only the first one counts
+            return {first: found.uses[short] for short, first in found.definitions.items()}
+        return found.uses_by_definition
 
     def matches(self) -> list[Match]:
         return [match for rivals in self._matches.values() for match in rivals.values()]
@@ -79,39 +93,32 @@ class MatchedDocument:
         features = match.features
         if match.kind != "exact":
             features[match.kind] = 1
-        if "both_named" not in features:  # in a list, the candidates are not rivals
-            features["log_prior"] = math.log(match.priors[0])
-        features |= self._extractor.of_name(self.text[match.start : match.end], match.entities[0])
-        if "code" not in features and (places := self.places(match.start, match.end)):
-            features |= self._of_words(self.tokens[places.start : places.stop])
+        words, extractor = self.text[match.start : match.end], self._extractor
+        features |= extractor.of_name(words, match.entities[0])
         if match.span in self._long_forms:
             features["long_form"] = 1
-        match.log_odds = self._model.logit(features)
+        if not self._models.candidate:
+            self._add_frozen_features(match)
+        elif words.startswith("the "):  # a synonym such as "the brain"
+            features["has_article"] = extractor.chance_scale
+        match.log_odds = self._models.alone.logit(features)
 
     def context_features(self, match: Match) -> Features:
         """Return the features which suggest that a match is only a part of a phrase."""
         features = self._extractor.of_context(self.text, match.start, match.end)
-        if "word_before" in features and (place := bisect_left(self._starts, match.start)):
-            features["before_uses"] = math.log1p(self.tokens[place - 1].word.usage.entities)
+        if not self._models.candidate:
+            if "word_before" in features and (place := bisect_left(self._starts, match.start)):
+                features |= frozen_features.of_word_before(self.tokens[place - 1])
+        elif scale := self._extractor.proper_scale:
+            features |= of_case(self.text, match, self.written, scale)
         return features
 
-    def _of_words(self, tokens: list[WordToken]) -> Features:
-        """Describe how the graph's names use a match's words."""
-        last = tokens[-1].word.usage
-        # Names end with nouns, so a word that many use but few end with is only a modifier.
-        as_ending = math.log((last.endings + 1) / (last.entities + 1))
-        if len(tokens) > 1:
-            return {
-                "last_as_ending": as_ending,
-                "all_in_dictionary": all(token.word.is_common for token in tokens),
-                "has_glue": any(token.fillers for token in tokens[1:]),
-            }
-        chance_scale = self._extractor.chance_scale
-        return {
-            "word_as_ending": chance_scale * as_ending,
-            "word_drop": chance_scale * last.drop,
-            "word_narrows": chance_scale * math.log1p(last.narrowings),
-        }
+    def _add_frozen_features(self, match: Match) -> None:
+        if "both_named" not in match.features:  # in a list, the candidates are not rivals
+            match.features["log_prior"] = math.log(match.priors[0])
+        if "code" not in match.features and (places := self.places(*match.span)):
+            tokens = self.tokens[places.start : places.stop]
+            match.features |= frozen_features.of_words(tokens, self._extractor.chance_scale)
 
 
 def _excludes(known: Match, new: Match) -> bool:

@@ -92,13 +92,13 @@ class Usage(NamedTuple):
 
 
 class WordIndex:
-    def __init__(self, graph: KnowledgeGraph) -> None:
+    def __init__(self, graph: KnowledgeGraph, shortened: bool = True) -> None:
+        """With `shortened`, names are also indexed as people write them: see `plain_form`."""
         about = graph.about
         self.analyzer = Analyzer(about.language, stemmer="derivational")
-        key = digest(
-            _VERSION, version("simplemma"), about.fingerprint, about.language, about.never_link
-        )
-        folder = cached_folder("words", key, partial(_write, graph, self.analyzer))
+        source = about.fingerprint, about.language, about.never_link
+        key = digest(_VERSION, version("simplemma"), *source, shortened)
+        folder = cached_folder("words", key, partial(_write, graph, self.analyzer, shortened))
         read_manifest(folder / MANIFEST, _VERSION, "word index")
         with reading(folder, "word index"):
             # Memory views give Python's numbers several times faster than arrays do.
@@ -163,8 +163,8 @@ def _words_at(words: marisa_trie.Trie, rows: Iterable[int]) -> list[str]:
     return list(map(words.restore_key, rows))
 
 
-def _write(graph: KnowledgeGraph, analyzer: Analyzer, folder: Path) -> None:
-    bags = read_bags(graph, analyzer)
+def _write(graph: KnowledgeGraph, analyzer: Analyzer, shortened: bool, folder: Path) -> None:
+    bags = read_bags(graph, analyzer, shortened)
     words = marisa_trie.Trie(filter(is_correctable, bags.spellings))
     arrays = _arrays(graph, bags, spelling_table(_words_at(words, range(len(words)))))
     for field in fields(arrays):

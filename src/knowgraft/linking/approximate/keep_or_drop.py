@@ -1,6 +1,6 @@
 """The rule that keeps a mention: first for the outermost matches, then for those inside them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
 from knowgraft.linking.approximate.proposals import Kind, Match, Proposal
@@ -51,12 +51,14 @@ def nested_features(inner: Match, outer: Match) -> Features:
     }
 
 
-def outermost(matches: Sequence[Match], chances: Sequence[float], least: float) -> dict[int, Match]:
-    """The likeliest matches that do not overlap, under each character that they cover.
+def outermost(
+    matches: Sequence[Match], chances: Sequence[float], is_kept: Callable[[Match, float], bool]
+) -> dict[int, Match]:
+    """Return the likeliest matches that do not overlap, under each character that they cover.
 
     A list goes before the names in it, which are then nested, so that no item is lost.
     """
-    kept = [pair for pair in zip(matches, chances, strict=True) if _is_kept(*pair, least)]
+    kept = [pair for pair in zip(matches, chances, strict=True) if is_kept(*pair)]
     kept.sort(key=lambda pair: ("both_named" in pair[0].features, pair[1]), reverse=True)
     covering: dict[int, Match] = {}
     for match, _ in kept:
@@ -73,28 +75,37 @@ def around(match: Match, covering: dict[int, Match]) -> Match | None:
 
 
 def choose(
-    matches: Sequence[Match], chances: Sequence[float], judges: ConfidenceModels, least: float
+    matches: Sequence[Match], rows: Sequence[Features], models: ConfidenceModels, least: float
 ) -> Iterator[Proposal]:
-    """Matches are in order, with the strongest of each span first."""
-    covering, last_span = outermost(matches, chances, least), None
-    for match, chance in zip(matches, chances, strict=True):
+    """Yield a proposal for each match. They are in order, with the strongest of each span first."""
+
+    def is_kept(match: Match, chance: float) -> bool:
+        return chance >= _threshold(match, models, least) and not match.is_overruled
+
+    chances = list(map(models.outermost.probability, rows))
+    covering, last_span = outermost(matches, chances, is_kept), None
+    for match, as_outermost in zip(matches, chances, strict=True):
         if outer := around(match, covering):
-            confidence = judges.nested.probability(nested_features(match, outer))
+            chance = models.nested.probability(nested_features(match, outer))
             is_new = match.span != last_span and match.entities[0] != outer.entities[0]
-            chosen = is_new and _is_kept(match, confidence, least)
+            chosen = is_new and is_kept(match, chance)
         else:
-            confidence, chosen = chance, covering.get(match.start) is match
+            chance, chosen = as_outermost, covering.get(match.start) is match
         last_span = match.span
+        # The candidates of a list are not rivals.
+        share = match.priors[0] if models.candidate and "both_named" not in match.features else 1
         found = match.start, match.end, match.entities, match.priors, match.kind
-        yield Proposal(*found, confidence, chosen, outer is not None, chance)
+        yield Proposal(*found, share * chance, chosen, outer is not None, share * as_outermost)
 
 
-def _is_kept(match: Match, confidence: float, least: float) -> bool:
-    if match.kind in _WHOLE_NAMES:
-        least *= match.priors[0]  # a name is no less a mention for being that of several entities
-        if "code" not in match.features:
-            least *= _BAR_FOR_WHOLE_NAMES
-    return confidence >= least and not match.is_overruled
+def _threshold(match: Match, models: ConfidenceModels, least: float) -> float:
+    """Return the chance from which a match is kept. A shared name is no less a mention."""
+    is_whole_list = bool(models.candidate) and "both_named" in match.features
+    if match.kind not in _WHOLE_NAMES and not is_whole_list:
+        return least
+    if not models.candidate:  # the chance is then that of the first candidate alone
+        least *= match.priors[0]
+    return least if "code" in match.features else least * _BAR_FOR_WHOLE_NAMES
 
 
 def _overlapping(matches: Sequence[Match]) -> Iterator[tuple[int, int]]:

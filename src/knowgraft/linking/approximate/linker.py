@@ -1,30 +1,27 @@
 """ApproximateLinker: the mentions of one graph in a text, however the text words them."""
 
-import re
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
+from knowgraft._support.batching import batched_by_weight
 from knowgraft._support.errors import KnowgraftError
 from knowgraft.graph.opening import open_graph
-from knowgraft.linking import coordination
-from knowgraft.linking.approximate import keep_or_drop, modifiers
-from knowgraft.linking.approximate.abbreviations import AbbreviationResolver, in_longer_names
-from knowgraft.linking.approximate.document import MatchedDocument, strongest
-from knowgraft.linking.approximate.index import WordIndex
+from knowgraft.linking.approximate import keep_or_drop
+from knowgraft.linking.approximate.matching import MatchFinder
 from knowgraft.linking.approximate.proposals import Match, Proposal
-from knowgraft.linking.approximate.search import Search
-from knowgraft.linking.approximate.vocabulary import Vocabulary
-from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor, fitted_judges
-from knowgraft.linking.matcher import Matcher
-from knowgraft.linking.memo import Pool, in_blocks
+from knowgraft.linking.confidence import ConfidenceModels, default_models, frozen_models
 from knowgraft.linking.mentions import LinkOptions, Mention, TextMentions, ranked
 from knowgraft.linking.protocol import Linked
+from knowgraft.linking.rules import clean_text, with_current_text_rules
 from knowgraft.scoring.linear import Features
-from knowgraft.text import names
-from knowgraft.text.tokens import Offsets, is_shouted
+from knowgraft.text.cleaning import CleanText
+from knowgraft.text.tokens import Offsets
 
-_LETTERS = re.compile(r"\b[^\W\d_]+\b")
-_CHARACTERS_AT_ONCE = 100_000
+_CHARACTERS_PER_BATCH, _TEXTS_PER_BATCH = 100_000, 5000
+_LONGEST_PASSAGE = 200_000
+"""A longer text is linked in parts, so that memory does not grow with its length."""
 LIKELY = 0.35
 """From this confidence on, keeping a mention gains more in recall than it costs in precision."""
 
@@ -34,6 +31,10 @@ class ApproximateLinker:
 
     Mentions come in the text's order, the longer first, and one may lie inside another. A match
     is kept from `min_confidence` on, or from half of it if it has all of a name's words.
+
+    `encoder` is the sentence encoder that checks what a phrase means: a folder, a name on the hub,
+    or "auto" for the default of the graph's languages. With None, nothing is downloaded, spelling
+    is still mended, and fewer chance matches are dropped.
     """
 
     def __init__(
@@ -42,111 +43,114 @@ class ApproximateLinker:
         options: LinkOptions | None = None,
         *,
         min_confidence: float = LIKELY,
-        judges: ConfidenceModels | None = None,
+        encoder: Any = "auto",
+        models: ConfidenceModels | None = None,
     ) -> None:
-        graph = open_graph(graph)
-        self.graph, self.options = graph, options or LinkOptions()
+        self.graph, self.options = open_graph(graph), options or LinkOptions()
         if self.options.categories or self.options.own_synsets or not self.options.phrases:
             raise KnowgraftError(
                 "Approximate linking does not go with --categories, --own-synsets or --no-phrases."
             )
-        self.min_confidence, self.judges = min_confidence, judges or fitted_judges()
-        self._matcher, self._extractor = Matcher(graph, self.options), FeatureExtractor(graph)
-        index, most = WordIndex(graph), self.options.max_candidates
-        self._searches = Pool(lambda: Search(Vocabulary(index), most))
+        self.min_confidence, self.encoder = min_confidence, encoder
+        self._finder = self._make_finder(models)
+
+    def _make_finder(self, models: ConfidenceModels | None) -> MatchFinder:
+        graph = with_current_text_rules(self.graph)
+        return MatchFinder(graph, self.options, self.encoder, models or default_models())
+
+    @property
+    def models(self) -> ConfidenceModels:
+        return self._finder.models
+
+    @models.setter
+    def models(self, models: ConfidenceModels) -> None:
+        self._finder.models = models
 
     def __reduce__(self) -> tuple[Any, ...]:
-        settings = {"min_confidence": self.min_confidence, "judges": self.judges}
-        return ApproximateLinker, (self.graph, self.options), settings
+        settings = {name: getattr(self, name) for name in ("min_confidence", "encoder", "models")}
+        return partial(type(self), **settings), (self.graph, self.options)
 
     def __call__(self, text: str) -> list[Mention]:
-        chosen = (proposal.mention for proposal in self.proposals(text) if proposal.chosen)
-        return TextMentions.of(chosen, self.graph, text)
+        (chosen,) = self.propose_many([text], only_chosen=True)
+        return TextMentions.of((proposal.mention for proposal in chosen), self.graph, text)
 
     def link_many(self, texts: Sequence[str], marked: Sequence[Sequence[Offsets]] = ()) -> Linked:
-        chosen = [[p for p in in_text if p.chosen] for in_text in self.propose_many(texts)]
-        confidence = [proposal.confidence for in_text in chosen for proposal in in_text]
-        return Linked.of(
-            [[proposal.mention for proposal in in_text] for in_text in chosen], confidence
-        )
+        chosen = self.propose_many(texts, only_chosen=True)
+        confidence = [proposal.confidence for proposal in itertools.chain(*chosen)]
+        return Linked.of([[p.mention for p in proposals] for proposals in chosen], confidence)
 
     def proposals(self, text: str) -> list[Proposal]:
-        """Every match that was considered, weak and losing ones too, in the text's order."""
+        """List every match that was considered, weak and losing ones too, in the text's order."""
         return self.propose_many([text])[0]
 
-    def propose_many(self, texts: Sequence[str]) -> list[list[Proposal]]:
-        """As `proposals` for each text, and faster."""
-        found = []
-        for block in in_blocks(texts, _CHARACTERS_AT_ONCE):
-            for matches, settings in map(_evidence, self._documents(block)):
-                chances = [self.judges.outermost.probability(features) for features in settings]
-                found.append(
-                    [*keep_or_drop.choose(matches, chances, self.judges, self.min_confidence)]
-                )
+    def propose_many(self, texts: Sequence[str], only_chosen: bool = False) -> list[list[Proposal]]:
+        """List the proposals of each text. This is faster than a call for each."""
+        found: list[list[Proposal]] = [[] for _ in texts]
+        for number, locate, matches, features in self._passages(texts):
+            proposals = keep_or_drop.choose(matches, features, self.models, self.min_confidence)
+            found[number] += [
+                self._finished(proposal, locate)
+                for proposal in proposals
+                if proposal.chosen or not only_chosen
+            ]
         return found
 
-    def evidence(self, text: str) -> tuple[list[Match], list[Features]]:
-        """The matches with their own clues, and for each the clues in what surrounds it."""
-        return _evidence(*self._documents([text]))
+    def evidence(self, texts: Sequence[str]) -> list[list[tuple[Match, Features]]]:
+        """List each text's matches, with the features of their surroundings, to fit weights on."""
+        found: list[list[tuple[Match, Features]]] = [[] for _ in texts]
+        for number, locate, matches, features in self._passages(texts):
+            for match in matches:
+                match.start, match.end = locate(match.start, match.end)
+            found[number] += zip(matches, features, strict=True)
+        return found
 
-    def _documents(self, texts: list[str]) -> Iterator[MatchedDocument]:
-        """Names are searched for in all the texts at once, and then weighed text by text."""
-        texts = [
-            _LETTERS.sub(self._lower_case, text) if is_shouted(text) else text for text in texts
-        ]
-        exact = self._matcher.find(texts, overlapping=True)
-        lists = coordination.lists(texts, exact, self._matcher)
-        with self._searches.borrowed() as search:
-            tokens = search.vocabulary.tokens(texts)
-            documents = [
-                MatchedDocument(text, words, self._extractor, self.judges.alone)
-                for text, words in zip(texts, tokens, strict=True)
-            ]
-            inexact, longer = search.matches(texts, tokens), in_longer_names(documents, search)
-        for number, (document, mentions) in enumerate(zip(documents, exact.by_text(), strict=True)):
-            # Each step builds on the matches of those before it.
-            document.add(Match(*mention, "exact", {}) for mention in mentions)
-            found = [*inexact[number], *_as_items(lists.get(number, {}))]
-            document.add(match for match in found if match.kind != "coordinated")
-            document.add([self._with_others(m, document) for m in found if m.kind == "coordinated"])
-            AbbreviationResolver(document, longer[number], self.graph).resolve()
-            document.add(list(modifiers.narrower(document)))
-            yield document
-
-    def _lower_case(self, word: re.Match[str]) -> str:
-        small = word[0].lower()
-        is_acronym = names.is_acronym(word[0]) and not self._extractor.analyzer.is_dictionary_word(
-            small
+    def _passages(
+        self, texts: Sequence[str]
+    ) -> Iterator[tuple[int, Callable[[int, int], Offsets], list[Match], list[Features]]]:
+        """Yield each passage's text number, a map to that text's offsets, matches and features."""
+        passages = (
+            (number, *passage) for number, text in enumerate(texts) for passage in _split(text)
         )
-        return word[0] if is_acronym or len(small) != len(word[0]) else small
+        for batch in batched_by_weight(
+            passages, lambda p: len(p[2]), _CHARACTERS_PER_BATCH, _TEXTS_PER_BATCH
+        ):
+            cleaned = [clean_text(passage, self._finder.graph) for _, _, passage in batch]
+            found = self._finder.find([passage.text for passage in cleaned])
+            for (number, origin, _), passage, evidence in zip(batch, cleaned, found, strict=True):
+                yield number, partial(_original_span, passage, origin), *evidence
 
-    def _with_others(self, item: Match, document: MatchedDocument) -> Match:
-        """A list's other names bear an item out, and their entities are further candidates."""
-        other = strongest([match for span in item.others for match in document.at(span)])
-        if other and other.log_odds > -1:
-            item.features["both_named"] = 1
-            weights = dict(zip(other.entities, other.priors, strict=True))
-            # The item's own entity stays first: the other has a mention of its own.
-            weights |= {item.entities[0]: 1.01}
-            item.entities, item.priors = ranked(weights, self.options.max_candidates)
-        return item
-
-
-def _as_items(lists: coordination.Lists) -> Iterator[Match]:
-    """The lists that the exact linker reads, as in "breast/ovarian cancer"."""
-    for last, joined in lists.items():
-        others = [entity for entity in joined.entities if entity not in last.entities]
-        first = others[0] if others else joined.entities[0]
-        features: Features = {"shared_ending": 1}
-        yield Match(*joined[:2], (first,), (1.0,), "coordinated", features, others=[last[:2]])
+    def _finished(self, proposal: Proposal, locate: Callable[[int, int], Offsets]) -> Proposal:
+        entities, priors, most = proposal.entities, proposal.priors, self.options.max_candidates
+        if most and len(entities) > most:
+            entities, priors = ranked(dict(zip(entities, priors, strict=True)), most)
+        start, end = locate(proposal.start, proposal.end)
+        return proposal._replace(start=start, end=end, entities=entities, priors=priors)
 
 
-def _evidence(document: MatchedDocument) -> tuple[list[Match], list[Features]]:
-    matches = sorted(document.matches(), key=lambda m: (m.start, -m.end, -m.strength))
-    settings = keep_or_drop.overlap_features(matches)
-    for match, features, echo in zip(
-        matches, settings, keep_or_drop.repeat_support(matches), strict=True
-    ):
-        features |= document.context_features(match)
-        features["echo_of_part" if match.kind == "partial" else "echo"] = echo
-    return matches, settings
+class FrozenLinker(ApproximateLinker):
+    """The approximate linker of trained networks. It needs no encoder.
+
+    Its weights never change, and its rules are those that the graph was built with, as a network
+    must go on getting the mentions that it was trained on.
+    """
+
+    def _make_finder(self, models: ConfidenceModels | None) -> MatchFinder:
+        return MatchFinder(self.graph, self.options, None, frozen_models())
+
+
+def _original_span(passage: CleanText, origin: int, start: int, end: int) -> Offsets:
+    start, end = passage.original_span(start, end)
+    return origin + start, origin + end
+
+
+def _split(text: str) -> Iterable[tuple[int, str]]:
+    """Cut a long text at the clearest break near each limit. Yield offsets and passages."""
+    start = 0
+    while len(text) - start > _LONGEST_PASSAGE:
+        limit = start + _LONGEST_PASSAGE
+        earliest = limit - _LONGEST_PASSAGE // 2
+        breaks = (text.rfind(mark, earliest, limit) for mark in ("\n\n", ". ", "。", "\n", " "))
+        end = next((place + 1 for place in breaks if place >= 0), limit)
+        yield start, text[start:end]
+        start = end
+    yield start, text[start:]

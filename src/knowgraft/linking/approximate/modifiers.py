@@ -52,6 +52,7 @@ def _with_ending(document: MatchedDocument, core: Match, places: range) -> Itera
 
 def around(core: Match, start: int, end: int, features: Features) -> Match:
     features = features | {"core_is_one_word": core.features.get("one_word", 0)}
+    features["core_log_odds"] = core.log_odds
     return Match(start, end, core.entities, core.priors, "narrower", features)
 
 

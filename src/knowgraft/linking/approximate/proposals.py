@@ -1,7 +1,7 @@
 """What approximate linking considers, and what it keeps."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
@@ -61,6 +61,10 @@ class Match:
     """The log odds that it is right, before the matches that overlap it are considered."""
     others: Sequence[Offsets] = ()
     """For one item of a list, where the names of the other items would be."""
+    similarities: Sequence[Features] = ()
+    """For each candidate, how the encoder compares it with the phrase, if there are only a few."""
+    candidate_features: Mapping[int, Features] | None = None
+    """By entity, the features that put namesakes in order."""
 
     @property
     def span(self) -> Offsets:

@@ -109,7 +109,8 @@ class Search:
         stretch = range(path.places[0] + 1, path.places[-1] + 1)
         key = path.options, any(tokens[at].fillers for at in stretch)
         if key not in self._name_matches:
-            self._name_matches[key] = self._name_match(*key)
+            options = tuple(self.vocabulary.options[row] for row in path.options)
+            self._name_matches[key] = self.name_match(options, has_fillers=key[1])
         meaning = self._name_matches[key]
         if meaning is None or (meaning.features and _is_loose_end(taken[0].word)):
             return None
@@ -126,8 +127,8 @@ class Search:
             features["same_words"] = 1
         return match
 
-    def _name_match(self, rows: tuple[int, ...], has_fillers: bool) -> NameMatch | None:
-        options = tuple(self.vocabulary.options[row] for row in rows)
+    def name_match(self, options: tuple[StemOption, ...], has_fillers: bool) -> NameMatch | None:
+        """Return the entities that have a name with these stems, if any has."""
         best: dict[int, tuple[float, Features]] = {}
         for name in self._index.names(sum(self._index.codes[option.stem] for option in options)):
             if (changes := self._changes(name, options, has_fillers)) is not None:

@@ -1,5 +1,6 @@
 """Names as bags of stems. A bag's code is the sum of its stems' codes, so order plays no part."""
 
+import re
 import zlib
 from array import array
 from collections.abc import Callable, Iterator
@@ -26,6 +27,11 @@ LABEL, INVERTED, HAS_FILLER, ACRONYM = 1, 2, 4, 8
 """Flags of a name: it is the entity's label; has a comma; has a word like "of"; is an acronym."""
 _LONGEST_ACRONYM = 6
 _LONGEST_CODE = 8
+_AND = {"de": "und", "es": "y", "fr": "et", "it": "e", "nl": "en", "pt": "e"}
+_UNSPECIFIED = re.compile(
+    r"(?: NOS|, (?:NOS|SAI|SOE|NAS|NNO|o\.n\.A\.|(?i:unspecified|not otherwise specified"
+    r"|nicht näher bezeichnet|no especificad[oa]|sans précision)))$"
+)
 
 
 class _Bag(NamedTuple):
@@ -87,12 +93,21 @@ def lemma_and_stem(word: str, analyzer: Analyzer) -> tuple[str, str]:
     return analyzer.lemma(word), analyzer.stem(word)
 
 
-def read_bags(graph: KnowledgeGraph, analyzer: Analyzer) -> Bags:
+def plain_form(name: str, language: str) -> str:
+    """Write a catalogue's name as a text would: "Carcinoma, NOS" gives "Carcinoma"."""
+    if " & " in name:
+        name = name.replace(" & ", f" {_AND.get(language, 'and')} ")
+    return _UNSPECIFIED.sub("", name) if "," in name or " NOS" in name else name
+
+
+def read_bags(graph: KnowledgeGraph, analyzer: Analyzer, shortened: bool) -> Bags:
     never_link = frozenset(graph.about.never_link)
     role = cache(analyzer.role)
     numbers: dict[str, int] = {}
     entities, flags, starts, words = array("i"), array("B"), array("q", [0]), array("i")
     for entity, name, is_label in _names(graph):
+        if shortened:
+            name = plain_form(name, analyzer.language)
         if (never_link and names.key(name) in never_link) or not (bag := _bag(name, role)):
             continue
         entities.append(entity)

@@ -161,7 +161,7 @@ class Vocabulary:
 
     def _read(self, word: WordType) -> None:
         word.is_common = self.analyzer.is_dictionary_word(word.folded)
-        if option := self._option_of(word.text):
+        if option := self.option_of(word.text):
             word.usage = self.index.usage(option.stem)
             swaps = self.index.swaps(option.stem)
             word.options = option, *(StemOption(stem, 0, swap=chance) for stem, chance in swaps)
@@ -170,7 +170,7 @@ class Vocabulary:
         if word.role is Role.CONTENT and not is_known and not is_acronym(word.text):
             self._maybe_misspelt.append(word)
 
-    def _option_of(self, text: str, edits: int = 0) -> StemOption | None:
+    def option_of(self, text: str, edits: int = 0) -> StemOption | None:
         lemma, stem = lemma_and_stem(text, self.analyzer)
         number = self.index.stems.get(stem)
         return None if number is None else StemOption(number, checksum(lemma), edits)
@@ -185,7 +185,7 @@ class Vocabulary:
     def _add_corrections(self, word: WordType, corrections: list[Correction]) -> None:
         by_stem = {option.stem: option for option in word.options}
         for other, _, edits in sorted(corrections)[:_MOST_CORRECTIONS]:
-            option = self._option_of(other, edits)
+            option = self.option_of(other, edits)
             # "microcephally" has the stem of "microcephaly", but is no word derived from it.
             if option and (option.stem not in by_stem or (edits == 1 and not word.is_common)):
                 by_stem[option.stem] = option

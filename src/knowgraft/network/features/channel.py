@@ -13,7 +13,7 @@ from knowgraft.graph.vectors.sets import VectorSet
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.mentions import Mention
 from knowgraft.linking.protocol import Linked
-from knowgraft.linking.registry import LINKERS
+from knowgraft.linking.registry import network_linker
 from knowgraft.linking.target_spans import with_given_ids
 from knowgraft.network.features import pairs
 from knowgraft.network.features.alignment import (
@@ -55,7 +55,7 @@ class Channel:
     ) -> None:
         self.spec, self.graph, self.tokens, self.vectors = spec, graph, tokens, vectors
         self.linker = Linker(graph, spec.request.link)
-        self._chosen_linker = LINKERS[spec.request.link.linker](graph, spec.request.link)
+        self._chosen_linker = network_linker(graph, spec.request.link)
         self._cache: dict[_MarkedText, list[Mention]] = {}
         self._fact_tokenizer = FactTokenizer(graph, tokens, spec.request.facts)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from knowgraft.data.examples import Example
 from knowgraft.linking.approximate import ApproximateLinker, Proposal
-from knowgraft.linking.confidence import ConfidenceModels, fitted_judges
+from knowgraft.linking.confidence import ConfidenceModels, frozen_models
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.mentions import LinkOptions, Mention
 from knowgraft.linking.protocol import LinkerProtocol
@@ -22,20 +22,20 @@ _CACHED_TEXTS, _CACHED_TERMS = 1024, 300_000
 class CandidateFinder:
     """Finds candidate spans. It caches recent texts and terms, which training and explaining reuse.
 
-    `judges` are the approximate linker's weights. A model keeps those that it was trained with.
+    `models` are the approximate linker's weights. A model keeps those that it was trained with.
     """
 
     def __init__(
-        self, index: TermIndex, linker: str, judges: ConfidenceModels | None = None
+        self, index: TermIndex, linker: str, models: ConfidenceModels | None = None
     ) -> None:
-        self.judges = judges or fitted_judges()
+        self.models = models or frozen_models()
         self.index, self.graph, self.linker = index, index.graph, linker
         self.doc = lru_cache(_CACHED_TEXTS)(self._tokenize)
         self._proposed: dict[str, list[Proposal]] = {}
         self._nearest: dict[str, NearestName] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CandidateFinder, (self.index, self.linker, self.judges)
+        return CandidateFinder, (self.index, self.linker, self.models)
 
     def proposals(self, example: Example) -> list[Proposal]:
         """Return the linker's proposals, or the example's mentions if the data gives them."""
@@ -69,7 +69,7 @@ class CandidateFinder:
     @cached_property
     def _linker(self) -> LinkerProtocol:
         if LINKERS[self.linker] is ApproximateLinker:
-            return ApproximateLinker(self.graph, judges=self.judges)
+            return ApproximateLinker(self.graph, models=self.models)
         return LINKERS[self.linker](self.graph, LinkOptions())
 
     def _tokenize(self, text: str) -> TokenizedText:

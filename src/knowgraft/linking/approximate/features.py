@@ -1,0 +1,58 @@
+"""The features that say whether a phrase is meant as a concept, from its meaning and its case."""
+
+import re
+from collections.abc import Sequence
+
+from knowgraft.linking.approximate.proposals import Match
+from knowgraft.scoring.linear import Features
+from knowgraft.text.names import looks_like_code
+
+_UNCHECKED = {"name": -0.2, "parents": -0.4, "graph": -0.4}
+"""What is assumed of a reworded name where there is no encoder. An exact one is trusted."""
+_UNIT = 5
+"""Brings similarities to the scale of the other features."""
+_DOUBTS_OF_SINGLE_WORDS = "derived_word", "other_ending"
+_AFTER_CAPITAL = re.compile(r"[\w,] [A-Z][a-z]*\.? $")
+_BEFORE_CAPITAL = re.compile(r" [A-Z][a-z]")
+_REACH = 24
+
+
+def of_meaning(
+    match: Match, words: str, similarities: Sequence[Features], chance_scale: float
+) -> Features:
+    """Turn the encoder's similarities for a match's candidates into features.
+
+    Exact names seldom match a small graph by chance, so `chance_scale` scales the doubts on them.
+    """
+    is_exact = match.kind == "exact" or "same_words" in match.features
+    is_word, is_code = words.isalpha(), looks_like_code(words)
+    features: Features = {"inexact_word": is_word and not is_exact}
+    for name in _DOUBTS_OF_SINGLE_WORDS:
+        if name in match.features:
+            features[name] = chance_scale
+    if match.kind == "spelling" and "slip_is_a_word" not in match.features:
+        return features  # the encoder knows nothing of a misspelt word
+    if (is_exact and not similarities) or is_code:
+        return features
+    nearest = max(similarities, key=lambda row: row["name"], default=_UNCHECKED)
+    prefix = "word" if is_word else "exact" if is_exact else "phrase"
+    for name, similarity in nearest.items():
+        scale = 1 if name == "name" and not is_exact else chance_scale
+        features[f"{prefix}_like_{name}"] = _UNIT * scale * similarity
+    return features
+
+
+def of_case(text: str, match: Match, written: set[str], proper_scale: float) -> Features:
+    """Describe a match's capitals, as far as the graph's names are proper nouns.
+
+    `written` has the text's words.
+    """
+    words = text[match.start : match.end]
+    if words.islower():
+        return {"proper_in_lower_case": proper_scale * (not text.islower())}
+    after_capital = _AFTER_CAPITAL.search(text, max(0, match.start - _REACH), match.start)
+    return {
+        "proper_also_in_lower_case": proper_scale * (words.lower() in written),
+        "proper_after_capital": proper_scale * bool(after_capital),
+        "proper_before_capital": proper_scale * bool(_BEFORE_CAPITAL.match(text, match.end)),
+    }
