@@ -39,6 +39,24 @@ To = Annotated[
     str | None,
     typer.Option(metavar="FORMAT", help="Write --out as label-studio, brat, pubtator or mentions."),
 ]
+MentionsTo = Annotated[
+    str | None,
+    typer.Option(
+        "--to",
+        metavar="FORMAT",
+        help="Write --out as documents, summary, mentions, label-studio, brat or pubtator.",
+    ),
+]
+RollUp = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ID", help="With --to documents, count concepts under each child of this."
+    ),
+]
+Under = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ID", help="Keep only concepts at or under this id or name. Repeats."),
+]
 Keep = Annotated[bool, typer.Option("--keep", help="Write the input's text and columns too.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="How many processes share the work.")]
 Ray = Annotated[
@@ -78,8 +96,14 @@ def check_source(data: str | None, has_text: bool) -> None:
         raise KnowgraftError("Give either a data file or --text.")
 
 
-def check_destination(out: Path | None, to: str | None, keep: bool) -> None:
-    """Refuse `--to` and `--keep` without `--out`."""
+def check_destination(
+    out: Path | None, to: str | None, keep: bool, roll_up: str | None = None
+) -> None:
+    """Refuse `--to` and `--keep` without `--out`, and `--roll-up` without a place for it."""
+    if roll_up is not None:
+        from knowgraft.linking.documents import check_roll_up  # slow to import
+
+        check_roll_up(roll_up, out, to)
     if to and not out:
         raise KnowgraftError(f"Say with --out where to write the {to} format.")
     if keep and not out:

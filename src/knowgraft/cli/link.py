@@ -14,10 +14,11 @@ from knowgraft.cli.flags import (
     Graphs,
     Json,
     Keep,
+    MentionsTo,
     Out,
     Plugins,
     Ray,
-    To,
+    RollUp,
     Workers,
     check_destination,
     check_source,
@@ -31,6 +32,7 @@ from knowgraft.cli.output import (
     print_written,
 )
 from knowgraft.data.options import DataOptions
+from knowgraft.data.statuses import true_statuses
 from knowgraft.linking.mentions import LinkedExample, LinkOptions, MentionOptions, MentionRecord
 
 
@@ -38,15 +40,16 @@ from knowgraft.linking.mentions import LinkedExample, LinkOptions, MentionOption
     MentionOptions,
     LinkOptions,
     DataOptions,
-    main="--graph --text --text-column --approximate --min-confidence --language --out --to "
-    "--keep --workers --force --json",
+    main="--graph --text --text-column --approximate --min-confidence --language --under --out "
+    "--to --roll-up --keep --workers --force --json",
 )
 def link(
     graphs: Graphs,
     data: Annotated[str | None, typer.Argument(help="A file or a folder of texts.")] = None,
     text: Annotated[str | None, typer.Option(help="One text to link, in place of a file.")] = None,
     out: Out = None,
-    to: To = None,
+    to: MentionsTo = None,
+    roll_up: RollUp = None,
     keep: Keep = False,
     workers: Workers = None,
     ray: Ray = None,
@@ -60,7 +63,7 @@ def link(
 ) -> None:
     """Find a graph's entities in a text or a corpus."""
     check_source(data, text is not None)
-    check_destination(out, to, keep and not json)
+    check_destination(out, to, keep and not json, roll_up)
     options["max_candidates"] = max_candidates
     if parquet.writes_folder(data, out, to, ray):
         options |= {"ray": ray, "workers": workers, "keep": keep, "force": force}
@@ -68,7 +71,7 @@ def link(
     elif out:
         source = [text] if data is None else data
         options |= {"to": to, "force": force, "keep": keep, "workers": workers or 1}
-        knowgraft.link_to(out, source, graphs, **options)
+        knowgraft.link_to(out, source, graphs, roll_up=roll_up, **options)
         print_written(out, json)
     elif text is not None:
         print_text = print_json if json else _print_candidates
@@ -80,21 +83,31 @@ def link(
 
 def _print_candidates(mentions: list[MentionRecord]) -> None:
     """Print a row for each candidate. The first row of a mention also describes the mention."""
-    rows = []
+    header, rows = ["mention", "at", "graph", "confidence"], []
+    if has_status := any(map(true_statuses, mentions)):
+        header.append("status")
     for mention in mentions:
         cells = [mention["text"], _offsets(mention), mention["graph"], mention["confidence"]]
+        cells += [_status(mention)] if has_status else []
         for candidate in mention["candidates"]:
             meaning = shorten(candidate["definition"] or candidate["label"], 70)
             rows.append([*cells, candidate["id"], candidate["score"], meaning])
             cells = [""] * len(cells)
-    print_table(["mention", "at", "graph", "confidence", "entity", "score", "meaning"], rows)
+    print_table([*header, "entity", "score", "meaning"], rows)
 
 
 def _print_mentions(examples: Iterable[LinkedExample]) -> None:
     for example in examples:
         for mention in example["mentions"]:
             entity = mention["id"], mention["name"], mention["confidence"]
-            print_line(str(example["id"]), _offsets(mention), mention["text"], *entity)
+            status = [_status(mention)] if true_statuses(mention) else []
+            print_line(str(example["id"]), _offsets(mention), mention["text"], *entity, *status)
+
+
+def _status(mention: MentionRecord) -> str:
+    """Return the statuses that hold, with their cues, as in `negated (no)`."""
+    cues = ", ".join(dict.fromkeys(cue["text"] for cue in mention["cues"]))
+    return ", ".join(true_statuses(mention)) + (f" ({cues})" if cues else "")
 
 
 def _offsets(mention: MentionRecord) -> str:

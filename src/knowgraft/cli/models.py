@@ -24,6 +24,7 @@ from knowgraft.cli.output import (
     print_written,
 )
 from knowgraft.data.options import DataOptions
+from knowgraft.data.statuses import true_statuses
 from knowgraft.network.training.options import DEFAULT_ENCODER, GROUPS
 
 Precision = Annotated[str, typer.Option(help="fp32, or bf16, which is faster and less exact.")]
@@ -129,8 +130,8 @@ def evaluate(
 
 @command(
     DataOptions,
-    main="--text --text-column --min-confidence --top --graph --out --to --keep --workers --device "
-    "--force --json",
+    main="--text --text-column --min-confidence --top --graph --under --out --to --roll-up --keep "
+    "--workers --device --force --json",
 )
 def predict(
     model: ModelFolder,
@@ -138,7 +139,9 @@ def predict(
     texts: Texts = None,
     graphs: EditedGraphs = None,
     out: flags.Out = None,
-    to: flags.To = None,
+    to: flags.MentionsTo = None,
+    under: flags.Under = None,
+    roll_up: flags.RollUp = None,
     keep: flags.Keep = False,
     workers: flags.Workers = None,
     ray: flags.Ray = None,
@@ -161,25 +164,27 @@ def predict(
 ) -> None:
     """Predict for a file, or for one input given with --text."""
     from knowgraft._support.files.download import local_path
-    from knowgraft.data.writing import WRITERS
+    from knowgraft.models.predictions import PredictionWriter
 
     flags.check_source(data or None, bool(texts))
     if submission and not out:
         raise KnowgraftError("Name the submission's file with --out.")
-    flags.check_destination(out, to, keep)
-    options |= {"min_confidence": min_confidence, "top": top}
+    flags.check_destination(out, to, keep, roll_up)
+    options |= {"min_confidence": min_confidence, "top": top} | ({"under": under} if under else {})
     if parquet.writes_folder(data, out, to or submission, ray):
         options |= {"model": model, "device": device, "precision": precision, "force": force}
         parquet.run(out, data, graphs, json, ray=ray, workers=workers, keep=keep, **options)
         return
-    if out:
-        check = WRITERS[to].check if to else check_output
-        processes.on_first(lambda: check(out, force, inputs=[model, data, *(graphs or ())]))
+    sources = [model, data, *(graphs or ())]
+    if out and to:
+        processes.on_first(lambda: PredictionWriter.check(out, to, force, keep, sources))
+    elif out:
+        processes.on_first(lambda: check_output(out, force, inputs=sources))
     options["workers"] = workers or 1
     loaded = _load(model, graphs, device, precision, lazy=options["workers"] > 1)
     inputs = local_path(data) if data else [tuple(texts or ())]
     if out:
-        options |= {"to": to, "submission": submission, "keep": keep}
+        options |= {"to": to, "submission": submission, "keep": keep, "roll_up": roll_up}
         loaded.predict_to(out, inputs, force=force, **options)
         if not processes.rank():
             print_written(out, json)
@@ -223,7 +228,8 @@ def _candidate_cell(candidate: Mapping[str, Any]) -> str:
 
 def _span_cell(span: Mapping[str, Any]) -> str:
     concept = f" {span['id']} {span['confidence']:.2f}" if span.get("id") else ""
-    return f"{span['text']} ({span['label']} {span['start']}-{span['end']}{concept})"
+    status = "".join(f" {name}" for name in true_statuses(span))
+    return f"{span['text']} ({span['label']} {span['start']}-{span['end']}{concept}{status})"
 
 
 def _load(

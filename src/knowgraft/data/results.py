@@ -139,10 +139,15 @@ class Results(list[R]):
             force: Replace an existing file, unless the results were made from it.
             keep: Write the input's text and columns too.
         """
+        self._save(self._writer, path, to, force, keep)
+
+    def _save(
+        self, writer: ResultWriter[R], path: str | Path, to: str | None, force: bool, keep: bool
+    ) -> None:
         write_results(
             path,
-            type(self._writer),
-            lambda: ResultStream(self._current_pairs(), self._writer),
+            type(writer),
+            lambda: ResultStream(self._current_pairs(), writer),
             to=to,
             force=force,
             keep=keep,

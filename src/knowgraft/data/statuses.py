@@ -7,8 +7,9 @@ from typing import Any
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_text
 from knowgraft._support.files.table import plain_name
+from knowgraft.data.records import Record
+from knowgraft.text.assertions import STATUSES
 
-STATUSES = ("negated", "uncertain", "hypothetical", "historical", "other_person")
 _NAMES = {plain_name(status): status for status in STATUSES} | {
     "negation": "negated",
     "uncertainty": "uncertain",
@@ -16,7 +17,7 @@ _NAMES = {plain_name(status): status for status in STATUSES} | {
     "speculated": "uncertain",
 }
 _YES = "true yes y t 1 1.0 x ✓ ✔ ☑ sí si oui ja sim verdadero vrai wahr vero waar verdadeiro"
-_NO = "false no n f 0 0.0 - ☐ non nein nee não falso faux falsch onwaar"
+_NO = "false no n f affirmed 0 0.0 - ☐ non nein nee não falso faux falsch onwaar"
 _BOOLEANS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(["", *_NO.split()], False)
 
 
@@ -36,11 +37,23 @@ def statuses_in(item: Mapping[str, Any], used: Iterable[str], where: str) -> dic
     statuses = dict.fromkeys(used, False)
     for name, cell in item.items():
         if (status := status_named(str(name))) in statuses:
-            value = _BOOLEANS.get(as_text(cell).casefold())
+            word = as_text(cell).casefold()
+            value = status_named(word) == status or _BOOLEANS.get(word)
             if value is None:
                 raise KnowgraftError(f"{where}: expected yes or no for {name}, but found {cell!r}.")
             statuses[str(status)] = value
     return statuses
+
+
+def true_statuses(item: Mapping[str, Any]) -> list[str]:
+    """Return the names of the statuses that hold for a mention."""
+    return [status for status in STATUSES if item.get(status)]
+
+
+def status_cells(record: Record) -> dict[str, Any]:
+    """Return the cells of a row that are in the columns of statuses."""
+    columns = enumerate(record.table.columns)
+    return {name: record.cells[column] for column, name in columns if status_named(name)}
 
 
 def used_statuses(items: Iterable[Mapping[str, Any]]) -> list[str]:

@@ -18,7 +18,7 @@ from knowgraft.data.examples import ColumnChoices
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import open_data
 from knowgraft.integrations.options import PredictOptions
-from knowgraft.linking.link import MENTIONS_TYPE, LinkJob, join_segments
+from knowgraft.linking.link import ASSERTION_COLUMNS, MENTIONS_TYPE, LinkJob, join_segments
 from knowgraft.linking.mentions import LinkOptions, MentionOptions
 from knowgraft.models.load import load
 from knowgraft.network.model_info import ModelInfo
@@ -31,6 +31,7 @@ _SPAN = {
     **dict.fromkeys(["start", "end"], pa.int64()),
     **dict.fromkeys(["text", "label", "id"], pa.string()),
     **dict.fromkeys(["score", "confidence"], pa.float64()),
+    **ASSERTION_COLUMNS,
 }
 _CANDIDATE = dict.fromkeys(["label", "id", "name"], pa.string()) | {"confidence": pa.float64()}
 _CHOICE_COLUMNS = {
@@ -68,6 +69,7 @@ class ModelBackend:
         self._model = load(folder, graphs=graphs, device=device, precision=precision, lazy=True)
         decoding = DecodeOptions.for_task(self._model.info.task, chosen.top, chosen.min_confidence)
         self._predict_options = asdict(decoding) | asdict(self.data_options)
+        self._predict_options["under"] = chosen.under
         self.known_columns = self._model.info.columns
         self.types = _answer_types(self._model.info) | _WARNING_COLUMNS
 

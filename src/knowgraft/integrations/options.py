@@ -10,5 +10,6 @@ from knowgraft._support.options import option
 class PredictOptions:
     top: int | None = option(None, "List this many labels.", low=0)
     min_confidence: float = option(0.0, "Leave out less sure spans and labels.", low=0, high=1)
+    under: tuple[str, ...] = option((), "Keep only concepts at or under this id or name.")
     device: str = option("auto", "auto, cpu, cuda or mps.")
     precision: Literal["fp32", "bf16"] = option("fp32", "bf16 is faster and less exact.")

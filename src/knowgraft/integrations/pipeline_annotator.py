@@ -43,7 +43,9 @@ class PipelineAnnotator:
         model, examples = self._model, [Example(n, (text,)) for n, text in enumerate(texts)]
         form, chosen = label_form(model.predictor), self._options
         with without_warnings():
-            outputs = model.predict(examples, top=chosen.top, min_confidence=chosen.min_confidence)
+            outputs = model.predict(
+                examples, top=chosen.top, min_confidence=chosen.min_confidence, under=chosen.under
+            )
         if form.kind == "spans":
             graph = model.predictor.answer_graph
             return [marked_text(*pair, graph) for pair in zip(examples, outputs, strict=True)]

@@ -92,10 +92,13 @@ class Component:
     def _set_spans(self, doc: Doc, marked: "MarkedText") -> None:
         """Set the spans. A mention that starts or ends inside a token expands to cover it."""
         spans, scores = [], []
-        for start, end, label, id, confidence, name, *_ in marked.marks:
+        for start, end, label, id, confidence, name, statuses, cues in marked.marks:
             span = doc.char_span(start, end, self.label or label, id or "", alignment_mode="expand")
             if span:
                 span._.kb_name, span._.kb_confidence = name, confidence
+                span._.cues = [dict(cue) for cue in cues]
+                for status, holds in statuses.items():
+                    span._.set(status, holds)
                 spans.append(span)
                 scores.append(confidence)
         key = self.spans_key
@@ -107,6 +110,8 @@ class Component:
 
 
 def _declare_extensions() -> None:
-    for name in ("kb_name", "kb_confidence"):
+    from knowgraft.text.assertions import STATUSES
+
+    for name in ("kb_name", "kb_confidence", *STATUSES, "cues"):
         if not Span.has_extension(name):
             Span.set_extension(name, default=None)

@@ -12,6 +12,7 @@ from knowgraft.linking.confidence import FeatureExtractor
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.mentions import LinkOptions, Mention, MentionRecord, describe
 from knowgraft.linking.registry import LINKERS
+from knowgraft.text.assertions import Detector
 
 _CACHED_ENTITIES = 50_000
 
@@ -24,7 +25,7 @@ class _ScoredMention(NamedTuple):
 
 
 class Annotator:
-    """One graph's linker, with the steps after it: confidence, senses and filtering."""
+    """One graph's linker, with the steps after it: confidence, senses, filtering and statuses."""
 
     def __init__(
         self,
@@ -34,12 +35,14 @@ class Annotator:
         disambiguate: bool = False,
         min_confidence: float | None = None,
         inner: bool = False,
+        detector: Detector | None = None,
     ) -> None:
         """With `inner`, the exact linker also gives the names that lie inside its mentions."""
         self.graph = graph
         self._max_candidates = options.max_candidates
         self._min_confidence = min_confidence or 0
         self._inner = inner
+        self._detector = detector
         # Confidence depends on all the candidates, however few are shown.
         self._linker = LINKERS[options.linker](graph, replace(options, max_candidates=None))
         if isinstance(self._linker, ApproximateLinker) and min_confidence is not None:
@@ -96,6 +99,10 @@ class Annotator:
                 if match:
                     record |= {"match": match, "nested": nested}
                 records.append(record)
+        if self._detector:
+            assertions = self._detector(text, [(one["start"], one["end"]) for one in records])
+            for record, assertion in zip(records, assertions, strict=True):
+                record.update(assertion)
         return records
 
 

@@ -2,8 +2,9 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pyarrow as pa
 
@@ -14,9 +15,10 @@ from knowgraft._support.workers import check_count, map_in_workers
 from knowgraft.data.corpus import Corpus, open_corpus
 from knowgraft.data.examples import Example
 from knowgraft.data.options import DataOptions
-from knowgraft.data.results import Pairs, Results, ResultStream, ResultWriter, Row
+from knowgraft.data.results import Pairs, ResultStream, Row
 from knowgraft.data.writing import LabelForm, Mark, MarkedText, format_for
 from knowgraft.data.writing.input_columns import other_cells
+from knowgraft.linking.documents import ConceptResults, ConceptWriter
 from knowgraft.linking.link import MENTION_COLUMNS, MENTIONS_TYPE, LinkJob, join_segments
 from knowgraft.linking.mentions import LinkOptions, MentionOptions, MentionRecord, MentionRecords
 
@@ -30,7 +32,7 @@ _FRAME_COLUMNS = {
 }
 
 
-class LinkResults(Results[MentionRecords]):
+class LinkResults(ConceptResults[MentionRecords]):
     """A list with the mentions of each input, in the input's order."""
 
     def to_pandas(self, *, explode: bool = False) -> Any:
@@ -56,8 +58,10 @@ def _frame_row(mentions: MentionRecords) -> Row:
     }
 
 
-class MentionWriter(ResultWriter[MentionRecords]):
-    columns = _FILE_COLUMNS
+@dataclass(frozen=True, kw_only=True)
+class MentionWriter(ConceptWriter[MentionRecords]):
+    columns: ClassVar = _FILE_COLUMNS
+    has_statuses: bool
 
     @classmethod
     def check(
@@ -65,12 +69,15 @@ class MentionWriter(ResultWriter[MentionRecords]):
     ) -> str | None:
         return super().check(path, format_for(path, to), force, keep, inputs)
 
+    def mentions(self, result: MentionRecords) -> MentionRecords:
+        return result
+
     def record(self, example: Example, result: MentionRecords) -> Row:
         return {"id": example.id, "mentions": list(result)}
 
     def marked_texts(self, pairs: Pairs[MentionRecords], keep: bool) -> Iterator[MarkedText]:
         """Yield each of an example's texts as a separate document."""
-        form = LabelForm(labels=dict.fromkeys(self.graph_names, ""))
+        form = LabelForm(labels=dict.fromkeys(self.graph_names, ""), has_statuses=self.has_statuses)
         for example, mentions in pairs:
             columns = other_cells(example) if keep else None
             texts = _texts(example)
@@ -81,7 +88,12 @@ class MentionWriter(ResultWriter[MentionRecords]):
 
 
 def link_corpus(
-    data: Any, graphs: Any, settings: Mapping[str, Any], keep: bool, workers: int
+    data: Any,
+    graphs: Any,
+    settings: Mapping[str, Any],
+    keep: bool,
+    workers: int,
+    roll_up: str | None = None,
 ) -> ResultStream[MentionRecords]:
     """Check the options and the data, open the graphs, and return a stream of the mentions."""
     check_count(workers)
@@ -89,9 +101,12 @@ def link_corpus(
     corpus = open_corpus(data, reading, keep)
     data_options = options.names(DataOptions)
     job = LinkJob(graphs, {k: v for k, v in settings.items() if k not in data_options})
+    names = [graph.name for graph in job.graphs]
+    writer = MentionWriter(
+        names, corpus.has_integer_ids, graphs=job.graphs, has_statuses=job.has_statuses
+    ).rolled_up(roll_up)
     if workers == 1:
         job.mentions([])  # builds the linkers, so that a bad option fails before any output
-    writer = MentionWriter([graph.name for graph in job.graphs], corpus.has_integer_ids)
     return ResultStream(_link_batches(corpus, job, workers), writer)
 
 
@@ -114,4 +129,5 @@ def _texts(example: Example) -> tuple[str, ...]:
 def as_mark(mention: MentionRecord) -> Mark:
     """Return a mention as a span whose label is the name of its graph."""
     span = mention["start"], mention["end"]
-    return Mark(*span, mention["graph"], mention["id"], mention["confidence"], mention["name"])
+    mark = Mark(*span, mention["graph"], mention["id"], mention["confidence"], mention["name"])
+    return mark.with_assertion(mention)

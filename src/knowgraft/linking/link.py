@@ -13,6 +13,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.options import split
 from knowgraft.graph.opening import as_graph_list, open_graph
 from knowgraft.linking.annotator import Annotator
+from knowgraft.linking.branches import branches_under
 from knowgraft.linking.mentions import (
     LinkedExample,
     LinkOptions,
@@ -21,14 +22,18 @@ from knowgraft.linking.mentions import (
     MentionRecords,
 )
 from knowgraft.linking.rules import with_current_text_rules
+from knowgraft.text.assertions import STATUSES, CueFiles, open_detector
 
 _CANDIDATE = dict.fromkeys(["id", "label", "definition"], pa.string()) | {"score": pa.float64()}
+_CUE = {"text": pa.string(), "start": pa.int64(), "end": pa.int64(), "status": pa.string()}
+ASSERTION_COLUMNS = {**dict.fromkeys(STATUSES, pa.bool_()), "cues": pa.list_(pa.struct(_CUE))}
 MENTION_COLUMNS = {
     **dict.fromkeys(["start", "end", "segment"], pa.int64()),
     **dict.fromkeys(["text", "graph", "id", "name", "match"], pa.string()),
     "nested": pa.bool_(),
     "confidence": pa.float64(),
     "candidates": pa.list_(pa.struct(_CANDIDATE)),
+    **ASSERTION_COLUMNS,
 }
 MENTIONS_TYPE = pa.list_(pa.struct(MENTION_COLUMNS))
 
@@ -42,6 +47,9 @@ def link(
     nested: bool = True,
     max_candidates: int | None = None,
     disambiguate: bool = False,
+    assertions: bool = True,
+    cues: CueFiles = None,
+    under: str | Sequence[str] = (),
     language: str | Sequence[str] | None = None,
     text_columns: str | Sequence[str] = (),
     workers: int = 1,
@@ -58,6 +66,9 @@ def link(
         nested: Keep the mentions that lie inside others.
         max_candidates: The most candidates to list for a mention. By default, all.
         disambiguate: Rank the candidates by their context instead of by their priors.
+        assertions: Give each mention its statuses, such as `negated`, and their `cues`.
+        cues: A file of your own cues for those statuses, or several.
+        under: Keep only the concepts at or under this id or name, or any of several.
         language: The language or languages of a graph that is built from its source. By default
             it is detected.
         text_columns: The column of a table that holds the text. Several are joined.
@@ -66,8 +77,8 @@ def link(
 
     Returns:
         For one text, a list of mentions. Each is a dict with `start`, `end`, `text`, `id`, `name`,
-            `confidence` and `candidates`. For many, a list of such lists, which also has
-            `to_pandas()` and `save()`.
+            `confidence`, `candidates` and its statuses. For many, a list of such lists, which also
+            has `to_pandas()`, `to_documents()` and `save()`.
     """
     options |= {
         "approximate": approximate,
@@ -75,6 +86,9 @@ def link(
         "nested": nested,
         "max_candidates": max_candidates,
         "disambiguate": disambiguate,
+        "assertions": assertions,
+        "cues": cues or (),
+        "under": under,
         "language": language,
     }
     if isinstance(text, str):
@@ -111,20 +125,24 @@ def link_to(
     to: str | None = None,
     force: bool = False,
     keep: bool = False,
+    roll_up: str | None = None,
     workers: int = 1,
     **options: Any,
 ) -> None:
     """Stream `link_data` into a file, in the format that `to` names, or else its suffix.
 
-    `to` is label-studio, brat, pubtator or mentions.
+    `to` is documents, summary, mentions, label-studio, brat or pubtator. For the first two,
+    `roll_up` is the id or name of the node under whose children concepts are counted.
     """
     from knowgraft.data.results import write_results
     from knowgraft.linking.corpus import MentionWriter, link_corpus
+    from knowgraft.linking.documents import check_roll_up
 
+    check_roll_up(roll_up, Path(out), to)
     write_results(
         out,
         MentionWriter,
-        lambda: link_corpus(data, graphs, options, keep, workers),
+        lambda: link_corpus(data, graphs, options, keep, workers, roll_up),
         to=to,
         force=force,
         keep=keep,
@@ -146,6 +164,14 @@ class LinkJob:
         self._link_options, self._inner = linking, inner
         language = self._options.language
         self.graphs = [open_graph(graph, language=language) for graph in as_graph_list(graphs)]
+        self.has_statuses = self._options.assertions
+        self._detectors = [
+            open_detector(language or graph.about.language, self._options.cues)
+            if self.has_statuses
+            else None
+            for graph in self.graphs
+        ]
+        self._branches = branches_under(self.graphs, self._options.under)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "annotators"}
@@ -159,8 +185,9 @@ class LinkJob:
                 disambiguate=self._options.disambiguate,
                 min_confidence=self._options.min_confidence,
                 inner=self._inner,
+                detector=detector,
             )
-            for graph in self.graphs
+            for graph, detector in zip(self.graphs, self._detectors, strict=True)
         ]
 
     def mentions(self, texts: Sequence[str]) -> list[list[MentionRecord]]:
@@ -168,8 +195,13 @@ class LinkJob:
         by_text: list[list[MentionRecord]] = [[] for _ in texts]
         for annotator in self.annotators:
             for mentions, found in zip(by_text, annotator(texts), strict=True):
-                mentions += [m for m in found if self._options.nested or not m.get("nested")]
+                mentions += filter(self._is_wanted, found)
         return [sorted(mentions, key=lambda mention: mention["start"]) for mentions in by_text]
+
+    def _is_wanted(self, mention: MentionRecord) -> bool:
+        if mention.get("nested") and not self._options.nested:
+            return False
+        return not self._branches or any(branch.holds(mention) for branch in self._branches)
 
     def by_segment(self, examples: Sequence[Sequence[str]]) -> list[list[list[MentionRecord]]]:
         """Return, for each example, the mentions in each of its texts."""

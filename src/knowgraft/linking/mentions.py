@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
 from knowgraft._support.options import option
 from knowgraft.graph.store import Entity, KnowledgeGraph
+from knowgraft.text.assertions import Cue
 from knowgraft.text.language import Languages
 
 Candidates = tuple[tuple[int, ...], tuple[float, ...]]
@@ -124,6 +125,9 @@ class MentionOptions:
         None, "Leave out the mentions with a lower confidence.", low=0, high=1
     )
     disambiguate: bool = option(False, "Rank candidates by their context.")
+    assertions: bool = option(True, "Say whether each mention is negated, uncertain and so on.")
+    cues: tuple[str, ...] = option((), "A file of your own cues for those statuses. Repeats.")
+    under: tuple[str, ...] = option((), "Keep only concepts at or under this id or name. Repeats.")
     language: Languages = option(
         None, "A language of graphs built from their sources. By default, detected."
     )
@@ -155,6 +159,14 @@ class MentionRecord(TypedDict):
     """From approximate linking: whether it lies inside another mention."""
     segment: NotRequired[int]
     """Which of an example's texts it is in."""
+    negated: NotRequired[bool | None]
+    uncertain: NotRequired[bool | None]
+    hypothetical: NotRequired[bool | None]
+    historical: NotRequired[bool | None]
+    other_person: NotRequired[bool | None]
+    """The five statuses are None if the language has no cues."""
+    cues: NotRequired[list[Cue]]
+    """The words that give the mention its statuses."""
 
 
 class MentionRecords(list[MentionRecord]):
@@ -170,7 +182,7 @@ class MentionRecords(list[MentionRecord]):
         parts = []
         for segment, text in enumerate(self._texts):
             spans = [
-                Highlight(m["start"], m["end"], m["id"], m["name"], m["confidence"])
+                Highlight(m["start"], m["end"], m["id"], m["name"], m["confidence"], m)
                 for m in self
                 if m.get("segment", 0) == segment
             ]

@@ -25,7 +25,7 @@ def task_label_form(task: Task, task_name: str, label_names: Sequence[str] | Non
     names = zip(task.labels, label_names or task.labels, strict=True)
     labels = {label: "" if name == label else name for label, name in names}
     if isinstance(task, Tagging):
-        return LabelForm("spans", labels)
+        return LabelForm("spans", labels, has_statuses=True)
     if isinstance(task, Regression):
         return LabelForm("number")
     if isinstance(task, MultiLabel):
@@ -46,7 +46,8 @@ def marked_text(
     for span in prediction.answer:
         id, confidence = span.get("id"), span.get("confidence", span["score"])
         place = span["start"], span["end"]
-        marks.append(Mark(*place, span["label"], id, confidence, _concept_name(graph, id)))
+        mark = Mark(*place, span["label"], id, confidence, _concept_name(graph, id))
+        marks.append(mark.with_assertion(span))
     return MarkedText(example.id, example.texts[0], marks)
 
 

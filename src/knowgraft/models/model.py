@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from knowgraft.data.examples import Example
 from knowgraft.data.results import Pairs, ResultStream
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.linking.documents import check_roll_up
 from knowgraft.mapping.index import TermIndex
 from knowgraft.models.evaluating.page import write_page
 from knowgraft.models.evaluating.stated import stated_scores
@@ -107,6 +108,7 @@ class Model:
         *,
         top: int | None = None,
         min_confidence: float = 0,
+        under: str | Sequence[str] = (),
         workers: int = 1,
         **reading: Any,
     ) -> Predictions:
@@ -118,10 +120,11 @@ class Model:
             top: List this many labels as `candidates`. 0 gives every label's probability.
             min_confidence: Leave out spans and labels below this. A class gives way to an ancestor
                 that is sure enough, or to None.
+            under: Keep only a tagger's spans whose concepts are at or under this id or name.
             workers: How many processes share the work.
         """
         data = as_data(inputs)
-        pairs = self._predict(data, top, min_confidence, workers, reading | {"keep": True})
+        pairs = self._predict(data, top, min_confidence, under, workers, reading | {"keep": True})
         writer = PredictionWriter.for_predictor(self.predictor)
         return Predictions(ResultStream(pairs, writer), inputs, [data])
 
@@ -131,11 +134,12 @@ class Model:
         *,
         top: int | None = None,
         min_confidence: float = 0,
+        under: str | Sequence[str] = (),
         workers: int = 1,
         **reading: Any,
     ) -> Iterator[Prediction]:
         """Yield the predictions of `predict`, and hold only a few hundred examples at a time."""
-        pairs = self._predict(as_data(inputs), top, min_confidence, workers, reading)
+        pairs = self._predict(as_data(inputs), top, min_confidence, under, workers, reading)
         return (prediction for _, prediction in pairs)
 
     def predict_to(
@@ -148,24 +152,29 @@ class Model:
         force: bool = False,
         top: int | None = None,
         min_confidence: float = 0,
+        under: str | Sequence[str] = (),
+        roll_up: str | None = None,
         keep: bool = False,
         workers: int = 1,
         **reading: Any,
     ) -> None:
         """Stream predictions into a file, whose suffix names its format.
 
-        `to` is label-studio, mentions or, for a tagging model, brat or pubtator. `keep` adds the
-        input's text and columns. `submission` is glue or superglue, for a leaderboard.
+        `to` is label-studio, mentions or, for a tagging model, brat, pubtator, documents or
+        summary. The last two take `roll_up`. `keep` adds the input's text and columns. `submission`
+        is glue or superglue, for a leaderboard.
         """
         if submission and (to or keep):
             raise KnowgraftError("A submission has its own format. Leave out --to and --keep.")
         path, data = Path(out), as_data(inputs)
         writer = PredictionWriter.for_predictor(self.predictor)
         to = writer.output_format(path, to)
+        check_roll_up(roll_up, path, to)
+        writer = writer.rolled_up(roll_up)
         if submission:
             check_submission(submission, self.task, path)
             top, min_confidence = None, 0
-        pairs = self._predict(data, top, min_confidence, workers, reading | {"keep": keep})
+        pairs = self._predict(data, top, min_confidence, under, workers, reading | {"keep": keep})
         self._on_first(lambda: writer.check(path, to, force, keep, [data]))
         if self._shared and processes.rank():
             deque(pairs, maxlen=0)  # do this process's share; the first one writes
@@ -240,6 +249,7 @@ class Model:
         data: Any,
         top: int | None,
         min_confidence: float,
+        under: str | Sequence[str],
         workers: int,
         reading: Mapping[str, Any],
     ) -> Pairs[Prediction]:
@@ -248,7 +258,10 @@ class Model:
         options = DecodeOptions.for_task(self.info.task, top, min_confidence)
         is_empty = isinstance(data, list) and not data
         examples = () if is_empty else self.examples(data, labelled=False, **reading)
-        return self._run(self.predictor, examples, options, workers)
+        pairs = self._run(self.predictor, examples, options, workers)
+        if under:
+            return PredictionWriter.for_predictor(self.predictor).keep_under(pairs, under)
+        return pairs
 
     def _run(
         self,

@@ -3,19 +3,28 @@
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import pyarrow as pa
 
+from knowgraft._support.errors import KnowgraftError
 from knowgraft.data.examples import Example
-from knowgraft.data.results import Pairs, Results, ResultWriter, Row, import_pandas
+from knowgraft.data.results import Pairs, Row, import_pandas
+from knowgraft.data.statuses import true_statuses
 from knowgraft.data.target_spans import tagged
 from knowgraft.data.writing import LabelForm, MarkedText, check_form, format_for
 from knowgraft.data.writing.input_columns import beside, other_cells, whole_row
 from knowgraft.data.writing.records import as_table, check_suffix, write_records
-from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.linking.branches import branches_under
+from knowgraft.linking.documents import (
+    DOCUMENTS,
+    SUMMARY,
+    ConceptResults,
+    ConceptWriter,
+    page_format,
+)
 from knowgraft.models.annotations import marked_text, task_label_form, text_labels
 from knowgraft.network.protocol import Predictor
 from knowgraft.tasks.base import Prediction, Task
@@ -24,10 +33,11 @@ from knowgraft.tasks.tagging import Tagging
 _REMARKS = ("truncated", "warning")
 
 
-class Predictions(Results[Prediction]):
+class Predictions(ConceptResults[Prediction]):
     """A list with a `Prediction` for each input, in order. A notebook shows it as a table.
 
     `save(path, to=None, force=False, keep=False)` writes the same file as `Model.predict_to`.
+    For a tagger, `to_documents()` gives the concepts that each input affirms.
     """
 
     frame_index: Any
@@ -54,15 +64,12 @@ class Predictions(Results[Prediction]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictionWriter(ResultWriter[Prediction]):
+class PredictionWriter(ConceptWriter[Prediction]):
     """Writes one model's predictions. The columns of its tables depend on the predictions."""
 
-    columns: ClassVar = {}
     task: Task
     task_name: str
     label_names: Sequence[str] | None
-    graph: KnowledgeGraph | None
-    """The graph that names the ids of a tagger's spans, for a reviewer."""
 
     @classmethod
     def for_predictor(cls, predictor: Predictor) -> Self:
@@ -70,12 +77,8 @@ class PredictionWriter(ResultWriter[Prediction]):
             task=predictor.info.task,
             task_name=predictor.info.task_name,
             label_names=predictor.scheme.names if predictor.scheme else None,
-            graph=predictor.answer_graph,
+            graphs=[] if predictor.answer_graph is None else [predictor.answer_graph],
         )
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out the graph, so that pickled predictions open without the model's folder."""
-        return vars(self) | {"graph": None}
 
     @property
     def form(self) -> LabelForm:
@@ -85,9 +88,31 @@ class PredictionWriter(ResultWriter[Prediction]):
         """Return the annotation format to write, if any. Refuse one that cannot hold the task."""
         if isinstance(self.task, Tagging):
             to = format_for(path, to)
-        if to:
+        to = page_format(path, to)
+        if to in (DOCUMENTS, SUMMARY):
+            self._check_is_tagging(f"--to {to}")
+        elif to:
             check_form(to, self.form)
         return to
+
+    def _check_is_tagging(self, what: str) -> None:
+        if not isinstance(self.task, Tagging):
+            raise KnowgraftError(f"{what} needs a tagging model's spans, not {self.task_name}.")
+
+    def mentions(self, result: Prediction) -> Sequence[Row]:
+        self._check_is_tagging("Summing up concepts")
+        return result.answer
+
+    def keep_under(self, pairs: Pairs[Prediction], nodes: str | Sequence[str]) -> Pairs[Prediction]:
+        """Keep only the spans whose concepts are at or under any of these ids or names."""
+        self._check_is_tagging("--under")
+        branches = branches_under(self.graphs, nodes)
+
+        def narrowed(prediction: Prediction) -> Prediction:
+            spans = [span for span in prediction.answer if any(b.holds(span) for b in branches)]
+            return replace(prediction, answer=spans)
+
+        return ((example, narrowed(prediction)) for example, prediction in pairs)
 
     def record(self, example: Example, result: Prediction) -> Row:
         return result.to_dict()
@@ -96,7 +121,7 @@ class PredictionWriter(ResultWriter[Prediction]):
         form = self.form
         for example, prediction in pairs:
             if form.kind == "spans":
-                marked = marked_text(example, prediction, self.graph)
+                marked = marked_text(example, prediction, *self.graphs)
             else:
                 text = tagged(example) if self.task.spans else example.texts[0]
                 pair = example.texts[1] if len(example.texts) > 1 else None
@@ -159,7 +184,7 @@ def _notebook_rows(prediction: Prediction) -> list[tuple[object, ...]]:
     rows: list[tuple[object, ...]] = []
     for item in answer if isinstance(answer, list) else [answer]:
         if isinstance(item, dict):
-            shown = f"{item['text']} ({item['label']})"
+            shown = f"{item['text']} ({', '.join([item['label'], *true_statuses(item)])})"
             concept, confidence = item["id"], item["confidence"]
         else:
             shown, concept = item, prediction.name or names.get(item)

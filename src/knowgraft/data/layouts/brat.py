@@ -3,11 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import Any
 from urllib.parse import unquote
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import Source
 from knowgraft.data import Data, DataInput, Example, Span, spans
+from knowgraft.data.statuses import status_named, statuses_in, used_statuses
 
 QUOTED_ID = "knowgraft:"
 """The prefix of an id that is percent-encoded, because brat would not accept it as it is."""
@@ -15,6 +17,9 @@ _ENTITY = re.compile(
     r"(?P<key>T\w+)\t(?P<label>\S+) (?P<offsets>\d+ \d+(;\d+ \d+)*)\t(?P<quote>.*)"
 )
 _REFERENCE = re.compile(r"N\w+\t\S+ (T\w+) (\S+)")
+CONFIGURATION = "annotation.conf"
+_ATTRIBUTE = re.compile(r"[AM]\w+\t(\S+) (T\w+)(?: (\S+))?")
+_DECLARED_ATTRIBUTE = re.compile(r"(\S+)\s+Arg:")
 _RELATION = re.compile(r"R\w+\t(\S+) \S+:(\w+) \S+:(\w+)")
 
 
@@ -29,6 +34,7 @@ def read(given: DataInput) -> Data:
 def _documents(given: DataInput) -> Iterator[Example]:
     nearby = given.sources if len(given.sources) > 1 else given.sources[0].neighbours()
     texts = {source.stem: source for source in nearby if source.suffix == ".txt"}
+    used = used_statuses(_attribute_names([*given.sources, *nearby])) if given.labelled else []
     for source in given.sources:
         if source.suffix != ".ann":
             continue
@@ -36,21 +42,34 @@ def _documents(given: DataInput) -> Iterator[Example]:
             raise KnowgraftError(f"{source}: its text, {source.stem}.txt, is missing.")
         text = texts.pop(source.stem).text()
         if given.labelled:
-            yield _document(source, text, given.notes)
+            yield _document(source, text, used, given.notes)
         else:
             yield Example(source.title, (text,), where=str(source))
     given.notes["texts without an .ann file left out"] += len(texts) * (len(given.sources) > 1)
 
 
-def _document(source: Source, text: str, notes: Counter[str]) -> Example:
+def _attribute_names(sources: list[Source]) -> Iterator[dict[str, bool]]:
+    """Yield the attributes that the corpus declares or uses."""
+    for source in {str(source): source for source in sources}.values():
+        if source.suffix == ".ann" or str(source).endswith(CONFIGURATION):
+            pattern = _ATTRIBUTE if source.suffix == ".ann" else _DECLARED_ATTRIBUTE
+            matches = (pattern.match(line) for _, line in source.numbered())
+            yield {match[1]: True for match in matches if match}
+
+
+def _document(source: Source, text: str, used: list[str], notes: Counter[str]) -> Example:
     entities: list[tuple[str, Span]] = []
     ids: dict[str, list[str]] = defaultdict(list)
+    attributes: dict[str, dict[str, Any]] = defaultdict(dict)
     relation_rows = []
     for number, line in source.numbered():
         if reference := _REFERENCE.match(line):
             ids[reference[1]].extend(_ids(reference[2]))
         elif relation := _RELATION.match(line):
             relation_rows.append(relation.groups())
+        elif (attribute := _ATTRIBUTE.match(line)) and status_named(attribute[1]):
+            name, key, value = attribute.groups()
+            attributes[key][name] = value or True
         elif not line.startswith("T"):
             notes["events, attributes and notes left out"] += 1
         elif not (entity := _ENTITY.fullmatch(line)):
@@ -60,7 +79,8 @@ def _document(source: Source, text: str, notes: Counter[str]) -> Example:
         else:
             place = spans.locate(text, *extent, entity["quote"], source.at(number), notes)
             entities.append((entity["key"], Span(*place, entity["label"])))
-    entities = [(key, span._replace(ids=tuple(ids[key]))) for key, span in entities]
+    statuses = {key: statuses_in(attributes[key], used, str(source)) for key, _ in entities}
+    entities = [(key, Span(*span, ids[key], statuses[key])) for key, span in entities]
     gold = spans.deduplicate((span for _, span in entities), notes)
     relations = spans.build_relations(relation_rows, dict(entities), notes)
     return Example(source.title, (text,), gold, where=str(source), relations=relations)

@@ -1,7 +1,7 @@
 """Label Studio's full JSON export: tasks, each with the results of its annotations."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
@@ -10,11 +10,14 @@ from knowgraft.data import Data, DataInput, Example, Relation, Span, spans
 from knowgraft.data.columns import TEXT_NAMES
 from knowgraft.data.examples import SourceRow
 from knowgraft.data.notes import UNANNOTATED
+from knowgraft.data.statuses import status_named, statuses_in, used_statuses
+from knowgraft.text.assertions import STATUSES
 
 # Names in the tasks that knowgraft writes.
 SUMMARY = "knowgraft"  # the field that lists the answers by name
 CORRECTED_ID = "corrected_id"  # the text box in which a reviewer gives a span another id
 MULTILABEL_CONTROL = "labels"  # the control that takes several classes
+STATUS_CONTROL = "statuses"  # the tick boxes for what the text asserts of a span
 _Result = Mapping[str, Any]
 
 
@@ -47,6 +50,7 @@ def _tasks(given: DataInput) -> Iterator[Example]:
     field, column = results_field(given), given.table.column("data")
     rows = given.table if given.keep else ()
     fields = dict.fromkeys(name for _, cells in rows for name in cells[column] if name != SUMMARY)
+    used = _used_statuses(given, field) if given.labelled else []
     for record in given.records():
         data = record.get("data")
         names = [name for name in (*given.options.text_columns, *TEXT_NAMES) if name in data]
@@ -67,12 +71,29 @@ def _tasks(given: DataInput) -> Iterator[Example]:
                 len(annotations) - 1
             )
             given.notes["texts whose spans are a model's predictions"] += field == "predictions"
-            gold, relations = _annotation(annotations[0]["result"], text, record.where, given.notes)
+            results = annotations[0]["result"]
+            gold, relations = _annotation(results, text, used, record.where, given.notes)
             yield record.example(text, label=gold, relations=relations, **overrides)
 
 
+def _used_statuses(given: DataInput, field: str) -> Sequence[str]:
+    """Return the statuses that reviewers were asked for. Ours offers all five together."""
+    annotations = (one for record in given.records() for one in record.get(field) or ())
+    results = (result for one in annotations for result in one.get("result") or ())
+    used = used_statuses(map(_status_cells, results))
+    return STATUSES if used and SUMMARY in given.first("data") else used
+
+
+def _status_cells(result: _Result) -> dict[str, Any]:
+    """Return the statuses in a result's choices. Its control or its choices may name them."""
+    control, choices = str(result.get("from_name")), result.get("value", {}).get("choices", ())
+    if choices and status_named(control):
+        return {control: choices[0]}
+    return {choice: True for choice in choices if status_named(str(choice))}
+
+
 def _annotation(
-    results: list[_Result], text: str, where: str, notes: Counter[str]
+    results: list[_Result], text: str, used: Sequence[str], where: str, notes: Counter[str]
 ) -> tuple[tuple[Span, ...], tuple[Relation, ...]]:
     """Return the spans and the relations of one annotation.
 
@@ -82,6 +103,7 @@ def _annotation(
     keys = {region.get("id") for region in regions} - {None}
     ids: dict[str | None, list[str]] = defaultdict(list)
     corrected: dict[str | None, list[str]] = {}
+    ticked: dict[str | None, dict[str, Any]] = defaultdict(dict)
     relation_rows = []
     for result in results:
         if result.get("type") == "relation":
@@ -93,6 +115,8 @@ def _annotation(
             ]
         elif result.get("from_name") == CORRECTED_ID:
             corrected[result.get("id")] = result["value"].get("text")
+        elif result.get("id") in keys and (cells := _status_cells(result)):
+            ticked[result["id"]] |= cells
         elif result.get("id") in keys:
             ids[result["id"]] += _ids(result)
         elif "labels" not in result.get("value", ()):
@@ -106,7 +130,8 @@ def _annotation(
         ids_of_span = tuple(dict.fromkeys([*_ids(region), *ids[key]]))
         ids_of_span = spans.ids_in_cells(corrected[key]) if corrected.get(key) else ids_of_span
         labels = value["labels"] or [spans.UNTYPED]
-        labelled = [Span(*place, as_key(label), ids_of_span) for label in labels]
+        statuses = statuses_in(ticked[key], used, where)
+        labelled = [Span(*place, as_key(label), ids_of_span, statuses) for label in labels]
         by_key[key] = labelled[0]
         found += labelled
     return spans.deduplicate(found, notes), spans.build_relations(relation_rows, by_key, notes)

@@ -9,6 +9,7 @@ from knowgraft._support.files.cells import as_key, as_number, as_text, unescape_
 from knowgraft._support.files.table import NumberedCells, Table
 from knowgraft.data import Data, DataInput, Example, Record, Span, spans, target_spans
 from knowgraft.data.layouts import labelled_table, marked_rows
+from knowgraft.data.statuses import status_cells, statuses_in, used_statuses
 
 WHOLE_TEXT = "document_text"
 CONTEXT = 60
@@ -77,10 +78,11 @@ def _documents(given: DataInput) -> Iterator[Example]:
     The rows may have been sorted, and a row that was added needs only its document and its words.
     """
     documents: dict[tuple[str, str], tuple[Example, list[Span]]] = {}
+    used = used_statuses(map(status_cells, given.records()))
     for row, document, text in _with_texts(given):
         _, found = documents.setdefault((document, text), (row.example(text, row=None), []))
         if given.labelled and row.get("text") is not None:
-            found.append(_span(row, text, given.notes))
+            found.append(_span(row, text, used, given.notes))
     ids = Counter(document for document, _ in documents)
     ambiguous = sum(count > 1 for count in ids.values())
     given.notes["documents whose rows differ in their text (each text is read apart)"] += ambiguous
@@ -142,7 +144,7 @@ def _fits(row: Record, text: str) -> bool:
     return left in near and right in near and words in text
 
 
-def _span(row: Record, text: str, notes: Counter[str]) -> Span:
+def _span(row: Record, text: str, used: list[str], notes: Counter[str]) -> Span:
     """Locate a row's span by its words, so that a reviewer need not count characters.
 
     If the words occur several times, `start` tells which are meant.
@@ -154,4 +156,5 @@ def _span(row: Record, text: str, notes: Counter[str]) -> Span:
     is_moved = start is not None and place[:2] != (start, as_number(row.get("end")))
     notes["spans moved to where their words are"] += is_moved
     label = as_key(row.get("label")) or spans.UNTYPED
-    return Span(*place[:2], label, spans.ids_in_cells(row.get("id")))
+    statuses = statuses_in(status_cells(row), used, row.where)
+    return Span(*place[:2], label, spans.ids_in_cells(row.get("id")), statuses)

@@ -2,12 +2,14 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import Source
 from knowgraft.data import Data, DataInput, Example, Relation, Span, spans
+from knowgraft.data.statuses import statuses_in
+from knowgraft.text.assertions import STATUSES
 
 _TEXT = re.compile(r"([^|\s]+)\|([ta])\|(.*)")
 
@@ -25,7 +27,22 @@ def detect(given: DataInput) -> bool:
 
 
 def read(given: DataInput) -> Data:
-    return Data("tagging", (_example(document, given) for document in documents(given.sources[0])))
+    return Data("tagging", _examples(given))
+
+
+def _examples(given: DataInput) -> Iterator[Example]:
+    source = given.sources[0]
+    has_statuses = given.labelled and any(
+        _status_cells(line.split("\t")[1:]) for _, line in source.numbered()
+    )
+    for document in documents(source):
+        yield _example(document, given, STATUSES if has_statuses else ())
+
+
+def _status_cells(fields: list[str]) -> dict[str, bool]:
+    """Return the statuses that knowgraft lists after a mention's id."""
+    names = "".join(fields[5:6]).strip().split(",")
+    return dict.fromkeys(names, True) if set(names) <= set(STATUSES) else {}
 
 
 def documents(source: Source) -> Iterator[Document]:
@@ -52,7 +69,7 @@ def _has_quote(text: str, fields: list[str]) -> bool:
     return len(fields) > 2 and fields[0].isdecimal() and text.startswith(fields[2], int(fields[0]))
 
 
-def _example(document: Document, given: DataInput) -> Example:
+def _example(document: Document, given: DataInput, used: Sequence[str]) -> Example:
     if not given.labelled:
         return Example(document.id, (document.text,), where=document.where)
     found, relations = [], []
@@ -64,7 +81,8 @@ def _example(document: Document, given: DataInput) -> Example:
         if is_mention:
             start, end, quote, label = fields[:4]
             place = spans.locate(document.text, start, end, quote, where, given.notes)
-            found.append(Span(*place, label, spans.concept_ids(fields[4:5])))
+            statuses = statuses_in(_status_cells(fields), used, where)
+            found.append(Span(*place, label, spans.concept_ids(fields[4:5]), statuses))
         elif len(fields) < 3:
             given.notes["relations without two ends left out"] += 1
         else:

@@ -7,6 +7,7 @@ from functools import partial
 from knowgraft._support.files.cells import as_key, as_number, as_text
 from knowgraft.data import Data, DataInput, Example, Span, spans
 from knowgraft.data.columns import TEXT_NAMES
+from knowgraft.data.statuses import status_cells, statuses_in, used_statuses
 from knowgraft.text.tokens import inside_word
 
 _STARTS = ("start", "startoffset", "startchar", "spanstart", "begin")
@@ -51,6 +52,7 @@ def _fits(text: str, start: float | None, end: float | None) -> bool:
 def _texts(given: DataInput) -> Iterator[Example]:
     column, start, end, label = _columns(given) or [0] * 4
     texts: dict[str, tuple[Example, list[Span]]] = {}
+    used = used_statuses(map(status_cells, given.records()))
     for record in given.records():
         text, cells = record.text([column], has_offsets=True), record.cells
         example = replace(record, index=len(texts)).example(text)
@@ -60,6 +62,7 @@ def _texts(given: DataInput) -> Iterator[Example]:
             locate = partial(spans.locate, quote=quote) if quote else spans.locate_words
             place = locate(text, cells[start], cells[end], where=record.where, notes=given.notes)
             ids = spans.concept_ids(record.get(*_IDS))
-            found.append(Span(*place, as_key(cells[label]) or spans.UNTYPED, ids))
+            statuses = statuses_in(status_cells(record), used, record.where)
+            found.append(Span(*place, as_key(cells[label]) or spans.UNTYPED, ids, statuses))
     for example, found in texts.values():
         yield replace(example, label=spans.deduplicate(found, given.notes))

@@ -43,7 +43,7 @@ def check_form(to: str, form: LabelForm) -> None:
     def takes(name: str) -> bool:
         return form.kind in getattr(WRITERS[name], "KINDS", ("spans",))
 
-    if not takes(to):
+    if to in WRITERS and not takes(to):
         raise KnowgraftError(
             f"--to {to} is for a tagging model's spans, and has no place for this model's "
             f"{form.kind}. Use --to {' or '.join(filter(takes, WRITERS))}."

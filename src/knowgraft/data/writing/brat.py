@@ -1,5 +1,6 @@
 """brat's standoff annotations: a folder with NAME.txt and NAME.ann for each text."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,14 +9,14 @@ from urllib.parse import quote
 
 from knowgraft._support.files.atomic import check_output, new_folder
 from knowgraft._support.files.ownership import FILE_LIST
-from knowgraft.data.layouts.brat import QUOTED_ID
+from knowgraft.data.layouts.brat import CONFIGURATION, QUOTED_ID
 from knowgraft.data.spans import concept_ids
+from knowgraft.data.statuses import true_statuses
 from knowgraft.data.writing.changes import BREAK, on_one_line, reporting_changes
 from knowgraft.data.writing.marked_text import Mark, MarkedText
 
 _LONGEST_NAME = 50
 _UNFIT_FOR_A_NAME = re.compile(r"(?i)[^\w.-]|^\.|^$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))")
-_CONFIGURATION = "annotation.conf"
 
 
 def check(path: Path, force: bool, *, inputs: Iterable[object]) -> None:
@@ -25,6 +26,7 @@ def check(path: Path, force: bool, *, inputs: Iterable[object]) -> None:
 def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
     names: Counter[str] = Counter()
     types: set[str] = set()
+    statuses: dict[str, bool] = {}
     with (
         reporting_changes(path) as changes,
         new_folder(path, FILE_LIST, force) as draft,
@@ -44,14 +46,19 @@ def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
             name = _unique_file_name(str(id), names)
             typed = [mark._replace(label=_type_name(mark.label)) for mark in marks]
             types.update(mark.label for mark in typed)
+            for mark in marks:
+                statuses |= {
+                    name: True for name, holds in mark.statuses.items() if holds is not None
+                }
             changes["texts lack their other columns"] += bool(marked.columns)
             changes["files are not named exactly as their texts' ids"] += name != str(id)
             changes["texts have labels with _ for a space"] += typed != list(marks)
             write_file(f"{name}.txt", text)
             write_file(f"{name}.ann", "".join(f"{line}\n" for line in _annotations(typed, text)))
         types.update(map(_type_name, form.labels if form else ()))
-        sections = ["[entities]", *sorted(types), "[relations]", "[events]", "[attributes]", ""]
-        write_file(_CONFIGURATION, "\n".join(sections))
+        sections = ["[entities]", *sorted(types), "[relations]", "[events]", "[attributes]"]
+        sections += [f"{status.capitalize()}\tArg:<ENTITY>" for status in statuses]
+        write_file(CONFIGURATION, "\n".join([*sections, ""]))
 
 
 def _type_name(label: str) -> str:
@@ -69,6 +76,7 @@ def _unique_file_name(id: str, used: Counter[str]) -> str:
 
 
 def _annotations(marks: list[Mark], text: str) -> Iterator[str]:
+    attribute_numbers = itertools.count(1)
     for number, mark in enumerate(marks, 1):
         pieces = list(_fragments(text, mark.start, mark.end))
         offsets = ";".join(f"{start} {end}" for start, end in pieces)
@@ -77,7 +85,10 @@ def _annotations(marks: list[Mark], text: str) -> Iterator[str]:
         if mark.id is not None:
             name = on_one_line(mark.name) or words
             yield f"N{number}\tReference T{number} {_reference(mark.id)}\t{name}"
-        yield f"#{number}\tAnnotatorNotes T{number}\tconfidence {mark.confidence:.3f}"
+        for status in true_statuses(mark.statuses):
+            yield f"A{next(attribute_numbers)}\t{status.capitalize()} T{number}"
+        cues = f"; cues: {on_one_line(mark.cue_words)}" if mark.cues else ""
+        yield f"#{number}\tAnnotatorNotes T{number}\tconfidence {mark.confidence:.3f}{cues}"
 
 
 def _fragments(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

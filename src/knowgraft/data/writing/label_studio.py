@@ -7,15 +7,16 @@ from typing import Any
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import check_output
 from knowgraft._support.report import log
-from knowgraft.data.layouts.label_studio import SUMMARY
+from knowgraft.data.layouts.label_studio import STATUS_CONTROL, SUMMARY
 from knowgraft.data.spans import id_cell
+from knowgraft.data.statuses import true_statuses
 from knowgraft.data.writing import label_studio_config as config
 from knowgraft.data.writing.input_columns import rename_clashing
 from knowgraft.data.writing.marked_text import LabelForm, Mark, MarkedText, TextLabel
 from knowgraft.data.writing.records import json_pieces, new_text_file
 
 KINDS = ("spans", "class", "classes", "number")
-_RESERVED = ("text", "pair", "document", SUMMARY, "id", "label", "labels")
+_RESERVED = ("text", "pair", "document", SUMMARY, "id", "label", "labels", STATUS_CONTROL)
 """Names that an input column must not have in a task's data.
 
 An export in CSV puts the task's id and labels in columns beside that data.
@@ -51,7 +52,11 @@ def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
 
 def task(marked: MarkedText) -> dict[str, Any]:
     id, text, marks = marked
-    results = [_region(number, mark, text) for number, mark in enumerate(marks, 1)]
+    results = []
+    for number, mark in enumerate(marks, 1):
+        results.append(region := _region(number, mark, text))
+        if statuses := true_statuses(mark.statuses):
+            results.append(_status_choices(region, statuses))
     if marked.answers:
         results.append(_answer(marked.form, marked.answers))
     # Label Studio renumbers its tasks, so the id also goes in their data.
@@ -68,6 +73,7 @@ def _summary(marked: MarkedText) -> str:
     """Return the answers with their names, which a reviewer needs to check an id."""
     lines = [
         f"{marked.text[mark.start : mark.end]} → {mark.name or '?'} ({mark.id})"
+        + "".join(f", {status}" for status in true_statuses(mark.statuses))
         for mark in marked.marks
         if mark.id is not None
     ]
@@ -86,6 +92,12 @@ def _region(number: int, mark: Mark, text: str) -> dict[str, Any]:
         "score": mark.confidence,
     }
     return region if mark.id is None else region | {"meta": {"text": [id_cell(mark.id)]}}
+
+
+def _status_choices(region: dict[str, Any], statuses: list[str]) -> dict[str, Any]:
+    value = {key: region["value"][key] for key in ("start", "end", "text")}
+    control = {"from_name": STATUS_CONTROL, "to_name": "text", "type": "choices"}
+    return {"id": region["id"], **control, "value": value | {"choices": statuses}}
 
 
 def _answer(form: LabelForm, answers: Iterable[TextLabel]) -> dict[str, Any]:

@@ -6,9 +6,15 @@ from pathlib import Path
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft.data.layouts.label_studio import CORRECTED_ID, MULTILABEL_CONTROL, SUMMARY
+from knowgraft.data.layouts.label_studio import (
+    CORRECTED_ID,
+    MULTILABEL_CONTROL,
+    STATUS_CONTROL,
+    SUMMARY,
+)
 from knowgraft.data.spans import UNTYPED
 from knowgraft.data.writing.marked_text import LabelForm
+from knowgraft.text.assertions import STATUSES
 
 _MARKER = " knowgraft writes this file anew with its tasks. To keep a change, rename it. "
 _MAX_CHOICES = 30
@@ -56,6 +62,10 @@ def configuration(form: LabelForm, labels: Mapping[str, str], is_paired: bool) -
         SubElement(view, "TextArea", attributes, name=CORRECTED_ID, toName="text", placeholder=hint)
     else:
         _add_text_control(view, form, labels)
+    if form.has_statuses:
+        attributes = {"perRegion": "true", "choice": "multiple", "showInline": "true"}
+        boxes = SubElement(view, "Choices", attributes, name=STATUS_CONTROL, toName="text")
+        _add_options(boxes, "Choice", dict.fromkeys(STATUSES, ""))
     aside = SubElement(view, "View", style="margin-top: 1em; opacity: 0.7")
     SubElement(aside, "Text", name=SUMMARY, value=f"${SUMMARY}")
     indent(view)

@@ -5,6 +5,8 @@ from statistics import fmean
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Self
 
+from knowgraft.text.assertions import STATUSES, Cue
+
 
 class Mark(NamedTuple):
     """A labelled span. Its offsets count code points, end exclusive."""
@@ -19,8 +21,17 @@ class Mark(NamedTuple):
     """The concept's name, so that people can check the id."""
     statuses: Mapping[str, bool | None] = MappingProxyType({})
     """What the text asserts of the span. A value is None if the language has no cues."""
-    cues: Sequence[str] = ()
+    cues: Sequence[Cue] = ()
     """The words that give it those statuses."""
+
+    def with_assertion(self, mention: Mapping[str, Any]) -> "Mark":
+        """Return the mark with the statuses and the cues of a mention's record, if it has any."""
+        statuses = {status: mention[status] for status in STATUSES if status in mention}
+        return self._replace(statuses=statuses, cues=mention.get("cues", ()))
+
+    @property
+    def cue_words(self) -> str:
+        return "; ".join(dict.fromkeys(cue["text"] for cue in self.cues))
 
 
 class TextLabel(NamedTuple):
@@ -37,6 +48,8 @@ class LabelForm(NamedTuple):
     kind: Literal["spans", "class", "classes", "number"] = "spans"
     labels: Mapping[str, str] = MappingProxyType({})
     """Every possible label, even if no text has it, with its name or ""."""
+    has_statuses: bool = False
+    """Whether each span also has statuses, such as `negated`."""
 
 
 class _MarkedTextFields(NamedTuple):

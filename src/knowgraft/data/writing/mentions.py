@@ -1,5 +1,6 @@
 """A table to read and correct: a row for each mention, or for each text that has classes."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from knowgraft.data.spans import id_cell
 from knowgraft.data.writing.input_columns import beside
 from knowgraft.data.writing.marked_text import Mark, MarkedText
 from knowgraft.data.writing.records import check_suffix, write_records
+from knowgraft.text.assertions import STATUSES
 
 KINDS = ("spans", "class", "classes", "number")
 _LONGEST_REPEATED = 3000
@@ -30,6 +32,7 @@ _SCHEMA = pa.schema(
         "confidence": pa.float64(),
     }
 )
+_STATUS_SCHEMA = pa.schema({**dict.fromkeys(STATUSES, pa.bool_()), "cues": pa.string()})
 
 
 def check(path: Path, force: bool, *, inputs: Iterable[object]) -> None:
@@ -38,7 +41,14 @@ def check(path: Path, force: bool, *, inputs: Iterable[object]) -> None:
 
 
 def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
-    write_records((row for marked in texts for row in _rows(marked)), path, force, _SCHEMA)
+    texts = iter(texts)
+    first = list(itertools.islice(texts, 1))
+    rows = (row for marked in itertools.chain(first, texts) for row in _rows(marked))
+    write_records(rows, path, force, _schema(first[0]) if first else _SCHEMA)
+
+
+def _schema(marked: MarkedText) -> pa.Schema:
+    return pa.unify_schemas([_SCHEMA, _STATUS_SCHEMA]) if marked.form.has_statuses else _SCHEMA
 
 
 def _rows(marked: MarkedText) -> Iterator[Mapping[str, Any]]:
@@ -57,7 +67,7 @@ def _rows_with_text(marked: MarkedText, columns: Mapping[str, Any]) -> Iterator[
     """
     marks = (mark._replace(id=mark.id and id_cell(mark.id)) for mark in marked.marks)
     rows = [_mention_row(marked, mark) for mark in marks]
-    first, *later = rows or [dict.fromkeys(_SCHEMA.names) | {"document": marked.id}]
+    first, *later = rows or [dict.fromkeys(_schema(marked).names) | {"document": marked.id}]
     yield beside(first | {WHOLE_TEXT: marked.text}, columns)
     text = _unless_long(marked.text)
     cells = {name: _unless_long(cell) for name, cell in columns.items()}
@@ -73,7 +83,11 @@ def _mention_row(marked: MarkedText, mark: Mark) -> dict[str, Any]:
     start, end, label, id, confidence, name, *_ = mark
     left, right = text[max(0, start - CONTEXT) : start], text[end : end + CONTEXT]
     cells = document, start, end, left, text[start:end], right, label, id, name, confidence
-    return dict(zip(_SCHEMA.names, cells, strict=True))
+    row: dict[str, Any] = dict(zip(_SCHEMA.names, cells, strict=True))
+    if marked.form.has_statuses:
+        row |= {status: mark.statuses.get(status) for status in STATUSES}
+        row["cues"] = mark.cue_words
+    return row
 
 
 def _text_row(marked: MarkedText) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from knowgraft._support.files.atomic import check_output
 from knowgraft.data.spans import concept_ids
+from knowgraft.data.statuses import true_statuses
 from knowgraft.data.writing.changes import on_one_line, reporting_changes
 from knowgraft.data.writing.marked_text import MarkedText
 from knowgraft.data.writing.records import new_text_file
@@ -41,6 +42,8 @@ def _lines(marked: MarkedText, changes: Counter[str]) -> Iterator[str]:
     for mark in marked.marks:
         changes[_MISREAD] += bool(mark.id) and concept_ids(mark.id) != (mark.id,)
         quote = text[mark.start : mark.end]
-        fields = id, mark.start, mark.end, quote, mark.label, mark.id or _NO_ID
+        fields = [id, mark.start, mark.end, quote, mark.label, mark.id or _NO_ID]
+        if statuses := true_statuses(mark.statuses):
+            fields.append(",".join(statuses))
         yield "\t".join(on_one_line(str(field)) for field in fields)
     yield ""
