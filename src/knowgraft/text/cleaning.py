@@ -29,14 +29,14 @@ _MARKUP = re.compile(
 )
 
 _KEY = r"[^\W\d_][^\s:：,.;]{0,24}+(?: [^\s:：,.;]{1,24}+){0,3} ?[:：](?!//)"
-_ITEM = re.compile(
+LINE_ITEM = re.compile(
     r"\n[^\S\n]*+(?:(?P<bullet>[-–—*+]\s|[•◦▪‣·●■□☐☑☒])|(?P<heading>#{1,6} )"
     rf"|(?P<number>\(?(?:\d{{1,3}}|[a-z])[.)] )|(?=[^\n:：]{{1,100}}+[:：])(?P<key>{_KEY})).*"
 )
-_SHORT_LINE = 40
+SHORT_LINE = 40
 """A line of fewer characters was not wrapped."""
 _TAB = re.compile(r"\t(?<=\S\t)")
-_GAP_BEFORE_KEY = re.compile(rf"  (?=({_KEY}))")
+GAP_BEFORE_KEY = re.compile(rf"  (?=({_KEY}))")
 
 _LINE_END_HYPHEN = r"(?<=[^\W_].)[^\S\n]*+\n[^\S\n]*+(?=([^\W_]++))"
 _ASCII_HYPHEN = re.compile(f"-{_LINE_END_HYPHEN}")  # several times faster
@@ -111,12 +111,12 @@ def clean(text: str, begins_name: Test, is_word: Test) -> CleanText:
     """
     cleaned = without_markup(text)
     if "\n" in cleaned.text:
-        cleaned = cleaned.edited((at, at, "\n") for at in sorted(_line_borders(cleaned.text)))
+        cleaned = cleaned.edited((at, at, "\n") for at in sorted(line_borders(cleaned.text)))
         cleaned = cleaned.edited(_hyphen_edits(cleaned.text, begins_name, is_word))
     if "\t" in cleaned.text:
         cleaned = cleaned.edited((*tab.span(), _BORDER) for tab in _TAB.finditer(cleaned.text))
     if ":" in cleaned.text and "  " in cleaned.text:
-        gaps = _GAP_BEFORE_KEY.finditer(cleaned.text)
+        gaps = GAP_BEFORE_KEY.finditer(cleaned.text)
         cleaned = cleaned.edited((*gap.span(), _BORDER) for gap in gaps if gap[1][0].isupper())
     return cleaned
 
@@ -140,10 +140,10 @@ def _markup_edits(text: str) -> Iterator[Edit]:
             yield *match.span(), new
 
 
-def _line_borders(text: str) -> set[int]:
+def line_borders(text: str) -> set[int]:
     """Return the starts of the lines that do not continue the line before them."""
     # The pattern is fast as it begins with a line break. Its start is then the line's in `text`.
-    lines = list(_ITEM.finditer("\n" + text))
+    lines = list(LINE_ITEM.finditer("\n" + text))
     # One number alone may end a wrapped sentence: "diabetes type\n2. She ..."
     is_numbered = sum(line.lastgroup == "number" for line in lines) > 1
     borders, after_item = set(), -1
@@ -158,7 +158,7 @@ def _line_borders(text: str) -> set[int]:
             continue
         if not _is_broken_word(text, start):
             borders.add(start)
-        is_complete = len(line[0]) <= _SHORT_LINE and text[after_item : after_item + 1].isupper()
+        is_complete = len(line[0]) <= SHORT_LINE and text[after_item : after_item + 1].isupper()
         if kind == "heading" or is_complete:
             borders.add(after_item)
     return {at for at in borders if 1 < at < len(text) and text[at - 2] != "\n"}

@@ -1,74 +1,155 @@
 """Giving each span of a text its statuses."""
 
-import re
+import operator
+from bisect import bisect_right
 from collections.abc import Iterable
-from configparser import ConfigParser, Error
-from functools import lru_cache
-from importlib.resources import files
+from functools import cache
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import single
-from knowgraft._support.report import log
-from knowgraft.text.assertions.cues import CueFiles
+from knowgraft._support.report import log, shorten
+from knowgraft.text.assertions.cues import (
+    CueFiles,
+    Lexicon,
+    NamedText,
+    phrase_key,
+    read_lexicon,
+)
+from knowgraft.text.assertions.scopes import Sentence, TextCue
+from knowgraft.text.assertions.sections import passages, readable
 from knowgraft.text.assertions.statuses import STATUSES, Assertion, Cue
 from knowgraft.text.language import Languages, base_languages, standard_tags
 from knowgraft.text.tokens import Offsets
 
+_SAMPLE = 2000
+"""The characters at the start of a text that decide its language."""
+_MIN_KNOWN = 0.1
+"""The share of a text's distinct words that a language must know to beat one without cues."""
+
 
 class Detector:
-    """The rules of some languages, ready for many texts."""
+    """The rules of one or several languages, ready for many texts. See `open_detector`."""
 
-    def __init__(self, phrases: dict[str, str]) -> None:
-        self._phrases = phrases
-        words = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True)))
-        self._pattern = re.compile(rf"\b({words})\b(?=[^.;]*$)", re.IGNORECASE)
+    def __init__(self, languages: tuple[str, ...], user_files: tuple[NamedText, ...] = ()) -> None:
+        self._arguments = languages, user_files
+        self._lexicons = [read_lexicon(language, user_files) for language in languages]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the arguments alone, since each process caches its lexicons."""
+        return Detector, self._arguments
 
     def __call__(self, text: str, spans: Iterable[Offsets]) -> list[Assertion]:
         """Return what the text asserts of each span."""
-        return [self._assertion(text, start, end) for start, end in spans]
+        if not isinstance(text, str):
+            raise KnowgraftError(f"Expected one text as a string, but got {type(text).__name__}.")
+        checked = [_checked(span, text) for span in spans]
+        if not checked:
+            return []
+        lexicon = self._lexicon_of(text)
+        governed = _governed(text, checked, lexicon) if lexicon.statuses else []
+        ends = [end for _, end, _ in governed]
+        unmarked = {status: False if status in lexicon.statuses else None for status in STATUSES}
+        results = []
+        for start, end in checked:
+            result: dict[str, Any] = {**unmarked, "cues": []}
+            at, cues = bisect_right(ends, start), set()
+            while at < len(governed) and governed[at][0] < end:
+                cues.add(governed[at][2])
+                at += 1
+            for first, last, status in sorted(cues):
+                if last <= start or first >= end:  # A cue inside the span is part of its name.
+                    result[status] = True
+                    result["cues"].append(
+                        Cue(text=text[first:last], start=first, end=last, status=status)
+                    )
+            results.append(cast(Assertion, result))
+        return results
 
-    def _assertion(self, text: str, start: int, end: int) -> Assertion:
-        if not 0 <= start < end <= len(text):
-            problem = f"The span ({start}, {end}) is not inside its text of {len(text)} characters."
-            raise KnowgraftError(problem)
-        if not self._phrases:
-            return cast(Assertion, dict.fromkeys(STATUSES) | {"cues": []})
-        cues = [
-            Cue(text=cue[0], start=cue.start(), end=cue.end(), status=self._phrases[cue[0].lower()])
-            for cue in self._pattern.finditer(text, max(0, start - 200), start)
-        ]
-        given = {cue["status"] for cue in cues}
-        return cast(Assertion, {status: status in given for status in STATUSES} | {"cues": cues})
+    def _lexicon_of(self, text: str) -> Lexicon:
+        """Choose the language that knows the most words of the text, and the first in a tie."""
+        if len(self._lexicons) == 1:
+            return self._lexicons[0]
+        words = {word for word in phrase_key(text[:_SAMPLE]) if word.isalpha()}
+
+        def known(lexicon: Lexicon) -> float:
+            count = len(words & lexicon.stop_words | words & lexicon.triggers)
+            return count if lexicon.statuses else max(count, 1, _MIN_KNOWN * len(words))
+
+        return max(self._lexicons, key=known)
+
+
+def _checked(span: Offsets, text: str) -> Offsets:
+    try:
+        start, end = map(operator.index, span)
+    except (TypeError, ValueError):
+        problem = (
+            f"Expected each span as two whole numbers, (start, end), but got {shorten(repr(span))}."
+        )
+        raise KnowgraftError(problem) from None
+    if not 0 <= start < end <= len(text):
+        raise KnowgraftError(
+            f"The span ({start}, {end}) is not inside its text, {shorten(text, 40)!r}. Expected "
+            f"0 <= start < end <= {len(text)}, counted in characters."
+        )
+    return start, end
+
+
+def _governed(text: str, spans: list[Offsets], lexicon: Lexicon) -> list[tuple[int, int, TextCue]]:
+    """Return the words that cues govern, in order, in those sentences that a span touches."""
+    cleaned = readable(text)
+    pending = sorted(spans, reverse=True)
+    governed = []
+    for start, end, heading in passages(cleaned.text, lexicon):
+        given_start, given_end = cleaned.original_span(start, end)
+        while pending and pending[-1][1] <= given_start:
+            pending.pop()
+        if not pending:
+            break
+        if pending[-1][0] >= given_end:
+            continue
+        if heading or not lexicon.triggers.isdisjoint(phrase_key(cleaned.text[start:end])):
+            governed += Sentence(cleaned.text, start, end, lexicon).governed(heading)
+    if not cleaned.maps:
+        return governed
+    original = cleaned.original_span
+    return [(*original(start, end), (*original(*cue[:2]), cue[2])) for start, end, cue in governed]
 
 
 def open_detector(language: Languages = "en", cues: CueFiles = None) -> Detector:
     """Return the detector of one or several languages, with the cues of the user's files added."""
+    languages = base_languages(standard_tags(language) or "en")
     paths = [cues] if isinstance(cues, str | Path) else cues or ()
-    contents = tuple((str(path), single(path).text()) for path in paths)
-    return _detector(standard_tags(language) or "en", contents)
+    user_files = tuple((str(path), single(path).text()) for path in paths)
+    for each in languages:
+        if not read_lexicon(each, user_files).statuses:
+            _note_no_cues(each)
+    return Detector(languages, user_files)
 
 
-@lru_cache(32)
-def _detector(tags: str, contents: tuple[tuple[str, str], ...]) -> Detector:
-    parser, phrases = ConfigParser(), {}
-    english = ("en.ini", files(__package__).joinpath("languages/en.ini").read_text("utf-8"))
-    for name, content in (english, *contents):
-        try:
-            parser.read_string(content, name)
-        except Error as error:
-            raise KnowgraftError(str(error)) from None
-        for base in set(base_languages(tags)) & set(parser):
-            for key, listed in parser[base].items():
-                phrases |= {phrase.strip(): key.split()[0] for phrase in listed.split(",")}
-    if not phrases:
-        log.info(f"There are no cues for the language {tags}, so statuses are null.")
-    return Detector(phrases)
+@cache
+def _note_no_cues(language: str) -> None:
+    log.info(
+        f"There are no cues for the language {language}, so `negated` and the other statuses are "
+        "null in its texts. A cue file can bring them."
+    )
 
 
 def assertions(
     text: str, spans: Iterable[Offsets], language: Languages = "en", cues: CueFiles = None
 ) -> list[Assertion]:
-    """Return what a text asserts of each (start, end) span."""
+    """Say what a text asserts of each of its spans.
+
+    Args:
+        text: The whole text, with its headings and line breaks.
+        spans: Pairs of a start and an exclusive end, in characters.
+        language: The text's language, such as "en" or "pt-BR". Of several, the likeliest is used.
+        cues: One or more cue files, which add to a language or bring a new one.
+
+    Returns:
+        A dict for each span. It has the booleans "negated", "uncertain", "hypothetical",
+        "historical" and "other_person", which are None where the language has no cues, and "cues",
+        the words that say so, each with its "text", "start", "end" and "status".
+    """
     return open_detector(language, cues)(text, spans)
