@@ -44,6 +44,9 @@ _RUNS_3: Manifest = {
     "link_rules": _LINK_RULES[2],
     "implied_options": {"language": "en"},
     "encoder_by_language": False,
+    "tagger_encoder_by_language": False,
+    "mends_spelling": False,
+    "weighs_windows": False,
 }
 _RUNS_2 = _RUNS_3 | {
     "graft_defaults": _UNRECORDED_GRAFT_OPTIONS,

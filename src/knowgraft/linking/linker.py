@@ -109,7 +109,7 @@ class Linker:
         texts = list(texts)
         cleaned, edited = self._clean(texts)
         every = self._matcher.find(cleaned, overlapping=True)
-        if self._overrides("__call__") or self._overrides("link_many"):
+        if any(map(self._overrides, ("__call__", "link_many", "_link"))):
             outer = self.link_many(texts, marked)
         else:
             longest = every.where(leftmost_longest(*every.places(cleaned).T))

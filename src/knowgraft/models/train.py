@@ -18,6 +18,7 @@ from knowgraft.network.training import recipes, splits
 from knowgraft.network.training.options import Settings, TrainingRules
 from knowgraft.scoring.encoder_config import default_encoder
 from knowgraft.tasks import CLASSIFYING
+from knowgraft.tasks.tagging import Tagging
 from knowgraft.text.language import base_languages, standard_tags
 
 
@@ -67,7 +68,7 @@ def train(
             of ids.
         method: How the graph joins the network, such as "graft" or "kelm". "plain" uses no graph.
         encoder: A model's name on Hugging Face, or a folder. By default all-MiniLM-L6-v2, or for
-            a classifier outside English paraphrase-multilingual-MiniLM-L12-v2.
+            a classifier or a tagger outside English paraphrase-multilingual-MiniLM-L12-v2.
         fast: Train only a classifier's linear models, which take seconds.
         from_model: The folder of a model to go on training.
         epochs: The most passes over the data in each stage.
@@ -104,7 +105,8 @@ def train(
     inputs = [data, dev, unlabelled, recipe, *graphs]
     inputs += [chosen.encoder, chosen.from_model, *chosen.labels]
     split, graphs = _read_split(data, dev, unlabelled, graphs, settings)
-    if type(split.task) in CLASSIFYING and not chosen.from_model:
+    is_tagger = type(split.task) is Tagging and graphs and settings.rules.tagger_encoder_by_language
+    if (type(split.task) in CLASSIFYING or is_tagger) and not chosen.from_model:
         graphs = training_data.open_graphs(graphs, settings)
         settings = _with_default_encoder(settings, graphs)
 

@@ -6,7 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
+
 from knowgraft._support.batching import batched
+from knowgraft._support.numeric import log_softmax
 from knowgraft.data.examples import Example
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network import files
@@ -77,7 +80,27 @@ class NetworkPredictor:
 
     def run_rows(self, rows: Sequence[list[Row]]) -> list[NetworkOutput]:
         """Run the network on each example's rows."""
-        return [*map(NetworkOutput, rows, run_rows(self.runner, self.processor, rows))]
+        logits = run_rows(self.runner, self.processor, rows)
+        if self.processor.window:
+            logits = [*map(self._weigh_windows, rows, logits)]
+        return [*map(NetworkOutput, rows, logits)]
+
+    def _weigh_windows(self, rows: list[Row], logits: list[np.ndarray]) -> list[np.ndarray]:
+        """Weigh each window by the largest factor by which its links change a class's probability.
+
+        Otherwise many windows that merely guess outvote the one that names what the text is about.
+        The logs of the weights are added to the logits, which are then pooled as usual.
+        """
+        linked = [
+            n for n, row in enumerate(rows) if any(len(one.mentions.tokens) for one in row.links)
+        ]
+        if len(rows) == 1 or not linked:
+            return logits
+        unlinked = [self.processor.unlinked(rows[n]) for n in linked]
+        (without,) = run_rows(self.runner, self.processor, [unlinked])
+        log_probs, effects = log_softmax(np.array(logits)), np.zeros((len(rows), 1))
+        effects[linked, 0] = np.abs(log_probs[linked] - log_softmax(np.array(without))).max(1)
+        return list((log_probs + effects).astype(np.float32))
 
     def predict(
         self,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,9 +15,9 @@ from knowgraft.graph.vectors.text import TextVectors
 from knowgraft.network import files
 from knowgraft.network.features import batch
 from knowgraft.network.features.added_facts import add_facts
-from knowgraft.network.features.channel import Channel, Edit, linked_entities
+from knowgraft.network.features.channel import Channel, Edit, linked_entities, no_links
 from knowgraft.network.model_info import ModelInfo
-from knowgraft.tasks.encoding.rows import IGNORED, Row
+from knowgraft.tasks.encoding.rows import IGNORED, Row, RowEncoder
 from knowgraft.tasks.labelling import MOST_TRAINED_WINDOWS, Labelling
 
 _LINKED_AT_ONCE = 512
@@ -63,6 +64,11 @@ class Processor(ModelInfo):
     def pools_windows(self) -> bool:
         return isinstance(self.task, Labelling) and self.task.windows
 
+    @property
+    def window(self) -> int:
+        """The length of a long text's windows if they are weighed by their links, or else 0."""
+        return max((channel.spec.request.window for channel in self.channels), default=0)
+
     def use_device(self, device: str) -> None:
         """Set the device of the sentence encoders that compute the nodes' vectors."""
         for channel in self.channels:
@@ -79,7 +85,7 @@ class Processor(ModelInfo):
     def rows(self, example: Example, edit: Edit | None = None) -> list[Row]:
         """Tokenise and link one example. A given `edit` replaces the processor's."""
         self.check_texts(example)
-        rows = self.task.rows(example, self.tokens)
+        rows = self.task.rows(example, self._row_encoder())
         for row in rows:
             self._link(example, row, edit or self.edit)
             if add_facts(row, self.channels):
@@ -90,11 +96,21 @@ class Processor(ModelInfo):
         """Return each example's `rows`, with all their texts linked at once."""
         for example in examples:
             self.check_texts(example)
-        found = [self.task.rows(e, self.tokens) for e in examples]
+        tokens = self._row_encoder()
+        found = [self.task.rows(e, tokens) for e in examples]
         rows = [(e, row) for e, part in zip(examples, found, strict=True) for row in part]
         self._link_all(rows)
         self._link_all([(example, row) for example, row in rows if add_facts(row, self.channels)])
         return found
+
+    def unlinked(self, row: Row) -> Row:
+        """Return a copy of a row that has no links."""
+        example = Example(0, row.texts)
+        links = [channel.links(example, row, no_links) for channel in self.channels]
+        return replace(row, links=links)
+
+    def _row_encoder(self) -> RowEncoder:
+        return _shortened(self.tokens, self.window) if self.window else self.tokens
 
     def _link_all(self, rows: Sequence[tuple[Example, Row]]) -> None:
         by_channel = [channel.links_many(rows, self.edit) for channel in self.channels]
@@ -150,3 +166,9 @@ class Processor(ModelInfo):
         from knowgraft.network.model import as_tensors
 
         return as_tensors(self.arrays([row for feature in features for row in feature.rows]))
+
+
+@lru_cache(4)  # copying a tokenizer is slow
+def _shortened(tokens: RowEncoder, max_length: int) -> RowEncoder:
+    options = replace(tokens.options, max_length=max_length)
+    return RowEncoder(tokens.tokenizer, options, tokens.pad_id)

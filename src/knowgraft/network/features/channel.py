@@ -12,6 +12,7 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.graph.vectors.sets import VectorSet
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.mentions import Mention
+from knowgraft.linking.misspellings import SpellingLinker
 from knowgraft.linking.protocol import Linked
 from knowgraft.linking.registry import network_linker
 from knowgraft.linking.target_spans import with_given_ids
@@ -58,6 +59,8 @@ class Channel:
         self._chosen_linker = network_linker(graph, spec.request.link)
         self._cache: dict[_MarkedText, list[Mention]] = {}
         self._fact_tokenizer = FactTokenizer(graph, tokens, spec.request.facts)
+        if spec.request.mends_spelling:
+            self._chosen_linker = SpellingLinker(graph, spec.request.link)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Channel, (self.spec, self.graph, self.tokens, self.vectors)

@@ -52,6 +52,12 @@ class Request:
     """
     as_tokens: Literal["none", "entities", "facts"] = "none"
     """Which nodes the graft adds to a row as tokens, so that explanations can name them."""
+    mends_spelling: bool = False
+    """Whether exact linking also finds names with a misspelt word."""
+    window: int = 0
+    """If not 0, the model learnt from short texts alone. A longer text is read in windows of this
+    many tokens, and each counts by how much the graph changes its answer.
+    """
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from knowgraft.graph.vectors import embed
 from knowgraft.graph.vectors.importing import word_graph
 from knowgraft.graph.vectors.sets import VectorSet
 from knowgraft.graph.vectors.text import TextVectors
+from knowgraft.linking.misspellings import is_lexical
 from knowgraft.network.config import KnowgraftConfig
 from knowgraft.network.features.channel import Channel
 from knowgraft.network.features.requests import LOWER_LAYERS, AddedFactOptions, ChannelSpec, Request
@@ -33,7 +34,7 @@ from knowgraft.tasks.base import Task
 from knowgraft.tasks.encoding.causal import with_boundaries
 from knowgraft.tasks.encoding.rows import RowEncoder
 
-_MIN_TOKENS = 8
+_MIN_TOKENS, _MIN_WINDOW = 8, 64
 
 
 class Assembly:
@@ -54,7 +55,7 @@ class Assembly:
         metric = chosen.metric or data.metric or task.metrics[0]
         if metric not in task.metrics:
             raise unknown("metric", metric, task.metrics)
-        examples = list(data.examples)
+        self._examples = examples = list(data.examples)
         self.class_weights = task.class_weights(examples) if chosen.class_weights else None
         if chosen.class_weights and not self.class_weights:
             raise KnowgraftError(f"Class weights do not apply to the task {data.task}.")
@@ -96,6 +97,8 @@ class Assembly:
         `linked` has each channel's entities in the data. With `anchors`, the head is a `NodeHead`.
         """
         self._attach_vectors(processor, linked)
+        if self.settings.rules.weighs_windows and self._examples and not anchors:
+            self._set_window(processor)
         processor.use_device(self.settings.training.device)
         processor.prefetch(linked)
 
@@ -158,13 +161,13 @@ class Assembly:
             for index, graph in enumerate(graphs):
                 offered = graph.about.kind != "words" or METHODS[name].reads_word_vectors
                 if offered and (request := METHODS[name].request(graft_options, graph)):
-                    request = self._resolve(request, graph)
+                    request = self._resolve(request, graph, name)
                     spec = ChannelSpec(graft, index, request, _edge_types(graph, request))
                     channels.append(Channel(spec, graph, tokens, None))
         # Channels that the trained model drops come last, so that the others keep their numbers.
         return sorted(channels, key=lambda channel: channel.spec.request.lessons_only)
 
-    def _resolve(self, request: Request, graph: KnowledgeGraph) -> Request:
+    def _resolve(self, request: Request, graph: KnowledgeGraph, method: str) -> Request:
         """Name the request's vectors, and give it the run's linker unless it chose another."""
         if request.vectors and request.vectors != LOWER_LAYERS:
             request = replace(request, vectors=embed.resolve_name(graph, request.vectors))
@@ -173,7 +176,24 @@ class Assembly:
         linker = self.settings.model.linker
         if linker and request.link.linker == "exact" and graph.about.kind != "words":
             request = replace(request, link=replace(request.link, linker=linker))
+        if method == DEFAULT_METHOD and not linker and not is_lexical(graph):
+            request = replace(request, mends_spelling=self.settings.rules.mends_spelling)
         return request
+
+    def _set_window(self, processor: Processor) -> None:
+        """Make `graft` read a long text in short windows, if it learns from short texts alone."""
+        if processor.task.head != "class" or processor.texts != 1 or not processor.pools_windows:
+            return
+        if DEFAULT_METHOD not in self.grafts or all(map(is_lexical, processor.graphs)):
+            return
+        tokens = processor.tokens
+        longest = max(len(tokens.pieces(example.texts[0]).ids) for example in self._examples)
+        if longest > tokens.room(1):
+            return
+        window = min(max(2 * longest, _MIN_WINDOW), tokens.max_length)
+        for channel in processor.channels:
+            request = replace(channel.spec.request, window=window)
+            channel.spec = replace(channel.spec, request=request)
 
 
 def _graft_options(method: str, settings: Settings, task: Task, has_graphs: bool) -> dict[str, Any]:

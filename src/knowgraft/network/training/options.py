@@ -92,6 +92,12 @@ class TrainingRules:
     """Whether a stage's random stream follows from its name, or else from its position."""
     encoder_by_language: bool = True
     """Whether a classifier's default encoder is multilingual outside English."""
+    tagger_encoder_by_language: bool = True
+    """Whether a tagger's is too."""
+    mends_spelling: bool = True
+    """Whether `graft` links misspelt names of a graph that is not lexical."""
+    weighs_windows: bool = True
+    """Whether `graft`, trained on short texts, weighs a long text's windows by their links."""
     link_rules: dict[str, bool] = field(default_factory=dict)
     """Overrides the graphs' linking rules, as a graph may be built again before a run resumes."""
     graft_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
