@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import httpx
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import knowgraft
 from knowgraft import KnowgraftError
+from knowgraft.tasks.labels.scheme import Scheme
 
 import helpdesk
 from helpers import BRISK, QUICK, jsonl, python
@@ -93,6 +95,45 @@ def test_ids_names_and_aliases_are_one_label(train):
     assert model.evaluate(rows)["accuracy"] == 100
 
 
+@pytest.mark.parametrize(
+    ("label", "id"),
+    [
+        ("Late Parcels", "21"),
+        ("λ chains", "41"),
+        ("Baker (m/f/d)", "43"),
+        ("ages < 18", "42"),
+        ("ages > 18", None),
+        ("parcels late", None),
+        ("late packet", None),
+        ("non-refunds", None),
+        ("BILLS", None),
+    ],
+)
+def test_another_form_of_a_name_is_its_node_but_a_similar_name_is_not(label, id, tmp_path, notes):
+    more = [("41", "lambda chain"), ("42", "age < 18"), ("43", "baker")]
+    rows = helpdesk.taxonomy(*((*node, "1", "", "") for node in more))
+    graph = knowgraft.build_graph(rows, tmp_path / "graph")
+    assert Scheme.from_classes(graph, [label, "invoice"]).ids == [id, "12"]
+    assert (f"{label!r} as {id}" in notes.text) == bool(id)
+    assert not (graph.path / "lookup").exists()
+
+
+def test_a_graph_with_an_index_suggests_nodes_as_lookup_does(encoder, tmp_path, notes):
+    graph = knowgraft.build_graph(GRAPH, tmp_path / "graph")
+    knowgraft.open_index(graph, encoder=encoder)
+    assert Scheme.from_classes(graph, ["reimbursment", "invoice"]).ids == [None, "12"]
+    assert "'reimbursment' is nearest to 11 (refund)" in notes.text
+
+
+def test_a_window_is_no_longer_than_the_encoders_limit(train, encoder, tmp_path):
+    short = shutil.copytree(encoder, tmp_path / "short")
+    (short / "sentence_bert_config.json").write_text('{"max_seq_length": 16}')
+    train(encoder=str(short), out=tmp_path / "model")
+    embedder = knowgraft.load(tmp_path / "model").predictor.classifier.embedder
+    assert embedder.window_size == 16
+    assert len(embedder.read([("a " * 20,)]).windows) == 2
+
+
 def test_by_default_answers_stay_as_the_data_spells_them(train, notes):
     names = {row["id"]: row["name"].upper() for row in GRAPH}
     rows = [row | {"label": names[row["label"]]} for row in TICKETS]
@@ -171,7 +212,7 @@ def test_labels_that_name_no_node_or_several_stay_ordinary_classes(train, notes)
     ("options", "message"),
     [
         (["--labels", "all"], "2 of the 2 labels of the data name no single node"),
-        (["--labels", "under:moneys"], "nearest to 1 (money)"),
+        (["--labels", "under:mony"], "nearest to 1 (money)"),
         (["--labels", "under:31"], "no nodes under"),
         (["--labels", "al"], "seen, all, leaves"),
         (["--labels", "missing.txt"], "missing.txt"),

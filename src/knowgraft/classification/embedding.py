@@ -1,7 +1,8 @@
 """Embedding texts of any length with the frozen encoder, a window at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -36,17 +37,22 @@ class Embeddings(NamedTuple):
 class TextEmbedder:
     encoder: SentenceEncoder
     tokens: RowEncoder
+    max_tokens: int | None = None
+    """The size of a window. By default that of a row, but no more than the encoder's limit."""
+
+    @cached_property
+    def window_size(self) -> int:
+        return self.max_tokens or min(self.tokens.max_length, self.encoder.conventions.max_tokens)
 
     def vectors(
         self, texts: Sequence[str], cached: bool = False, role: TextRole = "document"
     ) -> np.ndarray:
         """Embed texts that fit one window. `cached` keeps the vectors on disk, for later runs."""
         distinct = {text: index for index, text in enumerate(dict.fromkeys(texts))}
-        max_length = self.tokens.max_length
         if cached:
-            vectors = cached_vectors(self.encoder, list(distinct), max_length, role)
+            vectors = cached_vectors(self.encoder, list(distinct), self.window_size, role)
         else:
-            vectors = self.encoder(list(distinct), max_length, role)
+            vectors = self.encoder(list(distinct), self.window_size, role)
         return vectors[[distinct[text] for text in texts]]
 
     def read(self, inputs: Sequence[tuple[str, ...]], cached: bool = False) -> Embeddings:
@@ -59,7 +65,12 @@ class TextEmbedder:
             features = unit(np.hstack([one, other, abs(one - other), unit(one * other)]))
         return Embeddings([*map("\n".join, inputs)], vectors, starts[::sides], features)
 
+    @cached_property
+    def _window_tokens(self) -> RowEncoder:
+        options = replace(self.tokens.options, max_length=self.window_size)
+        return RowEncoder(self.tokens.tokenizer, options, self.tokens.pad_id)
+
     def _windows(self, text: str) -> list[str]:
-        rows = self.tokens.cover(text)
+        rows = self._window_tokens.cover(text)
         extents = [row.offsets[row.segments > 0] for row in rows]
         return [text] if len(rows) == 1 else [text[span[0, 0] : span[-1, 1]] for span in extents]

@@ -42,6 +42,7 @@ def write(folder: Path, classifier: Classifier, info: ModelInfo) -> None:
     if embedder := classifier.embedder:
         content["encoder"] = embedder.encoder.identity
         content["conventions"] = embedder.encoder.conventions._asdict()
+        content["window_size"] = embedder.window_size
         embedder.encoder.write(folder / ENCODER)
     for name, part in {"matcher": classifier.matcher, **classifier.linear}.items():
         if part is not None:
@@ -59,7 +60,8 @@ def read(folder: Path, info: ModelInfo) -> Classifier:
         scheme = Scheme(graphs[record["graph"]], task.labels, np.array(record["nodes"]), *choice)
     if identity := content.get("encoder"):
         path, conventions = str(folder.absolute() / ENCODER), content.get("conventions")
-        embedder = TextEmbedder(open_encoder(path, identity, conventions=conventions), tokens)
+        encoder = open_encoder(path, identity, conventions=conventions)
+        embedder = TextEmbedder(encoder, tokens, content.get("window_size", tokens.max_length))
 
     def part(name: str) -> dict[str, Any]:
         return _fields(load_file(folder / f"{name}.safetensors"))

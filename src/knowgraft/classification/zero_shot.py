@@ -1,8 +1,9 @@
-"""LabelMatcher: how well a text fits each label, by the graph's own words alone.
+"""Zero-shot scores: how well a text fits each label, judged by the graph's text alone.
 
-An entry is a label, or a node under one that is no label itself, whose texts count for it. A
-text is compared with an entry in four ways, whose weights were fitted on the dev files of TRAM,
-the job titles and the skills together.
+An entry is a label, or a node under a label that is not a label itself. The entries' vectors are
+made as look-up's are, in `mapping.node_vectors`. This module adds what whole texts need: windows,
+shared n-grams and priors. The weights were fitted on the dev files of TRAM, the job titles and the
+skills together.
 """
 
 from collections.abc import Mapping
@@ -17,71 +18,65 @@ from knowgraft._support.numeric import unit
 from knowgraft.classification.embedding import Embeddings, TextEmbedder
 from knowgraft.graph.descriptions import description
 from knowgraft.graph.hierarchy import children
+from knowgraft.mapping.name_index import ones, parent_matrix
+from knowgraft.mapping.node_vectors import NodeVectors, Whitening, membership
 from knowgraft.tasks.labels.scheme import Scheme
 from knowgraft.tasks.labels.selection import below
 from knowgraft.text.ngrams import NgramVocabulary, letter_bags
 
-_MEANING, _BEST_NAME, _SHARED_WORDS, _NAME_QUOTED = 9.7, 4.1, 5.8, 1.3
-_CENTRAL, _HEADING, _ROOT = 3.7, -1.3, -0.9
-_PARENTS_SHARE = 0.1
+_NODE_WEIGHT, _BEST_NAME_WEIGHT, _NGRAM_WEIGHT, _QUOTED_NAME_WEIGHT = 9.7, 4.1, 5.8, 1.3
+_CENTRALITY_PRIOR, _HEADING_PRIOR, _ROOT_PRIOR = 3.7, -1.3, -0.9
+_PARENTS_WEIGHT = 0.1
 _SHARPNESS = 1.5
-_MOST_ALIASES, _DESCENDANTS_ALIASES, _MOST_DESCENDANTS = 40, 8, 20_000
-_COMMON_SHARE, _NEVER_COMMON = 0.1, 500
+_MAX_ALIASES, _MAX_DESCENDANT_ALIASES, _MAX_DESCENDANTS = 40, 8, 20_000
+_MAX_NGRAM_SHARE, _MIN_COMMON_USES = 0.1, 500
+_MIN_QUOTED_SHARE = 0.25
 
 
 class Entries(NamedTuple):
-    """The labels come first, in their order."""
+    """The nodes that texts are compared with. The labels come first, in their order."""
 
     nodes: np.ndarray
     members: csr_array
-    """(labels, entries)"""
+    """(labels, entries): 1 where an entry counts for a label."""
     names: list[list[str]]
     definitions: list[str]
     descriptions: list[str]
 
     @classmethod
     def of(cls, scheme: Scheme) -> "Entries":
-        graph, count, labelled = scheme.graph, len(scheme.labels), set(scheme.nodes.tolist())
-        with_nodes = np.flatnonzero(scheme.nodes >= 0)
-        origins, reached = children(graph, scheme.nodes[with_nodes])
-        heads = np.unique(with_nodes[origins[~np.isin(reached, scheme.nodes)]]).tolist()
-        each = max(_MOST_DESCENDANTS // max(len(heads), 1), 10)
-        places: dict[int, int] = {}
-        pairs = [(label, label) for label in range(count)]
-        for label in heads:
-            for node in below(graph, scheme.nodes[label], labelled, each):
-                pairs.append((label, places.setdefault(node, count + len(places))))
-        nodes = np.concatenate([scheme.nodes, np.array(list(places), np.int64)])
+        graph, count = scheme.graph, len(scheme.labels)
+        nodes, members = _with_descendants(scheme)
         names, definitions, descriptions = [], [], []
-        for place, node in enumerate(nodes.tolist()):
+        for entry, node in enumerate(nodes.tolist()):
             entity = graph.entity(node) if node >= 0 else None
-            name = entity.label if entity else scheme.labels[place]
-            most = _MOST_ALIASES if place < count else _DESCENDANTS_ALIASES
-            names.append([name, *(entity.aliases[:most] if entity else ())])
+            name = entity.label if entity else scheme.labels[entry]
+            max_aliases = _MAX_ALIASES if entry < count else _MAX_DESCENDANT_ALIASES
+            names.append([name, *(entity.aliases[:max_aliases] if entity else ())])
             definitions.append(entity.definition if entity else "")
             descriptions.append(description(graph, node) if entity else name)
-        rows, columns = np.array(pairs).T
-        members = _ones(rows, columns, (count, len(nodes)))
         return cls(nodes, members, names, definitions, descriptions)
 
     @property
     def texts(self) -> list[str]:
         """All the names, and then each entry's description."""
-        return [*(name for own in self.names for name in own), *self.descriptions]
+        return [*(name for names in self.names for name in names), *self.descriptions]
 
 
 @dataclass(frozen=True, eq=False)
 class LabelMatcher:
+    """Scores texts against entries. The fields' names are the keys of its stored arrays."""
+
     nodes: np.ndarray
     members: csr_array
     views: np.ndarray
     """The frozen encoder's vectors of `Entries.texts`, in float16."""
     name_starts: np.ndarray
+    """The row of each entry's first name in `views`."""
     meanings: np.ndarray
-    """Each entry's vector, from its names, its definition and its neighbours."""
+    """Each entry's vector, from its names, its description, its children and its parents."""
     centre: np.ndarray
     whitening: np.ndarray
-    """Plays down the directions in which the texts of one node differ."""
     priors: np.ndarray
     hashes: np.ndarray
     idf: np.ndarray
@@ -94,43 +89,36 @@ class LabelMatcher:
     def of(
         cls, scheme: Scheme, embedder: TextEmbedder, known: Mapping[str, np.ndarray] | None = None
     ) -> "LabelMatcher":
-        """Only texts whose vectors are neither `known` nor in the cache are encoded."""
+        """Build the matcher. Only texts whose vectors are not `known` or cached are encoded."""
         entries, known = Entries.of(scheme), dict(known or {})
         texts, count = entries.texts, len(entries.nodes)
         if new := [text for text in texts if text not in known]:
             known |= zip(new, embedder.vectors(new, cached=True).astype(np.float16), strict=True)
         stored = np.array([known[text] for text in texts])
-        views, sizes = stored.astype(np.float32), np.array([*map(len, entries.names)])
-        starts, owners = np.cumsum(sizes) - sizes, np.repeat(np.arange(count), sizes)
-        own = unit(unit(np.add.reduceat(views[:-count], starts)) + views[-count:])
-        parents = _parents(scheme, entries.nodes)
-        meanings = unit(own + parents.T @ own + _PARENTS_SHARE * unit(parents @ own))
-        centre = own.mean(0)
-
-        documents = zip(entries.names, entries.definitions, strict=True)
-        bags = letter_bags([" ".join([*names, definition]) for names, definition in documents])
-        vocabulary = NgramVocabulary.of(bags, 0.1)
-        words, name_words = vocabulary.weigh(bags), vocabulary.weigh(letter_bags(texts[:-count]), 1)
-        # The commonest n-grams say little, and would be most of the work in a large scheme.
-        uses = np.bincount(words.indices, minlength=words.shape[1])
-        kept = diags_array(uses <= max(_NEVER_COMMON, _COMMON_SHARE * count), dtype=np.float32)
-        words, name_words = words @ kept, name_words @ kept
-        name_words = name_words.multiply(1 / name_words.sum(1).clip(0.5)[:, None])
+        vectors, name_counts = stored.astype(np.float32), np.array([*map(len, entries.names)])
+        owners, parents = np.arange(count).repeat(name_counts), _parents(scheme, entries.nodes)
+        # An entry's description counts as much as all its names together.
+        sums = unit(membership(owners) @ vectors[:-count]) + vectors[-count:]
+        nodes = NodeVectors.of(sums, parents, _PARENTS_WEIGHT)
+        centre = nodes.means.mean(0)
+        whitening = Whitening.fit(vectors, np.concatenate([owners, np.arange(count)]), centre)
+        vocabulary, words, name_words = _ngram_tables(entries)
         return cls(
             entries.nodes,
             entries.members,
             stored,
-            starts,
-            meanings,
+            np.cumsum(name_counts) - name_counts,
+            nodes.branches,
             centre,
-            _whitening(views, np.concatenate([owners, np.arange(count)])),
-            _CENTRAL * own @ centre + _place_priors(parents, sizes),
+            whitening.matrix,
+            _CENTRALITY_PRIOR * nodes.means @ centre + _hierarchy_priors(parents, name_counts),
             *vocabulary,
-            words.T.tocsr(),
-            name_words.T.tocsr(),
+            words,
+            name_words,
         )
 
     def for_scheme(self, old: Scheme, new: Scheme, embedder: TextEmbedder) -> "LabelMatcher":
+        """Return the matcher of a new scheme, and encode only the texts that the old one lacks."""
         return self.of(new, embedder, dict(zip(Entries.of(old).texts, self.views, strict=True)))
 
     @property
@@ -146,59 +134,86 @@ class LabelMatcher:
         return np.log(masses.T.clip(1e-30))
 
     def entry_scores(self, embeddings: Embeddings) -> np.ndarray:
-        """A long text scores as its best window does, and by the words of all of it."""
-        names = self._names @ (_BEST_NAME * self._whitened(embeddings.windows)).T
-        scores = (_MEANING * embeddings.windows) @ self.meanings.T + self._best_of(names).T
+        """Return (texts, entries) scores, by a text's best window and the n-grams of all of it."""
+        scores = (_NODE_WEIGHT * embeddings.windows) @ self.meanings.T
+        scores += _BEST_NAME_WEIGHT * self._best_name_cosines(embeddings.windows).T
         if len(scores) > len(embeddings.starts):
             scores = np.maximum.reduceat(scores, embeddings.starts)
-        words = NgramVocabulary(self.hashes, self.idf).weigh(letter_bags(embeddings.texts))
-        scores += ((_SHARED_WORDS * words) @ self.words).toarray()
-        quoted = (words.sign() @ self.name_words).tocoo()
-        is_much = quoted.data > 0.25
-        owners = np.searchsorted(self.name_starts, quoted.col[is_much], "right") - 1
-        best = np.zeros_like(scores)
-        np.maximum.at(best, (quoted.row[is_much], owners), _NAME_QUOTED * quoted.data[is_much] ** 4)
-        return scores + best + self.priors
+        ngrams = NgramVocabulary(self.hashes, self.idf).weigh(letter_bags(embeddings.texts))
+        scores += ((_NGRAM_WEIGHT * ngrams) @ self.words).toarray()
+        return scores + self._quoted_name_scores(ngrams) + self.priors
 
-    @cached_property
-    def _names(self) -> np.ndarray:
-        return self._whitened(self.views[: -len(self.nodes)].astype(np.float32))
-
-    def _whitened(self, vectors: np.ndarray) -> np.ndarray:
-        return unit((vectors - self.centre) @ self.whitening)
-
-    def _best_of(self, names: np.ndarray) -> np.ndarray:
-        """From (names, windows) to (entries, windows). `reduceat` is several times slower."""
-        sizes, best = np.diff(self.name_starts, append=len(names)), names[self.name_starts]
-        for rank in range(1, sizes.max()):
-            rows = np.flatnonzero(sizes > rank)
-            best[rows] = np.maximum(best[rows], names[self.name_starts[rows] + rank])
+    def _best_name_cosines(self, windows: np.ndarray) -> np.ndarray:
+        """Return the (entries, windows) maxima. `reduceat` is several times slower."""
+        cosines = self._name_vectors @ Whitening(self.centre, self.whitening)(windows).T
+        counts, best = np.diff(self.name_starts, append=len(cosines)), cosines[self.name_starts]
+        for rank in range(1, counts.max()):
+            rows = np.flatnonzero(counts > rank)
+            best[rows] = np.maximum(best[rows], cosines[self.name_starts[rows] + rank])
         return best
 
+    def _quoted_name_scores(self, ngrams: csr_array) -> np.ndarray:
+        """Score each text and entry by the largest share of one name that the text contains."""
+        shares = (ngrams.sign() @ self.name_words).tocoo()
+        is_quoted = shares.data > _MIN_QUOTED_SHARE
+        entries = np.searchsorted(self.name_starts, shares.col[is_quoted], "right") - 1
+        scores = _QUOTED_NAME_WEIGHT * shares.data[is_quoted] ** 4
+        best = np.zeros((ngrams.shape[0], len(self.nodes)), np.float32)
+        np.maximum.at(best, (shares.row[is_quoted], entries), scores)
+        return best
 
-def _ones(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:
-    return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape).sign()
+    @cached_property
+    def _name_vectors(self) -> np.ndarray:
+        names = self.views[: -len(self.nodes)].astype(np.float32)
+        return Whitening(self.centre, self.whitening)(names)
+
+
+def _with_descendants(scheme: Scheme) -> tuple[np.ndarray, csr_array]:
+    """Return the entries' nodes, and the matrix from labels to the entries that count for them."""
+    count, labelled = len(scheme.labels), set(scheme.nodes.tolist())
+    with_nodes = np.flatnonzero(scheme.nodes >= 0)
+    origins, reached = children(scheme.graph, scheme.nodes[with_nodes])
+    groups = np.unique(with_nodes[origins[~np.isin(reached, scheme.nodes)]]).tolist()
+    max_per_group = max(_MAX_DESCENDANTS // max(len(groups), 1), 10)
+    entries: dict[int, int] = {}
+    pairs = [(label, label) for label in range(count)]
+    for label in groups:
+        for node in below(scheme.graph, scheme.nodes[label], labelled, max_per_group):
+            pairs.append((label, entries.setdefault(node, count + len(entries))))
+    nodes = np.concatenate([scheme.nodes, np.array(list(entries), np.int64)])
+    rows, columns = np.array(pairs).T
+    return nodes, ones(rows, columns, count, len(nodes)).sign()
 
 
 def _parents(scheme: Scheme, nodes: np.ndarray) -> csr_array:
-    """(entries, entries), from each to its parents among them."""
-    rows, places = np.flatnonzero(nodes >= 0), np.full(len(scheme.graph), -1)
-    places[nodes[rows]] = rows
-    origins, reached = children(scheme.graph, nodes[rows])
-    inside = places[reached] >= 0
-    return _ones(places[reached[inside]], rows[origins[inside]], (len(nodes), len(nodes)))
+    """Return the (entries, entries) edges to parents, without loops."""
+    rows = np.flatnonzero(nodes >= 0)
+    distinct, columns = np.unique(nodes[rows], return_inverse=True)
+    to_node = ones(rows, columns, len(nodes), len(distinct))
+    edges = parent_matrix(scheme.graph, distinct).sign()
+    return to_node @ (edges - diags_array(edges.diagonal())) @ to_node.T
 
 
-def _place_priors(parents: csr_array, names: np.ndarray) -> np.ndarray:
-    """Roots are seldom answers. Nor are groups with one name, where other nodes have several."""
-    is_group = parents.sum(0) > 0
-    priors = _HEADING * (names == 1) * np.mean(names > 1) + _ROOT * (parents.sum(1) == 0)
-    return (is_group * priors).astype(np.float32)
+def _ngram_tables(entries: Entries) -> tuple[NgramVocabulary, csr_array, csr_array]:
+    """Return the vocabulary, and the matcher's `words` and `name_words`."""
+    count, documents = len(entries.nodes), zip(entries.names, entries.definitions, strict=True)
+    bags = letter_bags([" ".join([*names, definition]) for names, definition in documents])
+    vocabulary = NgramVocabulary.of(bags, 0.1)
+    words = vocabulary.weigh(bags)
+    name_words = vocabulary.weigh(letter_bags(entries.texts[:-count]), 1)
+    # The commonest n-grams say little, and would be most of the work in a large scheme.
+    uses = np.bincount(words.indices, minlength=words.shape[1])
+    kept = diags_array(uses <= max(_MIN_COMMON_USES, _MAX_NGRAM_SHARE * count), dtype=np.float32)
+    words, name_words = words @ kept, name_words @ kept
+    name_words = name_words.multiply(1 / name_words.sum(1).clip(0.5)[:, None])
+    return vocabulary, words.T.tocsr(), name_words.T.tocsr()
 
 
-def _whitening(views: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    gather = _ones(owners, np.arange(len(owners)), (owners.max() + 1, len(owners)))
-    means = gather @ views / gather.sum(1)[:, None]
-    departures = views - means[owners]
-    spreads, directions = np.linalg.eigh(departures.T @ departures / len(views))
-    return (directions / np.sqrt(spreads.clip(0) + spreads.mean() / 2 + 1e-6)).astype(np.float32)
+def _hierarchy_priors(parents: csr_array, name_counts: np.ndarray) -> np.ndarray:
+    """Penalise the groups that are seldom answers: roots, and headings that have just one name.
+
+    Having one name counts for as much as the other nodes tend to have several.
+    """
+    is_group, is_root = parents.sum(0) > 0, parents.sum(1) == 0
+    headings = (name_counts == 1) * np.mean(name_counts > 1)
+    return (is_group * (_HEADING_PRIOR * headings + _ROOT_PRIOR * is_root)).astype(np.float32)

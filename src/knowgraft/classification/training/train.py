@@ -153,7 +153,8 @@ def _embedder(plan: Plan, settings: Settings, tokens: RowEncoder) -> TextEmbedde
     if plan.earlier and plan.earlier.classifier.embedder:
         return plan.earlier.classifier.embedder
     name = plan.earlier.info.about["encoder"] if plan.earlier else settings.model.encoder
-    return TextEmbedder(_frozen_encoder(name, settings), tokens)
+    max_tokens = None if settings.rules.reads_encoder_config else tokens.max_length
+    return TextEmbedder(_frozen_encoder(name, settings), tokens, max_tokens)
 
 
 def _fit_baselines(

@@ -24,12 +24,14 @@ def pooled(states: Tensor, mask: Tensor, pooling: str) -> Tensor:
     """Pool (B, L, d) states to (B, d), by `cls`, `max`, `mean`, `last` or `weighted`.
 
     `weighted` is for causal models: a token counts by the number of tokens that it can see.
+    An encoder's `root` divides by the square root of the length. It is taken as the mean, which
+    has the same direction.
     """
     if pooling == "cls":
         return states[:, 0]
     if pooling == "max":
         return states.masked_fill(~mask[..., None], torch.finfo(states.dtype).min).amax(1)
-    if pooling == "mean":
+    if pooling in ("mean", "root"):
         return masked_mean(states, mask)
     positions = mask.long().cumsum(1) * mask
     if pooling == "last":
