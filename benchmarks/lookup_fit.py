@@ -36,7 +36,7 @@ from common import arguments
 MAX_TERMS, MAX_ROWS = 1000, 24
 """Each set gives this many distinct terms, and each term this many rows of features."""
 TERMS_PER_WEIGHT = 250
-SET_WEIGHTS = {"gscplus": 0.5, "skills": 0.5, "cantemist": 0.4, "melo_de_to_en": 0.7, "ncbi": 1.5}
+SET_WEIGHTS = {"gscplus": 0.5, "skills": 0.5, "cantemist": 0.2, "melo_de_to_en": 0.7, "ncbi": 1.5}
 NOISY = ("job_titles", "cantemist")
 """Their gold often follows a convention that no name shows, so they do not set the confidence."""
 WITHOUT_SYNONYMS = ("dysmorphology", "job_titles", "melo_de")
@@ -48,16 +48,26 @@ POSITIVE = """
     cosine closeness exact same_words misspelt initials rest_in_context term_covered name_covered
     both_covered name_weighed both_weighed term_worst name_worst label prior learnt_exact
     learnt_same learnt_count parent_of_opposite label_cosine branch_cosine encoded_label
-    encoded_best encoded_mean encoded_branch encoded_parents
+    encoded_best encoded_mean encoded_branch encoded_parents encoded_family
 """.split()
 NEGATIVE = "shortened mended other_case term_code name_code term_adds contradicts contrasts".split()
-MEANS = {"cosine": 2, "prior": 1, "other_case": -1, "exact": 1, "same_words": 1, "contradicts": -2}
-MEANS |= {"initials": 3, "shortened": -1, "learnt_exact": 3}
+# Tight priors around a plain sum of similarities hold up better in a field that is left out.
+MEANS = {
+    **dict.fromkeys(["exact", "same_words", "closeness", "label_cosine"], 1),
+    **dict.fromkeys(["term_covered", "name_covered"], 1),
+    **dict.fromkeys(["cosine", "prior", "rest_in_context"], 1.5),
+    **dict.fromkeys(["encoded_best", "encoded_mean", "encoded_family"], 1.5),
+    **dict.fromkeys(["both_covered", "branch_cosine", "encoded_best_if_novel"], 2),
+    **dict.fromkeys(["initials", "learnt_exact"], 5),
+    "encoded_branch_if_novel": 3,
+    "encoded_hubness": -2.5,
+    "contradicts": -2,
+    "shortened": -1.5,
+    "other_case": -1,
+}
+CONVENTIONS = {"children_alike": 0.4, "label_length": -0.1, "heading": -0.7}
+"""Whether a group or its member is meant differs by field, so these weights hardly move."""
 FOR_RULES = ("same_case", "one_word", "may_be_meant")
-CONFIDENCE = """
-    log_odds margin exact same_words misspelt shortened other_case term_covered name_covered
-    says_more contrasts learnt_exact encoded_best encoded_mean
-""".split()
 
 
 class Features(NamedTuple):
@@ -73,7 +83,6 @@ class Sample:
         chosen = some(counts, MAX_TERMS)
         terms, self.right = zip(*chosen, strict=True)
         around = [contexts[key] for key in chosen]
-        self.terms = terms
         self.name, self.kind, self.weight, self.trust = name, kind, weight, trust
         self.counts = np.array([counts[key] for key in chosen])
         self.shares = TERMS_PER_WEIGHT * np.sqrt(self.counts) / np.sqrt(self.counts).sum()
@@ -137,9 +146,13 @@ def fit_order(samples, stage, weights, priors, fixed=None, with_none=False):
 
 
 def prior_of(name):
+    if name in CONVENTIONS:
+        return Prior(CONVENTIONS[name], 0.03)
     low, high = 0 if name in POSITIVE else -np.inf, 0 if name in NEGATIVE else np.inf
-    low = 0.4 if name == "learnt_count" else low  # labels that disagree are too few to show it
-    return Prior(MEANS.get(name, 0), 2.5 if name.startswith("encoded") else 1.0, low, high)
+    if name.startswith(("learnt", "labelled")):
+        # Labels that disagree are too few to show that the commonest should win.
+        return Prior(MEANS.get(name, 0), 1.0, 0.4 if name == "learnt_count" else low, high)
+    return Prior(MEANS.get(name, 0), 0.25 if name.startswith("encoded") else 0.3, low, high)
 
 
 def fit_confidence(samples, stage, order):
@@ -150,7 +163,8 @@ def fit_confidence(samples, stage, order):
             parts.append(winners)
             outcomes.append(sample.is_right(winners["node"], winners["term"]))
             shares.append(sample.trust * sample.shares[winners["term"]])
-    priors = {name: Prior(0, 1.0) for name in CONFIDENCE if name in parts[0]} | {BIAS: Prior(0, 5)}
+    priors = {name: Prior(0, 0.5) for name in parts[0] if name not in KEYS}
+    priors |= {"log_odds": Prior(1, 0.5), BIAS: Prior(0, 5)}
     loss = linear.binary_loss(np.concatenate(outcomes), np.concatenate(shares))
     return linear.fit(linear.concatenate(parts), loss, priors)
 
@@ -188,7 +202,7 @@ def samples_of(data, name):
     names = index.name_index.names
     own = some(list(zip(names.texts, names.nodes.tolist(), strict=True)), 100)
     typos = [Question(misspelt(text, draw), frozenset([node])) for text, node in own]
-    yield Sample(name, "misspelt", index, typos, 0.1, 0.1)
+    yield Sample(name, "misspelt", index, typos, 0.03, 0.1)
     foreign = foreign_terms(data, name, asked)
     yield Sample(name, "foreign", index, [Question(t, frozenset()) for t in foreign], 0, 0.1)
     if name in WITHOUT_SYNONYMS:
@@ -196,7 +210,7 @@ def samples_of(data, name):
         bare = TermIndex.build(index.graph, encoder, names.where(names.kinds == LABEL))
         yield Sample(name, "no synonyms", bare.with_encoder(encoder), asked, 0.3, 0.3 * trust)
     if name in WITHOUT_LEAVES:
-        yield Sample(name, "no leaves", *without_leaves(index), 0.1, 0.05)
+        yield Sample(name, "no leaves", *without_leaves(index), 0.03, 0.02)
     if name in WITH_LABELS:
         labelled, dev = labelled_names(data, name), questions(data, name, "dev")
         yield Sample(name, "all labels", index.with_names(labelled), dev, 1, 0.3)

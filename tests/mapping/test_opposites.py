@@ -84,6 +84,7 @@ def test_the_right_sibling_or_the_parent_wins(look_up, term, name):
     ("term", "name"),
     [
         ("HER2- breast cancer", "HER2+ breast cancer"),
+        ("HER2 negative breast cancer", "HER2+ breast cancer"),
         ("atypical pneumonia", "typical pneumonia"),
         (
             "amlodipine 10 mg / benazepril 5 mg capsule",
@@ -127,6 +128,7 @@ def test_a_word_that_may_be_real_is_not_corrected_with_confidence(look_up):
         ("No evidence of dysphagia", "dysphagia", True),
         ("normal gait", "gait", True),
         ("gait is normal", "gait", True),
+        ("seizure-free", "seizure", True),
         ("seizures", "seizure", False),
         ("normal pressure hydrocephalus", "normal pressure hydrocephalus", False),
         ("normal pressure hydrocephalus in adults", "normal pressure hydrocephalus", False),

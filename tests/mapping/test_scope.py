@@ -74,3 +74,18 @@ def test_the_encoder_finds_what_no_spelling_shows():
     names = ["physician", "automobile mechanic", "attorney", "baker", "shop assistant"]
     rows = [{"id": name, "name": name} for name in names]
     assert answers(["doctor", "lawyer"], rows) == ["physician", "attorney"]
+
+
+@pytest.mark.pretrained
+def test_terms_in_another_language_get_a_note(notes):
+    titles = """
+        Leiter der Abteilung für Einkauf, Lehrer für Sport und Musik, Fahrer von Bussen, Bäcker,
+        Verkäufer im Laden, Ärztin für Kinder, Gärtner und Förster, Köchin in der Schule, Maler
+    """
+    knowgraft.lookup(titles.split(","), [{"id": "B", "name": "baker"}, {"id": "C", "name": "cook"}])
+    assert "'de'" in notes.text and "multilingual" in notes.text
+
+
+def test_sssom_does_not_map_a_denied_term(index, tmp_path):
+    knowgraft.lookup_to(tmp_path / "map.tsv", ["no pneumonia"], index, to="sssom")
+    assert "sssom:NoTermFound" in (tmp_path / "map.tsv").read_text("utf-8")

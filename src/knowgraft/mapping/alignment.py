@@ -170,4 +170,6 @@ def _similarity(
     # A number is like no other word, and a letter only like a word that it begins: "T3 vertebra".
     is_initial = (shared > 0) & ~one.is_number[left]
     has_code = one.is_code[left] | other.is_code[right]
-    return np.where(has_code, _AS_AN_INITIAL * is_initial, similarity)
+    similarity = np.where(has_code, _AS_AN_INITIAL * is_initial, similarity)
+    on_one_side = one.rival_groups[left] == other.rival_groups[right]  # or else they are opposite
+    return np.where(on_one_side, _ALMOST_EQUAL, similarity)

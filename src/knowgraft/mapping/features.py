@@ -8,6 +8,7 @@ from knowgraft.mapping.alignment import align
 from knowgraft.mapping.candidates import NamePairs
 from knowgraft.mapping.context import Contexts
 from knowgraft.mapping.name_index import LABEL, LEARNT, MAX_PARENTS, SHORTENED, NameIndex
+from knowgraft.mapping.node_encodings import NodeEncodings
 from knowgraft.mapping.terms import Terms
 from knowgraft.scoring.linear import Columns, concatenate
 
@@ -110,7 +111,7 @@ def with_node_features(
 
     index = indexes[0]
     rows = np.searchsorted(index.named_nodes, node).clip(max=len(index.named_nodes) - 1)
-    labels = index.first_names[rows]
+    labels, name_counts = index.first_names[rows], index.by_node.counts(node)
     labelled = indexes[1].by_node.counts(node) if len(indexes) > 1 else np.zeros(len(node))
     # A node is broader if the term says more than one of its names, and no name says it all.
     is_broader = of_any_name("says_more") & np.logical_and.reduceat(columns["term_adds"], starts)
@@ -118,18 +119,35 @@ def with_node_features(
     of_nodes = {
         "other_names": (np.add.reduceat(columns["cosine"], starts) - best).clip(max=1),
         "label_cosine": index.phrases.vectors.dots(labels, terms.vectors, term),
-        "label_length": np.log(np.diff(index.phrases.offsets[[labels, labels + 1],], axis=0)[0]),
+        "label_length": np.log(index.phrases.offsets[labels + 1] - index.phrases.offsets[labels]),
         "branch_cosine": index.node_vectors.dots(rows, terms.vectors, term),
         "children_alike": np.log1p(np.bincount(places, best[children] ** 2, len(keys))),
         "parent_alike": parent_alike,
         "parent_of_opposite": np.bincount(places, contradicts[children], len(keys)) > 0,
-        "names": np.log1p(index.by_node.counts(node)),
+        "names": np.log1p(name_counts),
+        # Where most nodes have synonyms, a parent that has none is a heading, and seldom meant.
+        "heading": (index.has_children[rows] & (name_counts == 1)) * index.share_with_synonyms,
         "labelled_once": labelled > 0,
         "labelled": np.log1p(labelled),
         "says_more": is_broader,
         "contradicts": contradicts,
     }
     return columns | {name: values[candidates] for name, values in of_nodes.items()}
+
+
+def with_encoder_features(
+    columns: Columns, encodings: NodeEncodings, queries: np.ndarray
+) -> Columns:
+    """Add the cosines of each term's vector, which is its row of `queries`, with its nodes'."""
+    starts, candidates = candidate_rows(columns)
+    cosines = encodings.features(queries, columns["term"][starts], columns["node"][starts])
+    columns = columns | {name: values[candidates] for name, values in cosines.items()}
+    # The fewer words a term shares with any name, the more the encoder has to decide.
+    overlap = np.zeros(len(queries))
+    np.maximum.at(overlap, columns["term"], columns["both_covered"])
+    novelty = 1 - overlap[columns["term"]]
+    scaled = ("encoded_best", "encoded_branch", "both_covered")
+    return columns | {f"{name}_if_novel": novelty * columns[name] for name in scaled}
 
 
 def candidate_rows(columns: Columns) -> tuple[np.ndarray, np.ndarray]:

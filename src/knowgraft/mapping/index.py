@@ -21,7 +21,7 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.candidates import Pairs, shortlist
 from knowgraft.mapping.context import Contexts, spelt_out, surroundings
 from knowgraft.mapping.embedding_training import train_embeddings
-from knowgraft.mapping.features import candidate_rows, name_features, with_node_features
+from knowgraft.mapping.features import name_features, with_encoder_features, with_node_features
 from knowgraft.mapping.files import load_arrays, save_arrays
 from knowgraft.mapping.name_index import LEARNT, NameIndex, NodeNames, graph_names
 from knowgraft.mapping.node_encodings import NodeEncodings
@@ -38,7 +38,7 @@ from knowgraft.text.tokens import Offsets
 MANIFEST = "lookup.json"
 FORMAT_VERSION = 3
 FOLDER = "lookup"
-_RECIPE = 6
+_RECIPE = 7
 """Raise this when indexes are built differently, so that cached ones are built again."""
 _NEAREST_NAMES, _NEAREST_LEARNT_NAMES, _NEAREST_NODES = 18, 6, 12
 _ENCODED_ON_DEMAND = 8
@@ -259,9 +259,7 @@ class TermIndex:
             best = self.ranker.rank(columns, len(texts), max(_ENCODED_ON_DEMAND, k)).nodes
             is_kept = (best[columns["term"]] == columns["node"][:, None]).any(1)
             columns = {name: values[is_kept] for name, values in columns.items()}
-        starts, candidates = candidate_rows(columns)
-        cosines = self.encodings.features(queries, columns["term"][starts], columns["node"][starts])
-        return columns | {name: values[candidates] for name, values in cosines.items()}
+        return with_encoder_features(columns, self.encodings, queries)
 
     @property
     def _indexes(self) -> list[NameIndex]:

@@ -22,8 +22,10 @@ from knowgraft.mapping.answers import TermAnswer, answers
 from knowgraft.mapping.index import TermIndex
 from knowgraft.mapping.options import LookupOptions
 from knowgraft.mapping.writing import AnswerWriter
+from knowgraft.scoring.encoder_config import DEFAULT_SENTENCE_ENCODER, MULTILINGUAL_SENTENCE_ENCODER
+from knowgraft.text.language_detection import detect_language
 
-_BATCH_TERMS = 10_000
+_BATCH_TERMS, _LANGUAGE_SAMPLE = 10_000, 300
 
 
 def look_up_terms(
@@ -90,13 +92,27 @@ def _check_length(example: Example, max_characters: int) -> None:
 def _answer_batches(corpus: Corpus, index: TermIndex, options: LookupOptions) -> Pairs[TermAnswer]:
     agreement = _GoldAgreement(index.graph)
     with progress("Looking up terms", corpus.size) as advance:
-        for batch in batched(corpus, _BATCH_TERMS):
+        for number, batch in enumerate(batched(corpus, _BATCH_TERMS)):
+            if number == 0 and options.encoder is None:
+                _note_other_language(batch, index)
             found = answers(index, batch, options.candidates, options.min_confidence)
             for example, answer in zip(batch, found, strict=True):
                 agreement.add(example, answer)
                 yield example, answer
             advance(len(batch))
     agreement.report()
+
+
+def _note_other_language(examples: list[Example], index: TermIndex) -> None:
+    """Suggest a multilingual encoder where the terms are not in the language of an English one."""
+    if index.encodings is None or index.encoder != DEFAULT_SENTENCE_ENCODER:
+        return
+    sample = examples[:: len(examples) // _LANGUAGE_SAMPLE + 1]
+    if language := detect_language([one.texts[0][slice(*one.marked[0])] for one in sample]):
+        log.warning(
+            f"The terms seem to be in the language {language!r}, but the encoder reads only "
+            f"English. Try --encoder {MULTILINGUAL_SENTENCE_ENCODER}."
+        )
 
 
 class _GoldAgreement:

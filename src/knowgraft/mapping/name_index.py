@@ -122,7 +122,7 @@ class Vocabulary:
         # Outside English, "d'", "y" and the like are far more often words than letters.
         elided = analyzer.stop_words if analyzer.language != "en" else ()
         is_letter = [len(stem) == 1 and stem.isascii() and stem not in elided for stem in stems]
-        rivals = [opposites.rival_of(stem, analyzer) or ("", 0) for stem in stems]
+        rivals = [opposites.rival_of(stem, analyzer) or (f" {stem}", 0) for stem in stems]
         return cls(
             pa.array(words, pa.large_string()),
             phrases.stem_hashes,
@@ -183,6 +183,7 @@ class NameIndex:
     phrases: EmbeddedPhrases
     node_vectors: QuantizedVectors
     """For each of `named_nodes`, the mean of its names and its children's names."""
+    has_children: np.ndarray
     contrasts: np.ndarray
     word_counts: np.ndarray
     # These two tables give words.
@@ -211,7 +212,7 @@ class NameIndex:
         heaviest = np.argsort(-given.weights, kind="stable")
         named, owners = np.unique(given.nodes[distinct], return_inverse=True)
         means = embedded.vectors.weighted_sums(ones(owners, distinct, len(named), len(order)))
-        labels = np.flatnonzero(given.kinds == LABEL)
+        labels, parents = np.flatnonzero(given.kinds == LABEL), parent_matrix(graph, named)
         return cls(
             pa.array(given.texts, pa.large_string()),
             given.nodes.astype(np.int32),
@@ -219,7 +220,8 @@ class NameIndex:
             given.weights.astype(np.float32),
             np.array([len(text) < 12 and names.is_acronym(text) for text in given.texts], bool),
             embedded,
-            means.weighted_sums(with_children(parent_matrix(graph, named))),
+            means.weighted_sums(with_children(parents)),
+            parents.sum(0) > 0,
             sibling_contrasts(phrases, labels, given.nodes[labels], graph),
             np.bincount(phrases.words, minlength=len(phrases.vocabulary)),
             HashTable.of(phrases.stem_hashes),
@@ -249,6 +251,10 @@ class NameIndex:
     def first_names(self) -> np.ndarray:
         """For each of `named_nodes`, the row of its first name, which is its label."""
         return np.unique(self.nodes, return_index=True)[1]
+
+    @cached_property
+    def share_with_synonyms(self) -> float:
+        return float(np.mean(self.by_node.counts(self.named_nodes) > 1))
 
     def corrections(self, words: Sequence[str], analyzer: Analyzer) -> dict[int, str]:
         """Correct words to those of the names, by position. Of several, the commonest wins."""

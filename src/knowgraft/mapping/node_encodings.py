@@ -26,7 +26,8 @@ MAX_CHARACTERS = 1_100_000
 _MAX_TOKENS = 48
 _CENTRE_SAMPLE = 256
 _QUERIES_PER_BATCH = 256
-_MIN_FOR_WHITENING = 1000
+_MIN_FOR_STATISTICS = 1000
+_NEIGHBOURS = 10
 _BACKGROUND = """
     morning river, paper, old song, window frame, to decide, blue, public holiday, number nine,
     small village, rumour, kitchen table, quickly, winter coat, long journey, coin, meeting room,
@@ -45,6 +46,8 @@ class _Table(NamedTuple):
     branches: np.ndarray
     """The mean of a node and its children."""
     parents: np.ndarray
+    families: np.ndarray
+    """The mean of a node and its parents' branches, which hold its siblings."""
 
 
 class NodeEncodings:
@@ -92,7 +95,7 @@ class NodeEncodings:
         if (table := self._fit()[2]) is None:
             distinct, rows = np.unique(nodes, return_inverse=True)
             vectors = self.vectors(distinct)
-            table = _Table(vectors, np.arange(len(vectors) + 1), vectors, vectors, vectors)
+            table = _Table(vectors, np.arange(len(vectors) + 1), *[vectors] * 4)
         else:
             rows = self._rows(nodes)
         sizes = np.diff(table.offsets)[rows]
@@ -104,7 +107,22 @@ class NodeEncodings:
             "encoded_mean": paired_dots(table.means, rows, queries, terms),
             "encoded_branch": paired_dots(table.branches, rows, queries, terms),
             "encoded_parents": paired_dots(table.parents, rows, queries, terms),
+            "encoded_family": paired_dots(table.families, rows, queries, terms),
+            "encoded_hubness": self._hubness(terms, rows),
         }
+
+    def _hubness(self, terms: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return how much more crowded each node's surroundings are than its rivals', as in CSLS.
+
+        A node that is near many others is also near many terms that do not mean it.
+        """
+        if (table := self._fit()[2]) is None or len(table.means) < _MIN_FOR_STATISTICS:
+            return np.zeros(len(rows), np.float32)
+        sample = table.means[:: len(table.means) // _MIN_FOR_STATISTICS]
+        distinct, places = np.unique(rows, return_inverse=True)
+        cosines = table.means[distinct] @ sample.T
+        crowding = np.take_along_axis(cosines, largest(cosines, _NEIGHBOURS), 1).mean(1)[places]
+        return crowding - (np.bincount(terms, crowding) / np.bincount(terms).clip(1))[terms]
 
     def _rows(self, nodes: np.ndarray) -> np.ndarray:
         named = self._index.named_nodes
@@ -141,7 +159,8 @@ class NodeEncodings:
         )
         branches = unit(with_children(parents) @ means)
         above = np.where(parents.sum(1)[:, None] > 0, unit(parents @ means), means)
-        table = _Table(vectors, ragged.offsets(owners, count), means, branches, above)
+        families = unit(parents @ branches + means)
+        table = _Table(vectors, ragged.offsets(owners, count), means, branches, above, families)
         return centre, whitening, table
 
     def _affordable_texts(self) -> tuple[list[str], np.ndarray]:
@@ -174,7 +193,7 @@ def _as_prose(text: str) -> str:
 def whitening_of(residuals: np.ndarray) -> np.ndarray:
     """Return the matrix that plays down the directions in which the texts of one node differ."""
     count = np.count_nonzero(residuals.any(1))
-    if count < _MIN_FOR_WHITENING:
+    if count < _MIN_FOR_STATISTICS:
         return np.eye(residuals.shape[1], dtype=np.float32)
     variances, directions = np.linalg.eigh(residuals.T @ residuals / count)
     return (directions / np.sqrt(variances.clip(0) + variances.mean() / 2)).astype(np.float32)

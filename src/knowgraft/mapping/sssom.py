@@ -57,6 +57,8 @@ def write_sssom(
 
 
 def _mapping(answer: TermAnswer, graph: KnowledgeGraph, prefixes: dict[str, str]) -> list[object]:
+    if answer["negated"]:  # "no seizures" is no kind of match for "seizure"
+        answer = answer | {"answer": None, "label": None, "reason": None}
     reason, target = answer["reason"] or "", answer["answer"]
     return [
         _subject(answer, prefixes),

@@ -32,7 +32,11 @@ _DENIALS = {
     "nl": "geen|zonder|normale",
     "pt": "sem|não",
 }
-_LATER_DENIALS = r"(?:(?:is|are|was|were)\s+)?(?:normal|negative|denied|ruled out|not present)"
+_LATER_DENIALS = (
+    r":?\s+(?:(?:is|are|was|were)\s+)?(?:normal|denied|ruled out|not present)"
+    r"|(?::|\s(?:is|are|was|were))\s+negative|-free"
+)
+"""A bare "negative" is left out, as it is part of many names: "blood group A negative"."""
 
 # Each line is a group of rivals. Words that are joined by a bar mean the same.
 _RIVALS = {
@@ -45,7 +49,7 @@ _RIVALS = {
         medial lateral
         inner|internal|interior|indoor outer|external|exterior|outdoor
         increased|elevated|high|raised|excess decreased|reduced|low|diminished|lowered
-        positive negative
+        positive|+ negative
         acute chronic
         benign malignant
         male female
@@ -165,7 +169,7 @@ def _denial(language: str) -> re.Pattern[str]:
     cues = "|".join(_DENIALS[one] for one in sorted({"en", language} & set(_DENIALS)))
     # The look-ahead makes "no evidence of" win over "no". "No 5" is a number, and "NO" a gas.
     before = rf"(?!(?-i:NO [a-z]))(?:{cues})\s+(?!\d|(?:evidence|signs?|history) of|Hinweis)(.+)"
-    return re.compile(rf"{before}|(.+?):?\s+{_LATER_DENIALS}", re.I)
+    return re.compile(rf"{before}|(.+?)(?:{_LATER_DENIALS})", re.I)
 
 
 def rival_of(stem: str, analyzer: Analyzer) -> Rival | None:
