@@ -13,7 +13,7 @@ import knowgraft
 import toy
 from helpers import jsonl
 
-TABLE = "id,term\na,pnuemonia\nb,\nc,=1+1\nd,recurrent pneumonia\ne,renal stone\n"
+TABLE = "id,term\na,pnuemonia\nb,\nc,=budget review\nd,recurrent pneumonia\ne,renal stone\n"
 IDS = ["X:03", None, None, "X:03", "X:05"]
 
 
@@ -49,8 +49,8 @@ def test_answers_line_up_with_a_lone_column_that_has_gaps(look_up, write, name, 
 
 
 def test_each_span_of_a_corpus_is_a_term_and_its_ids_are_checked(look_up, write, notes):
-    corpus = "7|t|Wilson disease (WD).\n7|a|WD and Q404.\n"
-    corpus += "7\t21\t23\tWD\tDisease\tOLD:907\n7\t28\t32\tQ404\tDisease\tX:99\n"
+    corpus = "7|t|Wilson disease (WD).\n7|a|WD and gout.\n"
+    corpus += "7\t21\t23\tWD\tDisease\tOLD:907\n7\t28\t32\tgout\tDisease\tX:99\n"
     answers = look_up(write("corpus.txt", corpus), "--json").json
     assert [(a["id"], a["start"], a["answer"]) for a in answers] == [
         ("7", 21, "X:07"),
@@ -74,7 +74,7 @@ def test_answers_go_to_a_file(look_up, write, tmp_path, suffix):
                 out.read_text().splitlines(), dialect="excel-tab" if suffix == "tsv" else "excel"
             )
         )
-        assert rows[2]["text"] == "'=1+1"
+        assert rows[2]["text"] == "'=budget review"
     assert [row["answer"] or None for row in rows] == IDS
 
 

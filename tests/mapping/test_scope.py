@@ -39,13 +39,30 @@ def test_the_command_takes_the_limits(look_up):
     assert "X:12" in result.out and "X:13" not in result.out
 
 
-def test_sure_matches_do_not_run_the_encoder(index, monkeypatch):
+def test_sure_matches_do_not_run_the_encoder(index, encoder, monkeypatch):
+    index = index.with_encoder(SentenceEncoder(encoder))
     monkeypatch.delattr("knowgraft.mapping.node_encodings.cached_vectors")
     assert answers(["pneumonia", "kidney stones", "pnuemonia"], index) == ["X:03", "X:05", "X:03"]
 
 
+def test_an_encoder_that_only_adds_noise_is_not_used(index):
+    assert knowgraft.lookup("renal stone", index) == knowgraft.lookup("renal stone", index.quick())
+
+
+def test_the_encoders_answers_depend_on_neither_batch_nor_cache(
+    index, encoder, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("knowgraft.mapping.node_encodings.MAX_CHANCE_SPREAD", 1)
+    together = index.with_encoder(SentenceEncoder(encoder)).search(["lung", "renal stone"])
+    monkeypatch.setenv("KNOWGRAFT_CACHE", str(tmp_path))
+    alone = index.with_encoder(SentenceEncoder(encoder)).search(["renal stone"])
+    np.testing.assert_allclose(alone.scores[0], together.scores[1], atol=1e-4)
+    assert alone.scores[0, 0] != index.quick().search(["renal stone"]).scores[0, 0]
+
+
 def test_a_large_graph_encodes_only_its_candidates(index, encoder, monkeypatch):
     monkeypatch.setattr("knowgraft.mapping.node_encodings.MAX_CHARACTERS", 10)
+    monkeypatch.setattr("knowgraft.mapping.node_encodings.MAX_CHANCE_SPREAD", 1)
     large = index.with_encoder(SentenceEncoder(encoder))
     alone, together = large.search(["renal stone"]), large.search(["lung", "renal stone"])
     assert not large.encodings.is_complete
@@ -80,7 +97,9 @@ def test_the_encoder_finds_what_no_spelling_shows():
 def test_terms_in_another_language_get_a_note(notes):
     titles = """
         Leiter der Abteilung für Einkauf, Lehrer für Sport und Musik, Fahrer von Bussen, Bäcker,
-        Verkäufer im Laden, Ärztin für Kinder, Gärtner und Förster, Köchin in der Schule, Maler
+        Verkäufer im Laden, Ärztin für Kinder, Gärtner und Förster, Köchin in der Schule, Maler,
+        Helfer für kleine, große, alte, neue, schwere, leichte, lange, kurze oder runde Teile, ohne
+        eigene Werkstatt
     """
     knowgraft.lookup(titles.split(","), [{"id": "B", "name": "baker"}, {"id": "C", "name": "cook"}])
     assert "'de'" in notes.text and "multilingual" in notes.text

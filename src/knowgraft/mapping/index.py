@@ -208,10 +208,10 @@ class TermIndex:
         # numpy releases the interpreter's lock, so two batches overlap well.
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(rank, batches(range(len(distinct)))))
-        if self.full_ranker:
+        if self.full_ranker and self.encodings:
             unsure = np.flatnonzero(~found.is_sure & (found.nodes[:, 0] >= 0)).tolist()
             readable = [row for row in unsure if self.embeddings.is_readable(distinct[row][0])]
-            for rows in batches(readable):
+            for rows in batches(readable if readable and self.encodings.is_informative else []):
                 rank(rows, self.full_ranker)
         return found[places]
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ from knowgraft.text.names import is_acronym
 
 MAX_CHARACTERS = 1_100_000
 """How much of a graph's text is encoded in advance."""
+MAX_CHANCE_SPREAD = 0.2
+"""The cosines of unrelated phrases spread by 0.1 for MiniLM, and by 0.3 for an untrained model."""
 _MAX_TOKENS = 48
 _CENTRE_SAMPLE = 256
 _QUERIES_PER_BATCH = 256
@@ -69,6 +72,13 @@ class NodeEncodings:
     def is_complete(self) -> bool:
         """Whether every node has been encoded, so that `nearest` can be used."""
         return self._fit()[2] is not None
+
+    @cached_property
+    def is_informative(self) -> bool:
+        """Whether the encoder tells unrelated phrases apart. If not, it would only add noise."""
+        vectors = unit(self._background - self._background.mean(0))
+        cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
+        return bool(cosines.std() < MAX_CHANCE_SPREAD)
 
     def encode(self, texts: Sequence[str], role: TextRole = "query") -> np.ndarray:
         """Return unit vectors that can be compared with those of the nodes."""
@@ -124,6 +134,10 @@ class NodeEncodings:
         crowding = np.take_along_axis(cosines, largest(cosines, _NEIGHBOURS), 1).mean(1)[places]
         return crowding - (np.bincount(terms, crowding) / np.bincount(terms).clip(1))[terms]
 
+    @cached_property
+    def _background(self) -> np.ndarray:
+        return self._raw_vectors([text.strip() for text in _BACKGROUND], "document")
+
     def _rows(self, nodes: np.ndarray) -> np.ndarray:
         named = self._index.named_nodes
         return np.searchsorted(named, nodes).clip(max=len(named) - 1)
@@ -149,8 +163,7 @@ class NodeEncodings:
         order = np.argsort(owners, kind="stable")
         vectors, owners = self._raw_vectors(texts, "document")[order], owners[order]
         members = ones(owners, np.arange(len(owners)), count, len(owners))
-        background = self._raw_vectors([text.strip() for text in _BACKGROUND], "document")
-        centre = np.concatenate([vectors, background]).mean(0)
+        centre = np.concatenate([vectors, self._background]).mean(0)
         whitening = whitening_of(vectors - (members @ vectors / members.sum(1)[:, None])[owners])
         vectors = unit((vectors - centre) @ whitening)
         means, parents = (
