@@ -69,12 +69,33 @@ She came with her mother because of [headaches].
 Her sister, who has [epilepsy|o], has no [ataxia|no].
 There is [deafness|o] in her maternal uncle.
 No family history of [cancer|no].
+She is the second child of healthy parents and has [microcephaly].
+Mum is worried about [autism].
+Her mother had [diabetes|o] but the baby has [hypoglycaemia].
+[Breast cancer|o] (mother), [gout|o] (father).
+I can't find my [card].
+Inspected [bearing], no [damage|n], replaced [seal].
+Checked for [leaks|h], none found.
+You don't need to know [Java|n].
+Contains [milk]. May contain [nuts|u].
+She has [developmental delay] and is not yet [sitting|n].
+Denies [fever|n], endorses [chills] and [nausea].
+No [fever|n], + [cough], + [rash]
+[Hearing|n] and [vision|n] are normal.
+She was seen in May with [epilepsy].
+[Fever] likely due to [infection|u].
+No [fever|n] - [cough] persists.
 The daughter cells contain [actin].
 """
 
 STRUCTURE = [
+    "No history of:\n- [asthma|np]\n- [gout|np]",
+    "Symptoms not present:\n[fever|n]\n[cough|n]\n\n[Rash] noted.",
+    "**Family history:** [gout|o]\n**Exam:** [rash]",
+    "Family history: none.\nShe has [ataxia].",
     "[Fever|n]: none\n[Cough]: yes\n[Rash|n] - no\n[Pain|u]: unknown",
     "[Fever|n]: no, [cough]: yes",
+    "[Fever|n]: N\n[Cough]: Y",
     "[Fever|n]: no [Cough]: yes",
     "[Fever|n]? No. [Cough]? Yes.",
     "[Fever|n]\tNo\n[Cough]\tYes",
@@ -113,6 +134,7 @@ OTHER_LANGUAGES = {
         Su madre tiene [migraña|o].
         Su madre refiere que tiene [urticaria].
         Antecedentes familiares: [gota|o].
+        No se requiere experiencia en [Java|n].
     """,
     "fr": """
         Il n’y a pas de [fièvre|n] ni de [toux|n], mais une [éruption].
@@ -128,6 +150,8 @@ OTHER_LANGUAGES = {
         Sa mère a une [migraine|o].
         Sa mère rapporte qu'elle a de l'[urticaire].
         Antecedents familiaux : [goutte|o].
+        Il ne présente qu'une [toux].
+        Il n'a plus de [fièvre|n].
     """,
     "de": """
         Kein [Fieber|n], [Husten|n] oder [Auswurf|n], aber [Kopfschmerzen].
@@ -146,6 +170,10 @@ OTHER_LANGUAGES = {
         Die Mutter hat [Migräne|o].
         Die Mutter berichtet, dass sie [Urtikaria] hat.
         Familienanamnese: [Gicht|o].
+        Die Patientin hat kein [Fieber|n] und klagt über [Husten].
+        Die [Pumpe] startet nicht.
+        Bei der Mutter besteht ein [Diabetes|o].
+        Eine [Fraktur|n] ließ sich nicht nachweisen.
     """,
     "it": """
         Non ha [febbre|n] né [tosse|n], ma ha [cefalea].
@@ -161,6 +189,7 @@ OTHER_LANGUAGES = {
         La madre soffre di [emicrania|o].
         La madre riferisce che ha l'[orticaria].
         Familiarità per [diabete|o].
+        Assenza di [febbre|n], [tosse|n] e [dispnea|n].
     """,
     "nl": """
         Geen [koorts|n], [hoest|n] of [dyspneu|n], wel [hoofdpijn].
@@ -177,6 +206,8 @@ OTHER_LANGUAGES = {
         Haar moeder heeft [migraine|o].
         Haar moeder vertelt dat ze [netelroos] heeft.
         Familieanamnese: [jicht|o].
+        Patiënt heeft geen [koorts|n] en klaagt over [hoest].
+        De [pomp] start niet.
     """,
     "pt-BR": """
         Nega [febre|n], [tosse|n] ou [dispneia|n], mas tem [cefaleia].
@@ -194,6 +225,7 @@ OTHER_LANGUAGES = {
         A mãe tem [enxaqueca|o].
         A mãe relata que ela tem [urticária].
         História familiar: [gota|o].
+        Paciente sem [febre|n], com [tosse].
     """,
 }
 CASES = [("en", case) for case in STRUCTURE] + [

@@ -31,7 +31,7 @@ _SIGNS = {
     sign: frozenset({role})
     for role, signs in [
         ("comma", ",，、"),
-        ("ends all", ";|"),
+        ("ends all", ";|—"),
         ("colon", ":："),
         ("open", "(["),
         ("close", ")]"),
@@ -39,7 +39,8 @@ _SIGNS = {
     for sign in signs
 }
 _SEPARATORS = {"comma", "and", "or"}
-_BEFORE_ANSWER = re.compile(r"[:：=?|\t(]|\s[-–—]|[-–—]\s")
+_BEFORE_ANSWER = re.compile(r"[:：=?|\t(—]|\s[-–]|[-–]\s")
+_FIELD_ENDS = set(":：=?|(—")
 _NO_ROLES: frozenset[str] = frozenset()
 
 
@@ -62,7 +63,9 @@ class Sentence:
     """The tokens of `text[start:end]`, each with the roles of the phrase that begins at it."""
 
     def __init__(self, text: str, start: int, end: int, lexicon: Lexicon) -> None:
-        self._text, self._start, self._lexicon = text[start:end], start, lexicon
+        self._start, self._lexicon = start, lexicon
+        # A hyphen is no token, and a dash is.
+        self._text = text[start:end].replace(" - ", " — ").replace(" – ", " — ")
         self._tokens = [token for token in tokenize(self._text) if token[1]]
         self._words = [word_key(token[1]) for token in self._tokens]
         self._roles = [_SIGNS.get(word, _NO_ROLES) for word in self._words]
@@ -186,32 +189,31 @@ class Sentence:
 
     def _forward(self, match: _Match, status: str, position: str) -> list[int]:
         """Return the tokens that a cue governs to its right."""
-        start = match.stop + (self._words[match.stop : match.stop + 1] == [":"])
+        start = match.stop + (self._words[match.stop : match.stop + 1] in ([":"], ["—"]))
         tokens = range(start, min(len(self._words), start + _MAX_SCOPE))
         ends = {*_ENDS[status], f"{status} before"}
         if status in _OF_CLAUSE:
             ends.add(f"{status} {position}")
         first, *others = self._items(tokens, ends, "open", "close")
-        items = [first, *takewhile(lambda item: not self._is_clause(item, status), others)]
+        items = [first, *takewhile(lambda item: not self._is_clause(item, match, status), others)]
+        if position != "just before" and status not in _OF_CLAUSE:
+            return [at for item in items for at in item.tokens]
         opens_clause = match.first == 0 or not self._roles[match.first - 1].isdisjoint(_SEPARATORS)
-        if status == "negated" and not opens_clause:
+        if status in _OF_CLAUSE and not opens_clause:
             items = list(self._up_to_verb(items))
-        if position == "just before" or status in _OF_CLAUSE:
-            # One comma alone makes no list, "no rash, red patch", unless after a verb: "denies".
-            is_pair = [item.separator for item in items] == ["", "comma"]
-            is_doubtful = is_pair and self._words[match.first] not in self._verbs
-            items = self._listed(items, is_strict=position == "just before" or is_doubtful)
-        if position == "just before" and "results" in match.node.roles:
-            items = [_Item(item.separator, item.tokens[:_ADJECTIVE_REACH]) for item in items]
-        if position == "just before" or status in _OF_CLAUSE:
-            return [at for item in items for at in self._head(item.tokens)]
-        return [at for item in items for at in item.tokens]
+        # One comma alone makes no list, "no rash, red patch", unless after a verb: "denies".
+        is_pair = len(items) == 2 and items[1].separator == "comma"
+        is_doubtful = is_pair and self._words[match.first] not in self._verbs
+        items = self._listed(items, is_strict=position == "just before" or is_doubtful)
+        is_adjective = position == "just before" and "results" in match.node.roles
+        reach = _ADJECTIVE_REACH if is_adjective else None
+        return [at for item in items for at in self._head(item.tokens[:reach], status)]
 
     def _backward(self, match: _Match, status: str, position: str) -> list[int]:
         """Return the tokens that a cue governs to its left."""
         words, first = self._words, match.first
         last = first - 1
-        if last > 0 and words[last] in ":：=?|(" + "," * (position == "after"):
+        if last > 0 and (words[last] in _FIELD_ENDS or (words[last], position) == (",", "after")):
             last -= 1
         # The cue's own verbs are no border: "has also been excluded".
         while last > max(0, first - _SHORT_ITEM - 1) and (
@@ -222,18 +224,20 @@ class Sentence:
         ends = {*_ENDS[status], f"{status} after", f"{status} just after"}
         tokens = range(last, max(-1, last - _MAX_SCOPE), -1)
         scope: list[int] = []
-        is_list = False
+        is_list, has_verb = False, not self._verbs.isdisjoint(words[last + 1 : first])
         is_cut = status == "negated" and not (position == "after" and "results" in match.node.roles)
         for item in self._items(tokens, ends, "close", "open"):
-            is_list = position == "after" and (is_list or item.separator in ("and", "or"))
+            is_joined = is_list or item.separator in ("and", "or")
+            is_list = is_joined and (position == "after" or (has_verb and len(item.tokens) == 1))
             verbs = [at for at in item.tokens if words[at] in self._verbs]
             if item.separator and (verbs or not is_list or self._is_affirmed(item)):
                 break
             subject = [at for at in reversed(item.tokens) if not verbs or at > verbs[0]]
-            scope += self._head(subject) if is_cut else subject
+            subject = self._head(subject) if is_cut else subject
+            scope += subject[-_ADJECTIVE_REACH:] if position == "just after" else subject
             if verbs:
                 break
-        return scope[-_ADJECTIVE_REACH:] if position == "just after" else scope
+        return scope
 
     def _items(self, tokens: range, ends: set[str], opening: str, closing: str) -> list[_Item]:
         """Split tokens into items, up to a word that ends the scope or the cue's own bracket."""
@@ -249,6 +253,8 @@ class Sentence:
                 if items[-1].separator and "colon" in roles:
                     items.pop()  # It belongs to another field: "No rash, fever: 39".
                 break
+            if "ends clause" in roles and items[-1].tokens:  # The status may outlast its clause.
+                items.append(_Item("comma", []))
             if depth or roles.isdisjoint(_SEPARATORS):
                 items[-1].tokens.append(at)
                 continue
@@ -259,7 +265,7 @@ class Sentence:
             items.append(_Item(separator, []))
         return items
 
-    def _is_clause(self, item: _Item, status: str) -> bool:
+    def _is_clause(self, item: _Item, match: _Match, status: str) -> bool:
         """Tell whether an item begins a new clause, which the cue does not reach."""
         words = [self._words[at] for at in item.tokens]
         if not words:
@@ -269,13 +275,21 @@ class Sentence:
         is_guess = status == "negated" and "uncertain before" in self._roles[item.tokens[0]]
         if is_guess and item.separator != "or":  # "No fever, probably a cold"
             return True
-        # "Her mother smokes and has asthma" is about the mother, as is ", who has asthma".
-        opening = words[:2] if "ends clause" in self._roles[item.tokens[0]] else words[:1]
-        shares_subject = status == "other_person" and opening[-1] in self._verbs
-        return not (item.separator == "or" or shares_subject or self._verbs.isdisjoint(words))
+        if item.separator == "or" or self._verbs.isdisjoint(words):
+            return False
+        if status != "other_person":
+            return True
+        # "Her mother smokes and has asthma" is about the mother, as is "a son, who has asthma".
+        if "ends clause" in self._roles[item.tokens[0]]:
+            return words[:2][-1] not in self._verbs
+        earlier = range(max(0, match.first - 2 * _SHORT_ITEM), match.first)
+        is_object = any(
+            self._words[at] in self._verbs or "prepositions" in self._roles[at] for at in earlier
+        )
+        return is_object or words[0] not in self._verbs
 
     def _up_to_verb(self, items: list[_Item]) -> Iterator[_Item]:
-        """Stop at the verb that follows what is negated: "a man with no history came in"."""
+        """Stop at the verb that follows what is governed: "a man with no history came in"."""
         words, subjects = self._words, self._lexicon.words["subjects"]
         for item in items:
             for count, (before, at) in enumerate(pairwise(item.tokens), 1):
@@ -305,10 +319,14 @@ class Sentence:
     def _is_affirmed(self, item: _Item) -> bool:
         return any(self._words[at] in self._lexicon.words["affirming"] for at in item.tokens)
 
-    def _head(self, tokens: list[int]) -> list[int]:
-        """Cut an item at its first preposition: "no leak in the pump" does not deny the pump."""
+    def _head(self, tokens: list[int], status: str = "") -> list[int]:
+        """Cut an item at its first preposition: "no leak in the pump" does not deny the pump.
+
+        For a negation, cut it also at a possessive: "cannot find my card" does not deny the card.
+        """
+        possessives = self._lexicon.words["possessives"] if status == "negated" else ()
         for count, at in enumerate(tokens):
-            if count and "prepositions" in self._roles[at]:
+            if count and ("prepositions" in self._roles[at] or self._words[at] in possessives):
                 return tokens[:count]
         return tokens
 

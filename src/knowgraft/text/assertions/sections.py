@@ -20,11 +20,10 @@ _STRUCTURE_TAG = re.compile(r"(?i)<(?:(li)|(h)[1-6]|/t[dh]>\s*+<t[dh])(?:\s[^<>]
 # The field before a question mark or a tab stays with a short answer: "Fever? No."
 _SENTENCE_END = re.compile(
     r"[.!?\t。！？](?:(?<=[.!])[\"'”’)]?(?=\s|[A-Z][a-z])|(?<=[。！？])"
-    r"|(?:(?<=\S\t)|(?<=\S\?)(?=\s))(?!\s{0,9}+\w{1,12}+(?: \w{1,12}+)?(?:[.,\t\r\n]|$)))"
+    r"|(?:(?<=\S\t)|(?<=\S\?)(?=\s))(?!\s{0,9}+\w{1,12}+(?: \w{1,12}+)?(?:[.,\t\r\n]|$)))\s*+"
 )
 _LINE_BREAK = re.compile(r"\n\s*+")
-_SPACE = re.compile(r"\s*+")
-_LONGEST_WORD = 12
+_LONGEST_WORD, _LONGEST_ACRONYM = 12, 5
 _WRAPPED_LINE = range(60, 101)
 """The lengths at which a line is taken to be wrapped, even if a capital begins the next one."""
 _TITLE = re.compile(
@@ -41,9 +40,24 @@ class Passage(NamedTuple):
     heading: list[TextCue]
 
 
+class _Section(NamedTuple):
+    """The part of a text that a heading governs."""
+
+    cues: list[TextCue]
+    layout: str
+    """This is "block" under a heading on its own line, "line" beside one, or "list" after "denies:"."""
+    body: int
+    """The offset at which the heading ends."""
+
+
+_NO_SECTION = _Section([], "block", 0)
+
+
 def readable(text: str) -> CleanText:
     """Remove a text's HTML, but keep its headings, list items and cells apart as Markdown does."""
-    tags = _STRUCTURE_TAG.finditer(text) if "<" in text else ()
+    if "<" not in text:
+        return without_markup(text)
+    tags = _STRUCTURE_TAG.finditer(text)
     marked = CleanText(text).edited(
         (*tag.span(), "\n- " if tag[1] else "\n\n# " if tag[2] else "\t") for tag in tags
     )
@@ -53,62 +67,62 @@ def readable(text: str) -> CleanText:
 
 def passages(text: str, lexicon: Lexicon) -> Iterator[Passage]:
     """Split a text into passages, which cover all of it."""
-    heading: list[TextCue] = []
-    is_inline = is_list = is_new = False
+    section = _NO_SECTION
     for start, end in pairwise(sorted({0, len(text), *_borders(text, lexicon)})):
-        item = LINE_ITEM.match("\n" + text[start:end]) if heading else None
-        kind = item and item.lastgroup
-        is_item = kind in ("bullet", "number")
-        if heading and not (is_item or is_new):
-            is_field = kind == "key" and is_inline and text[start - 1].isspace()
-            if is_list or is_field or _follows_blank_line(text, start):
-                heading = []
-        is_new = False
-        title = _TITLE.match(text, start, end)
-        if title and (cues := _heading_cues(text, title, lexicon)) is not None:
-            is_new = title.end() == end
-            heading, is_inline, is_list = cues, not is_new, False
-        yield Passage(start, end, heading)
-        if (is_list or not heading) and text[start:end].rstrip().endswith(":"):
-            heading = Sentence(text, start, end, lexicon).open_cues()
-            is_list = is_new = True
+        if section.cues and _ends_section(section, text, start, end):
+            section = _NO_SECTION
+        if title := _TITLE.match(text, start, end):
+            section = _section_under(title, lexicon) or section
+        yield Passage(start, end, section.cues)
+        is_free = section.layout == "list" or not section.cues
+        if is_free and text[start:end].rstrip().endswith(":"):
+            section = _Section(Sentence(text, start, end, lexicon).open_cues(), "list", end)
 
 
-def _heading_cues(text: str, title: re.Match[str], lexicon: Lexicon) -> list[TextCue] | None:
-    """Return the cues of a heading, which may be none, or None if this is no heading."""
-    name = _DASH.split(title["title"])[0].rstrip(" \t\r*_=#")
-    start = title.start("title")
-    statuses = lexicon.headings.get(phrase_key(name))
-    if statuses is not None:
-        return [(start, start + len(name), status) for status in statuses]
-    if lexicon.triggers.isdisjoint(phrase_key(name)) and _is_title(text, title):
-        return []
-    return None
-
-
-def _is_title(text: str, title: re.Match[str] | None) -> bool:
-    """Tell whether words that no file lists are set as a heading. "COPD" alone is not one."""
-    if title is None:
-        return False
+def _section_under(title: re.Match[str], lexicon: Lexicon) -> _Section | None:
+    """Return the section that a passage's first words open, or None if they are no heading."""
     is_alone = title.end() == title.endpos
-    is_capitals = title["title"].isupper() and len(title["title"].strip()) > 5
+    if is_alone and title.end() == len(title.string):
+        return None
+    name = _DASH.split(title["title"])[0].rstrip(" \t\r*_=#")
+    words, start = phrase_key(name), title.start("title")
+    if words in lexicon.headings:
+        cues = [(start, start + len(name), status) for status in lexicon.headings[words]]
+        return _Section(cues, "block" if is_alone else "line", title.end())
+    is_heading = _is_set_as_heading(title, is_alone) and lexicon.triggers.isdisjoint(words)
+    return _NO_SECTION if is_heading else None
+
+
+def _is_set_as_heading(title: re.Match[str], is_alone: bool) -> bool:
+    """Tell whether words that no file lists look like a heading. "COPD" alone does not."""
+    is_capitals = title["title"].isupper() and len(title["title"].strip()) > _LONGEST_ACRONYM
     if title["colon"]:
         return is_alone or is_capitals
     is_marked = title[0].lstrip().startswith(("#", "**"))
     return is_marked or (is_capitals and title[0][0].isalpha() and "." not in title[0])
 
 
-def _follows_blank_line(text: str, start: int) -> bool:
+def _ends_section(section: _Section, text: str, start: int, end: int) -> bool:
+    """Tell whether the layout alone ends a section before a passage."""
+    item = LINE_ITEM.match("\n" + text[start:end])
+    kind = item.lastgroup if item else None
+    if start == section.body or kind in ("bullet", "number"):
+        return False
     before = text[max(0, start - SHORT_LINE) : start]
-    return before.count("\n", len(before.rstrip())) > 1
+    line_breaks = before.count("\n", len(before.rstrip()))
+    if section.layout == "line":
+        return line_breaks > 0 or kind == "key"
+    if section.layout == "list":  # Items need no bullets if they are short and are no sentences.
+        line = text[start:end].rstrip()
+        return line_breaks != 1 or len(line) > SHORT_LINE or line.endswith(".") or kind == "key"
+    return line_breaks > 1
 
 
 def _borders(text: str, lexicon: Lexicon) -> Iterator[int]:
     """Yield where passages begin. White space belongs to the passage before it."""
     for stop in _SENTENCE_END.finditer(text):
-        after = _SPACE.match(text, stop.end()).end()  # type: ignore[union-attr]
-        if stop[0] != "." or not _is_abbreviation(text, stop.start(), after, lexicon):
-            yield after
+        if stop[0][0] != "." or not _is_abbreviation(text, *stop.span(), lexicon):
+            yield stop.end()
     if "\n" in text:
         items, line_start = line_borders(text), 0
         for gap in _LINE_BREAK.finditer(text):
