@@ -13,7 +13,8 @@ from knowgraft._support.numeric import unit
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.clusters import largest
 from knowgraft.mapping.embedding_training import short_definitions
-from knowgraft.mapping.name_index import NameIndex, ones, parent_matrix, with_children
+from knowgraft.mapping.name_index import NameIndex, parent_matrix
+from knowgraft.mapping.node_vectors import NodeVectors, Whitening, membership
 from knowgraft.mapping.word_embeddings import paired_dots
 from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.scoring.encoder_config import TextRole
@@ -63,7 +64,7 @@ class NodeEncodings:
     def __init__(self, encoder: SentenceEncoder, graph: KnowledgeGraph, index: NameIndex) -> None:
         self.encoder, self._graph, self._index = encoder, graph, index
         self._lock = threading.Lock()
-        self._fitted: tuple[np.ndarray, np.ndarray, _Table | None] | None = None
+        self._fitted: tuple[Whitening, _Table | None] | None = None
 
     def __reduce__(self) -> tuple[type, tuple]:
         return NodeEncodings, (self.encoder, self._graph, self._index)
@@ -71,7 +72,7 @@ class NodeEncodings:
     @property
     def is_complete(self) -> bool:
         """Whether every node has been encoded, so that `nearest` can be used."""
-        return self._fit()[2] is not None
+        return self._fit()[1] is not None
 
     @cached_property
     def is_informative(self) -> bool:
@@ -82,12 +83,12 @@ class NodeEncodings:
 
     def encode(self, texts: Sequence[str], role: TextRole = "query") -> np.ndarray:
         """Return unit vectors that can be compared with those of the nodes."""
-        centre, whitening, _ = self._fit()
-        return unit((self._raw_vectors(texts, role) - centre) @ whitening)
+        whitening, _ = self._fit()
+        return whitening(self._raw_vectors(texts, role))
 
     def vectors(self, nodes: np.ndarray) -> np.ndarray:
         """Return the unit vector of each node. The nodes must have names."""
-        if table := self._fit()[2]:
+        if table := self._fit()[1]:
             return table.means[self._rows(nodes)]
         return self.encode(self._labels(self._rows(nodes)), "document")
 
@@ -102,7 +103,7 @@ class NodeEncodings:
 
     def features(self, queries: np.ndarray, terms: np.ndarray, nodes: np.ndarray) -> Columns:
         """Return the cosines of some pairs of a query and a node."""
-        if (table := self._fit()[2]) is None:
+        if (table := self._fit()[1]) is None:
             distinct, rows = np.unique(nodes, return_inverse=True)
             vectors = self.vectors(distinct)
             table = _Table(vectors, np.arange(len(vectors) + 1), *[vectors] * 4)
@@ -126,7 +127,7 @@ class NodeEncodings:
 
         A node that is near many others is also near many terms that do not mean it.
         """
-        if (table := self._fit()[2]) is None or len(table.means) < _MIN_FOR_STATISTICS:
+        if (table := self._fit()[1]) is None or len(table.means) < _MIN_FOR_STATISTICS:
             return np.zeros(len(rows), np.float32)
         sample = table.means[:: len(table.means) // _MIN_FOR_STATISTICS]
         distinct, places = np.unique(rows, return_inverse=True)
@@ -148,33 +149,27 @@ class NodeEncodings:
     def _raw_vectors(self, texts: Sequence[str], role: TextRole) -> np.ndarray:
         return cached_vectors(self.encoder, [*map(_as_prose, texts)], _MAX_TOKENS, role)
 
-    def _fit(self) -> tuple[np.ndarray, np.ndarray, _Table | None]:
+    def _fit(self) -> tuple[Whitening, _Table | None]:
         with self._lock:
             self._fitted = self._fitted or self._encode_graph()
             return self._fitted
 
-    def _encode_graph(self) -> tuple[np.ndarray, np.ndarray, _Table | None]:
+    def _encode_graph(self) -> tuple[Whitening, _Table | None]:
         count = len(self._index.named_nodes)
         texts, owners = self._affordable_texts()
         if not texts:
             sample = self._labels(np.arange(0, count, count // _CENTRE_SAMPLE + 1))
             centre = self._raw_vectors(sample, "document").mean(0)
-            return centre, np.eye(len(centre), dtype=np.float32), None
+            return Whitening(centre, np.eye(len(centre), dtype=np.float32)), None
         order = np.argsort(owners, kind="stable")
         vectors, owners = self._raw_vectors(texts, "document")[order], owners[order]
-        members = ones(owners, np.arange(len(owners)), count, len(owners))
         centre = np.concatenate([vectors, self._background]).mean(0)
-        whitening = whitening_of(vectors - (members @ vectors / members.sum(1)[:, None])[owners])
-        vectors = unit((vectors - centre) @ whitening)
-        means, parents = (
-            unit(members @ vectors),
-            parent_matrix(self._graph, self._index.named_nodes),
-        )
-        branches = unit(with_children(parents) @ means)
-        above = np.where(parents.sum(1)[:, None] > 0, unit(parents @ means), means)
+        whitening = Whitening.fit(vectors, owners, centre, _MIN_FOR_STATISTICS)
+        vectors, parents = whitening(vectors), parent_matrix(self._graph, self._index.named_nodes)
+        means, branches, above = NodeVectors.of(membership(owners) @ vectors, parents)
         families = unit(parents @ branches + means)
         table = _Table(vectors, ragged.offsets(owners, count), means, branches, above, families)
-        return centre, whitening, table
+        return whitening, table
 
     def _affordable_texts(self) -> tuple[list[str], np.ndarray]:
         """Return the texts that fit the budget, labels first, and the row of each one's node."""
@@ -201,12 +196,3 @@ def _as_prose(text: str) -> str:
     """Return a name as running text would have it. A cased encoder cannot read all capitals."""
     plain = plain_forms(text)[0]
     return plain.lower() if plain.isupper() and not is_acronym(plain) else plain
-
-
-def whitening_of(residuals: np.ndarray) -> np.ndarray:
-    """Return the matrix that plays down the directions in which the texts of one node differ."""
-    count = np.count_nonzero(residuals.any(1))
-    if count < _MIN_FOR_STATISTICS:
-        return np.eye(residuals.shape[1], dtype=np.float32)
-    variances, directions = np.linalg.eigh(residuals.T @ residuals / count)
-    return (directions / np.sqrt(variances.clip(0) + variances.mean() / 2)).astype(np.float32)
