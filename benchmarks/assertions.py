@@ -1,7 +1,8 @@
 """Score the rules that say what a text asserts, and time them, beside medspaCy's ConText.
 
 medspaCy needs an older spaCy, so it runs in its own environment: give that one's Python with
---medspacy. It uses its own sentence splitter and its own rules for each language.
+--medspacy. It uses its own sentence splitter and its own rules for English and French. Version
+1.3.1 has no rules for Spanish, and so reads that with the English ones.
 """
 
 import gzip
@@ -21,11 +22,11 @@ CORPORA = {
     "nubes_es": ("es", ("negated", "uncertain")),
     "dysmorphology": ("en", ("negated",)),
 }
-MEDSPACY_ATTRIBUTES = {
-    "negated": "is_negated",
-    "uncertain": "is_uncertain",
-    "historical": "is_historical",
-    "hypothetical": "is_hypothetical",
+MEDSPACY_CATEGORIES = {  # Its languages name them differently.
+    "negated": {"NEGATED_EXISTENCE"},
+    "uncertain": {"POSSIBLE_EXISTENCE", "UNCERTAIN"},
+    "historical": {"HISTORICAL"},
+    "hypothetical": {"HYPOTHETICAL", "CONDITIONAL"},
 }
 # Dysmorphology's spans take in the heading and the cue, "EYES: no ptosis", where a linker marks
 # "ptosis". They are trimmed for both systems, whatever their label.
@@ -89,18 +90,21 @@ def answer_as_medspacy():
 
     logger.remove()  # The sentence splitter logs each token, which would slow it.
     language, documents, repeats = json.load(sys.stdin)
-    nlp = medspacy.load(language_code=language, medspacy_disable=["medspacy_target_matcher"])
+    code = "en" if language == "es" else language
+    nlp = medspacy.load(language_code=code, medspacy_disable=["medspacy_target_matcher"])
     _, context = nlp.remove_pipe("medspacy_context")
     docs, splitting = timed(lambda: [nlp(text) for text, _ in documents], 1)
     for doc, (_, spans) in zip(docs, documents, strict=True):
         found = [doc.char_span(*span, "SPAN", alignment_mode="expand") for span in spans]
         doc.ents = filter_spans(found)
     docs, seconds = timed(lambda: [context(doc) for doc in docs], repeats)
-    answers = [
-        [{key: span._.get(name) for key, name in MEDSPACY_ATTRIBUTES.items()} for span in doc.ents]
-        for doc in docs
-    ]
+    answers = [[medspacy_statuses(span) for span in doc.ents] for doc in docs]
     print(json.dumps([answers, splitting, seconds]))
+
+
+def medspacy_statuses(span):
+    found = {modifier.category for modifier in span._.modifiers}
+    return {status: bool(found & names) for status, names in MEDSPACY_CATEGORIES.items()}
 
 
 def accuracy(args, corpus):
@@ -141,7 +145,7 @@ def speed(args, texts):
 
 
 def growth():
-    """Return how much longer ten times the text takes, for prose and for texts with no sentences."""
+    """Return how much longer ten times the text takes, for prose and for odd texts."""
     pieces = {
         "prose": "She has no fever, cough or rash. Her mother had asthma.\n",
         "one list": "no fever, cough or rash, ",

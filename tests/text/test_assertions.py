@@ -85,6 +85,8 @@ No [fever|n], + [cough], + [rash]
 She was seen in May with [epilepsy].
 [Fever] likely due to [infection|u].
 No [fever|n] - [cough] persists.
+No [complications|n], including [ptosis|n].
+No [rash|n] on arms, [red patch], [long toes].
 The daughter cells contain [actin].
 """
 

@@ -191,19 +191,19 @@ class Sentence:
         """Return the tokens that a cue governs to its right."""
         start = match.stop + (self._words[match.stop : match.stop + 1] in ([":"], ["—"]))
         tokens = range(start, min(len(self._words), start + _MAX_SCOPE))
-        ends = {*_ENDS[status], f"{status} before"}
-        if status in _OF_CLAUSE:
-            ends.add(f"{status} {position}")
-        first, *others = self._items(tokens, ends, "open", "close")
+        rivals = {f"{status} before", f"{status} {position}"}
+        first, *others = self._items(tokens, status, rivals)
         items = [first, *takewhile(lambda item: not self._is_clause(item, match, status), others)]
         if position != "just before" and status not in _OF_CLAUSE:
             return [at for item in items for at in item.tokens]
         opens_clause = match.first == 0 or not self._roles[match.first - 1].isdisjoint(_SEPARATORS)
         if status in _OF_CLAUSE and not opens_clause:
             items = list(self._up_to_verb(items))
-        # One comma alone makes no list, "no rash, red patch", unless after a verb: "denies".
-        is_pair = len(items) == 2 and items[1].separator == "comma"
-        is_doubtful = is_pair and self._words[match.first] not in self._verbs
+        # Commas alone make no list of "no rash, red patch", nor of "no rash on arms, red patch,
+        # long toes". After a verb such as "denies", they do.
+        is_loose = len(items) == 2 or self._head(first.tokens) != first.tokens
+        is_bare = all(item.separator == "comma" for item in items[1:])
+        is_doubtful = is_loose and is_bare and self._words[match.first] not in self._verbs
         items = self._listed(items, is_strict=position == "just before" or is_doubtful)
         is_adjective = position == "just before" and "results" in match.node.roles
         reach = _ADJECTIVE_REACH if is_adjective else None
@@ -221,12 +221,11 @@ class Sentence:
             or (words[last] in self._lexicon.stop_words and words[last - 1] in self._verbs)
         ):
             last -= 1
-        ends = {*_ENDS[status], f"{status} after", f"{status} just after"}
         tokens = range(last, max(-1, last - _MAX_SCOPE), -1)
         scope: list[int] = []
         is_list, has_verb = False, not self._verbs.isdisjoint(words[last + 1 : first])
         is_cut = status == "negated" and not (position == "after" and "results" in match.node.roles)
-        for item in self._items(tokens, ends, "close", "open"):
+        for item in self._items(tokens, status, {f"{status} after", f"{status} just after"}):
             is_joined = is_list or item.separator in ("and", "or")
             is_list = is_joined and (position == "after" or (has_verb and len(item.tokens) == 1))
             verbs = [at for at in item.tokens if words[at] in self._verbs]
@@ -239,17 +238,20 @@ class Sentence:
                 break
         return scope
 
-    def _items(self, tokens: range, ends: set[str], opening: str, closing: str) -> list[_Item]:
-        """Split tokens into items, up to a word that ends the scope or the cue's own bracket."""
+    def _items(self, tokens: range, status: str, rivals: set[str]) -> list[_Item]:
+        """Split tokens into items, up to a word that ends the scope or the cue's own bracket.
+
+        The next cue that has one of the `rivals` roles takes over, unless it is also an "or".
+        """
         items, depth = [_Item("", [])], 0
         for at in tokens:
             roles = self._roles[at]
             if not roles:
                 items[-1].tokens.append(at)
                 continue
-            depth += (opening in roles) - (closing in roles)
-            is_end = "or" not in roles and not roles.isdisjoint(ends)
-            if is_end or depth < 0 or "colon" in roles:
+            depth += tokens.step * (("open" in roles) - ("close" in roles))
+            is_rival = "or" not in roles and not roles.isdisjoint(rivals)
+            if is_rival or not roles.isdisjoint(_ENDS[status]) or depth < 0 or "colon" in roles:
                 if items[-1].separator and "colon" in roles:
                     items.pop()  # It belongs to another field: "No rash, fever: 39".
                 break

@@ -45,7 +45,7 @@ class _Section(NamedTuple):
 
     cues: list[TextCue]
     layout: str
-    """This is "block" under a heading on its own line, "line" beside one, or "list" after "denies:"."""
+    """A heading on its own line opens a "block", one before text a "line", and a cue a "list"."""
     body: int
     """The offset at which the heading ends."""
 
