@@ -9,8 +9,9 @@ import shutil
 import sys
 from pathlib import Path
 
+from making import leave_checkpoint
+
 import knowgraft
-from knowgraft.network.training.updater import Updater
 
 import toy
 
@@ -27,17 +28,8 @@ def main():
         "model": knowgraft.train(rows["multilabel"], out="model", **OPTIONS),
         "resumed": knowgraft.train(rows["classification"], **OPTIONS),
     }
-    update = Updater.update
-
-    def three_updates(updater, batch, step, seed):
-        if step == 3:
-            raise KeyboardInterrupt
-        return update(updater, batch, step, seed)
-
-    Updater.update = three_updates
-    with contextlib.suppress(KeyboardInterrupt):
-        knowgraft.train(rows["classification"], out="resumed", **OPTIONS)
-    expected = {name: [p.to_dict() for p in own.predict(TEXTS)] for name, own in models.items()}
+    leave_checkpoint(rows["classification"], "resumed", OPTIONS)
+    expected = {name: [p.to_dict() for p in model.predict(TEXTS)] for name, model in models.items()}
     expected |= {"texts": TEXTS, "rows": rows["classification"], "options": OPTIONS}
     Path("expected.json").write_text(json.dumps(expected) + "\n")
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import torch
 import transformers
+from making import leave_checkpoint
 
 import knowgraft
 from knowgraft.graph.vectors.embed import open_or_build
-from knowgraft.network.training.updater import Updater
 
 import toy
 
@@ -56,16 +56,8 @@ def main():
         # A set names its encoder by an absolute path, which would not outlast this machine.
         manifest = Path("graph/vectors", name, "vectors.json")
         manifest.write_text(manifest.read_text().replace(f"{Path.cwd()}/", ""))
-    model, update = knowgraft.train(ROWS, out="model", **OPTIONS), Updater.update
-
-    def three_updates(updater, batch, step, seed):
-        if step == 3:
-            raise KeyboardInterrupt
-        return update(updater, batch, step, seed)
-
-    Updater.update = three_updates
-    with contextlib.suppress(KeyboardInterrupt):
-        knowgraft.train(ROWS, out="resumed", **OPTIONS)
+    model = knowgraft.train(ROWS, out="model", **OPTIONS)
+    leave_checkpoint(ROWS, "resumed", OPTIONS)
 
     expected = {"texts": TEXTS, "rows": ROWS, "options": OPTIONS, "names": NAMES}
     expected["said"] = [one.probabilities["bird"] for one in model.predict(TEXTS)]

@@ -9,12 +9,10 @@ import shutil
 import sys
 from pathlib import Path
 
-import torch
-import transformers
+from making import leave_checkpoint, save_encoder
 
 import knowgraft
 from knowgraft.graph.vectors.embed import open_or_build
-from knowgraft.network.training.updater import Updater
 
 import toy
 
@@ -36,13 +34,7 @@ RESUMED = OPTIONS | {"method": "kbert", "steps": 6, "checkpoint_seconds": 0}
 
 
 def main():
-    tokenizer = toy.make_tokenizer("wordpiece")
-    sizes = {"hidden_size": 4, "intermediate_size": 4, "max_position_embeddings": 64}
-    layers = {"num_hidden_layers": 2, "num_attention_heads": 2, "initializer_range": 0.5}
-    torch.manual_seed(0)
-    config = transformers.BertConfig(vocab_size=len(tokenizer), pad_token_id=1, **sizes, **layers)
-    for part in (tokenizer, transformers.BertModel(config)):
-        part.save_pretrained("encoder")
+    save_encoder(4, 64, initializer_range=0.5)
 
     triples = [(name, "is_a", toy.KIND_OF[name]) for name in NAMES]
     graph = knowgraft.build_graph(triples, "graph", name="toy", licence="MIT")
@@ -53,21 +45,13 @@ def main():
     # That set names its encoder by an absolute path. The model has a copy of its own.
     shutil.rmtree("graph/vectors/text")
 
-    unbroken, update = knowgraft.train(ROWS, **RESUMED), Updater.update
+    unbroken = knowgraft.train(ROWS, **RESUMED)
+    leave_checkpoint(ROWS, "resumed", RESUMED)
 
-    def three_updates(updater, batch, step, seed):
-        if step == 3:
-            raise KeyboardInterrupt
-        return update(updater, batch, step, seed)
-
-    Updater.update = three_updates
-    with contextlib.suppress(KeyboardInterrupt):
-        knowgraft.train(ROWS, out="resumed", **RESUMED)
-
-    def said(model):
+    def probabilities(model):
         return [p.probabilities["True"] for p in model.predict([tuple(pair) for pair in TEXTS])]
 
-    expected = {"texts": TEXTS, "model": said(model), "resumed": said(unbroken)}
+    expected = {"texts": TEXTS, "model": probabilities(model), "resumed": probabilities(unbroken)}
     expected |= {"rows": ROWS, "options": RESUMED, "triples": triples}
     expected |= {"vectors": open_or_build(graph, "distmult").raw(graph.indices(NAMES)).tolist()}
     Path("expected.json").write_text(json.dumps(expected) + "\n")

@@ -8,13 +8,10 @@ import json
 import random
 import sys
 from pathlib import Path
-from unittest.mock import patch
 
-import torch
-import transformers
+from making import leave_checkpoint, save_encoder
 
 import knowgraft
-from knowgraft.network.training.updater import Updater
 
 import toy
 
@@ -48,40 +45,21 @@ RUNS = {
 SAVED = ("tdlr-soft", "multirc")
 
 
-def stop_early(name, rows, options):
-    update, calls = Updater.update, []
-
-    def three_updates(*arguments):
-        calls.append(None)
-        if len(calls) > 3:
-            raise KeyboardInterrupt
-        return update(*arguments)
-
-    with patch.object(Updater, "update", three_updates), contextlib.suppress(KeyboardInterrupt):
-        knowgraft.train(rows, out=name, **options)
-
-
 def main():
-    tokenizer = toy.make_tokenizer("wordpiece")
-    sizes = {"hidden_size": 4, "intermediate_size": 4, "max_position_embeddings": 32}
-    layers = {"num_hidden_layers": 2, "num_attention_heads": 2, "initializer_range": 0.5}
-    torch.manual_seed(0)
-    config = transformers.BertConfig(vocab_size=len(tokenizer), pad_token_id=1, **sizes, **layers)
-    for part in (tokenizer, transformers.BertModel(config)):
-        part.save_pretrained("encoder")
+    save_encoder(4, 32, initializer_range=0.5)
     triples = [(name, "is_a", toy.KIND_OF[name]) for name in NAMES]
     knowgraft.embed_graph(knowgraft.build_graph(triples, "graph", name="toy"), dimensions=4)
 
     expected = {}
     for name, (kind, options) in RUNS.items():
         rows, out = ROWS[kind], f"{name}-model" if name in SAVED else None
-        said = knowgraft.train(rows, out=out, **options).predict(rows)
-        stop_early(name, rows, options)
+        predictions = knowgraft.train(rows, out=out, **options).predict(rows)
+        leave_checkpoint(rows, name, options)
         expected[name] = {
             "rows": kind,
             "options": options,
-            "answers": [own.answer for own in said],
-            "probabilities": [own.probabilities for own in said],
+            "answers": [one.answer for one in predictions],
+            "probabilities": [one.probabilities for one in predictions],
         }
     Path("expected.json").write_text(json.dumps({"rows": ROWS, "runs": expected}) + "\n")
 

@@ -9,11 +9,9 @@ import shutil
 import sys
 from pathlib import Path
 
-import torch
-import transformers
+from making import leave_checkpoint, save_encoder
 
 import knowgraft
-from knowgraft.network.training.updater import Updater
 
 import toy
 
@@ -36,25 +34,11 @@ OPTIONS |= {"graft": {"vectors": "distmult"}}
 
 
 def main():
-    tokenizer = toy.make_tokenizer("wordpiece")
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "max_position_embeddings": 32}
-    layers = {"num_hidden_layers": 2, "num_attention_heads": 2}
-    torch.manual_seed(0)
-    config = transformers.BertConfig(vocab_size=len(tokenizer), pad_token_id=1, **sizes, **layers)
-    for part in (tokenizer, transformers.BertModel(config)):
-        part.save_pretrained("encoder")
+    save_encoder(8, 32)
     triples = [(name, "is_a", toy.KIND_OF[name]) for name in NAMES]
     knowgraft.embed_graph(knowgraft.build_graph(triples, "graph", name="toy"), dimensions=4)
-    model, update = knowgraft.train(ROWS, out="model", **OPTIONS), Updater.update
-
-    def three_updates(updater, batch, step, seed):
-        if step == 3:
-            raise KeyboardInterrupt
-        return update(updater, batch, step, seed)
-
-    Updater.update = three_updates
-    with contextlib.suppress(KeyboardInterrupt):
-        knowgraft.train(ROWS, out="resumed", **OPTIONS)
+    model = knowgraft.train(ROWS, out="model", **OPTIONS)
+    leave_checkpoint(ROWS, "resumed", OPTIONS)
     shutil.rmtree("graph/lookup", ignore_errors=True)  # a cache
     expected = {"rows": ROWS, "options": OPTIONS, "texts": TEXTS, "f1": model.evaluate(ROWS)["f1"]}
     expected["answers"] = [prediction.answer for prediction in model.predict(TEXTS)]
