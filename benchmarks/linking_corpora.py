@@ -65,13 +65,19 @@ def bare(id):
     return id.removeprefix("MESH:")
 
 
-def read(data, name, most=None):
-    """Read the first `most` documents of a file such as "ncbi/dev"."""
+def examples(data, name):
+    """Return the examples of a file such as "ncbi/dev"."""
     corpus, split = name.split("/")
-    folder, source, language = CORPORA[corpus]
-    path = data / folder / (NCBI_FILES[split] if corpus == "ncbi" else f"{split}.jsonl.gz")
+    file = NCBI_FILES[split] if corpus == "ncbi" else f"{split}.jsonl.gz"
+    return read_data(data / CORPORA[corpus][0] / file, DataOptions()).examples
+
+
+def read(data, name, most=None):
+    """Read the first `most` documents of a file, with its graph."""
+    corpus = name.partition("/")[0]
+    _, source, language = CORPORA[corpus]
     graph, documents = knowgraft.open_graph(data / source, language=language), []
-    for example in itertools.islice(read_data(path, DataOptions()).examples, most):
+    for example in itertools.islice(examples(data, name), most):
         gold = {}
         for span in example.label:
             if span.ids:

@@ -14,8 +14,6 @@ from linking import scores
 
 import knowgraft
 from knowgraft._support.processes import keep_freed_memory
-from knowgraft.data.options import DataOptions
-from knowgraft.data.reading import read_data
 
 from common import parser, remembered
 
@@ -32,7 +30,7 @@ PARTS = {
 
 def examples(data, name):
     """NCBI-disease's four types count as one."""
-    found = read_data(data / linking_corpora.FILES[name][0], DataOptions()).examples
+    found = linking_corpora.examples(data, name)
     return [replace(e, label=tuple(s._replace(label="entity") for s in e.label)) for e in found]
 
 
