@@ -14,6 +14,14 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
+def peek(items: Iterable[T]) -> tuple[T | None, Iterator[T]]:
+    """Return the first item, or None if there is none, and an iterator over all the items."""
+    remaining = iter(items)
+    for first in remaining:
+        return first, itertools.chain([first], remaining)
+    return None, remaining
+
+
 def slices(count: int, size: int) -> Iterator[slice]:
     """Yield the slices that cut `count` rows into batches of `size`, for arrays and tables."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))

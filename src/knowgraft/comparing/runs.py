@@ -107,7 +107,7 @@ def plan_runs(
 
 
 def run_folds(planned: Sequence[ArmRun], on_finish: Callable[[ArmRun, float], None]) -> Result:
-    """Run or load each of an arm's folds. `on_finish` is told the seconds of each new run."""
+    """Run or load each of an arm's folds. `on_finish` receives the seconds of each new run."""
     result = Result([], 0)
     for number, run in enumerate(planned, 1):
         if is_new := not run.path.exists():

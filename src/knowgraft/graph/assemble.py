@@ -174,7 +174,7 @@ def _entity_table(builder: GraphBuilder) -> pa.Table:
 
 
 def _use_current_ids(builder: GraphBuilder) -> None:
-    """In the triples, put an entity in place of each nameless id that only stands for it."""
+    """Replace each nameless id in the triples with the entity that it stands for."""
 
     def is_named(id: str) -> bool:
         return id in builder.numbers and builder.labels[builder.numbers[id]] is not None

@@ -133,7 +133,6 @@ def _attributes(graph: KnowledgeGraph) -> list[str]:
 def _profiles(
     graph: KnowledgeGraph, attributes: list[str], keys: list[str]
 ) -> list[list[_Profile]]:
-    """Return the profiles of each key's senses."""
     senses = [_senses(graph, key) for key in keys]
     entities = np.unique(np.concatenate(senses))
     ids, entity_labels = (graph.column(name, entities) for name in ("id", "label"))

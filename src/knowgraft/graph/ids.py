@@ -1,4 +1,4 @@
-"""From an id as a data file spells it to the nodes that it stands for, and back."""
+"""Resolve an id, as a data file spells it, to a graph's nodes, and list a node's ids."""
 
 import re
 from collections import defaultdict
@@ -19,21 +19,21 @@ _INDEXES: WeakKeyDictionary[KnowledgeGraph, marisa_trie.RecordTrie] = WeakKeyDic
 
 
 class _Parts(NamedTuple):
-    """In lower case. The prefix of a URI is all that lies between its scheme and its code."""
+    """An id's parts, in lower case. A URI's prefix is all between its scheme and its code."""
 
     prefix: str
     code: str
 
 
 def resolve(graph: KnowledgeGraph, id: str) -> tuple[int, ...]:
-    """The node with this id or, failing that, those that have it as an alternative or old one.
+    """Return the node with this id, or else those that have it as an alternative or old id.
 
     A missing or extra prefix, case, and a URI's form do not matter, unless they leave a choice.
     """
-    if (own := graph.index(id)) is not None:
-        return (own,)
+    if (exact := graph.index(id)) is not None:
+        return (exact,)
     wanted = _parts(id)
-    # By how well it matches, then by its spelling in the graph, the nodes that have an id.
+    # The nodes that have the id, keyed by how well it matches and then by its spelling.
     matches: dict[tuple[bool, ...], dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     for (node,) in _index(graph).get(wanted.code, ()):
         for place, known in enumerate(known_as(graph, node)):
@@ -46,7 +46,7 @@ def resolve(graph: KnowledgeGraph, id: str) -> tuple[int, ...]:
 
 
 def resolve_code(graph: KnowledgeGraph, code: str) -> tuple[int, ...]:
-    """As `resolve`, but a code with a letter may also lack or add its dot: E119 is E11.9.
+    """Resolve an id, letting a code with a letter lack or add its dot: E119 is E11.9.
 
     Without a letter the dot counts, as 112 is not 1.12.
     """
@@ -59,14 +59,14 @@ def resolve_code(graph: KnowledgeGraph, code: str) -> tuple[int, ...]:
 
 
 def known_as(graph: KnowledgeGraph, node: int) -> tuple[str, ...]:
-    """A node's own id, then its alternative ids and those of the terms that it replaced."""
+    """Return a node's id, then its alternative ids and those of the terms that it replaced."""
     table, node = graph.table, int(node)
     others = table[OTHER_IDS][node].as_py() if OTHER_IDS in table.column_names else ()
     return (table["id"][node].as_py(), *others)
 
 
 def referring_to(graph: KnowledgeGraph, id: str) -> list[int]:
-    """The nodes that have this id among their cross-references."""
+    """Return the nodes that have this id among their cross-references."""
     if XREFS not in graph.table.column_names:
         return []
     lists = graph.table[XREFS]
@@ -88,13 +88,13 @@ def _parts(id: str) -> _Parts:
 
 
 def _may_be_same(one: str, other: str) -> bool:
-    """OMIM:1 is not HP:1, but MESH:D1 may be D1, or http://id.nlm.nih.gov/mesh/D1."""
+    """Compare prefixes: OMIM:1 is not HP:1, but MESH:D1 may be D1, or a URI with /mesh/D1."""
     short, long = sorted([one, other], key=len)
     return short in ("", long) or ("/" in long and short in re.split(r"\W", long))
 
 
 def _index(graph: KnowledgeGraph) -> marisa_trie.RecordTrie:
-    """The nodes by the codes of all their ids. It is built when an id first fails to match."""
+    """Index the nodes by the codes of all their ids, the first time that an id fails to match."""
     if graph not in _INDEXES:
         records = ((_parts(id).code, (node,)) for node, id in _all_ids(graph))
         _INDEXES[graph] = marisa_trie.RecordTrie("<I", records)

@@ -19,7 +19,7 @@ def prefer_same_case(
     entities: np.ndarray,
     weights: np.ndarray,
 ) -> None:
-    """Where a candidate has a phrase in its very case, lower the weights of those with another.
+    """Lower the weights of candidates in another letter case, if any has the phrase's case.
 
     `written` has each phrase's words. The other arrays have a row for each candidate, in the
     order of their phrases.

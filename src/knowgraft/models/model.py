@@ -233,7 +233,7 @@ class Model:
         return Model(self.predictor, shared=True)
 
     def knowledge_off(self) -> AbstractContextManager[None]:
-        """In this thread, predict as if nothing in the text were in any graph."""
+        """Make this thread predict as if nothing in the text were in any graph."""
         return thread_state.switched_off(self)
 
     def save(self, path: str | Path, force: bool = False) -> None:

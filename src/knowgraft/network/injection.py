@@ -170,7 +170,6 @@ def _edited_attention(
 
 
 def _padding_bias(mask: Tensor | None) -> AttentionEdit:
-    """Turn the padding mask into a bias."""
     if mask is None or mask.dtype != torch.bool:
         return AttentionEdit(mask)
     # Doubled, so that padding stays masked in a row where a graph masks every other token.

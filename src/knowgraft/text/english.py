@@ -68,7 +68,6 @@ def without_inflection(lemma: str) -> str:
 
 
 def _looks_plural(word: str) -> bool:
-    """Tell whether a word ends in an s that is likely to mark a plural."""
     return word.endswith("s") and not word.endswith(("ss", "us", "is"))
 
 

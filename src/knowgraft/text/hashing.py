@@ -42,7 +42,7 @@ class Characters:
         return sums[self.ends] - sums[self.starts]
 
     def deletions(self) -> np.ndarray:
-        """For each character, hash its string without it."""
+        """Hash each string once for each of its characters, leaving that character out."""
         kept, moved = self._sums(0), self._sums(-1)
         before = kept[:-1] - kept[self.starts[self.owners]]
         return before + (moved[self.ends[self.owners]] - moved[1:])

@@ -71,7 +71,7 @@ def _language_of_script(words: list[str]) -> str | None:
 
 
 def _proposals(words: list[str]) -> list[str]:
-    """List the languages with more clues than English has, the likeliest first."""
+    """List the languages with more evidence than English has, the likeliest first."""
     counts, english = Counter(word for word in words if not word.isupper()), stop_words("en")
     scores: Counter[str] = Counter()
     for language, (letters, more_words) in _CLUES.items():

@@ -115,18 +115,15 @@ def are_opposites(word: str, other: str) -> bool:
     return any(word.startswith(one) and other.startswith(two) for one, two in _OPPOSITE_PREFIXES)
 
 
-def similar_names(
-    name: str, names: Sequence[str], limit: int, min_similarity: float = 0
-) -> list[tuple[int, float]]:
-    """Return the positions of the names that are spelt most like one, and how alike, from 0 to 1.
+def similar_names(name: str, names: Sequence[str], limit: int) -> list[int]:
+    """Return the positions of the names that are spelt most like one, the nearest first.
 
     It reads every name, and so needs no index. That suits a few queries.
     """
     from rapidfuzz import fuzz, process  # slow to import
 
-    cutoff = 100 * min_similarity
-    found = process.extract(name, names, scorer=fuzz.ratio, score_cutoff=cutoff, limit=limit)
-    return [(position, score / 100) for _, score, position in found]
+    found = process.extract(name, names, scorer=fuzz.ratio, limit=limit)
+    return [position for _, _, position in found]
 
 
 def _deletion_hashes(words: dict[int, str]) -> Hashes:

@@ -79,7 +79,6 @@ def _questions(given: DataInput) -> Iterator[Example]:
 
 
 def _keys_and_texts(listed: Any) -> tuple[list[str], list[str]]:
-    """Return the choices' keys, if they have any, and their texts."""
     if isinstance(listed, dict) and "text" in listed:
         return list(listed["label"]), list(listed["text"])
     if isinstance(listed, dict):

@@ -106,7 +106,6 @@ def _answers(results: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
 
 
 def _label_control(names: list[str], given: DataInput) -> str:
-    """Return the name of the control whose answers are the labels."""
     remembered = [name for name in given.remembered.get("label_columns", ()) if name in names]
     wanted = [*given.options.label_columns, *remembered]
     if wanted and given.labelled and wanted[0] not in names:

@@ -1,12 +1,12 @@
 """A table to read and correct: a row for each mention, or for each text that has classes."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from knowgraft._support.batching import peek
 from knowgraft._support.files.atomic import check_output
 from knowgraft.data.layouts.mention_rows import CONTEXT, WHOLE_TEXT
 from knowgraft.data.spans import id_cell
@@ -41,10 +41,9 @@ def check(path: Path, force: bool, *, inputs: Iterable[object]) -> None:
 
 
 def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
-    texts = iter(texts)
-    first = list(itertools.islice(texts, 1))
-    rows = (row for marked in itertools.chain(first, texts) for row in _rows(marked))
-    write_records(rows, path, force, _schema(first[0]) if first else _SCHEMA)
+    first, texts = peek(texts)
+    rows = (row for marked in texts for row in _rows(marked))
+    write_records(rows, path, force, _schema(first) if first else _SCHEMA)
 
 
 def _schema(marked: MarkedText) -> pa.Schema:

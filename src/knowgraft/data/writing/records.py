@@ -1,7 +1,6 @@
 """Write records as JSON or as a table, in the format that the file's suffix names."""
 
 import csv
-import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from typing import Any, TextIO
 
 import pyarrow as pa
 
-from knowgraft._support.batching import batched
+from knowgraft._support.batching import batched, peek
 from knowgraft._support.errors import KnowgraftError, require
 from knowgraft._support.files.atomic import new_file
 from knowgraft._support.files.cells import as_structure, escape_formula
@@ -104,11 +103,10 @@ def write_rows(
 
 def _grid(records: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> Iterator[Sequence[Any]]:
     """Yield a header, and then each record's cells."""
-    records = iter(records)
-    first = list(itertools.islice(records, 1))
-    if header := list(first[0] if first else columns):
+    first, records = peek(records)
+    if header := list(columns if first is None else first):
         yield header
-    for record in itertools.chain(first, records):
+    for record in records:
         yield [_as_cell(value) for value in record.values()]
 
 
@@ -149,10 +147,9 @@ def _replace_surrogates(value: Any) -> Any:
 def _write_parquet(records: Iterable[Mapping[str, Any]], path: Path, schema: pa.Schema) -> None:
     import pyarrow.parquet as pq
 
-    records = iter(records)
-    first = list(itertools.islice(records, 1))
-    records = itertools.chain(first, records)
-    if first and list(first[0]) != schema.names:  # other columns' types are known only at the end
+    first, records = peek(records)
+    if first is not None and list(first) != schema.names:
+        # Other columns' types are known only at the end.
         pq.write_table(as_table(list(records), schema), path)
         return
     with pq.ParquetWriter(path, schema) as writer:

@@ -92,7 +92,6 @@ def _open(source: Source, format: ox.RdfFormat) -> AbstractContextManager[IO[Any
 
 
 def _utf8_chunks(source: Source) -> Iterator[bytes]:
-    """Yield the text in UTF-8, with its language tags fixed."""
     with source.open_text() as stream:
         while lines := stream.readlines(1 << 20):
             yield _fix_language_tags("".join(lines)).encode(errors="replace")

@@ -48,7 +48,6 @@ def open_graph_table(source: Source, options: GraphOptions) -> Table:
 
 
 def _is_header(chosen: list[str], first: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    """Guess whether the first row names the columns."""
 
     def recurs(column: int) -> bool:
         return any(row[column : column + 1] == first[column : column + 1] for row in body)

@@ -197,7 +197,6 @@ class Assembly:
 
 
 def _graft_options(method: str, settings: Settings, task: Task, has_graphs: bool) -> dict[str, Any]:
-    """Return the options of each of the method's grafts, by name."""
 
     def build(name: str) -> Any:
         values = settings.rules.graft_defaults.get(name, {})

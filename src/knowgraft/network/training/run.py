@@ -138,7 +138,6 @@ def open_loop(
 
 
 def _tune_decoding(network: NetworkPredictor, dev: list[Example]) -> NetworkPredictor:
-    """Fit the task's decoding to the dev set, if it has anything to fit."""
     info = network.info
     if not (info.task.is_tunable and dev):
         return network

@@ -115,7 +115,7 @@ def misses_in_words(graph: KnowledgeGraph, misses: Mapping[str, list[int]]) -> s
         nodes, lead = misses[name], "may be"
         if not nodes:
             near = similar_names(name.casefold(), spellings, _NODES_SHOWN)
-            nodes = ranked.get(name) or list(dict.fromkeys(at % len(graph) for at, _ in near))
+            nodes = ranked.get(name) or list(dict.fromkeys(at % len(graph) for at in near))
             lead = "is nearest to"
         return f"{name!r} {lead} {listing((in_words(graph, n) for n in nodes), _NODES_SHOWN)}"
 
