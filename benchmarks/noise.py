@@ -102,7 +102,7 @@ def catalogues(_, out):
 
     def tickets(name, only_disputed):
         for ticket in read(name):
-            (mention,) = knowgraft.link(ticket["text"], graphs[1])
+            (mention,) = knowgraft.link(ticket["text"], graphs[1], approximate=False)
             other = next(row for row in outlet if row["id"] == mention["id"])
             teams = ticket["label"], parent[other["category"]]
             if not only_disputed or len(set(teams)) == 2:

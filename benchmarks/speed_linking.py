@@ -175,8 +175,8 @@ def start(args):
     text = "Breast cancers and Wilson disease ran in two families from Sardinia."
     link = ["-m", "knowgraft", "link", "--text", text, "--graph"]
     arms = {
-        "MEDIC": [*link, medic],
-        "WordNet": [*link, knowgraft.open_graph("wordnet").path],
+        "MEDIC": [*link, medic, "--no-approximate"],
+        "WordNet": [*link, knowgraft.open_graph("wordnet").path, "--no-approximate"],
         "MEDIC, approximate": [*link, medic, "--approximate"],
         "numpy, pyarrow and typer alone": ["-c", "import numpy, pyarrow, typer"],
     }
@@ -194,7 +194,10 @@ def scale(args):
             out = ["--out", Path(folder) / "mentions.jsonl", "--force"]
             return run("-m", "knowgraft", "link", data, "--graph", graph.path, *out, *flags)
 
-        for linker, flags in {"exact": [], "approximate": ["--approximate"]}.items():
+        for linker, flags in {
+            "exact": ["--no-approximate"],
+            "approximate": ["--approximate"],
+        }.items():
             idle, _ = link(texts[:1], flags)
             for shape, rows in {"corpus": list, "one text": lambda own: ["\n".join(own)]}.items():
                 few, all = (link(rows(own), flags) for own in (texts[::10], texts))

@@ -64,7 +64,7 @@ def job(part, folder):
         return ["predict", folder / "model"]
     graph = knowgraft.open_graph(next((ARGS.data / "graphs/medic").glob("*.tsv*")))
     knowgraft.link("flu", graph, approximate=part == "approximate")
-    return ["link", "--graph", graph.path, *["--approximate"] * (part == "approximate")]
+    return ["link", "--graph", graph.path, *["--no-approximate"] * (part != "approximate")]
 
 
 def compare(part, folder):

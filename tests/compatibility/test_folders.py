@@ -26,7 +26,9 @@ def predicted(model, expected):
 def test_a_graph_keeps_its_facts_names_and_vectors(expected):
     graph, names = knowgraft.open_graph("graph"), [head for head, _, _ in expected["triples"]]
     assert facts(graph) == {*map(tuple, expected["triples"])}
-    assert [m["candidates"][0]["id"] for m in knowgraft.link(", ".join(names), graph)] == names
+    assert [
+        m["candidates"][0]["id"] for m in knowgraft.link(", ".join(names), graph, approximate=False)
+    ] == names
     vectors = open_or_build(graph, "distmult").raw(graph.indices(names))
     np.testing.assert_allclose(vectors, expected["vectors"])
 

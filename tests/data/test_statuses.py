@@ -42,6 +42,7 @@ def test_a_span_with_statuses_is_still_a_triple():
 def test_a_status_that_any_record_gives_is_false_where_it_is_left_out():
     assert statuses([record(), record(negated=True)]) == [{"negated": False}, {"negated": True}]
     assert statuses([record(), record(negated=None)]) == [{}, {}]
+    assert statuses([record(negated=None), record(negated=True)]) == [{}, {"negated": True}]
 
 
 def test_a_status_that_is_neither_yes_nor_no_is_refused():

@@ -37,7 +37,9 @@ def name_of(synset, reference):
 
 def candidates(graph, text, **options):
     return [
-        c["id"] for mention in knowgraft.link(text, graph, **options) for c in mention["candidates"]
+        c["id"]
+        for mention in knowgraft.link(text, graph, approximate=False, **options)
+        for c in mention["candidates"]
     ]
 
 

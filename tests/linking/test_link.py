@@ -33,11 +33,12 @@ def places(mentions):
     return [(mention["start"], mention["end"], mention["id"]) for mention in mentions]
 
 
-def test_only_the_flag_makes_linking_approximate(cli, terms):
+def test_only_the_flag_makes_linking_exact(cli, terms):
     arguments = "link", "--graph", terms, "--text", TEXTS[0], "--json"
-    assert places(cli(*arguments).json) == FOUND[0][:1]
+    assert places(cli(*arguments, "--no-approximate").json) == FOUND[0][:1]
     found = cli(*arguments, "--approximate").json
     assert places(found) == FOUND[0]
+    assert cli(*arguments).json == found
     assert [mention["match"] for mention in found] == ["exact", "spelling"]
     assert found[0]["confidence"] > found[1]["confidence"]
 
@@ -59,7 +60,8 @@ def test_unsure_and_nested_mentions_can_be_left_out(terms):
     text, flags = "A cold, and basal cell carcinoma.", {"approximate": True}
     assert len(knowgraft.link(text, terms, **flags)) == 3
     assert [m["id"] for m in knowgraft.link(text, terms, nested=False, **flags)] == ["D:5", "D:3"]
-    assert [m["id"] for m in knowgraft.link(text, terms, min_confidence=0.5)] == ["D:3"]
+    sure = knowgraft.link(text, terms, min_confidence=0.5, approximate=False)
+    assert [m["id"] for m in sure] == ["D:3"]
 
 
 def test_a_corpus_gives_each_examples_mentions(cli, terms, corpus):
@@ -203,3 +205,17 @@ def test_linking_a_text_to_a_built_graph_imports_no_reader_and_no_other_command(
     )
     slow = {"pyarrow.compute", "rich.console", "rapidfuzz", *(f"knowgraft.{name}" for name in ours)}
     assert slow.isdisjoint(printed)
+
+
+def test_linking_is_approximate_unless_something_else_is_asked_for():
+    terms, text = [{"id": "D1", "name": "pneumonia"}], "She has pnuemonia."
+    assert [mention["id"] for mention in knowgraft.link(text, terms)] == ["D1"]
+    for options in ({"approximate": False}, {"linker": "exact"}, {"phrases": False}):
+        assert knowgraft.link(text, terms, **options) == []
+
+
+def test_an_encoder_that_cannot_be_loaded_points_to_exact_linking(tmp_path):
+    terms, missing = [{"id": "D1", "name": "pneumonia"}], tmp_path / "no" / "such" / "encoder"
+    with pytest.raises(knowgraft.KnowgraftError, match=r"--no-approximate .* needs no download"):
+        knowgraft.link("pneumonia", terms, encoder=missing)
+    assert knowgraft.link("pneumonia", terms, encoder=missing, approximate=False)

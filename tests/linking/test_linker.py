@@ -1,5 +1,6 @@
 import itertools
 import json
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -8,11 +9,13 @@ from hypothesis import strategies as st
 import knowgraft
 from knowgraft.text import names, tokens
 
+link_exactly = partial(knowgraft.link, approximate=False)
+
 
 def linked(labels, text, **options):
     """Each mention's text, and its best candidate."""
     graph = knowgraft.open_graph([{"name": label} for label in labels], **options)
-    return [(m["text"], m["candidates"][0]["label"]) for m in knowgraft.link(text, graph)]
+    return [(m["text"], m["candidates"][0]["label"]) for m in link_exactly(text, graph)]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +90,7 @@ def test_the_leftmost_then_the_longest_wins_whatever_the_order_of_rows(labels):
 
 def test_names_that_share_an_ending_are_one_mention_with_both_candidates():
     graph = [{"name": name} for name in ("breast cancer", "ovarian cancer", "breast")]
-    first, second = knowgraft.link("breast and ovarian cancer, age and ovarian cancer", [graph])
+    first, second = link_exactly("breast and ovarian cancer, age and ovarian cancer", [graph])
     assert (first["text"], len(first["candidates"])) == ("breast and ovarian cancer", 2)
     assert second["text"] == "ovarian cancer"
 
@@ -149,7 +152,7 @@ def test_an_abbreviation_means_what_the_text_says():
 )
 def test_a_defined_abbreviation_links_unless_the_graph_means_another(synonyms, text, expected):
     graph = [{"name": "ECG", "synonyms": synonyms}]
-    assert [mention["text"] for mention in knowgraft.link(text, [graph])] == expected
+    assert [mention["text"] for mention in link_exactly(text, [graph])] == expected
 
 
 def test_an_abbreviation_may_come_before_its_long_form():
@@ -163,11 +166,11 @@ def test_a_stored_graph_keeps_the_rules_that_it_was_built_with(tmp_path):
     new = knowgraft.build_graph(rows, tmp_path / "new")
     (tmp_path / "copy").mkdir()
     new.write(tmp_path / "copy")
-    assert len(knowgraft.link(text, tmp_path / "copy")) == 5
+    assert len(link_exactly(text, tmp_path / "copy")) == 5
     manifest = json.loads((tmp_path / "copy/graph.json").read_text())
     del manifest["link_rules"], manifest["warnings"]
     (tmp_path / "copy/graph.json").write_text(json.dumps(manifest | {"format_version": 1}))
-    assert [mention["text"] for mention in knowgraft.link(text, tmp_path / "copy")] == ["Bodø"]
+    assert [mention["text"] for mention in link_exactly(text, tmp_path / "copy")] == ["Bodø"]
 
 
 @pytest.mark.parametrize(("is_strict", "mentions"), [(True, 1), (False, 3)])
@@ -188,7 +191,7 @@ def test_all_candidates_come_with_priors_that_sum_to_one():
         {"id": "money", "name": "bank", "prior": 5},
     ]
     rows.append({"id": "tilt", "name": "tilt", "synonyms": "bank", "prior": 1})
-    (mention,) = knowgraft.link("banks", [rows])
+    (mention,) = link_exactly("banks", [rows])
     assert [(c["id"], round(c["score"], 3)) for c in mention["candidates"]] == [
         ("money", 0.6),
         ("river", 0.3),
@@ -207,7 +210,7 @@ NOISE = st.text(" ßİﬁ😀👩‍👩‍👧e\u0301東\r\n\u00a0ǅ㈱.", max_
 )
 def test_offsets_point_into_the_text_as_given(before, between, name):
     text = f"{before} {name} {between} {name}"
-    mentions = knowgraft.link(text, [[{"name": n} for n in ("Zürich", "fig tree", "Izmir")]])
+    mentions = link_exactly(text, [[{"name": n} for n in ("Zürich", "fig tree", "Izmir")]])
     first, second = len(before) + 1, len(text) - len(name)
     assert [(m["start"], m["end"]) for m in mentions] == [
         (first, first + len(name)),

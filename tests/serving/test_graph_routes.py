@@ -131,7 +131,7 @@ def test_links_and_completions_do_not_wait_for_the_index(client, plants, monkeyp
 
 
 def test_with_no_encoder_a_search_finds_names_by_their_words(client, plants, tmp_path, notes):
-    for options in ({"by_meaning": False}, {"encoder": str(tmp_path)}):
+    for options in ({"by_meaning": False}, {"encoder": str(tmp_path), "approximate": False}):
         server = client(plants, **options)
         assert found(server, "fier blihgt") == []
         assert found(server, "mildew powdery") == ["P:3"]

@@ -70,6 +70,22 @@ def spans_of(row):
 
 
 @pytest.mark.slow
+def test_a_negated_mark_looks_different_and_keeps_its_status(desktop, serve, plants, tmp_path):
+    page = desktop
+    page.goto(serve(plants))
+    upload(page, [{"text": "We saw leaf rust. There is no root rot."}])
+    expect(page.locator("mark.unaffirmed")).to_have_text("root rot")
+    keys(page, "d")
+    path, _ = downloaded(page, tmp_path)
+    (example,) = read_data(path, DataOptions()).examples
+    assert [span.statuses["negated"] for span in example.label] == [False, True]
+    query = {"name": path.name, "labelled": "true"}
+    answer = page.request.post(f"{page.url}upload", params=query, data=path.read_bytes()).json()
+    marks = answer["texts"][0]["labels"]["marks"]
+    assert [mark["statuses"]["negated"] for mark in marks] == [False, True]
+
+
+@pytest.mark.slow
 def test_correcting_by_mouse_gives_a_file_that_trains_a_better_tagger(
     page, serve, plants, encoder, tmp_path
 ):

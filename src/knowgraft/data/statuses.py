@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypedDict
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_text
 from knowgraft._support.files.table import plain_name
 from knowgraft.data.records import Record
-from knowgraft.text.assertions import STATUSES
+from knowgraft.text.assertions import STATUSES, Cue
 
 _NAMES = {plain_name(status): status for status in STATUSES} | {
     "negation": "negated",
@@ -19,6 +19,17 @@ _NAMES = {plain_name(status): status for status in STATUSES} | {
 _YES = "true yes y t 1 1.0 x ✓ ✔ ☑ sí si oui ja sim verdadero vrai wahr vero waar verdadeiro"
 _NO = "false no n f affirmed 0 0.0 - ☐ non nein nee não falso faux falsch onwaar"
 _BOOLEANS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(["", *_NO.split()], False)
+
+
+class MaybeAssertion(TypedDict, total=False):
+    """The fields that a mention has if assertions are on. Statuses are None without cues."""
+
+    negated: bool | None
+    uncertain: bool | None
+    hypothetical: bool | None
+    historical: bool | None
+    other_person: bool | None
+    cues: list[Cue]
 
 
 @lru_cache(1024)

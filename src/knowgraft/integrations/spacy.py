@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 DEFAULTS: dict[str, Any] = {
     "graph": None,
     "model": None,
-    "approximate": False,
+    "approximate": None,
     "min_confidence": None,
     "options": {},
     "label": None,
@@ -34,7 +34,7 @@ def make_component(
     name: str,
     graph: Any,
     model: str | None,
-    approximate: bool,
+    approximate: bool | None,
     min_confidence: float | None,
     options: dict[str, Any],
     label: str | None,
@@ -53,7 +53,9 @@ def make_component(
     """
     from knowgraft.integrations.pipeline_annotator import PipelineAnnotator
 
-    chosen = {"approximate": approximate or None, "min_confidence": min_confidence}
+    chosen = {"approximate": approximate, "min_confidence": min_confidence}
+    if model is not None and not approximate:  # pipelines were saved with False beside a model
+        del chosen["approximate"]
     settings = options | {name: value for name, value in chosen.items() if value is not None}
     _declare_extensions()
     return Component(PipelineAnnotator(graph, model, settings), label, spans_key, overwrite_ents)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from typing import NamedTuple
 
+from knowgraft._support.errors import KnowgraftError
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.approximate import ApproximateLinker
 from knowgraft.linking.confidence import FeatureExtractor
@@ -35,6 +36,7 @@ class Annotator:
         disambiguate: bool = False,
         min_confidence: float | None = None,
         inner: bool = False,
+        encoder: str | None = None,
         detector: Detector | None = None,
     ) -> None:
         """With `inner`, the exact linker also gives the names that lie inside its mentions."""
@@ -44,9 +46,14 @@ class Annotator:
         self._inner = inner
         self._detector = detector
         # Confidence depends on all the candidates, however few are shown.
-        self._linker = LINKERS[options.linker](graph, replace(options, max_candidates=None))
-        if isinstance(self._linker, ApproximateLinker) and min_confidence is not None:
-            self._linker.min_confidence = min(min_confidence, self._linker.min_confidence)
+        make, options = LINKERS[options.linker], replace(options, max_candidates=None)
+        if make is ApproximateLinker and encoder is not None:
+            make = partial(ApproximateLinker, encoder=encoder)
+        self._linker = make(graph, options)
+        if isinstance(self._linker, ApproximateLinker):
+            if min_confidence is not None:
+                self._linker.min_confidence = min(min_confidence, self._linker.min_confidence)
+            _load_encoder(self._linker)
         self._sense_scorer = None
         if disambiguate:
             from knowgraft.linking.senses.scorer import SenseScorer
@@ -104,6 +111,31 @@ class Annotator:
             for record, assertion in zip(records, assertions, strict=True):
                 record.update(assertion)
         return records
+
+
+def choose_linker(
+    graph: KnowledgeGraph, options: LinkOptions, approximate: bool | None
+) -> LinkOptions:
+    """Return the options, with the approximate linker if that is asked for or is the default.
+
+    It is the default unless the options or the graph ask for what only exact linking does.
+    """
+    if approximate is None:
+        is_nell = graph.about.kind == "nell"
+        categories = is_nell if options.categories is None else options.categories
+        approximate = options.phrases and not (categories or options.own_synsets)
+    return replace(options, linker="approximate") if approximate else options
+
+
+def _load_encoder(linker: ApproximateLinker) -> None:
+    """Load the encoder now, so that a failure comes before any output and says what to do."""
+    try:
+        linker("x")
+    except KnowgraftError as error:
+        raise KnowgraftError(
+            f"{error} Approximate linking needs that encoder. --no-approximate (in Python, "
+            "approximate=False) links exact names, and needs no download."
+        ) from error
 
 
 def _rescore(scored: _ScoredMention, reranked: Mention) -> _ScoredMention:

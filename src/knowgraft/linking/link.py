@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import pyarrow as pa
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.options import split
 from knowgraft.graph.opening import as_graph_list, open_graph
-from knowgraft.linking.annotator import Annotator
+from knowgraft.linking.annotator import Annotator, choose_linker
 from knowgraft.linking.branches import branches_under
 from knowgraft.linking.mentions import (
     LinkedExample,
@@ -42,7 +41,8 @@ def link(
     text: Any,
     graphs: Any,
     *,
-    approximate: bool = False,
+    approximate: bool | None = None,
+    encoder: str | Path | None = None,
     min_confidence: float | None = None,
     nested: bool = True,
     max_candidates: int | None = None,
@@ -61,7 +61,10 @@ def link(
         text: A string is one text. Many texts are a list, a generator, a pandas column, a table or
             the `Path` of a data file. A missing value counts as an empty text.
         graphs: A graph, its folder or its source file, or a list of them.
-        approximate: Find misspelt, reordered, listed and nested names too.
+        approximate: Find misspelt, reordered, listed and nested names too. That is the default,
+            unless another `linker` is named. False links exact names, and needs no download.
+        encoder: The sentence encoder that checks approximate matches: a folder, a name on Hugging
+            Face, or "none". By default, one that suits the graph's languages.
         min_confidence: Leave out the mentions with a lower confidence.
         nested: Keep the mentions that lie inside others.
         max_candidates: The most candidates to list for a mention. By default, all.
@@ -82,6 +85,7 @@ def link(
     """
     options |= {
         "approximate": approximate,
+        "encoder": encoder,
         "min_confidence": min_confidence,
         "nested": nested,
         "max_candidates": max_candidates,
@@ -157,13 +161,15 @@ class LinkJob:
         """Open the graphs. With `inner`, exact linking also gives the names inside mentions."""
         settings = {"max_candidates": None, **settings}
         self._options, linking = split(settings, MentionOptions, LinkOptions)
-        if self._options.approximate:
-            if linking.linker not in ("exact", "approximate"):
-                raise KnowgraftError(f"Give either --approximate or --linker {linking.linker}.")
-            linking = replace(linking, linker="approximate")
-        self._link_options, self._inner = linking, inner
+        approximate = self._options.approximate
+        if approximate and linking.linker not in ("exact", "approximate"):
+            raise KnowgraftError(f"Give either --approximate or --linker {linking.linker}.")
+        if approximate is None and "linker" in settings:
+            approximate = False
+        self._inner = inner
         language = self._options.language
         self.graphs = [open_graph(graph, language=language) for graph in as_graph_list(graphs)]
+        self._link_options = [choose_linker(g, linking, approximate) for g in self.graphs]
         self.has_statuses = self._options.assertions
         self._detectors = [
             open_detector(language or graph.about.language, self._options.cues)
@@ -181,13 +187,16 @@ class LinkJob:
         return [
             Annotator(
                 with_current_text_rules(graph),
-                self._link_options,
+                linking,
                 disambiguate=self._options.disambiguate,
                 min_confidence=self._options.min_confidence,
                 inner=self._inner,
+                encoder=self._options.encoder,
                 detector=detector,
             )
-            for graph, detector in zip(self.graphs, self._detectors, strict=True)
+            for graph, linking, detector in zip(
+                self.graphs, self._link_options, self._detectors, strict=True
+            )
         ]
 
     def mentions(self, texts: Sequence[str]) -> list[list[MentionRecord]]:

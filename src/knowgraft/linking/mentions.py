@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
 from knowgraft._support.options import option
+from knowgraft.data.statuses import MaybeAssertion
 from knowgraft.graph.store import Entity, KnowledgeGraph
-from knowgraft.text.assertions import Cue
 from knowgraft.text.language import Languages
 
 Candidates = tuple[tuple[int, ...], tuple[float, ...]]
@@ -112,14 +112,17 @@ class LinkOptions:
     categories: bool | None = option(
         None, "Link named entities only, and to their categories. On by default for NELL."
     )
-    linker: str = option("exact", "The linker: exact, or one that a plugin registers.")
+    linker: str = option("exact", "The linker: exact, approximate, or one that a plugin registers.")
 
 
 @dataclass(frozen=True)
 class MentionOptions:
     """The options that `link` takes in addition to `LinkOptions`."""
 
-    approximate: bool = option(False, "Find misspelt, reordered, listed and nested names too.")
+    approximate: bool | None = option(
+        None, "Find misspelt and reworded names too. On by default. Off, nothing is downloaded."
+    )
+    encoder: str | None = option(None, "The sentence encoder that checks matches, or none.")
     nested: bool = option(True, "Keep the mentions that lie inside others.")
     min_confidence: float | None = option(
         None, "Leave out the mentions with a lower confidence.", low=0, high=1
@@ -140,7 +143,7 @@ class CandidateRecord(TypedDict):
     definition: str
 
 
-class MentionRecord(TypedDict):
+class MentionRecord(MaybeAssertion):
     """A mention as `knowgraft link --json` prints it."""
 
     start: int
@@ -159,14 +162,6 @@ class MentionRecord(TypedDict):
     """From approximate linking: whether it lies inside another mention."""
     segment: NotRequired[int]
     """Which of an example's texts it is in."""
-    negated: NotRequired[bool | None]
-    uncertain: NotRequired[bool | None]
-    hypothetical: NotRequired[bool | None]
-    historical: NotRequired[bool | None]
-    other_person: NotRequired[bool | None]
-    """The five statuses are None if the language has no cues."""
-    cues: NotRequired[list[Cue]]
-    """The words that give the mention its statuses."""
 
 
 class MentionRecords(list[MentionRecord]):

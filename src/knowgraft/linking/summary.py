@@ -18,7 +18,6 @@ from knowgraft.linking.branches import Branch, child_ids, distinct_names
 
 _SHOWN = 25
 _CONTEXT = 70
-_DOMINANT_SHARE = 0.7
 _COLOURS = {
     "affirmed": "#1769c2",
     "historical": "#8ab8e8",
@@ -130,7 +129,7 @@ def _in_branches(concepts: list[_Concept], branches: Mapping[str, Branch]) -> _B
 
 
 def _main_branches(concepts: list[_Concept]) -> _Bars:
-    """Count the nodes of one level: go down from the roots while one holds most mentions."""
+    """Count the roots, but replace a node that holds over half the mentions by its children."""
     bars: _Bars = []
     for graph in dict.fromkeys(concept.graph for concept in concepts if concept.graph):
         totals: dict[str, Counter[str]] = defaultdict(Counter)
@@ -142,14 +141,15 @@ def _main_branches(concepts: list[_Concept]) -> _Bars:
         level = [id for id in totals if not graph.ancestors(id)]
         if len(level) == len(totals):  # no hierarchy
             continue
-        most = _DOMINANT_SHARE * sum(concept.mentions.total() for concept in mentioned)
+        half = sum(concept.mentions.total() for concept in mentioned) / 2
         visited = set(level)
         while level:
             top = max(level, key=lambda id: totals[id].total())
             below = [id for id in child_ids(graph, top) if id in totals and id not in visited]
-            if not below or totals[top].total() < most:
+            if not below or totals[top].total() <= half:
                 break
-            level = below
+            level.remove(top)
+            level += below
             visited.update(below)
         bars += zip(distinct_names(graph, level), (totals[id] for id in level), strict=True)
     return bars

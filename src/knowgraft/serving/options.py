@@ -24,10 +24,14 @@ class ServeOptions:
         "Repeats.",
         flag="--allow-origin",
     )
-    approximate: bool = option(False, "Link misspelt, reordered, listed and nested names too.")
+    approximate: bool | None = option(
+        None, "Link misspelt and reworded names too. On by default for graphs served alone."
+    )
+    assertions: bool = option(True, "Say whether each linked mention is negated and so on.")
+    cues: tuple[str, ...] = option((), "A file of your own cues for those statuses. Repeats.")
     nested: bool = option(True, "Keep the mentions that lie inside others.")
     by_meaning: bool = option(True, "Search and reconcile as `lookup` does, not by words alone.")
-    encoder: str | None = option(None, "The sentence encoder for searches, as in `lookup`.")
+    encoder: str | None = option(None, "The sentence encoder for linking and for searches.")
     language: Languages = option(
         None, "A language of graphs built from their sources. By default, detected."
     )

@@ -12,6 +12,7 @@ from knowgraft.serving.nodes import NodeSummary
 from knowgraft.serving.service import Service
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.encoding.rows import Row
+from knowgraft.text.assertions import STATUSES
 
 _MAX_OPTIONS = 5
 _NOTHING_FOUND = "No concept was found in this text. Mark any that were missed."
@@ -26,6 +27,8 @@ class DraftMark(TypedDict):
     """The type of a tagged span."""
     node: NodeSummary | None
     confidence: float | None
+    statuses: dict[str, bool | None]
+    """Each status, such as `negated`. It is null where it is not known."""
 
 
 class DraftOption(TypedDict):
@@ -100,6 +103,7 @@ def make_mark(service: Service, segment: int, span: Any) -> DraftMark:
         "label": span.get("label"),
         "node": _summary(service, span["id"], span.get("graph")),
         "confidence": span.get("confidence"),
+        "statuses": {status: span.get(status) for status in STATUSES},
     }
 
 

@@ -2,7 +2,7 @@
 
 import os
 import queue
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from knowgraft._support.errors import KnowgraftError, LimitError
 from knowgraft._support.report import log
 from knowgraft.data.spans import UNTYPED
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.linking.annotator import Annotator
+from knowgraft.linking.annotator import Annotator, choose_linker
 from knowgraft.linking.mentions import LinkOptions, MentionRecord
 from knowgraft.linking.rules import with_current_text_rules
 from knowgraft.mapping.index import TermIndex
@@ -21,6 +21,7 @@ from knowgraft.serving.finding import NodeFinder
 from knowgraft.serving.options import ServeOptions
 from knowgraft.serving.worker import Worker
 from knowgraft.tasks.tagging import FoundSpan, found_span
+from knowgraft.text.assertions import STATUSES, open_detector
 
 
 class Service:
@@ -42,12 +43,20 @@ class Service:
             graphs = [graph for graph in model.graphs if graph.about.kind != "words"]
         else:
             graphs = [*map(with_current_text_rules, graphs)]
-        linking = LinkOptions(None, linker="approximate" if options.approximate else "exact")
-        self._annotators = [Annotator(graph, linking) for graph in graphs]
+        self._annotators = [*map(self._annotator, graphs)]
         answer_graph = model.predictor.answer_graph if model else None
         self.graphs = sorted(graphs, key=lambda graph: graph is not answer_graph)
         """The graph whose ids the model predicts comes first."""
         self.finders = [NodeFinder(graph, partial(self._index_of, graph)) for graph in self.graphs]
+
+    def _annotator(self, graph: KnowledgeGraph) -> Annotator:
+        options = self.options
+        # A model's folder works offline, so its graphs are linked exactly by default.
+        approximate = bool(options.approximate) if self.model else options.approximate
+        linking = choose_linker(graph, LinkOptions(None), approximate)
+        language = options.language or graph.about.language
+        detector = open_detector(language, options.cues) if options.assertions else None
+        return Annotator(graph, linking, encoder=options.encoder, detector=detector)
 
     async def search(self, work: Callable[[], Any]) -> Any:
         """Run work that uses the finders. It may wait for an index, so it has its own thread."""
@@ -79,10 +88,7 @@ class Service:
 
     def linked_spans(self, text: str) -> list[FoundSpan]:
         mentions = sorted(self.mentions([text]), key=lambda m: (m["start"], -m["end"]))
-        return [
-            found_span(text, m["start"], m["end"], UNTYPED, m["confidence"]) | {"id": m["id"]}
-            for m in mentions
-        ]
+        return [_as_span(text, mention) for mention in mentions]
 
     def node(self, id: str, graph_name: str | None = None) -> tuple[KnowledgeGraph, int] | None:
         for graph in self.graphs:
@@ -95,3 +101,9 @@ class Service:
         if learnt and learnt.graph is graph:
             return learnt
         return TermIndex.open(graph, self.options.encoder) if self.options.by_meaning else None
+
+
+def _as_span(text: str, mention: Mapping[str, Any]) -> FoundSpan:
+    span = found_span(text, mention["start"], mention["end"], UNTYPED, mention["confidence"])
+    shared: Any = {name: mention[name] for name in ("id", *STATUSES, "cues") if name in mention}
+    return span | shared

@@ -128,8 +128,9 @@ def _labels(service: Service, example: Example) -> Draft:
 def _marks(service: Service, example: Example) -> Iterator[DraftMark]:
     """Yield a mark for each id of each span. An id that the graph lacks is kept as it is."""
     for span in example.label:
+        fields = {**span._asdict(), **span.statuses}
         for id in span.ids or [None]:
-            mark = make_mark(service, 0, span._asdict() | {"id": _canonical_id(service, id)})
+            mark = make_mark(service, 0, fields | {"id": _canonical_id(service, id)})
             if id and not mark["node"]:
                 mark["node"] = {"graph": "", "id": id, "name": id, "definition": ""}
             yield mark

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypedDict
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from knowgraft._support.report import log
 from knowgraft.data.examples import Example, Span
 from knowgraft.data.notes import format_counts
 from knowgraft.data.spans import as_span, flatten
+from knowgraft.data.statuses import MaybeAssertion
 from knowgraft.tasks import bio_tags
 from knowgraft.tasks.base import Prediction, Scores, Task
 from knowgraft.tasks.encoding.rows import IGNORED, Row, RowEncoder
@@ -24,7 +25,7 @@ _MAX_LAYERS = 4
 _PASSAGE_TOKENS = 128
 
 
-class FoundSpan(TypedDict):
+class FoundSpan(MaybeAssertion):
     start: int
     end: int
     label: str

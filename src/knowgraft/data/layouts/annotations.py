@@ -94,7 +94,8 @@ def _annotated_example(
         place = _locate(item, text, record, notes)
         has_doccano_row_id = "start_offset" in item and type(item.get("id")) is int
         ids = spans.ids_in(item | {"id": None} if has_doccano_row_id else item)
-        statuses = statuses_in(item, used, record.where)
+        known = [status for status in used if item.get(status, False) is not None]
+        statuses = statuses_in(item, known, record.where)
         gold += [Span(*place, as_key(label), ids, statuses) for label in _labels(item)]
         by_key[place] = by_key[as_text(item.get("id")) or place] = gold[-1]
 

@@ -16,11 +16,15 @@ export const segments = (item = session.item) =>
 
 export const wordsOf = (mark) => slice(segments()[mark.segment].text, mark);
 
+export const STATUSES = ["negated", "uncertain", "hypothetical", "historical", "other_person"];
+
 export function tagged(mark, words) {
   const { node, confidence } = mark;
-  const shown = [node?.id ?? mark.label, percent(confidence)];
+  const holding = STATUSES.filter((name) => mark.statuses?.[name]);
+  const shown = [...holding.map((name) => name.replace("_", " ")), node?.id ?? mark.label, percent(confidence)];
+  const isUnaffirmed = holding.some((name) => name !== "historical");
   const title = `${words}: ${[node?.name, ...shown].filter(Boolean).join(", ")}`;
-  return { start: mark.start, end: mark.end, tag: shown.filter(Boolean).join(" · "), title };
+  return { start: mark.start, end: mark.end, tag: shown.filter(Boolean).join(" · "), title, isUnaffirmed };
 }
 
 /** Return the graph's mentions as highlights, for tasks in which they are not the answer. */

@@ -34,4 +34,6 @@ function tagOf(highlight) {
 }
 
 const classes = (highlight, more) =>
-  [highlight.look, highlight.isSelected && "selected", more].filter(Boolean).join(" ");
+  [highlight.look, highlight.isSelected && "selected", highlight.isUnaffirmed && "unaffirmed", more]
+    .filter(Boolean)
+    .join(" ");

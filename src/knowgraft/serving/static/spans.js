@@ -1,7 +1,8 @@
 // The editor of marked concepts. A mark's status is accepted, rejected, or missing until decided.
+// Its `statuses` are what the text asserts of it, such as that it is negated.
 
 import { chooseNode, chooseWords } from "./dialogs.js";
-import { segments, selectionButton, tagged, verdict, wordsOf } from "./controls.js";
+import { segments, selectionButton, STATUSES, tagged, verdict, wordsOf } from "./controls.js";
 import { button, el, muted, percent, row } from "./dom.js";
 import { follow } from "./graph.js";
 import { occurrences } from "./offsets.js";
@@ -144,9 +145,10 @@ export const spansEditor = {
   labels: (work, item) => ({
     spans: work.marks
       .filter((mark) => mark.status === "accepted")
-      .map(({ start, end, label, node }) => {
+      .map(({ start, end, label, node, statuses }) => {
         const text = [...item.input.text].slice(start, end).join("");
-        return { start, end, text, label, id: node?.id ?? null };
+        const stated = Object.fromEntries(STATUSES.map((name) => [name, statuses?.[name] ?? null]));
+        return { start, end, text, label, id: node?.id ?? null, ...stated };
       }),
   }),
 };
