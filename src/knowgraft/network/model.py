@@ -84,7 +84,7 @@ class KnowgraftModel(PreTrainedModel):
         self, save_directory: Any, is_main_process: bool = True, *args: Any, **kwargs: Any
     ) -> None:
         """Save the model as transformers does, and update the folder's checksums."""
-        recording = checksums.refreshing(Path(save_directory), below=False)
+        recording = checksums.refreshing(Path(save_directory))
         with recording if is_main_process else nullcontext():
             super().save_pretrained(save_directory, is_main_process, *args, **kwargs)
 

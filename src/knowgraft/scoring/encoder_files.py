@@ -11,9 +11,8 @@ from typing import Any
 
 from knowgraft._support import pretrained
 from knowgraft._support.errors import KnowgraftError
-from knowgraft._support.files import atomic, checksums
-from knowgraft._support.files.cache import cache_path, cached_folder, digest
-from knowgraft._support.files.locks import write_lock
+from knowgraft._support.files import checksums
+from knowgraft._support.files.cache import cache_path, cached_folder, digest, remove_if_damaged
 from knowgraft._support.files.snapshot import FileSnapshot
 from knowgraft._support.pretrained import PUBLISHED_ONNX, model_file
 from knowgraft._support.report import log
@@ -166,23 +165,12 @@ def _cached(name: str, write: Callable[[Path], None]) -> Path:
     """Return a cache entry, rebuilt if it is damaged. A read-only cache gives a temporary one."""
     key = f"{name}-{_CONVERSION_VERSION}"
     with suppress(OSError, KnowgraftError):
-        if _is_damaged(entry := cache_path(_CACHE_KIND, key)):
-            with write_lock(entry, wait=True):
-                if _is_damaged(entry):  # another process may have repaired it meanwhile
-                    atomic.remove(entry)
+        remove_if_damaged(cache_path(_CACHE_KIND, key))
         return cached_folder(_CACHE_KIND, key, write)
     folder = Path(tempfile.mkdtemp(prefix="knowgraft-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     write(folder)  # this raises again if the fault was the model's
     return folder
-
-
-def _is_damaged(entry: Path) -> bool:
-    try:
-        checksums.verify(entry)
-    except KnowgraftError:
-        return True
-    return False
 
 
 def _copy(files: Sequence[Path], folder: Path) -> None:

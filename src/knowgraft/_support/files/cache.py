@@ -9,7 +9,7 @@ import functools
 import hashlib
 import json
 import mmap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from knowgraft._support.errors import KnowgraftError
@@ -25,10 +25,6 @@ def digest(*values: object) -> str:
     """Return a short hash of JSON-like values, for use as a key."""
     text = json.dumps(values, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:24]
-
-
-def file_digest(path: Path) -> str:
-    return checksums.checksum(path)
 
 
 def cache_path(kind: str, key: str) -> Path:
@@ -58,7 +54,7 @@ def cached_bytes(kind: str, key: str, make: Callable[[], bytes]) -> bytes | memo
     """
     make = functools.cache(make)  # a write may fail after the bytes have been made
     try:
-        _remove_if_damaged(cache_path(kind, key))
+        remove_if_damaged(cache_path(kind, key), [BYTES_FILE, checksums.FILE])
         folder = cached_folder(kind, key, lambda draft: (draft / BYTES_FILE).write_bytes(make()))
         with (folder / BYTES_FILE).open("rb") as stream:
             return memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
@@ -79,17 +75,17 @@ def build_once(path: Path, build: Callable[[], object]) -> None:
             build()
 
 
-def _remove_if_damaged(folder: Path) -> None:
-    if _is_damaged(folder):
+def remove_if_damaged(folder: Path, files: Sequence[str] = ()) -> None:
+    """Remove an entry whose checksums fail, or that lacks one of `files`."""
+    if _is_damaged(folder, files):
         with write_lock(folder):
-            if _is_damaged(folder):  # another process may have repaired it meanwhile
+            if _is_damaged(folder, files):  # another process may have repaired it meanwhile
                 atomic.remove(folder)
 
 
-def _is_damaged(folder: Path) -> bool:
+def _is_damaged(folder: Path, files: Sequence[str]) -> bool:
     try:
         checksums.verify(folder)
     except KnowgraftError:
         return True
-    files = folder / BYTES_FILE, folder / checksums.FILE
-    return folder.exists() and not all(map(Path.is_file, files))
+    return folder.exists() and not all((folder / name).is_file() for name in files)

@@ -65,15 +65,18 @@ def verify_all(folder: Path) -> None:
 
 def record_all(folder: Path) -> None:
     """Record the checksums of all the binary files in a new folder and its subfolders."""
-    _record(_binary_files(folder))
+    _record(_binary_files(folder, "**/*"))
 
 
 @contextmanager
-def refreshing(folder: Path, below: bool = True) -> Iterator[None]:
-    """Record checksums of only the files that the block writes, so damage to others still shows."""
-    before = {path: _stamp(path) for path in _binary_files(folder, below)}
+def refreshing(folder: Path) -> Iterator[None]:
+    """Record checksums of only the files that the block writes, so damage to others still shows.
+
+    Subfolders are left out.
+    """
+    before = {path: _stamp(path) for path in _binary_files(folder, "*")}
     yield
-    _record(path for path in _binary_files(folder, below) if before.get(path) != _stamp(path))
+    _record(path for path in _binary_files(folder, "*") if before.get(path) != _stamp(path))
 
 
 def _record(paths: Iterable[Path]) -> None:
@@ -107,9 +110,8 @@ def _read_checksums(folder: Path) -> dict[str, str]:
         raise KnowgraftError(f"{folder / FILE} is damaged ({error}). Copy it again.") from None
 
 
-def _binary_files(folder: Path, below: bool = True) -> list[Path]:
-    paths = folder.glob("**/*" if below else "*")
-    return [path for path in paths if path.suffix in _BINARY and path.is_file()]
+def _binary_files(folder: Path, pattern: str) -> list[Path]:
+    return [path for path in folder.glob(pattern) if path.suffix in _BINARY and path.is_file()]
 
 
 def _stamp(path: Path) -> _Stamp:
