@@ -6,11 +6,13 @@ import inspect
 import types
 import typing
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from knowgraft._support import threads
+from knowgraft._support.registry import load_plugin
 from knowgraft.cli.help import HelpAll
 
 Command = Callable[..., None]
@@ -27,6 +29,9 @@ _HEADINGS = {
     "Embed": "Vectors",
     "Serve": "Server",
 }
+_Plugins = Annotated[
+    list[Path] | None, typer.Option(help="A Python file that registers extensions.")
+]
 _Threads = Annotated[
     int | None,
     typer.Option(min=1, help="CPU threads. By default, all that the machine or container allows."),
@@ -34,7 +39,7 @@ _Threads = Annotated[
 
 
 def command(*groups: type, main: str) -> Callable[[Command], Command]:
-    """Add `--threads`, `--help-all` and a flag for each field of the `groups` to a function.
+    """Add `--plugin`, `--threads`, `--help-all` and a flag for each field of the `groups`.
 
     The function's `**options` receives the fields that the user set. Where it has a parameter of
     a field's name, that parameter defines the flag. `main` lists, in order and separated by spaces,
@@ -54,11 +59,17 @@ def command(*groups: type, main: str) -> Callable[[Command], Command]:
         @functools.wraps(function)
         def run(**values: Any) -> None:
             del values["help_all"]
+            for path in values.pop("plugin") or ():
+                load_plugin(path)
             threads.configure(values.pop("threads"))
             unset = {p.name for p in fields if values[p.name] in (None, [], ())}
             function(**{name: value for name, value in values.items() if name not in unset})
 
-        shared = _parameter("threads", _Threads), _parameter("help_all", HelpAll, default=False)
+        shared = [
+            _parameter("plugin", _Plugins),
+            _parameter("threads", _Threads),
+            _parameter("help_all", HelpAll, default=False),
+        ]
         signature = inspect.Signature([*declared, *fields, *shared])
         run.__annotations__ = {p.name: p.annotation for p in signature.parameters.values()}
         vars(run).update(__signature__=signature, main_flags=main.split())

@@ -9,7 +9,7 @@ import knowgraft
 from knowgraft._support.errors import KnowgraftError
 from knowgraft.cli import flags
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import Graphs, Json, Plugins
+from knowgraft.cli.flags import Graphs, Json
 from knowgraft.cli.output import format_cell, print_json, print_table
 from knowgraft.comparing.options import CompareOptions
 from knowgraft.comparing.table import arm_table
@@ -41,7 +41,6 @@ def compare(
     settings: flags.MethodOptions = None,
     force: Annotated[bool, typer.Option("--force", help="Discard the finished runs.")] = False,
     json: Json = False,
-    plugin: Plugins = None,
     **options: Any,
 ) -> None:
     """Train each method and its controls, and say what helps."""

@@ -6,7 +6,7 @@ import typer
 
 import knowgraft
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import Graphs, Json, Language, Plugins
+from knowgraft.cli.flags import Graphs, Json, Language
 from knowgraft.cli.help import group
 from knowgraft.cli.output import (
     print_record,
@@ -20,7 +20,6 @@ def info(
     graphs: Graphs = None,
     language: Language = None,
     json: Json = False,
-    plugin: Plugins = None,
     **options: Any,
 ) -> None:
     """Show a data set's task, size and labels, and a graph's coverage."""

@@ -8,7 +8,7 @@ import typer
 import knowgraft
 from knowgraft._support.files.atomic import check_output
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import Device, EditedGraphs, Force, Json, ModelFolder, Plugins
+from knowgraft.cli.flags import Device, EditedGraphs, Force, Json, ModelFolder
 from knowgraft.cli.output import format_cell, print_json, print_record
 from knowgraft.serving.options import ServeOptions
 
@@ -22,7 +22,6 @@ def explain(
     device: Device = "auto",
     force: Force = False,
     json: Json = False,
-    plugin: Plugins = None,
 ) -> None:
     """Show the facts behind a prediction, and what each link changed."""
     if html:
@@ -46,7 +45,6 @@ def export(
     ] = False,
     force: Force = False,
     json: Json = False,
-    plugin: Plugins = None,
 ) -> None:
     """Write a model, graphs included, as ONNX that runs without torch."""
     exported = knowgraft.export(model, out, int8=int8, tabulate=tabulate, force=force)
@@ -67,7 +65,6 @@ def serve(
         typer.Option("--graph", help="A graph to serve, or an edited one for the model. Repeats."),
     ] = None,
     device: Device = "auto",
-    plugin: Plugins = None,
     **options: Any,
 ) -> None:
     """Serve a page to correct answers in, and an HTTP API."""

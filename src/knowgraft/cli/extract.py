@@ -8,7 +8,7 @@ import typer
 import knowgraft
 from knowgraft._support.files.atomic import check_output
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import Device, Force, Json, ModelFolder, Plugins, check_source
+from knowgraft.cli.flags import Device, Force, Json, ModelFolder, check_source
 from knowgraft.cli.output import print_json, print_table, print_written
 from knowgraft.data.options import DataOptions
 from knowgraft.models.extracting.options import ExtractOptions
@@ -34,7 +34,6 @@ def extract(
     device: Device = "auto",
     force: Force = False,
     json: Json = False,
-    plugin: Plugins = None,
     **options: Any,
 ) -> None:
     """Find new facts in raw text, with a relation model."""

@@ -8,7 +8,7 @@ import typer
 import knowgraft
 from knowgraft._support.errors import KnowgraftError
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import Force, Graphs, Json, Language, Plugins, check_source
+from knowgraft.cli.flags import Force, Graphs, Json, Language, check_source
 from knowgraft.cli.output import (
     print_json,
     print_json_array,
@@ -40,7 +40,6 @@ def facts(
     ] = None,
     force: Force = False,
     json: Json = False,
-    plugin: Plugins = None,
     **options: Any,
 ) -> None:
     """Put a graph's facts about a text into words, for a prompt."""

@@ -7,17 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft._support.registry import load_plugin
 
 
 def under(heading: str, *flags: str, help: str) -> Any:
     """Return an option that `--help-all` lists under this heading."""
     return typer.Option(*flags, help=help, rich_help_panel=heading)
-
-
-def _load_plugins(paths: list[Path] | None) -> None:
-    for path in paths or ():
-        load_plugin(path)
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
@@ -62,12 +56,6 @@ Workers = Annotated[int | None, typer.Option(min=1, help="How many processes sha
 Ray = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="A Ray cluster to run on, or auto. For Parquet."),
-]
-Plugins = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--plugin", callback=_load_plugins, help="A Python file that registers extensions."
-    ),
 ]
 ModelFolder = Annotated[Path, typer.Argument(help="A model folder.")]
 EditedGraphs = Annotated[

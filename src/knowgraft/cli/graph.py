@@ -8,7 +8,7 @@ import typer
 import knowgraft
 from knowgraft._support.report import shorten
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import Force, Graph, Json, Plugins
+from knowgraft.cli.flags import Force, Graph, Json
 from knowgraft.cli.help import group
 from knowgraft.cli.output import print_json, print_record, print_table
 from knowgraft.graph.conflicts import Conflict
@@ -28,7 +28,6 @@ def build(
     out: Annotated[Path, typer.Option(help="The graph folder to write.")],
     force: Force = False,
     json: Json = False,
-    plugin: Plugins = None,
     **options: Any,
 ) -> None:
     """Build a graph folder from one or more sources."""

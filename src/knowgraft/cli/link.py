@@ -16,7 +16,6 @@ from knowgraft.cli.flags import (
     Keep,
     MentionsTo,
     Out,
-    Plugins,
     Ray,
     RollUp,
     Workers,
@@ -55,7 +54,6 @@ def link(
     ray: Ray = None,
     force: Force = False,
     json: Json = False,
-    plugin: Plugins = None,
     max_candidates: Annotated[
         int | None, under("Linking", help="The most candidates for a mention. By default, all.")
     ] = None,

@@ -13,7 +13,6 @@ from knowgraft.cli.flags import (
     Json,
     Keep,
     Out,
-    Plugins,
     check_destination,
     check_source,
 )
@@ -58,7 +57,6 @@ def lookup(
     keep: Keep = False,
     force: Force = False,
     json: Json = False,
-    plugin: Plugins = None,
     **options: Any,
 ) -> None:
     """Find the id of a term, or of each term in a file."""

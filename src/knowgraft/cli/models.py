@@ -13,7 +13,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import check_output
 from knowgraft.cli import flags, parquet
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import Device, EditedGraphs, Force, Graphs, Json, ModelFolder, Plugins
+from knowgraft.cli.flags import Device, EditedGraphs, Force, Graphs, Json, ModelFolder
 from knowgraft.cli.output import (
     format_cell,
     print_json,
@@ -90,7 +90,6 @@ def train(
     resume: Resume = False,
     force: Force = False,
     json: Json = False,
-    plugin: Plugins = None,
     **options: Any,
 ) -> None:
     """Train a model. The task, the dev split and the settings are chosen unless given."""
@@ -115,7 +114,6 @@ def evaluate(
     device: Device = "auto",
     precision: Precision = "fp32",
     json: Json = False,
-    plugin: Plugins = None,
     **options: Any,
 ) -> None:
     """Score a model on labelled data."""
@@ -159,7 +157,6 @@ def predict(
     precision: Precision = "fp32",
     force: Force = False,
     json: Json = False,
-    plugin: Plugins = None,
     **options: Any,
 ) -> None:
     """Predict for a file, or for one input given with --text."""

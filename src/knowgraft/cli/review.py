@@ -7,7 +7,7 @@ import typer
 import knowgraft
 from knowgraft.cli import flags
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import Device, Force, Json, Keep, ModelFolder, Out, Plugins, To, Workers
+from knowgraft.cli.flags import Device, Force, Json, Keep, ModelFolder, Out, To, Workers
 from knowgraft.cli.models import answer_cells
 from knowgraft.cli.output import print_json, print_line
 from knowgraft.data.options import DataOptions
@@ -30,7 +30,6 @@ def review(
     device: Device = "auto",
     force: Force = False,
     json: Json = False,
-    plugin: Plugins = None,
     **options: Any,
 ) -> None:
     """Choose the texts most worth labelling next."""
