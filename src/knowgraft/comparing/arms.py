@@ -158,7 +158,7 @@ def _linked_entities(channel: Channel, examples: Sequence[Example]) -> np.ndarra
     entities = {
         entity
         for example in examples
-        for text in (*example.texts, *example.choices)
+        for text in example.segments
         for mention in channel.mentions(example, text)
         for entity in mention.entities
     }

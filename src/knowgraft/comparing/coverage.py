@@ -35,6 +35,6 @@ def coverage_warnings(arms: Sequence[Arm], folds: Sequence[Fold]) -> Iterator[st
 
 def _linked_share(linker: LinkerProtocol, examples: Sequence[Example]) -> float:
     sample = splitting.sample(examples, _SAMPLE, 0)
-    texts = [(*e.texts, *e.choices) for e in sample if e.mentions is None]
+    texts = [e.segments for e in sample if e.mentions is None]
     linked = sum(any(mentions for _, mentions in row) for row in in_batches(linker, texts))
     return (linked + sum(bool(example.mentions) for example in sample)) / len(sample)

@@ -175,7 +175,7 @@ def unseen(folds: Sequence[Fold], graphs: Sequence[KnowledgeGraph]) -> list[bool
     linkers = [Linker(graph) for graph in graphs]
 
     def entities(examples: Iterable[Example]) -> list[set[tuple[int, int]]]:
-        texts = [(*example.texts, *example.choices) for example in examples]
+        texts = [example.segments for example in examples]
         found: list[set[tuple[int, int]]] = [set() for _ in texts]
         for index, linker in enumerate(linkers):
             for keys, linked in zip(found, in_batches(linker, texts), strict=True):

@@ -81,10 +81,7 @@ class Example:
     question: str | None = None
     """In a multiple-response task, the question that this answer belongs to."""
     mentions: list[dict[str, Any]] | None = None
-    """Mentions from another linker, used in place of linking.
-
-    A mention's `segment` is an index into the texts followed by the choices.
-    """
+    """Mentions from another linker, used in place of linking."""
     where: str = ""
     """The file and line, for messages."""
     relations: tuple[Relation, ...] = ()
@@ -92,6 +89,11 @@ class Example:
     """The concept ids of each marked span, if the file gives any. The span is linked to them."""
     row: SourceRow | None = field(default=None, compare=False, repr=False)
     """The whole row of the input. It is set only if the data was opened with `keep`."""
+
+    @property
+    def segments(self) -> tuple[str, ...]:
+        """The texts and then the choices. A mention's `segment` is an index into these."""
+        return (*self.texts, *self.choices)
 
 
 class ColumnChoices(TypedDict, total=False):

@@ -109,7 +109,7 @@ def is_gold(mention: Any) -> bool:
 
 
 def _checked_mention(mention: Any, example: Example) -> dict[str, Any]:
-    texts = [*example.texts, *example.choices]
+    texts = example.segments
     if isinstance(mention, dict):
         mention = {key: value for key, value in mention.items() if value is not None}
         segment, start, end = mention.get("segment", 0), mention.get("start"), mention.get("end")

@@ -24,7 +24,6 @@ from knowgraft.linking.mentions import LinkOptions, MentionOptions, MentionRecor
 
 _BATCH_CHARACTERS = 50_000
 _BATCH_EXAMPLES = 256
-_FILE_COLUMNS = {"mentions": MENTIONS_TYPE}
 _FRAME_COLUMNS = {
     "ids": pa.list_(pa.string()),
     "names": pa.list_(pa.string()),
@@ -60,7 +59,7 @@ def _frame_row(mentions: MentionRecords) -> Row:
 
 @dataclass(frozen=True, kw_only=True)
 class MentionWriter(ConceptWriter[MentionRecords]):
-    columns: ClassVar = _FILE_COLUMNS
+    columns: ClassVar = {"mentions": MENTIONS_TYPE}
     has_statuses: bool
 
     @classmethod
@@ -80,7 +79,7 @@ class MentionWriter(ConceptWriter[MentionRecords]):
         form = LabelForm(labels=dict.fromkeys(self.graph_names, ""), has_statuses=self.has_statuses)
         for example, mentions in pairs:
             columns = other_cells(example) if keep else None
-            texts = _texts(example)
+            texts = example.segments
             for segment, text in enumerate(texts):
                 id = example.id if len(texts) == 1 else f"{example.id}-{segment}"
                 marks = [as_mark(m) for m in mentions if m.get("segment", 0) == segment]
@@ -112,18 +111,15 @@ def link_corpus(
 
 def _link_batches(corpus: Corpus, job: LinkJob, workers: int) -> Pairs[MentionRecords]:
     examples, ahead = itertools.tee(corpus)
+    inputs = (example.segments for example in ahead)
     batches = batched_by_weight(
-        map(_texts, ahead), lambda texts: sum(map(len, texts)), _BATCH_CHARACTERS, _BATCH_EXAMPLES
+        inputs, lambda texts: sum(map(len, texts)), _BATCH_CHARACTERS, _BATCH_EXAMPLES
     )
     with progress("Linking", corpus.size) as advance:
         for batch in map_in_workers(job.by_segment, batches, workers):
             for segments, example in zip(batch, examples, strict=False):
-                yield example, MentionRecords(join_segments(segments), _texts(example))
+                yield example, MentionRecords(join_segments(segments), example.segments)
             advance(len(batch))
-
-
-def _texts(example: Example) -> tuple[str, ...]:
-    return example.texts + example.choices
 
 
 def as_mark(mention: MentionRecord) -> Mark:

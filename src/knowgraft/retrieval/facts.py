@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, ClassVar, TypedDict
 
 import pyarrow as pa
 
@@ -26,8 +26,6 @@ from knowgraft.retrieval.neighbourhood import Neighbourhood
 from knowgraft.retrieval.records import FactOptions, FactRecord, LinkedText
 from knowgraft.retrieval.selection import fact_record, retrieve
 from knowgraft.text.language import Languages
-
-_COLUMNS = {"facts": pa.string()}
 
 
 class FoundFacts(list[FactRecord]):
@@ -121,7 +119,7 @@ def _stream_facts(
 
 
 class _FactWriter(ResultWriter[FoundFacts]):
-    columns = _COLUMNS
+    columns: ClassVar = {"facts": pa.string()}
 
     @classmethod
     def check(
@@ -164,7 +162,7 @@ class _Retriever:
     def stream(self, corpus: Corpus) -> Pairs[FoundFacts]:
         with progress("Finding facts", corpus.size) as advance:
             for example in corpus:
-                yield example, self(example.texts + example.choices)
+                yield example, self(example.segments)
                 advance(1)
 
 

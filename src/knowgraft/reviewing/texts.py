@@ -163,5 +163,5 @@ def _unseen(examples: Iterable[Example], seen: set[int]) -> Iterator[Example]:
 
 def _key(example: Example) -> int:
     """Hash an input without regard to its white space, which some formats change."""
-    words = [" ".join(text.split()) for text in (*example.texts, *example.choices)]
+    words = [" ".join(text.split()) for text in example.segments]
     return hash((*words, *example.marked))

@@ -27,7 +27,7 @@ def data_info(
     found = read_data(data, options.build(DataOptions, {"use_predictions": True} | reading))
     examples, task = list(found.examples), TASKS[found.task]
     counts = Counter(name for example in examples for name in task.classes(example))
-    texts = [(*example.texts, *example.choices) for example in examples]
+    texts = [example.segments for example in examples]
     words = [sum(len(text.split()) for text in parts) for parts in texts]
     info = {
         "task": found.task,

@@ -75,14 +75,14 @@ class Channel:
             _with_marks(example, text)
             for example in examples
             if not self._has_given_mentions(example)
-            for text in (*example.texts, *example.choices)
+            for text in example.segments
         )
         self._link_and_cache(list(wanted))
 
     def mentions(self, example: Example, text: str) -> list[Mention]:
         """Return the mentions in one of an example's texts, from the data if it gives them."""
         if example.mentions is not None and self._has_given_mentions(example):
-            texts = [*example.texts, *example.choices]
+            texts = example.segments
             given = [m for m in example.mentions if texts[m.get("segment", 0)] == text]
             return self.linker.adopt(text, given)
         key = _with_marks(example, text)
