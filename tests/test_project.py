@@ -1,6 +1,7 @@
-"""The shape of the source: imports run one way."""
+"""The shape of the source: imports run one way, and the manual names files that exist."""
 
 import ast
+import re
 
 from helpers import ROOT
 
@@ -36,3 +37,18 @@ def test_imports_run_one_way():
         if rank(target) > rank(module)
     ]
     assert backwards == []
+
+
+def test_every_path_on_the_architecture_page_exists():
+    """A bare file name may be in the folder of the path before it."""
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    folder, missing = ROOT, []
+    for name in re.findall(r"`([\w.*/]+(?:\.(?:py|md|txt)|/[\w/]*))`", page):
+        found = [path for root in (folder, SOURCE, ROOT) for path in root.glob(name)]
+        if name.endswith("/"):  # a folder inside a package
+            found += SOURCE.glob(f"*/{name}")
+        if found:
+            folder = found[0] if found[0].is_dir() else found[0].parent
+        else:
+            missing.append(name)
+    assert missing == []
