@@ -128,7 +128,7 @@ def evaluate(
 
 @command(
     DataOptions,
-    main="--text --text-column --min-confidence --top --graph --under --out --to --roll-up --keep "
+    main="--text --text-column --min-confidence --top --graph --under --out --to --keep "
     "--workers --device --force --json",
 )
 def predict(
