@@ -40,7 +40,7 @@ from knowgraft.linking.mentions import LinkedExample, LinkOptions, MentionOption
     LinkOptions,
     DataOptions,
     main="--graph --text --text-column --approximate --min-confidence --language --under --out "
-    "--to --roll-up --keep --workers --force --json",
+    "--to --keep --workers --force --json",
 )
 def link(
     graphs: Graphs,
