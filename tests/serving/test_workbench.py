@@ -73,8 +73,8 @@ def spans_of(row):
 def test_a_negated_mark_looks_different_and_keeps_its_status(desktop, serve, plants, tmp_path):
     page = desktop
     page.goto(serve(plants))
-    upload(page, [{"text": "We saw leaf rust. There is no root rot."}])
-    expect(page.locator("mark.unaffirmed")).to_have_text("root rot")
+    upload(page, [{"text": "We saw leaf rust. There is no canker."}])
+    expect(page.locator("mark.unaffirmed")).to_have_text("canker")
     keys(page, "d")
     path, _ = downloaded(page, tmp_path)
     (example,) = read_data(path, DataOptions()).examples
