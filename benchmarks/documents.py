@@ -1,7 +1,6 @@
 """`link --to documents` with HPO, against the affirmed findings of each dysmorphology report.
 
-The score is micro F1 on pairs of a document and a concept. Only phenotypic abnormalities are
-annotated, so the published systems and the `under` arms look for nothing else.
+The score is micro F1 on pairs of a document and a concept.
 """
 
 from functools import partial
@@ -14,13 +13,10 @@ from knowgraft.data.reading import read_data
 
 from common import parser, remembered
 
-UNDER = {"under": "Phenotypic abnormality"}
 ARMS = {
     "default": {},
-    "under": UNDER,
-    "under_outermost": UNDER | {"nested": False},
-    "under_no_assertions": UNDER | {"assertions": False},
-    "under_exact": UNDER | {"approximate": False},
+    "no_assertions": {"assertions": False},
+    "exact": {"approximate": False},
 }
 
 

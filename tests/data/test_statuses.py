@@ -89,7 +89,7 @@ def test_a_table_of_spans_has_statuses(write):
 
 def test_brat_attributes_of_other_corpora_are_statuses(write):
     write("corpus/a.txt", "a rash")
-    write("corpus/a.ann", "T1\tS 2 6\trash\nA1\tSeverity T1 High\n")
+    write("corpus/a.ann", "T1\tS 2 6\trash\nA1\tHistorical T1 Remote\n")
     write("corpus/b.txt", "no rash")
     path = write("corpus/b.ann", "A1\tNegation T1\nT1\tS 3 7\trash\nA2\tSpeculation T1 no\n")
     assert statuses(path.parent) == [

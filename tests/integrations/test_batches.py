@@ -186,3 +186,9 @@ def test_mistakes_write_nothing(cli, plants, corpus, write, monkeypatch, words, 
     outcome = cli("link", "--graph", plants.path, *words.split())
     assert (outcome.status, message in outcome.err) == (2, True), outcome.err
     assert sorted(home.rglob("*")) == before
+
+
+def test_a_batch_is_linked_approximately_and_has_statuses():
+    mapper = knowgraft.BatchMapper([{"id": "D1", "name": "pneumonia"}])
+    ((mention,),) = mapper({"text": ["No pnuemonia."]})["mentions"].to_pylist()
+    assert (mention["negated"], mention["cues"][0]["text"]) == (True, "No")

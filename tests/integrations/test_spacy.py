@@ -95,3 +95,11 @@ def test_what_a_pipeline_cannot_take_is_refused(quick_model):
         pipeline()
     with pytest.raises(knowgraft.KnowgraftError, match="the task relation"):
         pipeline(model=str(quick_model("relation")))("a text")
+
+
+def test_spans_have_their_statuses():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("knowgraft", config={"graph": [{"id": "D1", "name": "pneumonia"}]})
+    denied, stated = nlp("No pnuemonia then. She has pneumonia.").ents
+    assert (denied._.negated, stated._.negated, stated._.other_person) == (True, False, False)
+    assert denied._.cues == [{"text": "No", "start": 0, "end": 2, "status": "negated"}]

@@ -48,12 +48,16 @@ def statuses_in(item: Mapping[str, Any], used: Iterable[str], where: str) -> dic
     statuses = dict.fromkeys(used, False)
     for name, cell in item.items():
         if (status := status_named(str(name))) in statuses:
-            word = as_text(cell).casefold()
-            value = status_named(word) == status or _BOOLEANS.get(word)
-            if value is None:
+            if (value := _as_boolean(cell, status)) is None:
                 raise KnowgraftError(f"{where}: expected yes or no for {name}, but found {cell!r}.")
             statuses[str(status)] = value
     return statuses
+
+
+def _as_boolean(cell: Any, status: str | None) -> bool | None:
+    """Read yes or no. A status's own name, as in brat's `Negation T1 Negated`, means yes."""
+    word = as_text(cell).casefold()
+    return status_named(word) == status or _BOOLEANS.get(word)
 
 
 def true_statuses(item: Mapping[str, Any]) -> list[str]:
@@ -72,3 +76,11 @@ def used_statuses(items: Iterable[Mapping[str, Any]]) -> list[str]:
     names = {name for item in items for name, cell in item.items() if as_text(cell)}
     found = {status_named(str(name)) for name in names}
     return [status for status in STATUSES if status in found]
+
+
+def yes_no_statuses(items: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Return the statuses that are used, except those with other values, such as High and Low."""
+    values = {(status_named(name), as_text(cell)) for item in items for name, cell in item.items()}
+    used = {status for status, _ in values}
+    graded = {status for status, value in values if _as_boolean(value, status) is None}
+    return [status for status in STATUSES if status in used - graded]

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import Source
 from knowgraft.data import Data, DataInput, Example, Span, spans
-from knowgraft.data.statuses import status_named, statuses_in, used_statuses
+from knowgraft.data.statuses import status_named, statuses_in, yes_no_statuses
 
 QUOTED_ID = "knowgraft:"
 """The prefix of an id that is percent-encoded, because brat would not accept it as it is."""
@@ -34,7 +34,7 @@ def read(given: DataInput) -> Data:
 def _documents(given: DataInput) -> Iterator[Example]:
     nearby = given.sources if len(given.sources) > 1 else given.sources[0].neighbours()
     texts = {source.stem: source for source in nearby if source.suffix == ".txt"}
-    used = used_statuses(_attribute_names([*given.sources, *nearby])) if given.labelled else []
+    used = yes_no_statuses(_attributes([*given.sources, *nearby])) if given.labelled else []
     for source in given.sources:
         if source.suffix != ".ann":
             continue
@@ -48,13 +48,15 @@ def _documents(given: DataInput) -> Iterator[Example]:
     given.notes["texts without an .ann file left out"] += len(texts) * (len(given.sources) > 1)
 
 
-def _attribute_names(sources: list[Source]) -> Iterator[dict[str, bool]]:
+def _attributes(sources: list[Source]) -> Iterator[dict[str, Any]]:
     """Yield the attributes that the corpus declares or uses."""
     for source in {str(source): source for source in sources}.values():
         if source.suffix == ".ann" or str(source).endswith(CONFIGURATION):
-            pattern = _ATTRIBUTE if source.suffix == ".ann" else _DECLARED_ATTRIBUTE
-            matches = (pattern.match(line) for _, line in source.numbered())
-            yield {match[1]: True for match in matches if match}
+            for _, line in source.numbered():
+                if attribute := _ATTRIBUTE.match(line):
+                    yield {attribute[1]: attribute[3] or True}
+                elif declared := _DECLARED_ATTRIBUTE.match(line):
+                    yield {declared[1]: True}
 
 
 def _document(source: Source, text: str, used: list[str], notes: Counter[str]) -> Example:
@@ -67,7 +69,7 @@ def _document(source: Source, text: str, used: list[str], notes: Counter[str]) -
             ids[reference[1]].extend(_ids(reference[2]))
         elif relation := _RELATION.match(line):
             relation_rows.append(relation.groups())
-        elif (attribute := _ATTRIBUTE.match(line)) and status_named(attribute[1]):
+        elif (attribute := _ATTRIBUTE.match(line)) and status_named(attribute[1]) in used:
             name, key, value = attribute.groups()
             attributes[key][name] = value or True
         elif not line.startswith("T"):

@@ -10,7 +10,7 @@ from knowgraft.data import Data, DataInput, Example, Relation, Span, spans
 from knowgraft.data.columns import TEXT_NAMES
 from knowgraft.data.examples import SourceRow
 from knowgraft.data.notes import UNANNOTATED
-from knowgraft.data.statuses import status_named, statuses_in, used_statuses
+from knowgraft.data.statuses import status_named, statuses_in, yes_no_statuses
 from knowgraft.text.assertions import STATUSES
 
 # Names in the tasks that knowgraft writes.
@@ -80,7 +80,7 @@ def _used_statuses(given: DataInput, field: str) -> Sequence[str]:
     """Return the statuses that reviewers were asked for. Ours offers all five together."""
     annotations = (one for record in given.records() for one in record.get(field) or ())
     results = (result for one in annotations for result in one.get("result") or ())
-    used = used_statuses(map(_status_cells, results))
+    used = yes_no_statuses(map(_status_cells, results))
     return STATUSES if used and SUMMARY in given.first("data") else used
 
 
