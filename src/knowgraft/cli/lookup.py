@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 @command(
     LookupOptions,
     DataOptions,
-    main="--graph --model --text --text-column --min-confidence --candidates --under --leaves "
+    main="--graph --model --text --text-column --min-confidence --candidates --under "
     "--language --out --to --keep --force --json",
 )
 def lookup(
