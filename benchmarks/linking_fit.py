@@ -3,9 +3,10 @@
 The matches that are proposed depend on the weights, so fitting starts from none and is repeated.
 """
 
+import gc
 import json
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from knowgraft.scoring.linear import LinearModel, Prior
 
 from common import parser
 
-# How many documents of each file are read. More of the long ones change nothing.
+# How many documents of each file are read. The long corpora are sampled, to save time.
 TRAINING = {
     "uberon": {"train": 24, "dev": None},
     "cantemist": {"train": 150, "dev": 50},
@@ -95,7 +96,7 @@ def alone_rows(corpus, found):
     """A name inside a gold mention may well be a name, though nobody marked it: it is left out."""
     for document, matches in found:
         for match, _, right in matches:
-            if corpus.nests or match.kind != "exact" or not document.is_inside_gold(match):
+            if corpus.nests or not document.is_inside_gold(match):
                 features = {k: v for k, v in match.features.items() if k not in ONLY_EXACT}
                 yield row(document, match, features, right)
 
@@ -162,22 +163,27 @@ def candidate_model(by_corpus):
     return linear.fit(columns, linear.softmax_loss(np.array(is_right), np.array(numbers)), weights)
 
 
+@cache
+def before_fitting(data, name):
+    """Return a corpus's exact rows and first matches, which no fitted weight affects."""
+    corpus, linker = training_corpus(data, name)
+    return list(exact_rows(corpus)), evidence(corpus, linker, START)
+
+
 def fit(data, names):
     """Fit all the models on some corpora."""
-    corpora = [training_corpus(data, name) for name in names]
-    exact = regression(START.exact, (exact_rows(corpus) for corpus, _ in corpora))
-    models = START._replace(exact=exact)
+    gc.set_threshold(200_000)  # the matches are millions of objects, with no cycles
+    corpora, linkers = zip(*(training_corpus(data, name) for name in names), strict=True)
+    exact, found = zip(*(before_fitting(data, name) for name in names), strict=True)
+    models = START._replace(exact=regression(START.exact, exact))
     for _ in range(2):
-        found = [evidence(corpus, linker, models) for corpus, linker in corpora]
-        rows = (alone_rows(corpus, f) for (corpus, _), f in zip(corpora, found, strict=True))
-        alone = regression(START.alone, rows)
+        alone = regression(START.alone, map(alone_rows, corpora, found))
         models = models._replace(alone=alone, candidate=candidate_model(found))
-    found = [evidence(corpus, linker, models) for corpus, linker in corpora]
+        found = list(map(partial(evidence, models=models), corpora, linkers))
     models = models._replace(outermost=regression(START.outermost, map(outermost_rows, found)))
-    nesting = (f for (corpus, _), f in zip(corpora, found, strict=True) if corpus.nests)
-    return models._replace(
-        nested=regression(START.nested, (nested_rows(f, models) for f in nesting))
-    )
+    nesting = [matches for corpus, matches in zip(corpora, found, strict=True) if corpus.nests]
+    rows = (nested_rows(matches, models) for matches in nesting)
+    return models._replace(nested=regression(START.nested, rows))
 
 
 def main():

@@ -19,6 +19,7 @@ from pathlib import Path
 import linking_corpora
 
 import knowgraft
+from knowgraft._support.files.cache_home import cache_home
 from knowgraft.linking.link import LinkJob
 
 from common import parser, remembered
@@ -124,6 +125,16 @@ def approximate_passes(graph, texts):
     return [seconds(lambda: [len(job.mentions(batch)) for batch in batches]) for _ in range(2)]
 
 
+def uncached_passes(graph, texts):
+    """The same, with all the cache's entries but the vectors of phrases."""
+    with tempfile.TemporaryDirectory() as folder:
+        for entry in cache_home().iterdir():
+            if entry.name != "text-vectors":
+                (Path(folder) / entry.name).symlink_to(entry)
+        os.environ["KNOWGRAFT_CACHE"] = folder
+        return approximate_passes(graph, texts)
+
+
 def gilda_passes(python, graph, texts):
     names = zip(graph.column("label"), graph.column("aliases"), strict=True)
     nodes = [[label, *aliases] for label, aliases in names]
@@ -142,7 +153,7 @@ def approximate(args):
     approximate_passes(graph, texts[:ABSTRACTS_AT_ONCE])
 
     def measure():
-        first, later = in_new_process(approximate_passes, graph, texts)
+        first, later = in_new_process(uncached_passes, graph, texts)
         figures = {"first words a second": words / first, "later words a second": words / later}
         if args.gilda:
             their_first, their_later = gilda_passes(args.gilda, graph, texts)
@@ -174,9 +185,10 @@ def start(args):
     medic = knowgraft.open_graph(args.data / linking_corpora.MEDIC).path
     text = "Breast cancers and Wilson disease ran in two families from Sardinia."
     link = ["-m", "knowgraft", "link", "--text", text, "--graph"]
+    exactly = "--no-approximate"
     arms = {
-        "MEDIC": [*link, medic, "--no-approximate"],
-        "WordNet": [*link, knowgraft.open_graph("wordnet").path, "--no-approximate"],
+        "MEDIC": [*link, medic, exactly],
+        "WordNet": [*link, knowgraft.open_graph("wordnet").path, exactly],
         "MEDIC, approximate": [*link, medic, "--approximate"],
         "numpy, pyarrow and typer alone": ["-c", "import numpy, pyarrow, typer"],
     }
@@ -194,10 +206,7 @@ def scale(args):
             out = ["--out", Path(folder) / "mentions.jsonl", "--force"]
             return run("-m", "knowgraft", "link", data, "--graph", graph.path, *out, *flags)
 
-        for linker, flags in {
-            "exact": ["--no-approximate"],
-            "approximate": ["--approximate"],
-        }.items():
+        for linker, flags in {"exact": ["--no-approximate"], "approximate": []}.items():
             idle, _ = link(texts[:1], flags)
             for shape, rows in {"corpus": list, "one text": lambda own: ["\n".join(own)]}.items():
                 few, all = (link(rows(own), flags) for own in (texts[::10], texts))

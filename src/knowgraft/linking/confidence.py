@@ -1,6 +1,7 @@
 """The probability that a mention's span and its first candidate are right.
 
-It is a logistic function of named features, none of which is particular to a field.
+It is the chance that the span is a mention, times the first candidate's share. The chance is
+a logistic function of named features, none of which is particular to a field.
 `benchmarks/linking_fit.py` fits the weights in confidence.json.
 """
 

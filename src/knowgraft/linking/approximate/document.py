@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from knowgraft.linking.approximate import frozen_features
-from knowgraft.linking.approximate.features import of_case
+from knowgraft.linking.approximate.features import of_case, of_clause
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.vocabulary import WordToken, WordType
 from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor
@@ -109,7 +109,10 @@ class MatchedDocument:
         if not self._models.candidate:
             if "word_before" in features and (place := bisect_left(self._starts, match.start)):
                 features |= frozen_features.of_word_before(self.tokens[place - 1])
-        elif scale := self._extractor.proper_scale:
+            return features
+        if match.kind not in ("exact", "narrower", "abbreviation"):
+            features |= of_clause(self.text, match)
+        if scale := self._extractor.proper_scale:
             features |= of_case(self.text, match, self.written, scale)
         return features
 

@@ -1,9 +1,10 @@
 """The features that say whether a phrase is meant as a concept, from its meaning and its case."""
 
+import math
 import re
 from collections.abc import Sequence
 
-from knowgraft.linking.approximate.proposals import Match
+from knowgraft.linking.approximate.proposals import WHOLE_NAMES, Match
 from knowgraft.scoring.linear import Features
 from knowgraft.text.names import looks_like_code
 
@@ -14,7 +15,10 @@ _UNIT = 5
 _DOUBTS_OF_SINGLE_WORDS = "derived_word", "other_ending"
 _AFTER_CAPITAL = re.compile(r"[\w,] [A-Z][a-z]*\.? $")
 _BEFORE_CAPITAL = re.compile(r" [A-Z][a-z]")
+_CLAUSE_START = re.compile(r"(?:^|[:;,.(\n])\s*$")
+_CLAUSE_END = re.compile(r"\s*(?:$|[;,.)\n])")
 _REACH = 24
+_USUAL_LENGTH, _LONG = 10, 30
 
 
 def of_meaning(
@@ -22,11 +26,18 @@ def of_meaning(
 ) -> Features:
     """Turn the encoder's similarities for a match's candidates into features.
 
-    Exact names seldom match a small graph by chance, so `chance_scale` scales the doubts on them.
+    A small graph's names seldom match by chance, so `chance_scale` scales the doubts on them.
     """
     is_exact = match.kind == "exact" or "same_words" in match.features
     is_word, is_code = words.isalpha(), looks_like_code(words)
-    features: Features = {"inexact_word": is_word and not is_exact}
+    features: Features = {}
+    if not is_exact:
+        # The longer the words, the less likely they are to come near a name by chance.
+        shape = "misspelt" if match.kind == "spelling" else "inexact"
+        shape += "_word" if is_word else "_phrase"
+        length = math.log(min(len(words), _LONG) / _USUAL_LENGTH)
+        scale = chance_scale if match.kind in WHOLE_NAMES else 1
+        features |= {shape: scale, f"{shape}_length": scale * length}
     for name in _DOUBTS_OF_SINGLE_WORDS:
         if name in match.features:
             features[name] = chance_scale
@@ -42,6 +53,13 @@ def of_meaning(
     return features
 
 
+def of_clause(text: str, match: Match) -> Features:
+    """Tell whether an inexact match fills its clause, as a finding in a list does."""
+    starts = bool(_CLAUSE_START.search(text, max(0, match.start - _REACH), match.start))
+    ends = bool(_CLAUSE_END.match(text, match.end))
+    return {"clause_edges": starts + ends, "whole_clause": starts and ends}
+
+
 def of_case(text: str, match: Match, written: set[str], proper_scale: float) -> Features:
     """Describe a match's capitals, as far as the graph's names are proper nouns.
 
@@ -52,6 +70,7 @@ def of_case(text: str, match: Match, written: set[str], proper_scale: float) -> 
         return {"proper_in_lower_case": proper_scale * (not text.islower())}
     after_capital = _AFTER_CAPITAL.search(text, max(0, match.start - _REACH), match.start)
     return {
+        "proper_misspelt": proper_scale * (match.kind == "spelling"),
         "proper_also_in_lower_case": proper_scale * (words.lower() in written),
         "proper_after_capital": proper_scale * bool(after_capital),
         "proper_before_capital": proper_scale * bool(_BEFORE_CAPITAL.match(text, match.end)),

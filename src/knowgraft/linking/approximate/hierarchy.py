@@ -10,6 +10,8 @@ from knowgraft.graph.store import KnowledgeGraph
 _CACHED_ENTITIES = 100_000
 _MAX_PER_RELATION = 16
 _SAMPLED_ENTITIES = 200
+_MAX_ANCESTORS = 200
+"""In a graph such as ConceptNet, nearly everything is an ancestor."""
 _MAIN_BRANCH_SHARE = 0.9
 
 
@@ -37,7 +39,8 @@ class Hierarchy:
 
         Side branches hold a vocabulary's modifiers and bookkeeping, such as "left" and "mild".
         """
-        return not self._main_branch <= self._lineage(entity)
+        lineage = self._lineage(entity)
+        return len(lineage) < _MAX_ANCESTORS and not self._main_branch <= lineage
 
     @cached_property
     def _main_branch(self) -> set[int]:
@@ -48,7 +51,7 @@ class Hierarchy:
 
     def _lineage(self, entity: int) -> set[int]:
         found, latest = {entity}, {entity}
-        while latest:
+        while latest and len(found) < _MAX_ANCESTORS:
             latest = {parent for node in latest for parent in self.parents(node)} - found
             found |= latest
         return found

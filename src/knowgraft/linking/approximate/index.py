@@ -29,7 +29,7 @@ from knowgraft.text.hashing import HashTable
 from knowgraft.text.spelling import SpellingCorrector, is_correctable, spelling_table
 
 MANIFEST = "words.json"
-_VERSION = 4
+_VERSION = 5
 """Part of the cache's key: raise it when the analyzer or the arrays change."""
 _WEAKEST_DROP = 0.3
 _MOST_USES_ALONE = 10
@@ -93,7 +93,7 @@ class Usage(NamedTuple):
 
 class WordIndex:
     def __init__(self, graph: KnowledgeGraph, shortened: bool = True) -> None:
-        """With `shortened`, names are also indexed as people write them: see `plain_form`."""
+        """With `shortened`, names lose the marks that catalogues add, such as ", NOS"."""
         about = graph.about
         self.analyzer = Analyzer(about.language, stemmer="derivational")
         source = about.fingerprint, about.language, about.never_link

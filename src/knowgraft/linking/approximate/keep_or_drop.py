@@ -3,18 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
-from knowgraft.linking.approximate.proposals import Kind, Match, Proposal
+from knowgraft.linking.approximate.proposals import WHOLE_NAMES, Kind, Match, Proposal
 from knowgraft.linking.confidence import ConfidenceModels
 from knowgraft.scoring.linear import Features, sigmoid
 
-_WHOLE_NAMES = ("exact", "variant", "reordered", "spelling")
 _BAR_FOR_WHOLE_NAMES = 0.5
-"""Users miss a name whose words are all there sooner than they mind a stray one. And how plain a
-word must be to mean nothing differs by field: "death" is no disease, but "neuron" is a cell."""
+"""A name whose words are all there needs this share of the usual confidence. Users would sooner
+see a stray one than miss one."""
 
 
 def overlap_features(matches: Sequence[Match]) -> list[Features]:
-    """For each match, how likely its strongest rival of each sort is. Matches are in order."""
+    """Return how likely each match's strongest rival of each sort is. Matches are in order."""
     found: list[Features] = [{"alone": match.log_odds} for match in matches]
     chances = [sigmoid(match.strength) for match in matches]
     for one, other in _overlapping(matches):
@@ -26,7 +25,7 @@ def overlap_features(matches: Sequence[Match]) -> list[Features]:
 
 
 def repeat_support(matches: Sequence[Match]) -> list[float]:
-    """For each match, how surely the text names its entity somewhere else, in another way."""
+    """Return how surely the text names each match's entity somewhere else, in another way."""
     surest: dict[int, dict[Kind, Match]] = {}
     for match in sorted(matches, key=attrgetter("strength")):
         surest.setdefault(match.entities[0], {})[match.kind] = match
@@ -69,7 +68,7 @@ def outermost(
 
 
 def around(match: Match, covering: dict[int, Match]) -> Match | None:
-    """The outermost mention that this match is nested in."""
+    """Return the outermost mention that this match is nested in."""
     outer = covering.get(match.start)
     return outer if outer and match.end <= outer.end and match.span != outer.span else None
 
@@ -101,7 +100,7 @@ def choose(
 def _threshold(match: Match, models: ConfidenceModels, least: float) -> float:
     """Return the chance from which a match is kept. A shared name is no less a mention."""
     is_whole_list = bool(models.candidate) and "both_named" in match.features
-    if match.kind not in _WHOLE_NAMES and not is_whole_list:
+    if match.kind not in WHOLE_NAMES and not is_whole_list:
         return least
     if not models.candidate:  # the chance is then that of the first candidate alone
         least *= match.priors[0]

@@ -27,10 +27,11 @@ LIKELY = 0.35
 
 
 class ApproximateLinker:
-    """Finds names that are misspelt, reordered, derived, coordinated or nested, and exact ones.
+    """Finds names that are misspelt, reordered, reworded, coordinated or nested, and exact ones.
 
     Mentions come in the text's order, the longer first, and one may lie inside another. A match
-    is kept from `min_confidence` on, or from half of it if it has all of a name's words.
+    is kept from `min_confidence` on, or from half of it if it has all of a name's words. For that,
+    the chances of all its candidates are added up.
 
     `encoder` is the sentence encoder that checks what a phrase means: a folder, a name on the hub,
     or "auto" for the default of the graph's languages. With None, nothing is downloaded, spelling

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking import coordination
-from knowgraft.linking.approximate import features, keep_or_drop, modifiers, namesakes, vetoes
+from knowgraft.linking.approximate import features, keep_or_drop, modifiers, namesakes, rewordings
 from knowgraft.linking.approximate.abbreviations import AbbreviationResolver, in_longer_names
 from knowgraft.linking.approximate.document import MatchedDocument, strongest
 from knowgraft.linking.approximate.hierarchy import Hierarchy
@@ -17,6 +17,7 @@ from knowgraft.linking.approximate.index import WordIndex
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.related_words import RelatedWords
 from knowgraft.linking.approximate.search import Search
+from knowgraft.linking.approximate.vetoes import Vetoes
 from knowgraft.linking.approximate.vocabulary import Vocabulary, WordToken
 from knowgraft.linking.confidence import ConfidenceModels, FeatureExtractor
 from knowgraft.linking.matcher import Matcher
@@ -28,13 +29,13 @@ from knowgraft.text.tokens import is_shouted
 
 if TYPE_CHECKING:
     from knowgraft.linking.approximate.meaning import Meanings, Pair
+    from knowgraft.mapping.index import TermIndex
 
 ENCODER_VARIABLE = "KNOWGRAFT_LINK_ENCODER"
 """Names the encoder, or "none", wherever linking is not given one."""
 _LETTERS = re.compile(r"\b[^\W\d_]+\b")
-_MAX_COMPARED = 8
-"""The encoder chooses among at most this many namesakes."""
-_CONTEXT_CHARACTERS = 80
+_LARGEST_RANKED = 500_000
+"""Look-up's index of a graph with more entities takes too long to build for the few matches."""
 
 
 class _Memory:
@@ -44,10 +45,11 @@ class _Memory:
         self.search = Search(Vocabulary(index), max_candidates)
         self.related_words = RelatedWords(self.search)
         self.meanings: dict[Pair, Features] = {}
+        self.answers: dict[str, rewordings.Answer] = {}
 
     @property
     def size(self) -> int:
-        return self.search.size + 5 * len(self.meanings)
+        return self.search.size + 5 * len(self.meanings) + 2 * len(self.answers)
 
 
 class MatchFinder:
@@ -65,13 +67,14 @@ class MatchFinder:
         self._is_first_release = not graph.about.link_rules.cleans_text
         """Whether the graph is that of a network which release 0.1 trained."""
         self._matcher, self._extractor = Matcher(graph, options), FeatureExtractor(graph)
-        self._hierarchy = Hierarchy(graph)
+        self._hierarchy, self._vetoes = Hierarchy(graph), Vetoes(graph)
         index = WordIndex(graph, shortened=not self._is_first_release)
         self._memories = Pool(lambda: _Memory(index, options.max_candidates))
 
     @cached_property
     def meanings(self) -> "Meanings | None":
-        """None where an encoder has nothing to add: in a lexicon, every word is a name."""
+        """The encoder's comparisons, or None without one. A lexicon, all of whose words are names,
+        needs none."""
         encoder = self._encoder
         if encoder == "auto":
             encoder = os.environ.get(ENCODER_VARIABLE) or encoder
@@ -87,6 +90,14 @@ class MatchFinder:
             encoder = SentenceEncoder(source, precision="int8")
         meanings = Meanings(self._hierarchy, encoder)
         return meanings if meanings.is_informative else None
+
+    @cached_property
+    def _term_index(self) -> "TermIndex | None":
+        if not self.meanings or len(self.graph) > _LARGEST_RANKED:
+            return None
+        from knowgraft.mapping.index import TermIndex  # slow to import
+
+        return TermIndex.open(self.graph, self.meanings.encoder.source).quick()
 
     def find(self, texts: list[str]) -> Iterator[tuple[list[Match], list[Features]]]:
         """Yield each text's matches in order, and the features of what surrounds each."""
@@ -105,8 +116,9 @@ class MatchFinder:
                 # Each step builds on the matches of those before it.
                 document.add(match for match in matches if match.kind != "coordinated")
                 if self.models.candidate:
-                    fits = self._context_fits(document)
-                    namesakes.resolve(document, self._hierarchy, fits, self.models.candidate)
+                    namesakes.resolve(
+                        document, self._hierarchy, self.meanings, self.models.candidate
+                    )
                 items = (match for match in matches if match.kind == "coordinated")
                 document.add([self._with_others(item, document) for item in items])
                 AbbreviationResolver(document, expanded, self.graph).resolve()
@@ -130,9 +142,15 @@ class MatchFinder:
                 matches += memory.related_words.matches(text, tokens[number])
             if not self._is_first_release:
                 matches += _as_compounds(text, mentions, self._matcher)
-                matches = [match for match in matches if not vetoes.is_vetoed(text, match)]
             found.append(matches)
-        return found
+        if self._term_index:
+            rewordings.add(self._term_index, texts, tokens, found, memory.answers)
+        if self._is_first_release:
+            return found
+        return [
+            [match for match in matches if self._vetoes.allows(text, match)]
+            for text, matches in zip(texts, found, strict=True)
+        ]
 
     def _add_meanings(
         self, texts: list[str], found: list[list[Match]], known: dict["Pair", Features]
@@ -146,30 +164,19 @@ class MatchFinder:
         phrases = {words: " ".join(words.lower().split()) for _, words in written}
         if self.meanings:
             pairs = {
-                (phrases[w], entity) for m, w in written for entity in m.entities[:_MAX_COMPARED]
+                (phrases[w], entity)
+                for m, w in written
+                for entity in m.entities[: namesakes.MAX_COMPARED]
             }
             known |= self.meanings.similarities(pairs.difference(known))
         scale = self._extractor.chance_scale
         for match, words in written:
-            compared = match.entities[:_MAX_COMPARED] if self.meanings else ()
+            compared = match.entities[: namesakes.MAX_COMPARED] if self.meanings else ()
             rows = [known[phrases[words], entity] for entity in compared]
             match.similarities = rows if len(rows) == len(match.entities) else ()
             match.features |= features.of_meaning(match, words, rows, scale)
-            if self._hierarchy.is_in_side_branch(match.entities[0]):
+            if scale and self._hierarchy.is_in_side_branch(match.entities[0]):
                 match.features["side_branch"] = scale
-
-    def _context_fits(self, document: MatchedDocument) -> dict[tuple[int, ...], list[float]]:
-        """Compare the definitions of each name's candidates with the words around its first use."""
-        passages: dict[tuple[int, ...], str] = {}
-        for match in filter(namesakes.has_namesakes, document.matches() if self.meanings else ()):
-            if len(match.entities) <= _MAX_COMPARED and match.log_odds > -1.5:
-                around = max(0, match.start - _CONTEXT_CHARACTERS), match.end + _CONTEXT_CHARACTERS
-                passages.setdefault(match.entities, document.text[slice(*around)])
-        defined = [key for key in passages if all(self.graph.column("definition", key))]
-        if not (defined and self.meanings):
-            return {}
-        fits = iter(self.meanings.fit_to_contexts([(passages[k], e) for k in defined for e in k]))
-        return {key: [next(fits) for _ in key] for key in defined}
 
     def _lower_case(self, word: re.Match[str]) -> str:
         lower = word[0].lower()

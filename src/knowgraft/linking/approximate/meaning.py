@@ -51,7 +51,7 @@ class Meanings:
     """Compares phrases with one graph's names."""
 
     def __init__(self, hierarchy: Hierarchy, encoder: SentenceEncoder) -> None:
-        self._hierarchy, self._graph, self._encoder = hierarchy, hierarchy.graph, encoder
+        self._hierarchy, self._graph, self.encoder = hierarchy, hierarchy.graph, encoder
 
     @cached_property
     def is_informative(self) -> bool:
@@ -59,7 +59,7 @@ class Meanings:
         words, synonyms = self._vectors([*_SYNONYMS]), self._vectors([*_SYNONYMS.values()])
         matched = (words @ synonyms.T).argmax(1) == np.arange(len(words))
         if matched.mean() <= 0.5:
-            log.debug(f"Linking does not use {self._encoder.source}, which matches no synonyms.")
+            log.debug(f"Linking does not use {self.encoder.source}, which matches no synonyms.")
         return bool(matched.mean() > 0.5)
 
     def similarities(self, pairs: Iterable[Pair]) -> dict[Pair, Features]:
@@ -77,7 +77,7 @@ class Meanings:
         """Compare each passage with the definition of its entity."""
         passages, entities = zip(*pairs, strict=True)
         distinct = {passage: row for row, passage in enumerate(dict.fromkeys(passages))}
-        vectors = _rounded(self._encoder([*distinct], role="query"))  # passages seldom recur
+        vectors = _rounded(self.encoder([*distinct], role="query"))  # passages seldom recur
         labels, definitions = (
             self._graph.column(name, entities) for name in ("label", "definition")
         )
@@ -129,7 +129,7 @@ class Meanings:
         return self._vectors([label.lower() for label in self._graph.column("label", entities)])
 
     def _vectors(self, texts: Sequence[str], role: TextRole = "document") -> np.ndarray:
-        return _rounded(cached_vectors(self._encoder, texts, role=role))
+        return _rounded(cached_vectors(self.encoder, texts, role=role))
 
 
 def _medians(rows: np.ndarray) -> np.ndarray:

@@ -2,16 +2,25 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.approximate.document import MatchedDocument
 from knowgraft.linking.approximate.hierarchy import Hierarchy
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.mentions import ranked
 from knowgraft.scoring.linear import Features, LinearModel, sigmoid
 
+if TYPE_CHECKING:
+    from knowgraft.linking.approximate.meaning import Meanings
+
+MAX_COMPARED = 8
+"""The encoder chooses among at most this many namesakes."""
+_CONTEXT_CHARACTERS = 80
+_MIN_LOG_ODDS_TO_READ = -1.5
 _MIN_LOG_ODDS = -2.5
 """A weaker match is neither evidence nor worth resolving."""
 _INFLECTED_WEIGHT = 0.5
@@ -19,7 +28,7 @@ _LONGEST_SYMBOL = 3
 """The case of a name this short, such as "mM", has already put its candidates in order."""
 
 
-def has_namesakes(match: Match) -> bool:
+def _has_namesakes(match: Match) -> bool:
     is_symbol = match.end - match.start <= _LONGEST_SYMBOL or "code" in match.features
     return len(match.entities) > 1 and not is_symbol
 
@@ -39,7 +48,7 @@ def add_inflected(exact: list[Match], inexact: list[Match]) -> None:
 def resolve(
     document: MatchedDocument,
     hierarchy: Hierarchy,
-    context_fits: Mapping[tuple[int, ...], list[float]],
+    meanings: "Meanings | None",
     model: LinearModel,
 ) -> None:
     """Put the candidates of each name in order. A name has one meaning throughout a text."""
@@ -48,10 +57,11 @@ def resolve(
         if match.log_odds > _MIN_LOG_ODDS:
             by_name[match.entities].append(match)
     names = {
-        entities: matches for entities, matches in by_name.items() if has_namesakes(matches[0])
+        entities: matches for entities, matches in by_name.items() if _has_namesakes(matches[0])
     }
     if not names:
         return
+    context_fits = _context_fits(document, hierarchy.graph, meanings) if meanings else {}
     support = {entities: _Support(hierarchy, matches[:1]) for entities, matches in names.items()}
     total = _Support(hierarchy, (matches[0] for matches in by_name.values()))
     for entities, matches in names.items():
@@ -73,6 +83,21 @@ def resolve(
         for match in matches:
             match.entities, match.priors = candidates
             match.candidate_features = rows
+
+
+def _context_fits(
+    document: MatchedDocument, graph: KnowledgeGraph, meanings: "Meanings"
+) -> dict[tuple[int, ...], list[float]]:
+    """Compare the definitions of each name's candidates with the words around its first use."""
+    passages: dict[tuple[int, ...], str] = {}
+    for match in filter(_has_namesakes, document.matches()):
+        if len(match.entities) <= MAX_COMPARED and match.log_odds > _MIN_LOG_ODDS_TO_READ:
+            around = max(0, match.start - _CONTEXT_CHARACTERS), match.end + _CONTEXT_CHARACTERS
+            passages.setdefault(match.entities, document.text[slice(*around)])
+    defined = [entities for entities in passages if all(graph.column("definition", entities))]
+    pairs = [(passages[entities], entity) for entities in defined for entity in entities]
+    fits = iter(meanings.fit_to_contexts(pairs) if pairs else ())
+    return {entities: [next(fits) for _ in entities] for entities in defined}
 
 
 class _Support:

@@ -19,9 +19,12 @@ Kind = Literal[
     "interrupted",  # a name with one more word inside it
     "coordinated",  # "palmar and plantar pits"
     "narrower",  # a name with more words beside it, linked to that name's entity
+    "reworded",  # other words, which look-up takes for a name: "long lashes"
     "abbreviation",  # a short form, with the meaning of its long form
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+WHOLE_NAMES = ("exact", "variant", "reordered", "spelling")
+"""The kinds of match that have all of a name's words, and no others."""
 
 
 class Proposal(NamedTuple):

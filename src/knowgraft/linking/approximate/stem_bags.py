@@ -1,6 +1,5 @@
 """Names as bags of stems. A bag's code is the sum of its stems' codes, so order plays no part."""
 
-import re
 import zlib
 from array import array
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from knowgraft._support.text_columns import strings
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.text import names
 from knowgraft.text.analyzer import Analyzer, Role
+from knowgraft.text.name_forms import plain_forms
 from knowgraft.text.normalising import fold
 from knowgraft.text.tokens import tokenize
 
@@ -28,10 +28,6 @@ LABEL, INVERTED, HAS_FILLER, ACRONYM = 1, 2, 4, 8
 _LONGEST_ACRONYM = 6
 _LONGEST_CODE = 8
 _AND = {"de": "und", "es": "y", "fr": "et", "it": "e", "nl": "en", "pt": "e"}
-_UNSPECIFIED = re.compile(
-    r"(?: NOS|, (?:NOS|SAI|SOE|NAS|NNO|o\.n\.A\.|(?i:unspecified|not otherwise specified"
-    r"|nicht näher bezeichnet|no especificad[oa]|sans précision)))$"
-)
 
 
 class _Bag(NamedTuple):
@@ -93,21 +89,12 @@ def lemma_and_stem(word: str, analyzer: Analyzer) -> tuple[str, str]:
     return analyzer.lemma(word), analyzer.stem(word)
 
 
-def plain_form(name: str, language: str) -> str:
-    """Write a catalogue's name as a text would: "Carcinoma, NOS" gives "Carcinoma"."""
-    if " & " in name:
-        name = name.replace(" & ", f" {_AND.get(language, 'and')} ")
-    return _UNSPECIFIED.sub("", name) if "," in name or " NOS" in name else name
-
-
 def read_bags(graph: KnowledgeGraph, analyzer: Analyzer, shortened: bool) -> Bags:
     never_link = frozenset(graph.about.never_link)
     role = cache(analyzer.role)
     numbers: dict[str, int] = {}
     entities, flags, starts, words = array("i"), array("B"), array("q", [0]), array("i")
-    for entity, name, is_label in _names(graph):
-        if shortened:
-            name = plain_form(name, analyzer.language)
+    for entity, name, is_label in _as_written(graph, analyzer) if shortened else _names(graph):
         if (never_link and names.key(name) in never_link) or not (bag := _bag(name, role)):
             continue
         entities.append(entity)
@@ -148,6 +135,14 @@ def _bag(name: str, role: Callable[[str], Role]) -> _Bag | None:
     is_bare = flags & HAS_FILLER and len(kept) == 1  # "The Who" is not "who"
     has_content = any(role(word) is Role.CONTENT for word in kept)
     return _Bag(kept, flags) if has_content and len(kept) <= MAX_WORDS and not is_bare else None
+
+
+def _as_written(graph: KnowledgeGraph, analyzer: Analyzer) -> Iterator[tuple[int, str, bool]]:
+    """Yield the names as a text would write them: "Carcinoma" for "Carcinoma, NOS"."""
+    conjunction = f" {_AND.get(analyzer.language, 'and')} "
+    for entity, name, is_label in _names(graph):
+        for form in plain_forms(name.replace(" & ", conjunction)):
+            yield entity, form, is_label
 
 
 def _names(graph: KnowledgeGraph) -> Iterator[tuple[int, str, bool]]:
