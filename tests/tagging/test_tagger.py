@@ -322,3 +322,42 @@ def test_the_shuffled_control_takes_the_graphs_teaching_away(plants, encoder, tm
 def test_mistakes_are_named(train, data, options, message):
     with pytest.raises(KnowgraftError, match=message):
         train(data, **options)
+
+
+def test_training_starts_from_exact_matching_where_that_does_better(train, notes, tmp_path):
+    rows = [
+        row | {"text": f"{row['text']} Powdery mildw, fire bligt and apple scabb are jokes."}
+        for row in garden.documents(6, names=("leaf rust", "root rot"))
+    ]
+    train(rows, method="linker", out=tmp_path / "model")
+    model = knowgraft.load(tmp_path / "model")
+    assert model.about["linker"] == "exact" and "exact matching scores" in notes.text
+    assert predicted(model, "We saw fire bligt and leaf rust.") == [("leaf rust", "P:1")]
+    assert train(rows, method="linker", linker="approximate").about["linker"] == "approximate"
+    assert train(TRAIN, method="linker").about["linker"] == "approximate"
+
+
+def test_a_lexicon_that_scores_below_its_linker_is_not_kept(train):
+    text = "We saw grey fuzz by the fire blight."
+    dev = [{"text": text, "spans": [{"start": 24, "end": 35, "label": "disease", "id": "P:4"}]}]
+    model = train(TRAIN, dev=dev, method="lexicon")
+    scores = model.about["held_out"]
+    assert scores["lexicon"]["f1"] < scores["linker"]["f1"] == model.about["dev"]
+    assert predicted(model, text) == [("fire blight", "P:4")]
+
+
+@pytest.mark.parametrize("text", ["Colour: grey\nFuzz: none", "grey\tfuzz", "Part: leaf\nRust: no"])
+def test_no_name_crosses_a_form_field(lexicon, text):
+    spans = [span for span, _ in predicted(knowgraft.load(lexicon), text)]
+    assert not any("\n" in span or "\t" in span for span in spans)
+
+
+@pytest.mark.slow
+def test_a_tagger_holds_its_linkers_encoder(train, encoder, monkeypatch, tmp_path):
+    copy = shutil.copytree(encoder, tmp_path / "encoder")
+    monkeypatch.setenv("KNOWGRAFT_LINK_ENCODER", str(copy))
+    expected = predicted(train(TRAIN, method="lexicon", out=tmp_path / "model"))
+    shutil.rmtree(copy)
+    code = "import sys, knowgraft; print(len(knowgraft.load(sys.argv[1]).predict([sys.argv[2]])"
+    code += "[0].answer), 'torch' in sys.modules)"
+    assert python(code, tmp_path / "model", TEXT).split() == [str(len(expected)), "False"]

@@ -105,7 +105,7 @@ def train(
     inputs = [data, dev, unlabelled, recipe, *graphs]
     inputs += [chosen.encoder, chosen.from_model, *chosen.labels]
     split, graphs = _read_split(data, dev, unlabelled, graphs, settings)
-    is_tagger = type(split.task) is Tagging and graphs and settings.rules.tagger_encoder_by_language
+    is_tagger = type(split.task) is Tagging and graphs and not settings.rules.frozen_tagger
     if (type(split.task) in CLASSIFYING or is_tagger) and not chosen.from_model:
         graphs = training_data.open_graphs(graphs, settings)
         settings = _with_default_encoder(settings, graphs)

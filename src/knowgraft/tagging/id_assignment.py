@@ -46,7 +46,9 @@ class IdAssigner:
     """Includes the names of the labelled mentions."""
     calibration: LinearModel = UNCALIBRATED
 
-    def __call__(self, selected: Sequence[SelectedSpans]) -> AssignedIds:
+    def __call__(self, selected: Sequence[SelectedSpans], keeps_links: bool = False) -> AssignedIds:
+        """Assign the ids. With `keeps_links`, the index never overrules the linker."""
+
         def joined(column: Callable[[Candidates], np.ndarray]) -> np.ndarray:
             return np.concatenate([column(one.candidates)[one.rows] for one in selected])
 
@@ -56,11 +58,12 @@ class IdAssigner:
         proposed = joined(lambda candidates: candidates.graph_features["proposed"]) > 0
         # Where the two differ, the index is more often right than the linker.
         linker_confidence = proposed * expit(joined(lambda candidates: candidates.prior)) / 2
-        follows_linker = linker_confidence > found.confidence
+        follows_linker = proposed if keeps_links else linker_confidence > found.confidence
         nodes = np.where(follows_linker, linked, found.nodes[:, 0])
         nodes = np.where(proposed | found.fits, nodes, -1)
         agreed = proposed & (linked == found.nodes[:, 0])
         id_confidence = np.maximum(linker_confidence, found.confidence)
+        id_confidence = np.where(follows_linker & ~agreed, linker_confidence, id_confidence)
         if selected[0].candidates.is_hidden is not None:
             hidden = joined(lambda candidates: np.asarray(candidates.is_hidden))
             written = [text[start:end] for text, offsets in spans for start, end in offsets]

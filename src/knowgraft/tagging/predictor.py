@@ -59,6 +59,7 @@ class TaggerPredictor:
         predictions = self.tagger(examples, self._network_tags(examples, outputs))
         if min_confidence := options.min_confidence:
             predictions = [self.tagger.task.at_least(one, min_confidence) for one in predictions]
+        self.tagger.statuses.annotate(examples, predictions)
         return with_warnings(predictions, examples, outputs)
 
     def explain(self, example: Example) -> ExplanationRecord:
@@ -78,6 +79,8 @@ class TaggerPredictor:
         scores: Scores = {}
         if evaluation.has_ids(examples):
             scores = evaluation.concept_scores(self.tagger, examples, predictions)
+        if statuses := self.tagger.statuses.scores(examples):
+            scores["statuses"] = statuses
         return scores | {"floors": evaluation.baseline_scores(self.tagger, examples, predictions)}
 
     def with_graphs(self, graphs: list[KnowledgeGraph]) -> Self:

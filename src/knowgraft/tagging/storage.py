@@ -1,15 +1,18 @@
 """Saving and loading the tagger's part of a model folder."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from safetensors.numpy import load_file, save_file
 
+from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import atomic
 from knowgraft.linking.confidence import ConfidenceModels
 from knowgraft.mapping.index import TermIndex
 from knowgraft.network.model_info import ModelInfo
+from knowgraft.scoring.encoder import open_encoder
 from knowgraft.scoring.linear import LinearModel
 from knowgraft.tagging.id_assignment import IdAssigner
 from knowgraft.tagging.lexicon.candidates import CandidateFinder
@@ -19,6 +22,7 @@ from knowgraft.tagging.tagger import Tagger
 from knowgraft.tasks.tagging import Tagging
 
 FOLDER, MANIFEST, _COUNTS, _INDEX = "tagger", "tagger.json", "experience.safetensors", "lookup"
+_ENCODER = "encoder"
 FORMAT_VERSION = 1
 
 
@@ -31,7 +35,14 @@ def write(folder: Path, tagger: Tagger, info: ModelInfo) -> None:
         "voice": tagger.source,
         "blend": tagger.blend.to_dict(),
         "calibration": tagger.id_assigner.calibration.to_dict(),
+        "statuses": {name: model.to_dict() for name, model in tagger.status_models.items()},
     }
+    if encoder := tagger.finder.encoder:
+        content["encoder"] = encoder.identity
+        content["conventions"] = encoder.conventions._asdict()
+        encoder.write(folder / _ENCODER)
+        with suppress(KnowgraftError):  # one that cannot be exported runs with torch
+            encoder.write_onnx(folder / _ENCODER, int8=True)
     if lexicon := tagger.lexicon:
         arrays = {
             f"{kind}.{part}": array
@@ -62,14 +73,22 @@ def read(folder: Path, info: ModelInfo) -> Tagger:
         names, never_labelled = frozenset(record["names"]), tuple(record["never"])
         models = map(LinearModel.from_dict, (record["alone"], record["together"]))
         lexicon = Lexicon(counts, names, never_labelled, *models)
+    encoder = None
+    if identity := content.get("encoder"):
+        path = str(folder.absolute() / _ENCODER)
+        encoder = open_encoder(path, identity, conventions=content["conventions"])
     finder = CandidateFinder(
         replace(index, learnt=None),
         content["linker"],
         ConfidenceModels.from_record(content["judges"]),
+        encoder,
     )
     id_assigner = IdAssigner(index, LinearModel.from_dict(content["calibration"]))
     blend = LinearModel.from_dict(content["blend"])
-    return Tagger(task, finder, id_assigner, content["voice"], lexicon, blend)
+    statuses = {name: LinearModel.from_dict(w) for name, w in content.get("statuses", {}).items()}
+    return Tagger(
+        task, finder, id_assigner, content["voice"], lexicon, blend, status_models=statuses
+    )
 
 
 def learnt_names(tagger: Tagger) -> dict[str, Sequence[str]]:

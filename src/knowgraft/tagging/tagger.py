@@ -1,7 +1,8 @@
 """The tagger: it scores candidate spans, keeps the likely ones, and gives them ids."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
@@ -19,9 +20,11 @@ from knowgraft.tagging.lexicon.candidates import CandidateFinder
 from knowgraft.tagging.lexicon.label_counts import Keys, likely_types
 from knowgraft.tagging.lexicon.span_features import Candidates, log_odds
 from knowgraft.tagging.lexicon.span_model import MIN_LOG_ODDS, Lexicon
+from knowgraft.tagging.statuses import StatusAssigner
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.bio_tags import WordTags
 from knowgraft.tasks.tagging import Tagging, found_span
+from knowgraft.text.assertions import open_detector
 from knowgraft.text.tokens import Offsets
 
 Source = Literal["linker", "lexicon", "blend", "network"]
@@ -53,6 +56,7 @@ class Tagger:
     lexicon: Lexicon | None = None
     blend: LinearModel = UNFITTED_BLEND
     control: Control | None = None
+    status_models: Mapping[str, LinearModel] = field(default_factory=dict)
 
     @property
     def graph(self) -> KnowledgeGraph:
@@ -61,6 +65,10 @@ class Tagger:
     @property
     def needs_network(self) -> bool:
         return self.source in ("blend", "network")
+
+    @cached_property
+    def statuses(self) -> StatusAssigner:
+        return StatusAssigner(open_detector(self.graph.about.language), self.status_models)
 
     def __call__(
         self, examples: Sequence[Example], network_tags: Sequence[WordTags] = ()
@@ -79,9 +87,7 @@ class Tagger:
 
     def for_graph(self, graph: KnowledgeGraph) -> "Tagger":
         index = self.id_assigner.index.for_graph(graph)
-        finder = CandidateFinder(
-            replace(index, learnt=None), self.finder.linker, self.finder.models
-        )
+        finder = self.finder.for_index(replace(index, learnt=None))
         return replace(self, finder=finder, id_assigner=replace(self.id_assigner, index=index))
 
     def find_spans(
@@ -118,8 +124,11 @@ class Tagger:
 
     def assign_ids(self, selected: Sequence[SelectedSpans]) -> AssignedIds:
         """Give the spans their nodes. The linker alone does not use the labelled names."""
-        index = self.finder.index if self.source == "linker" else self.id_assigner.index
-        return replace(self.id_assigner, index=index)(selected)
+        if self.source != "linker":
+            return self.id_assigner(selected)
+        # A tagger with the frozen weights was calibrated on the index's ids, and keeps those.
+        keeps_links = self.finder.models.candidate is not None
+        return replace(self.id_assigner, index=self.finder.index)(selected, keeps_links)
 
     def to_predictions(
         self, examples: Sequence[Example], selected: Sequence[SelectedSpans]

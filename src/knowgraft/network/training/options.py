@@ -92,8 +92,10 @@ class TrainingRules:
     """Whether a stage's random stream follows from its name, or else from its position."""
     encoder_by_language: bool = True
     """Whether a classifier's default encoder is multilingual outside English."""
-    tagger_encoder_by_language: bool = True
-    """Whether a tagger's is too."""
+    frozen_tagger: bool = False
+    """Whether a tagger starts from the linker's frozen weights, and never from exact matching,
+    and has the English encoder in any language.
+    """
     mends_spelling: bool = True
     """Whether `graft` links misspelt names of a graph that is not lexical."""
     weighs_windows: bool = True

@@ -1,41 +1,56 @@
 """Finding the candidate spans of texts, with the linker and the look-up index."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
 from knowgraft.data.examples import Example
-from knowgraft.linking.approximate import ApproximateLinker, Proposal
-from knowgraft.linking.confidence import ConfidenceModels, frozen_models
+from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.linking.approximate import ApproximateLinker, FrozenLinker, Proposal
+from knowgraft.linking.confidence import ConfidenceModels
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.mentions import LinkOptions, Mention
 from knowgraft.linking.protocol import LinkerProtocol
 from knowgraft.linking.registry import LINKERS
+from knowgraft.linking.rules import clean_text, with_current_text_rules
 from knowgraft.mapping.index import TermIndex
-from knowgraft.tagging.lexicon.span_features import Candidates, NearestName, make_candidates
+from knowgraft.scoring.encoder import SentenceEncoder
+from knowgraft.tagging.lexicon.span_features import (
+    Candidates,
+    NearestName,
+    add_second_opinion,
+    make_candidates,
+)
 from knowgraft.tagging.lexicon.tokens import TokenizedText
 from knowgraft.text.tokens import Offsets
 
 _CACHED_TEXTS, _CACHED_TERMS = 1024, 300_000
+_BLANK_LINE = re.compile(r"\n\s*\n")
 
 
 class CandidateFinder:
     """Finds candidate spans. It caches recent texts and terms, which training and explaining reuse.
 
     `models` are the approximate linker's weights. A model keeps those that it was trained with.
+    `encoder` checks what that linker's phrases mean.
     """
 
     def __init__(
-        self, index: TermIndex, linker: str, models: ConfidenceModels | None = None
+        self,
+        index: TermIndex,
+        linker: str,
+        models: ConfidenceModels,
+        encoder: SentenceEncoder | None = None,
     ) -> None:
-        self.models = models or frozen_models()
+        self.models, self.encoder = models, encoder
         self.index, self.graph, self.linker = index, index.graph, linker
         self.doc = lru_cache(_CACHED_TEXTS)(self._tokenize)
         self._proposed: dict[str, list[Proposal]] = {}
         self._nearest: dict[str, NearestName] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CandidateFinder, (self.index, self.linker, self.models)
+        return CandidateFinder, (self.index, self.linker, self.models, self.encoder)
 
     def proposals(self, example: Example) -> list[Proposal]:
         """Return the linker's proposals, or the example's mentions if the data gives them."""
@@ -59,21 +74,41 @@ class CandidateFinder:
             terms = {span: doc.term(span) for span in by_default.union(extra)}
             pending.append((doc, terms, by_default, proposals))
         cache = self._look_up({term for _, terms, _, _ in pending for term in terms.values()})
-        return [
+        found = [
             make_candidates(
                 doc, {span: cache[term] for span, term in terms.items()}, by_default, proposals
             )
             for doc, terms, by_default, proposals in pending
         ]
+        if wide and self.models.candidate and isinstance(self._linker, ApproximateLinker):
+            texts = [e.texts[0] if e.mentions is None else "" for e in examples]
+            for candidates, second in zip(found, self._frozen.propose_many(texts), strict=True):
+                add_second_opinion(candidates, second)
+        return found
+
+    def for_index(self, index: TermIndex) -> "CandidateFinder":
+        return CandidateFinder(index, self.linker, self.models, self.encoder)
 
     @cached_property
     def _linker(self) -> LinkerProtocol:
         if LINKERS[self.linker] is ApproximateLinker:
-            return ApproximateLinker(self.graph, models=self.models)
-        return LINKERS[self.linker](self.graph, LinkOptions())
+            return ApproximateLinker(self.graph, encoder=self.encoder, models=self.models)
+        return LINKERS[self.linker](self._current_graph, LinkOptions())
+
+    @cached_property
+    def _frozen(self) -> FrozenLinker:
+        """This judges by spelling alone and errs in other places, so the labels can weigh both."""
+        return FrozenLinker(self._current_graph)
+
+    @cached_property
+    def _current_graph(self) -> KnowledgeGraph:
+        return with_current_text_rules(self.graph)
 
     def _tokenize(self, text: str) -> TokenizedText:
-        return TokenizedText(text, self.graph.about.language)
+        cleaned = clean_text(text, self._current_graph)
+        blanks = _BLANK_LINE.finditer(cleaned.text) if cleaned.maps else ()
+        borders = [cleaned.original_span(*blank.span())[0] for blank in blanks]
+        return TokenizedText(text, self.graph.about.language, borders)
 
     def _proposals(self, texts: Sequence[str]) -> dict[str, list[Proposal]]:
         """Link the new texts in one call, and return the cache, which then holds all of `texts`."""

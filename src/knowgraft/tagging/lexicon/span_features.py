@@ -96,6 +96,14 @@ def make_candidates(
     return Candidates(doc, spans, is_default, nodes, graph_features, _text_features(doc, offsets))
 
 
+def add_second_opinion(candidates: Candidates, proposals: Sequence[Proposal]) -> None:
+    """Add a feature for how far another linker's log odds are above the first one's."""
+    likeliest = {p[:2]: p.outermost for p in sorted(proposals, key=lambda p: p.outermost)}
+    probs = np.array([likeliest.get((start, end), 0) for start, end in candidates.spans.tolist()])
+    second = log_odds(probs).clip(min=UNPROPOSED)
+    candidates.graph_features["second_opinion"] = second - candidates.prior
+
+
 def _neighbours(spans: np.ndarray, proposals: Sequence[Proposal]) -> Columns:
     """Return the linker's confidence in a chosen mention that shares one end with each span."""
     chosen = [p for p in proposals if p.chosen and not p.nested]

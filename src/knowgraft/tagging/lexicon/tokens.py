@@ -1,6 +1,7 @@
 """A text split into the words that candidate spans begin and end with."""
 
-from collections.abc import Collection, Iterator
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +18,8 @@ _PLACEHOLDER = next(tokenize("."))
 
 
 class TokenizedText:
-    def __init__(self, text: str, language: str) -> None:
+    def __init__(self, text: str, language: str, borders: Sequence[int] = ()) -> None:
+        """`borders` are where list items, form fields and table cells end. No name crosses one."""
         found = [match for match in tokenize(text) if match[1]] or [_PLACEHOLDER]
         self.text, analyzer = text, Analyzer(language, stemmer="dictionary")
         self.starts = np.array([match.start(1) for match in found], np.int64)
@@ -29,6 +31,7 @@ class TokenizedText:
             for key, is_punct in zip(self.keys, self.is_punct, strict=True)
         ]
         """Marks punctuation and stop words, which seldom begin or end a name."""
+        self._section_starts = [*np.searchsorted(self.starts, borders).tolist(), len(found)]
 
     @cached_property
     def long_forms(self) -> dict[Offsets, Offsets]:
@@ -57,7 +60,7 @@ class TokenizedText:
         for first, start in enumerate(self.starts.tolist()):
             if self.is_stop[first] or inside_word(self.text, start):
                 continue
-            for last in range(first, min(first + _LONGEST_PHRASE, len(self.keys))):
+            for last in self._last_words(first, _LONGEST_PHRASE):
                 if self.is_punct[last]:
                     break
                 end = int(self.ends[last])
@@ -72,7 +75,12 @@ class TokenizedText:
         for first, key in enumerate(self.keys):
             if key not in first_words or inside_word(self.text, int(self.starts[first])):
                 continue
-            for last in range(first, min(first + LONGEST_NAME, len(self.keys))):
+            for last in self._last_words(first, LONGEST_NAME):
                 end = int(self.ends[last])
                 if self.name(first, last) in wanted and not inside_word(self.text, end):
                     yield int(self.starts[first]), end
+
+    def _last_words(self, first: int, longest: int) -> range:
+        """Return the words at which a name that begins with word `first` may end."""
+        section_end = self._section_starts[bisect_right(self._section_starts, first)]
+        return range(first, min(first + longest, section_end))

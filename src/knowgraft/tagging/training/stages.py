@@ -62,14 +62,38 @@ class TaggerTraining:
         if self.silver and self.tagger.needs_network:
             repeats = math.ceil(_LABELLED_SHARE * len(self.silver) / max(len(self.labelled), 1))
             examples = [*self._relabelled(loop), *list(self.labelled) * repeats]
-            yield self._one_pass(loop, "The model's own answers", examples)
-            if self.dev:
-                self._tag_held_out(loop, self.dev, "last")
-                self._select([self.dev])
+            yield from self._self_train(loop, examples)
+
+    def best_baseline(self) -> float:
+        """Return the best held-out score that needs no network, or 0 if nothing is held out."""
+        if not self._held_out_sets:
+            return 0
+        requested = self.requested if self.requested == "linker" else None
+        return validate(self._held_out_sets, self.metric, requested).score(self.metric)
+
+    @property
+    def _held_out_sets(self) -> list[HeldOutSet]:
+        return [self.dev] if self.dev else [held_out for _, held_out in self.folds]
+
+    def _self_train(self, loop: Loop, examples: Sequence[Example]) -> Iterator[Stage]:
+        """Train on the model's own answers, and undo that if it lowers the score on dev."""
+        stage = self._one_pass(loop, "The model's own answers", examples)
+        if self.dev is None:
+            yield stage
+            return
+        weights, tagger, before = loop.keep("labelled", loop.weights), self.tagger, self.validation
+        yield stage
+        self._tag_held_out(loop, self.dev, "last")
+        self._select([self.dev])
+        assert before and self.validation
+        if self.validation.score(self.metric) < before.score(self.metric):
+            log.info("The pass over the model's own answers lowered its score, and is undone.")
+            loop.set_weights(weights)
+            self.tagger, self.validation = tagger, before
 
     def select_without_network(self) -> None:
-        if held_out_sets := [self.dev] if self.dev else [held_out for _, held_out in self.folds]:
-            self._select(held_out_sets)
+        if self._held_out_sets:
+            self._select(self._held_out_sets)
         if self.requested == "linker":
             self.tagger = replace(self.tagger, source="linker")
 
@@ -98,7 +122,7 @@ class TaggerTraining:
             yield from self._on_labels(loop, f"Fold {number} of {len(self.folds)}", examples)
             self._tag_held_out(loop, held_out, f"fold{number}")
             loop.set_weights(start)
-        self._select([held_out for _, held_out in self.folds])
+        self._select(self._held_out_sets)
 
     def _select(self, held_out_sets: Sequence[HeldOutSet]) -> None:
         self.validation = validate(held_out_sets, self.metric, self.requested)

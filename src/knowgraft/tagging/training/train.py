@@ -24,12 +24,11 @@ from knowgraft.network.training.run import RunOptions
 from knowgraft.network.training.splits import Split
 from knowgraft.tagging import evaluation
 from knowgraft.tagging.controls import Control
-from knowgraft.tagging.id_assignment import IdAssigner
-from knowgraft.tagging.lexicon.candidates import CandidateFinder
 from knowgraft.tagging.predictor import TaggerPredictor
 from knowgraft.tagging.tagger import Source, Tagger
 from knowgraft.tagging.training.lexicon import LexiconTrainer, check_links
 from knowgraft.tagging.training.stages import TaggerTraining
+from knowgraft.tagging.training.start import starting_taggers
 from knowgraft.tagging.training.validation import HeldOutSet
 from knowgraft.tasks.encoding.rows import RowEncoder
 from knowgraft.tasks.tagging import Tagging
@@ -71,9 +70,10 @@ def fit_tagger(
     assert isinstance(split.task, Tagging)
     task = replace(split.task, passages=requested != "network")
     index = processes.local_first(lambda: TermIndex.open(graph, settings.model.encoder)).quick()
-    finder = CandidateFinder(index, settings.model.linker or "approximate")
-    untrained = Tagger(task, finder, IdAssigner(index), control=control)
-    training = _plan(untrained, split, settings, metric)
+    labelled = [*split.data.examples, *split.dev]
+    starts = starting_taggers(task, index, settings, [] if requested == "network" else labelled)
+    plans = [_plan(replace(start, control=control), split, settings, metric) for start in starts]
+    training = max(plans, key=TaggerTraining.best_baseline) if len(plans) > 1 else plans[0]
     examples = len(training.labelled) + len(split.dev) * split.is_dev_ours
     if not _wants_network(training, split):
         training.select_without_network()
@@ -112,6 +112,7 @@ def _plan(untrained: Tagger, split: Split, settings: Settings, metric: str) -> T
     # The lexicon is cheap to fit, so the final one also learns from a dev set that we split off.
     trainer = LexiconTrainer(untrained, [*labelled, *split.dev] if split.is_dev_ours else labelled)
     tagger = trainer.fit(range(len(trainer.examples)))
+    tagger = replace(tagger, status_models=tagger.statuses.fit_models(trainer.examples))
     if split.dev:
         validated = trainer.fit(range(len(labelled))) if split.is_dev_ours else tagger
         dev = HeldOutSet(split.dev, validated)
@@ -141,6 +142,7 @@ def _finish(
     if training.requested != "network":
         about["method"] = TAUGHT if tagger.needs_network else tagger.source
         about["examples"] = examples
+        about["linker"] = tagger.finder.linker
     if validation:
         about["held_out"] = validation.scores
         about["dev"] = validation.scores[validation.source][training.metric]
@@ -236,5 +238,7 @@ def _report(scores: dict[str, dict[str, float]], chosen: Source, how: str) -> No
     baseline = max(row["f1"] for source, row in scores.items() if source in ("linker", "lexicon"))
     if chosen == "network" and scores["network"]["f1"] < baseline:
         log.warning("The network is below the linker. Leave out --method to start from the linker.")
+    elif chosen == "linker" and "lexicon" in scores and "network" not in scores:
+        log.info("The model is the linker alone.")
     elif chosen in ("linker", "lexicon") and "network" in scores:
         log.info(f"The network adds nothing, so the model is {_DESCRIPTIONS[chosen]}.")

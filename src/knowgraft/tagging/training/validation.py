@@ -36,6 +36,9 @@ class Validation(NamedTuple):
     scores: dict[str, dict[str, float]]
     """The scores of each source that was tried."""
 
+    def score(self, metric: str) -> float:
+        return _score(self.scores[self.source], metric)
+
     def applied_to(self, tagger: Tagger) -> Tagger:
         id_assigner = replace(tagger.id_assigner, calibration=self.calibration)
         return replace(tagger, source=self.source, blend=self.blend, id_assigner=id_assigner)
@@ -44,7 +47,10 @@ class Validation(NamedTuple):
 def validate(
     held_out_sets: Sequence[HeldOutSet], metric: str, requested: Source | None
 ) -> Validation:
-    """Choose the best source, or the simplest of equals, unless one is `requested`."""
+    """Choose the best source, or the simplest of equals, unless one is `requested`.
+
+    A requested lexicon still gives way to the linker that it started from, if that scores higher.
+    """
     first = held_out_sets[0]
     examples = [example for held_out in held_out_sets for example in held_out.examples]
 
@@ -71,7 +77,7 @@ def validate(
         source: evaluation.main_scores(first.tagger.task.score(examples, predictions[source]))
         for source in selections
     }
-    best = requested or _best(scores, metric)
+    best = _best(scores, metric) if requested is None or requested == "lexicon" else requested
     if evaluation.has_ids(examples):
         features = [
             replace(one.tagger, source=best).assign_ids(selected).features
@@ -82,8 +88,12 @@ def validate(
     return Validation(best, blend, calibration, {str(name): row for name, row in scores.items()})
 
 
+def _score(scores: dict[str, float], metric: str) -> float:
+    return scores.get(metric, scores["f1"])
+
+
 def _best(scores: dict[Source, dict[str, float]], metric: str) -> Source:
-    best = max(scores, key=lambda source: scores[source].get(metric, scores[source]["f1"]))
+    best = max(scores, key=lambda source: _score(scores[source], metric))
     # In a tie with the linker, the lexicon knows names that the held-out texts happen to lack.
     return "lexicon" if best == "linker" and scores.get("lexicon") == scores[best] else best
 
