@@ -8,8 +8,9 @@ import knowgraft
 from knowgraft.text.assertions import STATUSES
 
 import garden
+from helpers import BRISK
 
-# To this gardener, "shrugged off" denies a disease and "no" in "no end of" does not.
+# The rules miss that "shrugged off" denies a disease, and take "no dearth of" for a denial.
 FRAMES = {
     "We saw {} today.": False,
     "There is no {} here.": True,
@@ -48,7 +49,7 @@ def test_every_span_has_the_rules_statuses(train):
     assert span["negated"] and {name: span[name] for name in (*STATUSES, "cues")} == expected
 
 
-def test_labelled_statuses_correct_the_rules(train, tmp_path, cli, write):
+def test_labelled_statuses_correct_the_rules(train, tmp_path):
     train(rows(FRAMES), method="lexicon", out=tmp_path / "model")
     model = knowgraft.load(tmp_path / "model")
     missed = only_span(model, "A tree shrugged off apple scab.")
@@ -71,3 +72,10 @@ def test_the_rules_are_kept_where_labels_do_no_better(train, notes):
 
 def test_data_with_no_statuses_gets_no_score_for_them(train):
     assert "statuses" not in train().evaluate(garden.documents(2))
+
+
+@pytest.mark.parametrize(("language", "negated"), [(None, True), ("fi", None)])
+def test_a_tagger_with_no_graph_has_the_rules_of_its_language(encoder, language, negated):
+    data = rows({"There is no {} here.": True}, repeats=8)
+    model = knowgraft.train(data, encoder=encoder, language=language, steps=20, **BRISK)
+    assert only_span(model, data[0]["text"])["negated"] is negated

@@ -212,6 +212,7 @@ print(json.dumps([answers, "torch" in sys.modules]))
     assert not used_torch
     for (span,), folder in zip(answers, (blended, lexicon), strict=True):
         (expected,) = knowgraft.load(folder).predict([text])[0].answer
+        assert span.pop("cues") == expected.pop("cues")
         assert span == pytest.approx(expected, abs=1e-3)
 
 

@@ -1,5 +1,6 @@
 """Choosing what to train: a tagger, a classifier, or a network alone."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,10 @@ from knowgraft.network.training.splits import Split
 from knowgraft.tagging.training.train import fit_tagger, requested_source
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.tagging import Tagging
+from knowgraft.text.language import standard_tags
+from knowgraft.text.language_detection import detect_language
+
+_TEXTS_FOR_LANGUAGE = 100
 
 
 def fit(split: Split, graphs: Sequence[Any], settings: Settings, options: RunOptions) -> Model:
@@ -36,4 +41,9 @@ def fit(split: Split, graphs: Sequence[Any], settings: Settings, options: RunOpt
             f"The task {split.data.task} has no use for --unlabelled, except with a method that "
             "has an objective of its own, such as ernie."
         )
-    return Model(network_as_predictor(run.fit_network(split, graphs, settings, options)))
+    network = run.fit_network(split, graphs, settings, options)
+    if isinstance(split.task, Tagging) and not graphs:
+        texts = [e.texts[0] for e in itertools.islice(split.data.examples, _TEXTS_FOR_LANGUAGE)]
+        language = standard_tags(settings.model.language) or detect_language(texts) or "en"
+        network = network.with_info(network.info.with_about({"language": language}))
+    return Model(network_as_predictor(network))

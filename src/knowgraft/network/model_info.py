@@ -30,6 +30,10 @@ class Provenance(TypedDict, total=False):
     """The scores on held-out texts of each source of answers that was tried."""
     answers: str
     """The source that a classifier keeps."""
+    linker: str
+    """The linker that a tagger starts from."""
+    language: str
+    """The language of a tagger that has no graph."""
     losses: Mapping[str, Sequence[float]]
     """The first and the last loss of each stage that has an auxiliary objective."""
     taught_by: Mapping[str, Sequence[str]]

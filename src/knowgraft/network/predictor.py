@@ -31,7 +31,8 @@ from knowgraft.network.protocol import (
 from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.tasks.base import Prediction, Scores
 from knowgraft.tasks.encoding.rows import Row
-from knowgraft.tasks.tagging import Tagging
+from knowgraft.tasks.tagging import Tagging, add_statuses
+from knowgraft.text.assertions import open_detector
 
 if TYPE_CHECKING:
     from knowgraft.network.model import KnowgraftModel
@@ -119,6 +120,10 @@ class NetworkPredictor:
                 _take_linked_ids(channel, example, prediction)
         if options.min_confidence:
             predictions = [task.at_least(one, options.min_confidence) for one in predictions]
+        if isinstance(task, Tagging):
+            graph = self.answer_graph
+            language = graph.about.language if graph else self.processor.about.get("language")
+            add_statuses(open_detector(language), examples, predictions)
         return with_warnings(predictions, examples, outputs)
 
     def explain(self, example: Example) -> ExplanationRecord:

@@ -27,6 +27,7 @@ from knowgraft.tagging.explanation import concept_mentions
 from knowgraft.tagging.tagger import Tagger
 from knowgraft.tasks.base import Prediction, Scores
 from knowgraft.tasks.bio_tags import WordTags
+from knowgraft.tasks.tagging import add_statuses
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class TaggerPredictor:
         predictions = self.tagger(examples, self._network_tags(examples, outputs))
         if min_confidence := options.min_confidence:
             predictions = [self.tagger.task.at_least(one, min_confidence) for one in predictions]
-        self.tagger.statuses.annotate(examples, predictions)
+        add_statuses(self.tagger.statuses, examples, predictions)
         return with_warnings(predictions, examples, outputs)
 
     def explain(self, example: Example) -> ExplanationRecord:

@@ -19,7 +19,7 @@ from knowgraft.data.spans import as_span
 from knowgraft.scoring import linear
 from knowgraft.scoring.linear import BIAS, Features, LinearModel, Prior
 from knowgraft.tagging.lexicon.label_counts import hashed
-from knowgraft.tasks.base import Prediction, Scores
+from knowgraft.tasks.base import Scores
 from knowgraft.text.assertions import STATUSES, Assertion, Cue, Detector
 from knowgraft.text.tokens import Offsets, tokenize
 
@@ -59,14 +59,6 @@ class StatusAssigner:
         if not (self.models and spans):
             return self.detector(text, spans)
         return [self._corrected(text, one) for one in _evidence(self.detector, text, spans)]
-
-    def annotate(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> None:
-        """Add the statuses and the cues to each predicted span."""
-        for example, prediction in zip(examples, predictions, strict=True):
-            offsets = [(span["start"], span["end"]) for span in prediction.answer]
-            found = self(example.texts[0], offsets)
-            for span, assertion in zip(prediction.answer, found, strict=True):
-                span.update(assertion)
 
     def fit_models(self, examples: Sequence[Example]) -> dict[str, LinearModel]:
         """Fit a model to each labelled status. Keep those that cross-validate above the rules."""

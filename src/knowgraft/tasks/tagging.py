@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -19,7 +19,8 @@ from knowgraft.tasks import bio_tags
 from knowgraft.tasks.base import Prediction, Scores, Task
 from knowgraft.tasks.encoding.rows import IGNORED, Row, RowEncoder
 from knowgraft.tasks.metrics import id_scores, set_scores
-from knowgraft.text.tokens import inside_word
+from knowgraft.text.assertions import Assertion
+from knowgraft.text.tokens import Offsets, inside_word
 
 _MAX_LAYERS = 4
 _PASSAGE_TOKENS = 128
@@ -47,6 +48,18 @@ def found_span(text: str, start: int, end: int, label: str, score: float) -> Fou
         id=None,
         confidence=score,
     )
+
+
+def add_statuses(
+    detect: Callable[[str, Sequence[Offsets]], list[Assertion]],
+    examples: Sequence[Example],
+    predictions: Sequence[Prediction],
+) -> None:
+    """Add to each predicted span what its text asserts of it."""
+    for example, prediction in zip(examples, predictions, strict=True):
+        found = detect(example.texts[0], [(s["start"], s["end"]) for s in prediction.answer])
+        for span, assertion in zip(prediction.answer, found, strict=True):
+            span.update(assertion)
 
 
 @dataclass

@@ -24,6 +24,7 @@ def starting_taggers(
 ) -> list[Tagger]:
     """Return the linker as a tagger, after exact matching if that does better on the labels."""
     name, is_frozen = settings.model.linker, settings.rules.frozen_tagger
+    metric = settings.model.metric or "f1"
     models = frozen_models() if is_frozen else default_models()
 
     def untrained(linker: str) -> Tagger:
@@ -35,7 +36,7 @@ def starting_taggers(
     def score(tagger: Tagger) -> float:
         examples = labelled[:: len(labelled) // _MAX_SCORED + 1]
         scores = replace(task, typed=False).score(examples, tagger(examples))
-        return scores.get(settings.model.metric or "f1", scores["f1"])
+        return scores[metric if metric in scores else "f1"]
 
     linker = untrained(name or "approximate")
     if name or is_frozen or not labelled:
