@@ -76,7 +76,7 @@ def test_a_refused_setting_is_asked_for_again_and_never_guessed(status, hub, dow
     with pytest.raises(KnowgraftError, match=f"{status} for its modules.json"):
         SentenceEncoder(NAME)(["red"])
     hub.refusals = [status] * 2
-    assert SentenceEncoder(NAME).conventions.pooling == "mean"
+    assert SentenceEncoder(NAME).config.pooling == "mean"
 
 
 def test_with_no_network_the_error_says_what_to_download(hub, monkeypatch):

@@ -38,8 +38,8 @@ def assert_agrees(folder, tmp_path):
     """Compare the model and a stored copy of it with the oracle, in both roles."""
     oracle, ours = SentenceTransformer(folder, device="cpu"), SentenceEncoder(folder)
     ours.write(tmp_path / "copy")
-    stored = json.loads(json.dumps(ours.conventions._asdict()))
-    copy = open_encoder(str(tmp_path / "copy"), ours.identity, conventions=stored)
+    stored = json.loads(json.dumps(ours.config._asdict()))
+    copy = open_encoder(str(tmp_path / "copy"), ours.identity, config=stored)
     for role in ("query", "document"):
         expected = getattr(oracle, f"encode_{role}")(TEXTS, normalize_embeddings=True)
         np.testing.assert_allclose(ours(TEXTS, role=role), expected, atol=1e-5)
@@ -101,7 +101,7 @@ def test_dense_layers_agree(dense, tmp_path):
 
 
 def test_a_stored_config_without_layers_has_none(dense, encoder):
-    stored = open_encoder(dense, "", conventions={"pooling": "mean"})
+    stored = open_encoder(dense, "", config={"pooling": "mean"})
     np.testing.assert_allclose(stored(TEXTS), SentenceEncoder(encoder)(TEXTS, 64), atol=1e-6)
 
 
@@ -127,7 +127,7 @@ def test_an_unknown_module_is_refused(encoder, tmp_path):
 
 
 def test_e5_gets_its_prefixes(encoder, tmp_path):
-    config = SentenceEncoder(str(shutil.copytree(encoder, tmp_path / "e5-small-v2"))).conventions
+    config = SentenceEncoder(str(shutil.copytree(encoder, tmp_path / "e5-small-v2"))).config
     assert (config.query, config.document) == ("query: ", "passage: ")
 
 

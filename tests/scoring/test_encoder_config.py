@@ -61,7 +61,7 @@ def test_the_cache_keeps_roles_and_conventions_apart(described, encoder):
         cached_vectors(plain, ["red"], role=role)
         found = cached_vectors(prompted, ["red"], role=role)
         np.testing.assert_allclose(found, plain([text]), atol=1e-6)
-    assert pickle.loads(pickle.dumps(prompted)).conventions.document == "one "
+    assert pickle.loads(pickle.dumps(prompted)).config.document == "one "
 
 
 def test_a_span_is_found_behind_the_prompt(described, encoder):
@@ -82,8 +82,8 @@ def test_a_saved_model_keeps_them(described, tmp_path):
         knowgraft.load(tmp_path / "model"),
         EncoderConfig("cls", "the colour ", "one ", max_tokens=130),
     )
-    assert loaded.network.processor.channels[0].vectors.encoder.conventions == own
-    assert loaded.predictor.classifier.embedder.encoder.conventions == own
+    assert loaded.network.processor.channels[0].vectors.encoder.config == own
+    assert loaded.predictor.classifier.embedder.encoder.config == own
     before, after = (one.predict(f"we saw {toy.UNSEEN[0]}")[0] for one in (model, loaded))
     assert after.probabilities == pytest.approx(before.probabilities, abs=1e-5)
 

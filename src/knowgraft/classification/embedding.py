@@ -42,7 +42,7 @@ class TextEmbedder:
 
     @cached_property
     def window_size(self) -> int:
-        return self.max_tokens or min(self.tokens.max_length, self.encoder.conventions.max_tokens)
+        return self.max_tokens or min(self.tokens.max_length, self.encoder.config.max_tokens)
 
     def vectors(
         self, texts: Sequence[str], cached: bool = False, role: TextRole = "document"

@@ -41,7 +41,7 @@ def write(folder: Path, classifier: Classifier, info: ModelInfo) -> None:
         }
     if embedder := classifier.embedder:
         content["encoder"] = embedder.encoder.identity
-        content["conventions"] = embedder.encoder.conventions._asdict()
+        content["conventions"] = embedder.encoder.config._asdict()
         content["window_size"] = embedder.window_size
         embedder.encoder.write(folder / ENCODER)
     for name, part in {"matcher": classifier.matcher, **classifier.linear}.items():
@@ -59,8 +59,8 @@ def read(folder: Path, info: ModelInfo) -> Classifier:
         choice = record["by_id"], tuple(record["rules"]), tuple(record["named"])
         scheme = Scheme(graphs[record["graph"]], task.labels, np.array(record["nodes"]), *choice)
     if identity := content.get("encoder"):
-        path, conventions = str(folder.absolute() / ENCODER), content.get("conventions")
-        encoder = open_encoder(path, identity, conventions=conventions)
+        path, config = str(folder.absolute() / ENCODER), content.get("conventions")
+        encoder = open_encoder(path, identity, config=config)
         embedder = TextEmbedder(encoder, tokens, content.get("window_size", tokens.max_length))
 
     def part(name: str) -> dict[str, Any]:

@@ -27,7 +27,7 @@ from knowgraft.models import training_data
 from knowgraft.network.methods import METHODS
 from knowgraft.network.training import recipes, splits
 from knowgraft.network.training.options import TAUGHT
-from knowgraft.tagging.evaluation import has_ids, with_own_ids
+from knowgraft.tagging.evaluation import has_ids, with_graph_ids
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.base import Task
 from knowgraft.tasks.tagging import Tagging
@@ -100,7 +100,7 @@ def compare(
     cv_folds = runs.make_folds(found, task, dev, test, shared, chosen.folds)
     if baselines:
         for fold in cv_folds:
-            fold.test = with_own_ids(fold.test, baselines[0].graphs[0])
+            fold.test = with_graph_ids(fold.test, baselines[0].graphs[0])
     if metric == "id_f1" and not all(baselines and has_ids(fold.test) for fold in cv_folds):
         raise KnowgraftError("The metric id_f1 needs a graph, and labels that have its ids.")
     if type(task) in CLASSIFYING:

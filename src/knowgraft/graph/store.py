@@ -280,6 +280,10 @@ class KnowledgeGraph:
             )
         return column.to_pylist()
 
+    def sample_labels(self, count: int) -> list[str]:
+        """Return the labels of at most `count` evenly spaced entities."""
+        return self.column("label", range(0, len(self), len(self) // count + 1))
+
     def postings(self, key: str) -> list[tuple[int, float, int]]:
         """Return the entities under a look-up key, heaviest first, with their weights and flags."""
         found, (offsets, entities, weights, flags) = self.keys.get(key), self._postings

@@ -97,7 +97,7 @@ class FeatureExtractor:
     @cached_property
     def proper_scale(self) -> float:
         """From 0 to 1, how surely the graph's names are proper nouns, as a gazetteer's are."""
-        labels = self.graph.column("label", range(0, len(self.graph), len(self.graph) // 1000 + 1))
+        labels = self.graph.sample_labels(1000)
         words = [word for label in labels for word in label.split()]
         known = [word for word in words if self.analyzer.is_dictionary_word(word)]
         proper = sum(

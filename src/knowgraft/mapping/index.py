@@ -247,7 +247,7 @@ class TermIndex:
     def full_features(
         self, texts: Sequence[str], around: Sequence[str], k: int = 5
     ) -> Columns | None:
-        """As `quick_features`, with the encoder's candidates and cosines too."""
+        """Return `quick_features`, with the encoder's candidates and cosines too."""
         assert self.encodings is not None
         queries, nearest = self.encodings.encode(texts), None
         if self.encodings.is_complete:

@@ -33,7 +33,7 @@ from knowgraft.network.graph_update import replace_graphs
 from knowgraft.network.model_info import ModelInfo, Provenance
 from knowgraft.network.predictor import EXAMPLES_AT_ONCE, NetworkPredictor
 from knowgraft.network.protocol import DEFAULTS, DecodeOptions, Predictor
-from knowgraft.tagging.evaluation import with_own_ids
+from knowgraft.tagging.evaluation import with_graph_ids
 from knowgraft.tasks.base import Prediction, Scores
 from knowgraft.tasks.tagging import Tagging
 
@@ -196,7 +196,7 @@ class Model:
         predictor, info = self.predictor, self.info
         examples = list(self.examples(data, labelled=True, **reading))
         if isinstance(info.task, Tagging) and info.graphs:
-            examples = with_own_ids(examples, predictor.answer_graph or info.graphs[0])
+            examples = with_graph_ids(examples, predictor.answer_graph or info.graphs[0])
         with progress("Evaluating", len(examples)) as advance:
             pairs = self._run(predictor, examples, DEFAULTS, advance=advance)
             predictions = [prediction for _, prediction in pairs]

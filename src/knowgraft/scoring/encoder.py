@@ -52,32 +52,32 @@ class SentenceEncoder:
         source: str,
         identity: str | None = None,
         content: str | None = None,
-        conventions: EncoderConfig | None = None,
+        config: EncoderConfig | None = None,
         device: str = "auto",
         precision: Precision = "fp32",
     ) -> None:
         """Refer to the model at `source`, which is a folder or a name on the hub.
 
         `identity` names the model in stored files. `content` is the hash of the original's files,
-        if `source` is a verified copy. `conventions` are the pooling and prompts that stored
+        if `source` is a verified copy. `config` has the pooling and prompts that stored
         vectors were made with. By default, they are read from the model's files.
         "int8" is faster and less exact. An exported folder keeps the precision of its export.
         """
         self.source, self.device, self.precision = source, device, precision
-        self._conventions = conventions
+        self._config = config
         self._files = EncoderFiles(source, content)
         self.identity = identity or _identity(source)
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        known = self._files.known_content, self._conventions, self.device, self.precision
+        known = self._files.known_content, self._config, self.device, self.precision
         return type(self), (self.source, self.identity, *known)
 
     @property
-    def conventions(self) -> EncoderConfig:
-        if self._conventions is None:
-            self._conventions = read_encoder_config(self.source, self._is_causal)
-        return self._conventions
+    def config(self) -> EncoderConfig:
+        if self._config is None:
+            self._config = read_encoder_config(self.source, self._is_causal)
+        return self._config
 
     @property
     def content(self) -> str:
@@ -87,12 +87,12 @@ class SentenceEncoder:
     @property
     def key(self) -> str:
         """A hash of everything that determines the vectors, for the keys of caches."""
-        return digest(self.content, self.conventions, self.precision)
+        return digest(self.content, self.config, self.precision)
 
     @cached_property
     def width(self) -> int:
-        pooled = self.conventions.pool(self._token_states(np.zeros((1, 2), np.int64)))
-        return self.conventions.project(pooled, self._dense_weights).shape[1]
+        pooled = self.config.pool(self._token_states(np.zeros((1, 2), np.int64)))
+        return self.config.project(pooled, self._dense_weights).shape[1]
 
     @cached_property
     def parts(self) -> tuple[Any, Any]:
@@ -123,7 +123,7 @@ class SentenceEncoder:
 
         A span beyond the limit on tokens gets the vector of its text.
         """
-        config = self.conventions
+        config = self.config
         sentences = np.zeros((len(texts), self.width), np.float32)
         words = [np.zeros((len(text_spans), self.width), np.float32) for text_spans in spans]
         for batch in self._encoded(texts, _MAX_CONTEXT_TOKENS, "query"):
@@ -154,7 +154,7 @@ class SentenceEncoder:
         Texts are batched by their number of tokens, so that none needs padding. Those that have no
         token are left out.
         """
-        config = self.conventions
+        config = self.config
         prompt, max_tokens = config.prompt(role), max_tokens or config.max_tokens
         counted = prompt if config.masks_whole_prompt else prompt.rstrip()
         is_special = np.array(self._tokenize([counted], max_tokens)[0].special_tokens_mask, bool)
@@ -176,8 +176,8 @@ class SentenceEncoder:
             return self._tokenizer.encode_batch(valid)
 
     def _vectors(self, states: np.ndarray, prompt_length: int = 0) -> np.ndarray:
-        pooled = self.conventions.pool(states, prompt_length)
-        return unit(self.conventions.project(pooled, self._dense_weights))
+        pooled = self.config.pool(states, prompt_length)
+        return unit(self.config.project(pooled, self._dense_weights))
 
     def _token_states(self, ids: np.ndarray) -> np.ndarray:
         if not self._uses_gpu() and self._onnx:
@@ -206,7 +206,7 @@ class SentenceEncoder:
     @cached_property
     def _tokenizer(self) -> Tokenizer:
         tokenizer = self._new_tokenizer()
-        if self.conventions.lowercase:
+        if self.config.lowercase:
             steps = [normalizers.Lowercase(), *filter(None, [tokenizer.normalizer])]
             tokenizer.normalizer = normalizers.Sequence(steps)
         return tokenizer
@@ -223,7 +223,7 @@ class SentenceEncoder:
 
     @cached_property
     def _dense_weights(self) -> dict[str, np.ndarray]:
-        paths = [layer["path"] for layer in self.conventions.layers if layer["kind"] == "Dense"]
+        paths = [layer["path"] for layer in self.config.layers if layer["kind"] == "Dense"]
         if paths and (stored := self._files.folder() / _DENSE_FILE).is_file():
             with atomic.reading(stored.parent, "encoder"), np.load(stored) as weights:
                 return dict(weights)
@@ -258,7 +258,7 @@ def open_encoder(
     source: str,
     identity: str,
     content: str | None = None,
-    conventions: Mapping[str, Any] | None = None,
+    config: Mapping[str, Any] | None = None,
 ) -> SentenceEncoder:
     """Open the encoder that a stored folder refers to, with the values that were stored for it.
 
@@ -268,7 +268,7 @@ def open_encoder(
     is_verified = (Path(source) / checksums.FILE).is_file()
     fields: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value
-        for name, value in (conventions or {}).items()
+        for name, value in (config or {}).items()
     }
-    config = EncoderConfig(**fields)
-    return SentenceEncoder(source, identity, content if is_verified else None, config)
+    content = content if is_verified else None
+    return SentenceEncoder(source, identity, content, EncoderConfig(**fields))

@@ -30,7 +30,7 @@ def cached_vectors(
 
     If the cache cannot be written, all the texts are encoded.
     """
-    config = encoder.conventions
+    config = encoder.config
     encode = partial(encoder, max_tokens=max_tokens, role=role)
     name = digest(encoder.key, max_tokens or config.max_tokens, config.prompt(role))
     try:

@@ -25,7 +25,7 @@ def has_ids(examples: Sequence[Example]) -> bool:
     return any(span.ids for example in examples for span in spans_of(example))
 
 
-def with_own_ids(examples: Sequence[Example], graph: KnowledgeGraph) -> list[Example]:
+def with_graph_ids(examples: Sequence[Example], graph: KnowledgeGraph) -> list[Example]:
     """Respell each id as the graph does. Ids that the graph lacks are kept, with a warning."""
     lacking: Counter[str] = Counter()
 

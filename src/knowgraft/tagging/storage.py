@@ -39,7 +39,7 @@ def write(folder: Path, tagger: Tagger, info: ModelInfo) -> None:
     }
     if encoder := tagger.finder.encoder:
         content["encoder"] = encoder.identity
-        content["conventions"] = encoder.conventions._asdict()
+        content["conventions"] = encoder.config._asdict()
         encoder.write(folder / _ENCODER)
         with suppress(KnowgraftError):  # one that cannot be exported runs with torch
             encoder.write_onnx(folder / _ENCODER, int8=True)
@@ -76,7 +76,7 @@ def read(folder: Path, info: ModelInfo) -> Tagger:
     encoder = None
     if identity := content.get("encoder"):
         path = str(folder.absolute() / _ENCODER)
-        encoder = open_encoder(path, identity, conventions=content["conventions"])
+        encoder = open_encoder(path, identity, config=content["conventions"])
     finder = CandidateFinder(
         replace(index, learnt=None),
         content["linker"],

@@ -139,7 +139,7 @@ class _CrossValidation:
         task, seed, dev_start = start.task, settings.model.seed, len(list(split.data.examples))
         self.examples = [*split.data.examples, *split.dev]
         self.dev_rows = np.arange(dev_start, len(self.examples))
-        train = self.examples if split.is_dev_ours else self.examples[:dev_start]
+        train = self.examples if split.is_dev_held_out else self.examples[:dev_start]
         self.train_rows, self.is_weighted = np.arange(len(train)), settings.model.class_weights
         counts = Counter(name for example in train for name in task.classes(example))
         names = dict.fromkeys([*start.label_counts, *counts])
@@ -159,7 +159,7 @@ class _CrossValidation:
         folds = [fold for fold in folds if 0 < len(fold) < len(train)]
         folds = [fold[:: len(fold) // _MAX_HELD_OUT + 1] for fold in folds]
         folds = folds[: max(1, _FOLDS * _MAX_HELD_OUT // max(len(train), 1))]
-        folds += [self.dev_rows] if split.dev and not split.is_dev_ours else []
+        folds += [self.dev_rows] if split.dev and not split.is_dev_held_out else []
         self.rows = np.concatenate(folds) if folds else self.train_rows[:0]
         self.held_out = self._baseline_outputs(folds) if folds else None
         if folds:

@@ -57,7 +57,7 @@ def plan_new(assembly: Assembly, processor: Processor, classifier: Classifier) -
 
     def build(processor: Processor, linked: Sequence[np.ndarray]) -> KnowgraftModel:
         # A head whose labels are nodes starts as the frozen encoder, and so pools as that does.
-        pooling = classifier.embedder.encoder.conventions.pooling if classifier.embedder else None
+        pooling = classifier.embedder.encoder.config.pooling if classifier.embedder else None
         anchors = len(classifier.anchors)
         width = classifier.embedder.encoder.width if anchors and classifier.embedder else 0
         network = assembly.build(

@@ -89,7 +89,7 @@ def _vocabulary(info: ModelInfo) -> list[str]:
     pieces = (tokenizer.decode([id]).strip() for id in range(tokenizer.get_vocab_size()))
     words = [piece for piece in pieces if piece.isalpha() and len(piece) > 1][:_WORDS_TRIED]
     for graph in info.graphs:
-        words += graph.column("label", range(0, len(graph), len(graph) // _NAMES_TRIED + 1))
+        words += graph.sample_labels(_NAMES_TRIED)
     return list(dict.fromkeys(words))
 
 

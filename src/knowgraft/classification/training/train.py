@@ -143,7 +143,7 @@ def _checked_info(info: ModelInfo, plan: Plan, split: Split) -> ModelInfo:
 def _frozen_encoder(name: str, settings: Settings) -> SentenceEncoder:
     return SentenceEncoder(
         str(Path(name).resolve()) if Path(name).is_dir() else name,
-        conventions=settings.encoder_config,
+        config=settings.encoder_config,
         device=settings.training.device,
     )
 

@@ -51,8 +51,8 @@ def open_set(folder: Path, graph: KnowledgeGraph, mapped: bool = True) -> Vector
     with reading(folder, "vectors"):
         if manifest["kind"] == "text":
             source = manifest["encoder"] or str(folder.absolute() / ENCODER_FOLDER)
-            content, conventions = manifest.get("content"), manifest.get("conventions")
-            encoder = open_encoder(source, manifest["identity"], content, conventions)
+            content, config = manifest.get("content"), manifest.get("conventions")
+            encoder = open_encoder(source, manifest["identity"], content, config)
             has_table = manifest.get("table")
             table = StoredVectors(*sets.read_table(folder, mapped)) if has_table else None
             return TextVectors(graph, encoder, manifest["width"], table)

@@ -78,7 +78,7 @@ class TextVectors(VectorSet):
             "kind": self.kind,
             "width": self.width,
             "identity": self.encoder.identity,
-            "conventions": self.encoder.conventions._asdict(),
+            "conventions": self.encoder.config._asdict(),
             "encoder": None if with_encoder else self.encoder.source,
         }
         if with_encoder:
@@ -109,7 +109,7 @@ class TextVectors(VectorSet):
         write_table(folder, entities, values)
 
     def _embed_descriptions(self, entities: np.ndarray) -> np.ndarray:
-        max_tokens = min(DESCRIPTION_TOKENS, self.encoder.conventions.max_tokens)
+        max_tokens = min(DESCRIPTION_TOKENS, self.encoder.config.max_tokens)
         return cached_vectors(self.encoder, descriptions(self.graph, entities), max_tokens)
 
     def _compute(self, entities: np.ndarray) -> np.ndarray:

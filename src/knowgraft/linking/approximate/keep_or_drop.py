@@ -15,12 +15,12 @@ see a stray one than miss one."""
 def overlap_features(matches: Sequence[Match]) -> list[Features]:
     """Return how likely each match's strongest rival of each sort is. Matches are in order."""
     found: list[Features] = [{"alone": match.log_odds} for match in matches]
-    chances = [sigmoid(match.strength) for match in matches]
+    probs = [sigmoid(match.strength) for match in matches]
     for one, other in _overlapping(matches):
         for row, rival in ((one, other), (other, one)):
             sort = _relation(matches[row], matches[rival])
-            if chances[rival] > found[row].get(sort, 0):
-                found[row][sort] = chances[rival]
+            if probs[rival] > found[row].get(sort, 0):
+                found[row][sort] = probs[rival]
     return found
 
 
@@ -51,13 +51,13 @@ def nested_features(inner: Match, outer: Match) -> Features:
 
 
 def outermost(
-    matches: Sequence[Match], chances: Sequence[float], is_kept: Callable[[Match, float], bool]
+    matches: Sequence[Match], probs: Sequence[float], is_kept: Callable[[Match, float], bool]
 ) -> dict[int, Match]:
     """Return the likeliest matches that do not overlap, under each character that they cover.
 
     A list goes before the names in it, which are then nested, so that no item is lost.
     """
-    kept = [pair for pair in zip(matches, chances, strict=True) if is_kept(*pair)]
+    kept = [pair for pair in zip(matches, probs, strict=True) if is_kept(*pair)]
     kept.sort(key=lambda pair: ("both_named" in pair[0].features, pair[1]), reverse=True)
     covering: dict[int, Match] = {}
     for match, _ in kept:
@@ -78,31 +78,31 @@ def choose(
 ) -> Iterator[Proposal]:
     """Yield a proposal for each match. They are in order, with the strongest of each span first."""
 
-    def is_kept(match: Match, chance: float) -> bool:
-        return chance >= _threshold(match, models, least) and not match.is_overruled
+    def is_kept(match: Match, prob: float) -> bool:
+        return prob >= _threshold(match, models, least) and not match.is_overruled
 
-    chances = list(map(models.outermost.probability, rows))
-    covering, last_span = outermost(matches, chances, is_kept), None
-    for match, as_outermost in zip(matches, chances, strict=True):
+    probs = list(map(models.outermost.probability, rows))
+    covering, last_span = outermost(matches, probs, is_kept), None
+    for match, as_outermost in zip(matches, probs, strict=True):
         if outer := around(match, covering):
-            chance = models.nested.probability(nested_features(match, outer))
+            prob = models.nested.probability(nested_features(match, outer))
             is_new = match.span != last_span and match.entities[0] != outer.entities[0]
-            chosen = is_new and is_kept(match, chance)
+            chosen = is_new and is_kept(match, prob)
         else:
-            chance, chosen = as_outermost, covering.get(match.start) is match
+            prob, chosen = as_outermost, covering.get(match.start) is match
         last_span = match.span
         # The candidates of a list are not rivals.
         share = match.priors[0] if models.candidate and "both_named" not in match.features else 1
         found = match.start, match.end, match.entities, match.priors, match.kind
-        yield Proposal(*found, share * chance, chosen, outer is not None, share * as_outermost)
+        yield Proposal(*found, share * prob, chosen, outer is not None, share * as_outermost)
 
 
 def _threshold(match: Match, models: ConfidenceModels, least: float) -> float:
-    """Return the chance from which a match is kept. A shared name is no less a mention."""
+    """Return the probability from which a match is kept. A shared name is no less a mention."""
     is_whole_list = bool(models.candidate) and "both_named" in match.features
     if match.kind not in WHOLE_NAMES and not is_whole_list:
         return least
-    if not models.candidate:  # the chance is then that of the first candidate alone
+    if not models.candidate:  # the probability is then that of the first candidate alone
         least *= match.priors[0]
     return least if "code" in match.features else least * _BAR_FOR_WHOLE_NAMES
 

@@ -72,8 +72,8 @@ class SenseScorer:
         about = read_manifest(folder / MANIFEST, FORMAT_VERSION, "senses")
         with reading(folder, "senses"):
             examples = StoredVectors(*read_table(folder, mapped=True))
-            conventions = EncoderConfig(**about.get("conventions", {}))
-            encoder = SentenceEncoder(about["encoder"], conventions=conventions)
+            config = EncoderConfig(**about.get("conventions", {}))
+            encoder = SentenceEncoder(about["encoder"], config=config)
             return cls(graph, encoder, about["weights"], examples)
 
     def store(self, force: bool) -> None:
@@ -82,7 +82,7 @@ class SenseScorer:
             np.save(draft / "entities.npy", self.examples.entities)
             np.save(draft / "values.npy", self.examples.values)
             about: dict[str, Any] = {"encoder": self.encoder.source, "weights": list(self.weights)}
-            about |= {"conventions": self.encoder.conventions._asdict()}
+            about |= {"conventions": self.encoder.config._asdict()}
             write_manifest(draft / MANIFEST, FORMAT_VERSION, about)
 
     def rank_text(self, text: str, mentions: Sequence[Mention]) -> list[Mention]:

@@ -29,6 +29,7 @@ from knowgraft.network.model import KnowgraftModel
 from knowgraft.network.probe import check_compatibility
 from knowgraft.network.processor import Processor
 from knowgraft.network.training.options import DEFAULT_METHOD, Settings
+from knowgraft.network.training.splits import no_links_error
 from knowgraft.scoring.truncated_encoder import truncate_encoder
 from knowgraft.tasks.base import Task
 from knowgraft.tasks.encoding.causal import with_boundaries
@@ -131,7 +132,7 @@ class Assembly:
             by_graph[number] = np.union1d(by_graph.get(number, entities), entities)
         for number, entities in by_graph.items():
             if not len(entities) and processor.edit is None:
-                raise _no_links_error(processor.graphs[number])
+                raise no_links_error(processor.graphs[number], "data info")
 
         @cache
         def vectors(number: int, name: str) -> VectorSet:
@@ -252,12 +253,3 @@ def _edge_types(graph: KnowledgeGraph, request: Request) -> tuple[str, ...]:
             f"It has: {listing(graph.about.relations)}."
         )
     return tuple(types)
-
-
-def _no_links_error(graph: KnowledgeGraph) -> KnowgraftError:
-    names = graph.column("label", range(0, len(graph), max(1, len(graph) // 4)))
-    return KnowgraftError(
-        f"The graph {graph.name} links nothing in the training data. Its names look like: "
-        f"{listing(names, 4)}. Check it with `knowgraft data info DATA --graph GRAPH`; "
-        "`graph build --aliases` adds names."
-    )

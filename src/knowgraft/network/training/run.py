@@ -94,7 +94,7 @@ def fit(
     split: Split, plan: NetworkPlan, settings: Settings, options: RunOptions
 ) -> NetworkPredictor:
     """Build the planned network, and run its stages."""
-    if split.is_dev_ours and settings.training.dev_fraction and not split.dev:
+    if split.is_dev_held_out and settings.training.dev_fraction and not split.dev:
         log.warning("There are too few separate examples for a dev set, so none is used.")
     done: list[Stage] = []
     with fork_random_state(), _open_loop(split, plan, settings, options) as loop:

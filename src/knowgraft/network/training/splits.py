@@ -11,6 +11,7 @@ from knowgraft.data.examples import Data, Example
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import read_data, read_texts
 from knowgraft.data.spans import UNTYPED, flatten
+from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.protocol import Predictor
 from knowgraft.network.training.options import Settings, TrainingRules
 from knowgraft.tasks import TASKS
@@ -30,7 +31,7 @@ class Split:
     data: Data
     task: Task
     dev: list[Example]
-    is_dev_ours: bool = False
+    is_dev_held_out: bool = False
     """Whether dev was held out from the data, and could as well be trained on."""
     unlabelled: Sequence[Example] = ()
     scheme: Scheme | None = None
@@ -45,7 +46,7 @@ class Split:
         examples = splitting.sample(list(self.data.examples), size, seed)
         is_whole = len(examples) == len(list(self.data.examples))
         data = replace(self.data, examples=examples)
-        return replace(self, data=data, is_dev_ours=self.is_dev_ours and is_whole)
+        return replace(self, data=data, is_dev_held_out=self.is_dev_held_out and is_whole)
 
 
 def read_task(source: Any, options: DataOptions) -> tuple[Data, Task]:
@@ -105,7 +106,7 @@ def adapt_task(split: Split, rules: TrainingRules | None = None) -> Split:
     if not isinstance(task, Tagging) or not examples:
         return split
     if rules.nested_spans and type(task) is Tagging:
-        task = task.layered([*examples, *split.dev] if split.is_dev_ours else examples)
+        task = task.layered([*examples, *split.dev] if split.is_dev_held_out else examples)
     task.warn_of_lost_spans(examples)
     if not task.layers:
         data = replace(split.data, examples=[*map(_flat, examples)])
@@ -141,3 +142,12 @@ def make_split(data: Data, task: Task, dev: Sequence[Example] | None, settings: 
     split = Split(replace(data, examples=examples), task, list(dev or ()), is_held_out)
     split.is_dev_default = is_held_out and "dev_fraction" not in settings.given
     return split.cut(options.max_examples, seed)
+
+
+def no_links_error(graph: KnowledgeGraph, command: str) -> KnowgraftError:
+    """Return the error for a graph that links nothing. `command` shows what the graph does link."""
+    return KnowgraftError(
+        f"The graph {graph.name} links nothing in the training data. Its names look like: "
+        f"{listing(graph.sample_labels(4))}. Check it with `knowgraft {command} DATA --graph "
+        "GRAPH`; `graph build --aliases` adds names."
+    )

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft.data import splitting
 from knowgraft.data.examples import Example
 from knowgraft.mapping.context import spelt_out
+from knowgraft.network.training.splits import no_links_error
 from knowgraft.tagging.evaluation import spans_of
 from knowgraft.tagging.lexicon.span_model import LabelledDocuments
 from knowgraft.tagging.tagger import Tagger
@@ -59,11 +59,5 @@ def check_links(tagger: Tagger, examples: Sequence[Example]) -> None:
     graph = tagger.graph
     ids = (id for example in examples if example.label for s in spans_of(example) for id in s.ids)
     has_known_id = any(graph.index(id) is not None for id in ids)
-    if has_known_id or any(map(tagger.finder.proposals, examples)):
-        return
-    names = graph.column("label", range(0, len(graph), max(1, len(graph) // 4)))
-    raise KnowgraftError(
-        f"The graph {graph.name} links nothing in the training data. Its names look like: "
-        f"{listing(names, 4)}. Check it with `knowgraft link DATA --graph GRAPH --approximate`; "
-        "`graph build --aliases` adds names."
-    )
+    if not has_known_id and not any(map(tagger.finder.proposals, examples)):
+        raise no_links_error(graph, "link")

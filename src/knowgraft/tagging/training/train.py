@@ -74,7 +74,7 @@ def fit_tagger(
     starts = starting_taggers(task, index, settings, [] if requested == "network" else labelled)
     plans = [_plan(replace(start, control=control), split, settings, metric) for start in starts]
     training = max(plans, key=TaggerTraining.best_baseline) if len(plans) > 1 else plans[0]
-    examples = len(training.labelled) + len(split.dev) * split.is_dev_ours
+    examples = len(training.labelled) + len(split.dev) * split.is_dev_held_out
     if not _wants_network(training, split):
         training.select_without_network()
         return _finish(training, _info_without_network(split, training.tagger, settings), examples)
@@ -98,10 +98,10 @@ def fit_tagger(
 def _without_small_dev(split: Split) -> Split:
     """Drop a small dev set that the user did not ask for, in favour of cross-validation."""
     if split.is_dev_default and len(split.dev) < _ENOUGH_DEV:
-        returned = split.dev if split.is_dev_ours else []  # unless --max-examples forbids it
+        returned = split.dev if split.is_dev_held_out else []  # unless --max-examples forbids it
         data = replace(split.data, examples=[*split.data.examples, *returned])
         split = replace(split, data=data, dev=[])
-    return replace(split, is_dev_ours=split.is_dev_ours and bool(split.dev))
+    return replace(split, is_dev_held_out=split.is_dev_held_out and bool(split.dev))
 
 
 def _plan(untrained: Tagger, split: Split, settings: Settings, metric: str) -> TaggerTraining:
@@ -110,11 +110,13 @@ def _plan(untrained: Tagger, split: Split, settings: Settings, metric: str) -> T
     if (labelled and requested != "network") or split.unlabelled:
         check_links(untrained, [*labelled, *split.dev, *split.unlabelled])
     # The lexicon is cheap to fit, so the final one also learns from a dev set that we split off.
-    trainer = LexiconTrainer(untrained, [*labelled, *split.dev] if split.is_dev_ours else labelled)
+    trainer = LexiconTrainer(
+        untrained, [*labelled, *split.dev] if split.is_dev_held_out else labelled
+    )
     tagger = trainer.fit(range(len(trainer.examples)))
     tagger = replace(tagger, status_models=tagger.statuses.fit_models(trainer.examples))
     if split.dev:
-        validated = trainer.fit(range(len(labelled))) if split.is_dev_ours else tagger
+        validated = trainer.fit(range(len(labelled))) if split.is_dev_held_out else tagger
         dev = HeldOutSet(split.dev, validated)
         return TaggerTraining(tagger, requested, metric, labelled, dev=dev)
     folds = [] if requested == "network" else trainer.folds(settings.model.seed)
@@ -187,7 +189,7 @@ def _graph_of_ids(graphs: Sequence[KnowledgeGraph], split: Split) -> KnowledgeGr
 
 def _with_graph_ids(split: Split, graph: KnowledgeGraph) -> Split:
     labelled = list(split.data.examples)
-    resolved = evaluation.with_own_ids([*labelled, *split.dev], graph)
+    resolved = evaluation.with_graph_ids([*labelled, *split.dev], graph)
     data = replace(split.data, examples=resolved[: len(labelled)])
     return replace(split, data=data, dev=resolved[len(labelled) :])
 
