@@ -42,7 +42,7 @@ def scored(corpus, predictions):
     return scores(corpus, [[(mention(s), s["confidence"]) for s in p.answer] for p in predictions])
 
 
-def measure(data, seed, name, labelled, with_raw):
+def measure(data, seed, method, name, labelled, with_raw):
     test_name = name.partition("/")[0] + "/test"
     corpus, pool, test = (
         linking_corpora.read(data, test_name),
@@ -54,7 +54,12 @@ def measure(data, seed, name, labelled, with_raw):
     knowgraft.lookup("a first term builds the index", corpus.graph)
     started, started_cpu = time.perf_counter(), time.process_time()
     model = knowgraft.train(
-        pool[:labelled] or None, task="tagging", graphs=corpus.graph, unlabelled=raw, seed=seed
+        pool[:labelled] or None,
+        task="tagging",
+        graphs=corpus.graph,
+        unlabelled=raw,
+        seed=seed,
+        method=method if labelled != 0 else None,
     )
     result = {"training_seconds": time.perf_counter() - started}
     result |= {"training_cpu_seconds": time.process_time() - started_cpu}
@@ -72,14 +77,15 @@ def measure(data, seed, name, labelled, with_raw):
 def main():
     options = parser(__doc__, parts=PARTS)
     options.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    options.add_argument("--method", choices=["lexicon"], help="train no network")
     args = options.parse_args()
     keep_freed_memory()
     for part in args.only:
         runs = [
             remembered(
                 args.out,
-                f"tagging/{part}-{seed}",
-                lambda p=part, s=seed: measure(args.data, s, *PARTS[p]),
+                f"tagging{'-lexicon' if args.method else ''}/{part}-{seed}",
+                lambda p=part, s=seed: measure(args.data, s, args.method, *PARTS[p]),
             )
             for seed in args.seeds[: 1 if part == "ncbi-none" else None]
         ]

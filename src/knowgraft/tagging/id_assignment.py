@@ -46,8 +46,13 @@ class IdAssigner:
     """Includes the names of the labelled mentions."""
     calibration: LinearModel = UNCALIBRATED
 
-    def __call__(self, selected: Sequence[SelectedSpans], keeps_links: bool = False) -> AssignedIds:
-        """Assign the ids. With `keeps_links`, the index never overrules the linker."""
+    def __call__(
+        self, selected: Sequence[SelectedSpans], linker_weight: float, keeps_links: bool = False
+    ) -> AssignedIds:
+        """Give each span the linker's node or the index's, whichever is more confident.
+
+        The linker's confidence is scaled by `linker_weight`. With `keeps_links`, it always wins.
+        """
 
         def joined(column: Callable[[Candidates], np.ndarray]) -> np.ndarray:
             return np.concatenate([column(one.candidates)[one.rows] for one in selected])
@@ -56,8 +61,7 @@ class IdAssigner:
         found = self.index.search_spans(spans, 1)
         linked = joined(lambda candidates: candidates.nodes)
         proposed = joined(lambda candidates: candidates.graph_features["proposed"]) > 0
-        # Where the two differ, the index is more often right than the linker.
-        linker_confidence = proposed * expit(joined(lambda candidates: candidates.prior)) / 2
+        linker_confidence = linker_weight * proposed * expit(joined(lambda one: one.prior))
         follows_linker = proposed if keeps_links else linker_confidence > found.confidence
         nodes = np.where(follows_linker, linked, found.nodes[:, 0])
         nodes = np.where(proposed | found.fits, nodes, -1)

@@ -124,11 +124,13 @@ class Tagger:
 
     def assign_ids(self, selected: Sequence[SelectedSpans]) -> AssignedIds:
         """Give the spans their nodes. The linker alone does not use the labelled names."""
+        # Where they differ, the index is more often right than a linker that reads only spelling.
+        weight = 1.0 if self.finder.encoder else 0.5
         if self.source != "linker":
-            return self.id_assigner(selected)
+            return self.id_assigner(selected, weight)
         # A tagger with the frozen weights was calibrated on the index's ids, and keeps those.
         keeps_links = self.finder.models.candidate is not None
-        return replace(self.id_assigner, index=self.finder.index)(selected, keeps_links)
+        return replace(self.id_assigner, index=self.finder.index)(selected, weight, keeps_links)
 
     def to_predictions(
         self, examples: Sequence[Example], selected: Sequence[SelectedSpans]

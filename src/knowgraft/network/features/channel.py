@@ -56,11 +56,10 @@ class Channel:
     ) -> None:
         self.spec, self.graph, self.tokens, self.vectors = spec, graph, tokens, vectors
         self.linker = Linker(graph, spec.request.link)
-        self._chosen_linker = network_linker(graph, spec.request.link)
+        make_linker = SpellingLinker if spec.request.mends_spelling else network_linker
+        self._chosen_linker = make_linker(graph, spec.request.link)
         self._cache: dict[_MarkedText, list[Mention]] = {}
         self._fact_tokenizer = FactTokenizer(graph, tokens, spec.request.facts)
-        if spec.request.mends_spelling:
-            self._chosen_linker = SpellingLinker(graph, spec.request.link)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Channel, (self.spec, self.graph, self.tokens, self.vectors)

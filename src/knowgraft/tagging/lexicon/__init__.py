@@ -8,5 +8,5 @@
 3. A second regression scores each span in the context of its repeats, its long form and the spans
    that overlap it. In a blend it uses the network's scores too, and is fitted on held-out texts.
 4. Ids come from the index, which includes the labelled names, or from the linker where that is
-   much more confident.
+   more confident.
 """
