@@ -60,6 +60,20 @@ def test_every_file_that_we_stored_is_known_as_ours(name, marker):
     assert list(ownership.user_files(STORED / name, marker)) == []
 
 
+@pytest.mark.parametrize("as_onnx", [False, True])
+def test_a_model_that_holds_its_sentence_encoder_is_replaced(as_onnx, train, encoder, tmp_path):
+    source = shutil.copytree(encoder, tmp_path / "encoder")
+    for name in ("special_tokens_map.json", "added_tokens.json"):
+        (source / name).write_text("{}")
+    model = train(fast=True, steps=None, encoder=source)
+    folder = tmp_path / "model"
+    if as_onnx:
+        knowgraft.export(model, folder := tmp_path / "exported")
+    assert (folder / "classifier/encoder").is_dir()
+    assert list(ownership.user_files(folder, "knowgraft.json")) == []
+    model.save(folder, force=True)
+
+
 def test_a_graph_is_rebuilt_from_a_source_inside_its_folder(write, tmp_path):
     knowgraft.build_graph([("a", "r", "b")], tmp_path / "graph")
     source = write("graph/facts.tsv", "cat\tis_a\tpet\n")

@@ -13,7 +13,7 @@ from knowgraft._support.files.cache_home import cache_folder
 
 FILE = "knowgraft-checksums.json"
 """Maps the names of the binary files beside it to their SHA-256."""
-_BINARY = (".safetensors", ".npy", ".arrow", ".trie", ".onnx", ".data", ".bin")
+_BINARY = (".safetensors", ".npy", ".npz", ".arrow", ".trie", ".onnx", ".data", ".bin")
 _WORTH_REMEMBERING = 1 << 22  # bytes
 _SETTLED_SECONDS = 2
 """Timestamps are coarse, so a file that has just changed can change again with the same one."""

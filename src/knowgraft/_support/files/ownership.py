@@ -9,7 +9,11 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import checksums
 
 _WEIGHTS = r"config\.json|model(-\d+-of-\d+)?\.safetensors(\.index\.json)?|tokenizer\.json"
-_ENCODER = rf"encoder(/({_WEIGHTS}|encoder\.onnx|tokenizer_config\.json|chat_template\.jinja))?"
+_TOKENIZER = (
+    r"(tokenizer_config|special_tokens_map|added_tokens)\.json|chat_template\.jinja"
+    r"|vocab\.\w+|merges\.txt|[\w.]+\.model"
+)
+_ENCODER = rf"encoder(/({_WEIGHTS}|{_TOKENIZER}|encoder\.onnx|embeddings\.npy|dense\.npz))?"
 _VECTORS = rf"(vectors|senses)\.json|(entities|values|relations)\.npy|{_ENCODER}"
 _LOOKUP = r"(lookup|tokenizer)\.json|(table|stems|names)\.safetensors"
 _GRAPH = (
@@ -18,7 +22,7 @@ _GRAPH = (
     rf"|posting_(entities|weights|flags)\.npy|vectors/[^/]+/({_VECTORS})"
     rf"|lookup(/[0-9a-f]+(/({_LOOKUP}))?)?"
 )
-_TAGGER = rf"tagger\.json|experience\.safetensors|lookup(/({_LOOKUP}))?"
+_TAGGER = rf"tagger\.json|experience\.safetensors|lookup(/({_LOOKUP}))?|{_ENCODER}"
 _CLASSIFIER = rf"classifier\.json|(matcher|tfidf|frozen)\.safetensors|{_ENCODER}"
 _MODEL = (
     rf"knowgraft\.json|README\.md|{_WEIGHTS}|(model|explain)\.onnx|weights\.onnx\.data"
