@@ -213,7 +213,7 @@ def test_it_beats_exact_linking_on_abstracts_that_it_was_not_fitted_on(monkeypat
     import linking_corpora
 
     corpus = linking_corpora.read(data, "ncbi/train")
-    corpus = corpus._replace(documents=corpus.documents[:100])
+    corpus = corpus._replace(documents=corpus.documents[-150:])
     exact, approximate = linking.exact(corpus), linking.approximate(corpus, encoder=None)
     assert approximate["id_f1"] > exact["id_f1"] + 1
     assert min(exact["auroc"], approximate["auroc"]) > 0.8

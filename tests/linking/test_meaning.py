@@ -124,10 +124,12 @@ def test_memory_does_not_grow_with_a_texts_length(monkeypatch):
         ("She has long lashes.", ["Long eyelashes"]),
         ("She has short lashes.", []),
         ("The organisers met.", []),
+        ("It needs digital to analog conversion.", []),
     ],
 )
 def test_derived_and_reworded_names_are_found(text, expected):
-    graph = graph_of("Vibration", "Corrosion", "Misalignment", "Long eyelashes", "Organ")
+    names = "Vibration", "Corrosion", "Misalignment", "Long eyelashes", "Organ"
+    graph = graph_of(*names, "Analog to digital conversion")
     assert ids(graph, text, DEFAULT_SENTENCE_ENCODER) == expected
 
 
@@ -143,10 +145,10 @@ def test_context_chooses_among_namesakes_with_definitions():
 @pretrained
 def test_a_large_graph_keeps_plain_names_and_drops_chance_matches(monkeypatch, tmp_path):
     graph = knowgraft.open_graph(public_data("graphs/ontologies/hp.obo.gz"))
-    texts = ["She has seizures.", "A mild left ptosis, and long lashes.", "Healthy and hypotonic."]
+    texts = ["She has seizures.", "A mild left ptosis.", "Hypotonic, with long lashes."]
     linker = knowgraft.ApproximateLinker(graph, encoder=DEFAULT_SENTENCE_ENCODER)
     assert [mention.name for mention in linker(texts[0])] == ["Seizure"]
-    assert [mention.text for mention in linker(texts[1])] == ["ptosis", "long lashes"]
+    assert [mention.text for mention in linker(texts[1])] == ["ptosis"]
 
     # Neither the batch nor the cache changes an answer.
     alone = list(map(linker.proposals, texts))

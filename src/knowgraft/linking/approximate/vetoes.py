@@ -9,7 +9,8 @@ from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.opposites import FIRST, MAYBE_NEGATED, NEGATED, SECOND, word_flags
 
 _NEGATING_PREFIX = re.compile(r"\b(?:non|nicht)[- \u2010\u2011]$", re.I)
-_REACH = 6
+_SOURCE = re.compile(r"\b\w+[ -]to[ -]$")
+_REACH = 30
 _CACHED_PHRASES = 50_000
 
 
@@ -19,20 +20,23 @@ class Vetoes:
         self._is_opposite = lru_cache(_CACHED_PHRASES)(self._contradicts)
 
     def allows(self, text: str, match: Match) -> bool:
-        start, end = match.span
+        (start, end), entity = match.span, match.entities[0]
         if _NEGATING_PREFIX.search(text, max(0, start - _REACH), start):
             return False  # "Hodgkin lymphoma" in "non-Hodgkin lymphoma"
         if text.startswith("+", end):  # `blood group A-` in "blood group A+"
-            return not self._is_opposite(text[start : end + 1], match.entities[0])
+            return not self._is_opposite(text[start : end + 1], entity)
+        is_reworded = match.kind == "reworded"
+        if is_reworded and (source := _SOURCE.search(text, max(0, start - _REACH), start)):
+            start = source.start()  # "analog conversion" in "digital to analog conversion"
         is_reordered = "turned" in match.features or "shuffled" in match.features
-        if not is_reordered and match.kind not in ("interrupted", "coordinated", "reworded"):
+        may_differ = is_reordered or is_reworded
+        if not may_differ and match.kind not in ("interrupted", "coordinated"):
             return True
         # A line break may be wrapped prose, but it is likelier to part two findings than to lie
         # inside a name whose words are out of order or apart.
-        phrase = text[start:end]
-        return "\n" not in phrase and not (
-            is_reordered and self._is_opposite(phrase, match.entities[0])
-        )
+        if "\n" in text[match.start : end]:
+            return False
+        return not (may_differ and self._is_opposite(text[start:end], entity))
 
     def _contradicts(self, phrase: str, entity: int) -> bool:
         """Tell whether the entity's nearest names have another sign, negation or direction."""
