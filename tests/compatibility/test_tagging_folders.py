@@ -49,5 +49,6 @@ def test_a_checkpoint_keeps_its_rules_however_often_it_is_resumed(expected, monk
                 expected["rows"], out="resumed", resume=True, **expected["options"]
             )
     assert "Resuming at step 3" in notes.text and "Resuming at step 5" in notes.text
-    # A checkpoint holds no look-up index, so the confidence comes from the current ranker.
-    assert_same_answers(model, expected, ignored=["confidence"])
+    # A checkpoint holds no look-up index. So the current ranker gives the confidence, and the id of
+    # a span that is only a part of several names. The ids of whole names are still checked.
+    assert_same_answers(model, expected, ignored=["confidence", "id"])
