@@ -121,7 +121,9 @@ def test_the_readmes_links_lead_to_files_and_headings():
 def test_the_readmes_figures_are_those_of_the_results():
     headline = re.findall(r"(?m)^\|.*", PAGES["README.md"])
     figures = set(re.findall(r"\d+\.\d+", " ".join(headline)))
-    assert figures and figures <= set(re.findall(r"\d+\.\d+", PAGES["results.md"] + PAGES["assertions.md"]))
+    assert figures and figures <= set(
+        re.findall(r"\d+\.\d+", PAGES["results.md"] + PAGES["assertions.md"])
+    )
 
 
 def test_the_site_lists_every_page():

@@ -112,6 +112,12 @@ def test_a_short_form_of_something_else_is_not_linked(linker):
     assert chosen(linker, "MI rose. Mutual information (MI) is a measure.") == []
 
 
+def test_a_short_form_that_the_graph_never_spells_out_keeps_its_link():
+    graph = knowgraft.open_graph([{"id": "E", "name": "ECG"}, {"id": "H", "name": "heart"}])
+    mentions = linker_of(graph)("An electrocardiogram (ECG) was taken. The ECG was normal.")
+    assert [(mention.text, mention.id) for mention in mentions] == [("ECG", "E")] * 2
+
+
 def test_an_undefined_short_form_means_what_the_text_spells_out(linker):
     for name in ("Mitral insufficiency", "Myocardial infarction"):
         assert chosen(linker, f"An MI. {name} runs in the family.")[0][:2] == ("MI", name)

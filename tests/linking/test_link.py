@@ -219,3 +219,7 @@ def test_an_encoder_that_cannot_be_loaded_points_to_exact_linking(tmp_path):
     with pytest.raises(knowgraft.KnowgraftError, match=r"--no-approximate .* needs no download"):
         knowgraft.link("pneumonia", terms, encoder=missing)
     assert knowgraft.link("pneumonia", terms, encoder=missing, approximate=False)
+
+
+def test_a_lexicon_is_linked_exactly_by_default(wordnet):
+    assert knowgraft.link("bank", wordnet) == knowgraft.link("bank", wordnet, approximate=False)

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import marisa_trie
 import pyarrow.compute as pc
 
+from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.text_columns import strings
 from knowgraft.graph.store import OTHER_IDS, XREFS, KnowledgeGraph
 
@@ -107,3 +108,23 @@ def _all_ids(graph: KnowledgeGraph) -> Iterator[tuple[int, str]]:
         lists = graph.table[OTHER_IDS]
         owners = pc.list_parent_indices(lists).to_numpy().tolist()
         yield from zip(owners, strings(pc.list_flatten(lists)), strict=True)
+
+
+def find_one(graphs: Sequence[KnowledgeGraph], name: str, flag: str) -> tuple[KnowledgeGraph, str]:
+    """Find the one node with this id, or else with this label, or else with this synonym.
+
+    Return its graph and its id. `flag` is the option that gave `name`, for an error.
+    """
+    if not graphs:
+        raise KnowgraftError(f"{flag} needs a graph, and these answers have none.")
+    with_id = [(g, g.entity(node)) for g in graphs for node in resolve_code(g, name)]
+    named = [(g, g.entity(node)) for g in graphs for node in g.find(name)]
+    labelled = [(g, entity) for g, entity in named if entity.label.casefold() == name.casefold()]
+    found = with_id or labelled or named
+    if len(found) == 1:
+        return found[0][0], found[0][1].id
+    if found:
+        choices = listing(f"{entity.id} ({entity.label}, in {g.name})" for g, entity in found)
+        raise KnowgraftError(f"{flag} {name}: that stands for several nodes: {choices}.")
+    searched = listing(graph.name for graph in graphs)
+    raise KnowgraftError(f"{flag} {name}: no node of {searched} has that id or name.")

@@ -118,12 +118,14 @@ def choose_linker(
 ) -> LinkOptions:
     """Return the options, with the approximate linker if that is asked for or is the default.
 
-    It is the default unless the options or the graph ask for what only exact linking does.
+    It is the default unless the options or the graph ask for what only exact linking does. In a
+    lexicon every word is a name, so near matches would only add wrong candidates.
     """
     if approximate is None:
         is_nell = graph.about.kind == "nell"
         categories = is_nell if options.categories is None else options.categories
-        approximate = options.phrases and not (categories or options.own_synsets)
+        is_lexicon = graph.about.kind in ("wordnet", "words")
+        approximate = options.phrases and not (categories or options.own_synsets or is_lexicon)
     return replace(options, linker="approximate") if approximate else options
 
 

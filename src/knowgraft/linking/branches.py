@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knowgraft._support.errors import KnowgraftError, listing
+from knowgraft._support.errors import KnowgraftError
 from knowgraft.graph import hierarchy, ids
 from knowgraft.graph.store import KnowledgeGraph
 
@@ -32,14 +32,14 @@ class Branch(NamedTuple):
 def branches_under(graphs: Sequence[KnowledgeGraph], names: str | Sequence[str]) -> list[Branch]:
     """Return the branch of each id or name."""
     names = [names] if isinstance(names, str) else names
-    return [Branch.of(*_node(graphs, name, "--under")) for name in names]
+    return [Branch.of(*ids.find_one(graphs, name, "--under")) for name in names]
 
 
 def child_branches(graphs: Sequence[KnowledgeGraph], name: str | None) -> dict[str, Branch]:
     """Return the branch of each child of a node, by the child's name in alphabetical order."""
     if name is None:
         return {}
-    graph, id = _node(graphs, str(name), "--roll-up")
+    graph, id = ids.find_one(graphs, str(name), "--roll-up")
     children = child_ids(graph, id)
     if not children:
         raise KnowgraftError(f"--roll-up {name}: {graph.name} has no nodes under that one.")
@@ -61,20 +61,3 @@ def distinct_names(graph: KnowledgeGraph, nodes: Sequence[str]) -> list[str]:
     counts = Counter(name.casefold() for name in (*labels, *_RESERVED_NAMES))
     pairs = zip(labels, nodes, strict=True)
     return [name if counts[name.casefold()] == 1 else f"{name} ({id})" for name, id in pairs]
-
-
-def _node(graphs: Sequence[KnowledgeGraph], name: str, flag: str) -> tuple[KnowledgeGraph, str]:
-    """Find the one node with this id, or else with this label, or else with this synonym."""
-    if not graphs:
-        raise KnowgraftError(f"{flag} needs a graph, and these answers have none.")
-    with_id = [(g, g.entity(node)) for g in graphs for node in ids.resolve_code(g, name)]
-    named = [(g, g.entity(node)) for g in graphs for node in g.find(name)]
-    labelled = [(g, entity) for g, entity in named if entity.label.casefold() == name.casefold()]
-    found = with_id or labelled or named
-    if len(found) == 1:
-        return found[0][0], found[0][1].id
-    if found:
-        choices = listing(f"{entity.id} ({entity.label}, in {g.name})" for g, entity in found)
-        raise KnowgraftError(f"{flag} {name}: that stands for several nodes: {choices}.")
-    searched = listing(graph.name for graph in graphs)
-    raise KnowgraftError(f"{flag} {name}: no node of {searched} has that id or name.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from knowgraft._support.batching import batched
-from knowgraft._support.errors import KnowgraftError, LimitError, listing
+from knowgraft._support.errors import LimitError, listing
 from knowgraft._support.options import split
 from knowgraft._support.report import log, progress
 from knowgraft.data.corpus import Corpus, column_texts, rereadable
@@ -47,21 +47,14 @@ def restrict(index: TermIndex, under: Sequence[str], leaves: bool) -> TermIndex:
     if not under and not leaves:
         return index
     graph = index.graph
-    nodes = reached = np.array([_node_of(graph, id) for id in under] or range(len(graph)), np.int64)
+    roots = graph.indices(ids.find_one([graph], name, "--under")[1] for name in under)
+    nodes = reached = roots if under else np.arange(len(graph))
     while under and len(reached):
         reached = np.setdiff1d(children(graph, reached)[1], nodes)
         nodes = np.concatenate([nodes, reached])
     if leaves:
         nodes = np.delete(nodes, children(graph, nodes, cap=2)[0])
     return index.restricted_to(nodes)
-
-
-def _node_of(graph: KnowledgeGraph, id: str) -> int:
-    nodes = ids.resolve_code(graph, id) or graph.find(id)
-    if len(nodes) != 1:
-        found = listing(graph.column("id", nodes)) if nodes else "none"
-        raise KnowgraftError(f"--under {id}: expected one node of {graph.name}, but found {found}.")
-    return nodes[0]
 
 
 def _open_terms(terms: Any, reading: DataOptions, max_characters: int, keep: bool) -> Corpus:

@@ -85,6 +85,8 @@ class AbbreviationResolver:
         document = self._document
         in_graph = [entity for use in uses[:1] for m in document.at(use) for entity in m.entities]
         meaning = self._meaning(long_form)
+        if meaning is None and in_graph and all(map(self._has_only_codes, in_graph)):
+            return  # the graph gives no long form that the text's could contradict
         is_whole = meaning is not None and meaning.start <= long_form[0]
         if meaning and not is_whole:
             document.add([modifiers.around(meaning, *long_form, {"widened_to_long_form": 1})])
@@ -100,6 +102,12 @@ class AbbreviationResolver:
             document.add(Match(*use, (entity,), (1.0,), "abbreviation", {}) for use in uses)
         elif meaning:
             document.add(_copies(meaning, uses, {"by_head_words": 1}))
+
+    def _has_only_codes(self, entity: int) -> bool:
+        """Tell whether every name of an entity is a code, unless definitions always overrule."""
+        node, rules = self._graph.entity(entity), self._graph.about.link_rules
+        is_code = map(names.looks_like_code, [node.label, *node.aliases])
+        return all(is_code) and not rules.strict_definitions
 
     def _meaning(self, long_form: Offsets) -> Match | None:
         """Return the match of the whole long form if it is likely, or else of its last words."""
