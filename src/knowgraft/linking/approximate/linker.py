@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from knowgraft._support.batching import batched_by_weight
 from knowgraft._support.errors import KnowgraftError
@@ -18,6 +18,9 @@ from knowgraft.linking.rules import clean_text, with_current_text_rules
 from knowgraft.scoring.linear import Features
 from knowgraft.text.cleaning import CleanText
 from knowgraft.text.tokens import Offsets
+
+if TYPE_CHECKING:
+    from knowgraft.mapping.index import TermIndex
 
 _CHARACTERS_PER_BATCH, _TEXTS_PER_BATCH = 100_000, 5000
 _LONGEST_PASSAGE = 200_000
@@ -36,6 +39,9 @@ class ApproximateLinker:
     `encoder` is the sentence encoder that checks what a phrase means: a folder, a name on the hub,
     or "auto" for the default of the graph's languages. With None, nothing is downloaded, spelling
     is still mended, and fewer chance matches are dropped.
+
+    `index` is the graph's look-up index, which finds reworded names. By default, it is opened or
+    built on first use.
     """
 
     def __init__(
@@ -46,18 +52,21 @@ class ApproximateLinker:
         min_confidence: float = LIKELY,
         encoder: Any = "auto",
         models: ConfidenceModels | None = None,
+        index: "TermIndex | None" = None,
     ) -> None:
         self.graph, self.options = open_graph(graph), options or LinkOptions()
         if self.options.categories or self.options.own_synsets or not self.options.phrases:
             raise KnowgraftError(
                 "Approximate linking does not go with --categories, --own-synsets or --no-phrases."
             )
-        self.min_confidence, self.encoder = min_confidence, encoder
+        self.min_confidence, self.encoder, self.index = min_confidence, encoder, index
         self._finder = self._make_finder(models)
 
     def _make_finder(self, models: ConfidenceModels | None) -> MatchFinder:
         graph = with_current_text_rules(self.graph)
-        return MatchFinder(graph, self.options, self.encoder, models or default_models())
+        return MatchFinder(
+            graph, self.options, self.encoder, models or default_models(), self.index
+        )
 
     @property
     def models(self) -> ConfidenceModels:
@@ -68,7 +77,8 @@ class ApproximateLinker:
         self._finder.models = models
 
     def __reduce__(self) -> tuple[Any, ...]:
-        settings = {name: getattr(self, name) for name in ("min_confidence", "encoder", "models")}
+        names = "min_confidence", "encoder", "models", "index"
+        settings = {name: getattr(self, name) for name in names}
         return partial(type(self), **settings), (self.graph, self.options)
 
     def __call__(self, text: str) -> list[Mention]:

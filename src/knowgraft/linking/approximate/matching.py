@@ -59,16 +59,17 @@ class MatchFinder:
         options: LinkOptions,
         encoder: Any,
         models: ConfidenceModels,
+        term_index: "TermIndex | None" = None,
     ) -> None:
-        self.models = models
+        self.models, self._given_index = models, term_index
         if models.candidate:  # all namesakes compete, however few are shown
             options = replace(options, max_candidates=None)
         self.graph, self._encoder, self._max_candidates = graph, encoder, options.max_candidates
-        self._is_first_release = not graph.about.link_rules.cleans_text
-        """Whether the graph is that of a network which release 0.1 trained."""
+        self._cleans_text = graph.about.link_rules.cleans_text
+        """Vetoes, shared endings of compounds and shortened catalogue names go with this rule."""
         self._matcher, self._extractor = Matcher(graph, options), FeatureExtractor(graph)
         self._hierarchy, self._vetoes = Hierarchy(graph), Vetoes(graph)
-        index = WordIndex(graph, shortened=not self._is_first_release)
+        index = WordIndex(graph, shortened=self._cleans_text)
         self._memories = Pool(lambda: _Memory(index, options.max_candidates))
 
     @cached_property
@@ -97,7 +98,8 @@ class MatchFinder:
             return None
         from knowgraft.mapping.index import TermIndex  # slow to import
 
-        return TermIndex.open(self.graph, self.meanings.encoder.source).quick()
+        index = self._given_index or TermIndex.open(self.graph, self.meanings.encoder.source)
+        return index.quick()
 
     def find(self, texts: list[str]) -> Iterator[tuple[list[Match], list[Features]]]:
         """Yield each text's matches in order, and the features of what surrounds each."""
@@ -140,12 +142,12 @@ class MatchFinder:
             matches += [*inexact[number], *_as_items(lists.get(number, {}))]
             if self.meanings:
                 matches += memory.related_words.matches(text, tokens[number])
-            if not self._is_first_release:
+            if self._cleans_text:
                 matches += _as_compounds(text, mentions, self._matcher)
             found.append(matches)
         if self._term_index:
             rewordings.add(self._term_index, texts, tokens, found, memory.answers)
-        if self._is_first_release:
+        if not self._cleans_text:
             return found
         return [
             [match for match in matches if self._vetoes.allows(text, match)]

@@ -92,7 +92,9 @@ class CandidateFinder:
     @cached_property
     def _linker(self) -> LinkerProtocol:
         if LINKERS[self.linker] is ApproximateLinker:
-            return ApproximateLinker(self.graph, encoder=self.encoder, models=self.models)
+            return ApproximateLinker(
+                self.graph, encoder=self.encoder, models=self.models, index=self.index
+            )
         return LINKERS[self.linker](self._current_graph, LinkOptions())
 
     @cached_property
