@@ -8,6 +8,7 @@ import pytest
 import knowgraft
 from knowgraft.linking.approximate import FrozenLinker
 from knowgraft.linking.registry import network_linker
+from knowgraft.mapping.index import TermIndex
 from knowgraft.scoring.encoder_config import DEFAULT_SENTENCE_ENCODER
 
 from helpers import public_data
@@ -140,6 +141,37 @@ def test_context_chooses_among_namesakes_with_definitions():
     graph, encoder = knowgraft.open_graph(rows), DEFAULT_SENTENCE_ENCODER
     assert ids(graph, "The probe went into orbit around Mercury.", encoder) == ["planet"]
     assert ids(graph, "The fish were poisoned by mercury.", encoder) == ["metal"]
+
+
+@pretrained
+def test_a_persons_name_is_judged_in_its_sentences():
+    graph = knowgraft.open_graph(public_data("graphs/ontologies/hp.obo.gz"))
+    expected = {
+        "Amelia is a happy girl.": [],
+        "Amelia is a happy girl. Amelia lives with her parents. Amelia has seizures.": ["seizures"],
+        "Amelia is a rare birth defect.": ["Amelia"],
+        "The girl was born with Amelia.": ["Amelia"],
+        "Findings: Amelia": ["Amelia"],
+        "She has amelia.": ["amelia"],
+    }
+    linker = knowgraft.ApproximateLinker(graph, encoder=DEFAULT_SENTENCE_ENCODER)
+    assert {text: [mention.text for mention in linker(text)] for text in expected} == expected
+
+
+@pretrained
+def test_a_small_graph_keeps_a_name_that_a_person_may_have():
+    graph = knowgraft.open_graph([{"id": "sofa", "name": "Amelia", "definition": "A wide sofa."}])
+    assert ids(graph, "My daughter loves her Amelia.", DEFAULT_SENTENCE_ENCODER) == ["sofa"]
+
+
+@pretrained
+def test_a_given_index_is_used_and_no_other_is_opened(monkeypatch):
+    graph, encoder = graph_of("Long eyelashes", "Organ"), DEFAULT_SENTENCE_ENCODER
+    index = TermIndex.open(graph, encoder)
+    monkeypatch.delattr(TermIndex, "open")
+    linker = knowgraft.ApproximateLinker(graph, encoder=encoder, index=index)
+    linker = pickle.loads(pickle.dumps(linker))
+    assert [mention.id for mention in linker("She has long lashes.")] == ["Long eyelashes"]
 
 
 @pretrained

@@ -21,6 +21,12 @@ _REACH = 24
 _USUAL_LENGTH, _LONG = 10, 30
 
 
+def is_readable(match: Match, words: str) -> bool:
+    """Tell whether an encoder can know the words. It knows no misspelt word and no code."""
+    is_misspelt = match.kind == "spelling" and "slip_is_a_word" not in match.features
+    return not (is_misspelt or looks_like_code(words))
+
+
 def of_meaning(
     match: Match, words: str, similarities: Sequence[Features], chance_scale: float
 ) -> Features:
@@ -29,7 +35,7 @@ def of_meaning(
     A small graph's names seldom match by chance, so `chance_scale` scales the doubts on them.
     """
     is_exact = match.kind == "exact" or "same_words" in match.features
-    is_word, is_code = words.isalpha(), looks_like_code(words)
+    is_word = words.isalpha()
     features: Features = {}
     if not is_exact:
         # The longer the words, the less likely they are to come near a name by chance.
@@ -41,9 +47,7 @@ def of_meaning(
     for name in _DOUBTS_OF_SINGLE_WORDS:
         if name in match.features:
             features[name] = chance_scale
-    if match.kind == "spelling" and "slip_is_a_word" not in match.features:
-        return features  # the encoder knows nothing of a misspelt word
-    if (is_exact and not similarities) or is_code:
+    if (is_exact and not similarities) or not is_readable(match, words):
         return features
     nearest = max(similarities, key=lambda row: row["name"], default=_UNCHECKED)
     prefix = "word" if is_word else "exact" if is_exact else "phrase"

@@ -9,7 +9,7 @@ from knowgraft.scoring.linear import Features, sigmoid
 
 _BAR_FOR_WHOLE_NAMES = 0.5
 """A name whose words are all there needs this share of the usual confidence. Users would sooner
-see a stray one than miss one."""
+see a stray one than miss one. One that seems to be a person's name needs all of it."""
 
 
 def overlap_features(matches: Sequence[Match]) -> list[Features]:
@@ -100,7 +100,7 @@ def choose(
 def _threshold(match: Match, models: ConfidenceModels, least: float) -> float:
     """Return the probability from which a match is kept. A shared name is no less a mention."""
     is_whole_list = bool(models.candidate) and "both_named" in match.features
-    if match.kind not in WHOLE_NAMES and not is_whole_list:
+    if match.is_person or (match.kind not in WHOLE_NAMES and not is_whole_list):
         return least
     if not models.candidate:  # the probability is then that of the first candidate alone
         least *= match.priors[0]

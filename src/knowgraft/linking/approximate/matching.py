@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking import coordination
-from knowgraft.linking.approximate import features, keep_or_drop, modifiers, namesakes, rewordings
+from knowgraft.linking.approximate import (
+    features,
+    keep_or_drop,
+    modifiers,
+    namesakes,
+    people,
+    rewordings,
+)
 from knowgraft.linking.approximate.abbreviations import AbbreviationResolver, in_longer_names
 from knowgraft.linking.approximate.document import MatchedDocument, strongest
 from knowgraft.linking.approximate.hierarchy import Hierarchy
@@ -125,6 +132,8 @@ class MatchFinder:
                 document.add([self._with_others(item, document) for item in items])
                 AbbreviationResolver(document, expanded, self.graph).resolve()
                 document.add(list(modifiers.narrower(document)))
+                if self.meanings and not self._extractor.proper_scale:
+                    people.mark(document, self.meanings)
         return map(_with_surroundings, documents)
 
     def _matches(
@@ -163,18 +172,12 @@ class MatchFinder:
             for text, matches in zip(texts, found, strict=True)
             for match in matches
         ]
-        phrases = {words: " ".join(words.lower().split()) for _, words in written}
+        pairs = [_pairs_to_compare(*pair) if self.meanings else [] for pair in written]
         if self.meanings:
-            pairs = {
-                (phrases[w], entity)
-                for m, w in written
-                for entity in m.entities[: namesakes.MAX_COMPARED]
-            }
-            known |= self.meanings.similarities(pairs.difference(known))
+            known |= self.meanings.similarities(set().union(*pairs).difference(known))
         scale = self._extractor.chance_scale
-        for match, words in written:
-            compared = match.entities[: namesakes.MAX_COMPARED] if self.meanings else ()
-            rows = [known[phrases[words], entity] for entity in compared]
+        for (match, words), compared in zip(written, pairs, strict=True):
+            rows = [known[pair] for pair in compared]
             match.similarities = rows if len(rows) == len(match.entities) else ()
             match.features |= features.of_meaning(match, words, rows, scale)
             if scale and self._hierarchy.is_in_side_branch(match.entities[0]):
@@ -196,6 +199,13 @@ class MatchFinder:
             weights |= {item.entities[0]: 1.01}
             item.entities, item.priors = ranked(weights, self._max_candidates)
         return item
+
+
+def _pairs_to_compare(match: Match, words: str) -> list["Pair"]:
+    if len(match.entities) == 1 and not features.is_readable(match, words):
+        return []
+    phrase = " ".join(words.lower().split())
+    return [(phrase, entity) for entity in match.entities[: namesakes.MAX_COMPARED]]
 
 
 def _as_compounds(text: str, exact: list[Mention], matcher: Matcher) -> Iterator[Match]:

@@ -2,11 +2,12 @@
 
 The encoder reads the phrase alone, so its vector can be cached. Each similarity is put on a scale
 that suits any graph: it is 0 for the graph's typical label or better, and -1 for everyday words.
+It reads the context only of namesakes and of words that look like a person's name.
 """
 
 import itertools
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -37,11 +38,16 @@ _SYNONYMS = {
     "begin": "start",
 }
 """An encoder must match half of these, or its similarities are noise."""
+_GIVEN_NAMES = "anna maria emma sofia laura james david peter carlos omar".split()
+_PEOPLE = ["a person", "a girl", "a boy", "a man", "a woman"]
+_MIN_LIKENESS_TO_GIVEN_NAMES = 0.1
+"""On a scale from 0 for unrelated words to 1 for the same word."""
 _SAMPLED_LABELS = 1000
 _NEAREST_LABELS = 10
 _MAX_PARENTS = 4
 _MIN_SPREAD = 0.05
 _PAIRS_PER_BATCH = 2000
+_MOST_REMEMBERED = 50_000
 _GRID = 2048
 """Vectors are rounded to multiples of its inverse. Their dot products are then exact in float32,
 whatever the order of the sum, so that no answer depends on the batch."""
@@ -52,6 +58,7 @@ class Meanings:
 
     def __init__(self, hierarchy: Hierarchy, encoder: SentenceEncoder) -> None:
         self._hierarchy, self._graph, self.encoder = hierarchy, hierarchy.graph, encoder
+        self.is_given_name = lru_cache(_MOST_REMEMBERED)(self._is_given_name)
 
     @cached_property
     def is_informative(self) -> bool:
@@ -84,6 +91,25 @@ class Meanings:
         described = self._vectors([*map("{}: {:.200}".format, labels, definitions)])
         products = vectors[[distinct[passage] for passage in passages]] * described
         return (products.sum(1) / self._range).tolist()
+
+    def is_about_a_person(self, sentences: Sequence[str], entities: Sequence[int]) -> bool:
+        """Tell whether sentences fit a person, and are unrelated to the entities' definitions."""
+        definitions = self._graph.column("definition", entities)
+        if not all(definitions):
+            return False
+        vectors = _rounded(self.encoder(sentences, role="query"))
+        described = self._vectors([definition[:200] for definition in definitions])
+        to_entity = (vectors @ described.T).max(1).mean(dtype=float)
+        to_person = (vectors @ self._vectors(_PEOPLE).T).max(1).mean(dtype=float)
+        return bool(to_entity < min(to_person, 1 - self._range))
+
+    def _is_given_name(self, word: str) -> bool:
+        cosine = (self._given_names @ self._vectors([word.lower()], "query")[0]).max()
+        return bool(1 - (1 - cosine) / self._range > _MIN_LIKENESS_TO_GIVEN_NAMES)
+
+    @cached_property
+    def _given_names(self) -> np.ndarray:
+        return self._vectors(_GIVEN_NAMES)
 
     def _similarities(self, vectors: np.ndarray, entities: Sequence[int]) -> np.ndarray:
         """Return a row of cosines for each vector. Where an entity has no parents, that is NaN."""

@@ -68,6 +68,8 @@ class Match:
     """For each candidate, how the encoder compares it with the phrase, if there are only a few."""
     candidate_features: Mapping[int, Features] | None = None
     """By entity, the features that put namesakes in order."""
+    is_person: bool = False
+    """Whether its sentences suggest that it is a person's name."""
 
     @property
     def span(self) -> Offsets:
