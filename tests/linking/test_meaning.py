@@ -82,6 +82,18 @@ def test_a_name_of_fifty_entities_is_kept_with_a_low_confidence():
     assert len(found["candidates"]) == 50
 
 
+def test_namesakes_do_not_make_a_graph_a_gazetteer():
+    rows = [{"id": f"n{n}", "name": "Springfield"} for n in range(50)]
+    graph = knowgraft.open_graph([*rows, {"id": "chain", "name": "Lambda chain"}])
+    assert ids(graph, "Type XII has a λ chain today.") == ["chain"]
+
+
+def test_a_gazetteer_keeps_the_names_that_it_writes_in_lower_case():
+    cities = "Paris London Berlin Rome Madrid Chicago Boston Moscow Vienna Dublin".split()
+    graph = graph_of(*cities, "lambda chain")
+    assert ids(graph, "In Paris, a λ chain broke.") == ["Paris", "lambda chain"]
+
+
 def test_an_encoder_that_knows_nothing_changes_nothing(encoder):
     graph, text = graph_of("Pneumonia", "Vibration", "Absent thumb"), "pnuemonia, thumbs absent"
     ignorant = knowgraft.ApproximateLinker(graph, encoder=encoder)

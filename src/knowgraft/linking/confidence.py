@@ -97,7 +97,7 @@ class FeatureExtractor:
     @cached_property
     def proper_scale(self) -> float:
         """From 0 to 1, how surely the graph's names are proper nouns, as a gazetteer's are."""
-        labels = self.graph.sample_labels(1000)
+        labels = set(self.graph.sample_labels(1000))
         words = [word for label in labels for word in label.split()]
         known = [word for word in words if self.analyzer.is_dictionary_word(word)]
         proper = sum(
@@ -105,6 +105,10 @@ class FeatureExtractor:
         )
         share = proper / (len(known) + _SMOOTHING)
         return min(1.0, max(0.0, 2 * share / _PROPER_SHARE - 1))
+
+    def is_in_lower_case(self, entity: int) -> bool:
+        """Tell whether the graph writes an entity's label with no capital."""
+        return self._labels[entity].as_py().islower()
 
     def confidences(self, text: str, mentions: Sequence[Mention]) -> list[float]:
         """Return the confidence of each mention that the exact linker found in a text."""

@@ -112,7 +112,8 @@ class MatchedDocument:
             return features
         if match.kind not in ("exact", "narrower", "abbreviation"):
             features |= of_clause(self.text, match)
-        if scale := self._extractor.proper_scale:
+        scale = self._extractor.proper_scale
+        if scale and not self._extractor.is_in_lower_case(match.entities[0]):
             features |= of_case(self.text, match, self.written, scale)
         return features
 

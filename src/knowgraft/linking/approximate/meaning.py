@@ -62,7 +62,11 @@ class Meanings:
 
     @cached_property
     def is_informative(self) -> bool:
-        """Whether the encoder knows anything of language."""
+        """Whether the encoder knows anything of language.
+
+        Look-up's test is too mild here, where noise would drop exact names: an untrained encoder
+        with wide vectors passes it.
+        """
         words, synonyms = self._vectors([*_SYNONYMS]), self._vectors([*_SYNONYMS.values()])
         matched = (words @ synonyms.T).argmax(1) == np.arange(len(words))
         if matched.mean() <= 0.5:
