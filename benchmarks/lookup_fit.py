@@ -165,6 +165,8 @@ def fit_confidence(samples, stage, order):
             shares.append(sample.trust * sample.shares[winners["term"]])
     priors = {name: Prior(0, 0.5) for name in parts[0] if name not in KEYS}
     priors |= {"log_odds": Prior(1, 0.5), BIAS: Prior(0, 5)}
+    # An acronym resembles its long form by no measure, so the order's odds are too low for it.
+    priors["initials"] = Prior(1.5, 0.5)
     loss = linear.binary_loss(np.concatenate(outcomes), np.concatenate(shares))
     return linear.fit(linear.concatenate(parts), loss, priors)
 

@@ -157,6 +157,9 @@ def test_siblings_show_which_words_contrast(encoder):
         ("Buchhalter*in", ["Buchhalter"]),
         ("Kassierer/-in", ["Kassierer"]),
         ("Carcinoma, NOS", ["Carcinoma"]),
+        ("Melanoma, SAI, metástasis", ["Melanoma, metástasis"]),
+        ("Adenoma, NOS - grade II", ["Adenoma - grade II"]),
+        ("neuronal NOS inhibitor", ["neuronal NOS inhibitor"]),
         *((name, [name]) for name in ["aphasia/aphagia", "speed in m/h", "head/neck", "NOS"]),
     ],
 )

@@ -6,6 +6,7 @@ import pytest
 import knowgraft
 from knowgraft import KnowgraftError
 from knowgraft.scoring.encoder import SentenceEncoder
+from knowgraft.text.compounds import split_compounds
 
 
 def answers(terms, graph, **options):
@@ -84,6 +85,27 @@ def test_german_titles_in_any_gender_and_in_compounds(encoder, term, id):
     names = {"B": "Bäcker/Bäckerin", "K": "Koch/Köchin", "F": "Busfahrer/Busfahrerin"}
     rows = [{"id": id, "name": name} for id, name in names.items()]
     assert answers(term, rows, language="de", encoder=encoder) == [id]
+
+
+def test_a_compound_is_split_into_the_words_of_the_names(encoder):
+    names = ["Lehrer an Grundschulen", "Lehrer", "Bäcker", "Raucher", "Arbeit"]
+    graph = [{"id": name, "name": name} for name in [*names, "Vermittler von Arbeit"]]
+    terms = ["Arbeitsvermittler", "Grundschulenlehrer", "Feinbäcker", "Nichtraucher"]
+    found = knowgraft.lookup(terms, graph, language="de", encoder=encoder)
+    assert [answer["answer"] for answer in found] == [
+        "Vermittler von Arbeit",
+        "Lehrer an Grundschulen",
+        "Bäcker",
+        None,
+    ]
+    assert found[0]["reason"] == "variant"
+    assert found[2]["broader"]
+
+
+def test_a_word_that_denies_its_first_part_is_not_split():
+    words = ["schmerzfreie", "schmerzmittel"]
+    assert split_compounds(words, "de", lambda _: {"schmerz"}) == {1: ("schmerz", "mittel")}
+    assert split_compounds(words, "en", lambda _: {"schmerz"}) == {}
 
 
 @pytest.mark.pretrained

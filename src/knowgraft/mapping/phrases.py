@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from knowgraft._support import ragged
 from knowgraft.text import names
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.hashing import Characters, mix, running_sums, text_hashes
@@ -85,3 +86,19 @@ class Phrases:
         for number, word in corrections.items():
             vocabulary[number], stems[number] = word, analyzer.stem(word)
         return replace(self, vocabulary=vocabulary, stems=stems)
+
+    def split(self, compounds: Mapping[int, tuple[str, str]], analyzer: Analyzer) -> "Phrases":
+        """Return the phrases with some words of the vocabulary replaced by their two parts."""
+        first = self.corrected({row: parts[0] for row, parts in compounds.items()}, analyzer)
+        heads = [head for _, head in compounds.values()]
+        head_rows = np.full(len(self.vocabulary), -1)
+        head_rows[list(compounds)] = len(self.vocabulary) + np.arange(len(heads))
+        sizes = 1 + (head_rows[self.words] >= 0)
+        origins, places = ragged.spread(sizes)
+        return Phrases(
+            first.vocabulary + heads,
+            first.stems + [analyzer.stem(head) for head in heads],
+            np.append(0, sizes.cumsum())[self.offsets],
+            np.where(places, head_rows[self.words[origins]], self.words[origins]),
+            self.flags[origins],
+        )

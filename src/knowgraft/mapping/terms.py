@@ -1,5 +1,6 @@
 """Terms that are ready to be compared with names: split into words, corrected and embedded."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +10,10 @@ import numpy as np
 from knowgraft.mapping.name_index import EmbeddedPhrases, NameIndex, Vocabulary
 from knowgraft.mapping.phrases import Phrases
 from knowgraft.mapping.word_embeddings import WordEmbeddings
+from knowgraft.text import frozen_stemmers, opposites
 from knowgraft.text.analyzer import Analyzer
-from knowgraft.text.hashing import text_hashes
+from knowgraft.text.compounds import split_compounds
+from knowgraft.text.hashing import mix, text_hashes
 
 _ACRONYM = re.compile(r"\b([A-Z]{2,6})s?\b")
 _INITIAL = re.compile(r"(?<![^\W_])[^\W_]")
@@ -51,17 +54,46 @@ class Terms:
             is_corrected[row] = 1
             may_be_meant[row] = _may_be_meant(given.vocabulary[row], word, analyzer)
         phrases, counts = given.corrected(corrections, analyzer), given.counts()
-        vocabulary = Vocabulary.of(phrases, embeddings, analyzer, indexes[0])
-        embedded = EmbeddedPhrases.of(texts, phrases, vocabulary)
+
+        def embedded(phrases: Phrases) -> EmbeddedPhrases:
+            vocabulary = Vocabulary.of(phrases, embeddings, analyzer, indexes[0])
+            return EmbeddedPhrases.of(texts, phrases, vocabulary)
+
+        # Names keep their compounds whole, so a term's vector is that of its whole words too.
+        whole = embedded(phrases)
+        unknown = [row for row in unknown if row not in corrections]
+        compounds = _compounds(given, unknown, indexes[0], analyzer)
         return cls(
-            embedded,
-            embedded.vectors[:],
+            embedded(phrases.split(compounds, analyzer)) if compounds else whole,
+            whole.vectors[:],
             given.joined(slice(0, len(given))),
             text_hashes([_initials(text) for text in texts]),
-            counts @ is_corrected / embedded.lengths.clip(1),
+            counts @ is_corrected / whole.lengths.clip(1),
             counts @ may_be_meant > 0,
             embeddings.common_idf,
         )
+
+
+def _compounds(
+    phrases: Phrases, rows: list[int], index: NameIndex, analyzer: Analyzer
+) -> dict[int, tuple[str, str]]:
+    """Split some words of the phrases' vocabulary into words of the names."""
+    if analyzer.stemmer in frozen_stemmers.NAMES:  # a stored model keeps its answers
+        return {}
+
+    def known_among(words: list[str]) -> set[str]:
+        stems = mix(text_hashes([analyzer.stem(word) for word in words]))
+        return set(itertools.compress(words, index.by_stem.counts(stems)))
+
+    def is_opposite(stem: str) -> bool:
+        """Such a word must stay whole to be told from its opposite."""
+        positive = opposites.without_negating_prefix(stem)
+        return bool(opposites.rival_of(stem, analyzer) or (positive and known_among([positive])))
+
+    words = [phrases.vocabulary[row] for row in rows]
+    found = split_compounds(words, analyzer.language, known_among)
+    split = {rows[position]: parts for position, parts in found.items()}
+    return {row: parts for row, parts in split.items() if not is_opposite(phrases.stems[row])}
 
 
 def _may_be_meant(word: str, correction: str, analyzer: Analyzer) -> bool:

@@ -11,7 +11,8 @@ _GENDER_ENDING = re.compile(
 )
 _UNSPECIFIED = re.compile(
     r"[\s,]+\(?(?:NOS|SAI|SOE|NAS|[oO]\.\s?n\.\s?A\.|(?i:not otherwise specified|unspecified"
-    r"|en general|sin especificar|sans précision|nicht näher bezeichnet))\)?$"
+    r"|en general|sin especificar|sans précision|nicht näher bezeichnet))\)?"
+    r"(?=$|\s*,|\s+[-–(])"
 )
 _FEMININE_ENDINGS = ("in", "innen", "frau", "e", "es", "a", "as", "ess", "woman")
 _LONGEST_PAIRED = 300
