@@ -31,7 +31,7 @@ def test_under_and_leaves_limit_the_candidates(index):
     assert listed(under=["lung disease", "X:05"], leaves=True) == {"X:03", "X:12", "X:05"}
     assert listed(leaves=True).isdisjoint({"X:01", "X:02", "X:04", "X:09"})
     assert answers("cold", index, under="X:02") == ["X:12"]
-    with pytest.raises(KnowgraftError, match="--under X:99: expected one node"):
+    with pytest.raises(KnowgraftError, match="--under X:99: no node"):
         listed(under="X:99")
 
 
