@@ -207,6 +207,7 @@ def scale(args):
             return run("-m", "knowgraft", "link", data, "--graph", graph.path, *out, *flags)
 
         for linker, flags in {"exact": ["--no-approximate"], "approximate": []}.items():
+            link(texts, flags)  # fills the cache, so that every timed run finds the same there
             idle, _ = link(texts[:1], flags)
             for shape, rows in {"corpus": list, "one text": lambda own: ["\n".join(own)]}.items():
                 few, all = (link(rows(own), flags) for own in (texts[::10], texts))

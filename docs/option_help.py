@@ -11,6 +11,8 @@ class OptionHelp(griffe.Extension):
         if not cls.name.endswith("Options"):
             return
         group = getattr(importlib.import_module(cls.module.path), cls.name)
+        if not dataclasses.is_dataclass(group):
+            return
         rows = [
             f"| `{field.name}` | `{field.default!r}` | {field.metadata['help']} |"
             for field in dataclasses.fields(group)
