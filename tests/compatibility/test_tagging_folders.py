@@ -33,6 +33,7 @@ def test_a_stored_tagger_gives_the_same_spans_and_now_their_ids(expected):
     assert_same_answers(knowgraft.load("model", device="cpu"), expected)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_keeps_its_rules_however_often_it_is_resumed(expected, monkeypatch, notes):
     update, calls = Updater.update, []
 

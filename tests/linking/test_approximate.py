@@ -212,6 +212,7 @@ print(knowgraft.link("pnuemonia", sys.argv[1], approximate=True)[0]["id"], "torc
     assert python(code, linker.graph.path).split() == ["Pneumonia", "False"]
 
 
+@pytest.mark.slow
 def test_it_beats_exact_linking_on_abstracts_that_it_was_not_fitted_on(monkeypatch):
     data = public_data("tasks/ncbi_disease").parents[1]
     monkeypatch.syspath_prepend(ROOT / "benchmarks")

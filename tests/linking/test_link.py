@@ -51,6 +51,7 @@ def test_an_ambiguous_name_is_less_sure_however_few_candidates_are_shown(terms):
 
 
 @pytest.mark.parametrize("approximate", [False, True])
+@pytest.mark.slow
 def test_in_a_lexicon_every_word_is_a_mention(wordnet, approximate):
     found = knowgraft.link("The dog ran to a bank.", wordnet, approximate=approximate)
     assert [mention["text"] for mention in found] == ["dog", "ran", "bank"]

@@ -157,6 +157,7 @@ def test_a_graph_in_another_language_is_inflected_by_its_rules(encoder):
 
 
 @pytest.mark.pretrained
+@pytest.mark.slow
 def test_a_real_ontologys_synonyms_teach_paraphrases():
     graph = public_data("graphs/cell_ontology/cl.jsonl.gz")
     answers = knowgraft.lookup(["heart muscle fibres", "red blood corpuscles", "tax return"], graph)

@@ -109,6 +109,7 @@ def test_a_word_that_denies_its_first_part_is_not_split():
 
 
 @pytest.mark.pretrained
+@pytest.mark.slow
 def test_the_encoder_finds_what_no_spelling_shows():
     names = ["physician", "automobile mechanic", "attorney", "baker", "shop assistant"]
     rows = [{"id": name, "name": name} for name in names]

@@ -295,6 +295,7 @@ def test_a_run_resumes_from_any_stage_to_the_same_model(train, stop, tmp_path, m
     assert resumed.predict([TEXT]) == unbroken.predict([TEXT])
 
 
+@pytest.mark.slow
 def test_the_shuffled_control_takes_the_graphs_teaching_away(plants, encoder, tmp_path):
     rows = garden.documents(9, names=("leaf rust", "root rot"))
     test = garden.documents(30, names=("powdery mildew", "fire blight"))

@@ -48,7 +48,7 @@ def link(
     max_candidates: int | None = None,
     disambiguate: bool = False,
     assertions: bool = True,
-    cues: CueFiles = None,
+    cues: CueFiles = (),
     under: str | Sequence[str] = (),
     language: str | Sequence[str] | None = None,
     text_columns: str | Sequence[str] = (),

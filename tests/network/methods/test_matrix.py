@@ -68,8 +68,8 @@ def test_every_method_meets_every_task_and_every_family():
 
 
 def quick_or_slow(method, task, family):
-    """Each method meets one task in the quick tests, and each task meets the default method."""
-    is_quick = task == "classification" or method == "graft"
+    """Each method meets one task in the quick tests, and the default method meets a few."""
+    is_quick = task == "classification" or (method, family) == ("graft", "bert")
     return pytest.param(method, task, family, marks=() if is_quick else pytest.mark.slow)
 
 
