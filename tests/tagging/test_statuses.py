@@ -70,6 +70,20 @@ def test_the_rules_are_kept_where_labels_do_no_better(train, notes):
     assert not model.predictor.tagger.status_models
 
 
+@pytest.mark.parametrize("with_graph", [True, False])
+def test_a_tagger_keeps_the_users_cues(with_graph, train, encoder, write, tmp_path):
+    cues = write("cues.ini", "[en]\rnegated before = shrugged off\r")
+    options = {"cues": [cues], "out": tmp_path / "model"}
+    data = rows({"A tree shrugged off {} today.": True}, repeats=8)
+    if with_graph:
+        train(**options)
+    else:
+        knowgraft.train(data, encoder=encoder, steps=20, **BRISK, **options)
+    cues.unlink()
+    span = only_span(knowgraft.load(tmp_path / "model"), data[0]["text"])
+    assert span["negated"] and [cue["text"] for cue in span["cues"]] == ["shrugged off"]
+
+
 def test_data_with_no_statuses_gets_no_score_for_them(train):
     assert "statuses" not in train().evaluate(garden.documents(2))
 

@@ -9,6 +9,7 @@ from knowgraft.classification.training.train import fit_classifier
 from knowgraft.models.load import network_as_predictor
 from knowgraft.models.model import Model
 from knowgraft.network.methods import learns_from_raw_text
+from knowgraft.network.model_info import Provenance
 from knowgraft.network.training import run
 from knowgraft.network.training.options import Settings
 from knowgraft.network.training.run import RunOptions
@@ -16,6 +17,7 @@ from knowgraft.network.training.splits import Split
 from knowgraft.tagging.training.train import fit_tagger, requested_source
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.tagging import Tagging
+from knowgraft.text.assertions import read_cue_files
 from knowgraft.text.language import standard_tags
 from knowgraft.text.language_detection import detect_language
 
@@ -45,5 +47,6 @@ def fit(split: Split, graphs: Sequence[Any], settings: Settings, options: RunOpt
     if isinstance(split.task, Tagging) and not graphs:
         texts = [e.texts[0] for e in itertools.islice(split.data.examples, _TEXTS_FOR_LANGUAGE)]
         language = standard_tags(settings.model.language) or detect_language(texts) or "en"
-        network = network.with_info(network.info.with_about({"language": language}))
+        about: Provenance = {"language": language, "cue_files": read_cue_files(settings.model.cues)}
+        network = network.with_info(network.info.with_about(about))
     return Model(network_as_predictor(network))

@@ -19,6 +19,7 @@ from knowgraft.network.training.options import Settings, TrainingRules
 from knowgraft.scoring.encoder_config import default_encoder
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.tagging import Tagging
+from knowgraft.text.assertions import open_detector
 from knowgraft.text.language import base_languages, standard_tags
 
 
@@ -103,8 +104,12 @@ def train(
             "Only a graph can teach where there are no labels. Give one with --graph."
         )
     inputs = [data, dev, unlabelled, recipe, *graphs]
-    inputs += [chosen.encoder, chosen.from_model, *chosen.labels]
+    inputs += [chosen.encoder, chosen.from_model, *chosen.labels, *chosen.cues]
     split, graphs = _read_split(data, dev, unlabelled, graphs, settings)
+    if chosen.cues:
+        if not isinstance(split.task, Tagging):
+            raise KnowgraftError(f"--cues is for tagging, not for {split.data.task}.")
+        open_detector("en", chosen.cues)  # a mistake in a file shows before any slow work
     is_tagger = type(split.task) is Tagging and graphs and not settings.rules.frozen_tagger
     if (type(split.task) in CLASSIFYING or is_tagger) and not chosen.from_model:
         graphs = training_data.open_graphs(graphs, settings)

@@ -26,6 +26,8 @@ class Provenance(TypedDict, total=False):
     history: Sequence[object]
     dev: float | None
     export: str
+    cue_files: Sequence[Sequence[str]]
+    """For a tagger with no graph, the name and the content of each of the user's cue files."""
     held_out: Mapping[str, Mapping[str, float | None]]
     """The scores on held-out texts of each source of answers that was tried."""
     answers: str

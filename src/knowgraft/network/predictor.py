@@ -32,7 +32,7 @@ from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.tasks.base import Prediction, Scores
 from knowgraft.tasks.encoding.rows import Row
 from knowgraft.tasks.tagging import Tagging, add_statuses
-from knowgraft.text.assertions import open_detector
+from knowgraft.text.assertions import make_detector
 
 if TYPE_CHECKING:
     from knowgraft.network.model import KnowgraftModel
@@ -123,7 +123,8 @@ class NetworkPredictor:
         if isinstance(task, Tagging):
             graph = self.answer_graph
             language = graph.about.language if graph else self.processor.about.get("language")
-            add_statuses(open_detector(language), examples, predictions)
+            detector = make_detector(language, self.processor.about.get("cue_files", ()))
+            add_statuses(detector, examples, predictions)
         return with_warnings(predictions, examples, outputs)
 
     def explain(self, example: Example) -> ExplanationRecord:

@@ -35,6 +35,7 @@ def write(folder: Path, tagger: Tagger, info: ModelInfo) -> None:
         "voice": tagger.source,
         "blend": tagger.blend.to_dict(),
         "calibration": tagger.id_assigner.calibration.to_dict(),
+        "cue_files": tagger.cue_files,
         "statuses": {name: model.to_dict() for name, model in tagger.status_models.items()},
     }
     if encoder := tagger.finder.encoder:
@@ -87,7 +88,14 @@ def read(folder: Path, info: ModelInfo) -> Tagger:
     blend = LinearModel.from_dict(content["blend"])
     statuses = {name: LinearModel.from_dict(w) for name, w in content.get("statuses", {}).items()}
     return Tagger(
-        task, finder, id_assigner, content["voice"], lexicon, blend, status_models=statuses
+        task,
+        finder,
+        id_assigner,
+        content["voice"],
+        lexicon,
+        blend,
+        status_models=statuses,
+        cue_files=content.get("cue_files", ()),
     )
 
 

@@ -24,7 +24,7 @@ from knowgraft.tagging.statuses import StatusAssigner
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.bio_tags import WordTags
 from knowgraft.tasks.tagging import Tagging, found_span
-from knowgraft.text.assertions import open_detector
+from knowgraft.text.assertions import make_detector
 from knowgraft.text.tokens import Offsets
 
 Source = Literal["linker", "lexicon", "blend", "network"]
@@ -57,6 +57,8 @@ class Tagger:
     blend: LinearModel = UNFITTED_BLEND
     control: Control | None = None
     status_models: Mapping[str, LinearModel] = field(default_factory=dict)
+    cue_files: Sequence[Sequence[str]] = ()
+    """The name and the content of each of the user's cue files."""
 
     @property
     def graph(self) -> KnowledgeGraph:
@@ -68,7 +70,8 @@ class Tagger:
 
     @cached_property
     def statuses(self) -> StatusAssigner:
-        return StatusAssigner(open_detector(self.graph.about.language), self.status_models)
+        detector = make_detector(self.graph.about.language, self.cue_files)
+        return StatusAssigner(detector, self.status_models)
 
     def __call__(
         self, examples: Sequence[Example], network_tags: Sequence[WordTags] = ()

@@ -41,6 +41,9 @@ class ModelOptions:
         "What may be answered: seen (DATA's classes; the default), all, leaves, under:ID, or "
         "a file of ids. Repeats.",
     )
+    cues: tuple[str, ...] = option(
+        (), "For a tagger, a file of your own cues for negation. Repeats."
+    )
     fast: bool = option(False, "Stop at the linear models, which take seconds.")
     from_model: str | None = option(None, "A model to go on training.", flag="--from")
 

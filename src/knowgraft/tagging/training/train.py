@@ -32,6 +32,7 @@ from knowgraft.tagging.training.start import starting_taggers
 from knowgraft.tagging.training.validation import HeldOutSet
 from knowgraft.tasks.encoding.rows import RowEncoder
 from knowgraft.tasks.tagging import Tagging
+from knowgraft.text.assertions import read_cue_files
 
 _ENOUGH_DEV = 20
 _TEXTS_AT_ONCE = 256
@@ -72,7 +73,9 @@ def fit_tagger(
     index = processes.local_first(lambda: TermIndex.open(graph, settings.model.encoder)).quick()
     labelled = [*split.data.examples, *split.dev]
     starts = starting_taggers(task, index, settings, [] if requested == "network" else labelled)
-    plans = [_plan(replace(start, control=control), split, settings, metric) for start in starts]
+    cue_files = read_cue_files(settings.model.cues)
+    starts = [replace(start, control=control, cue_files=cue_files) for start in starts]
+    plans = [_plan(start, split, settings, metric) for start in starts]
     training = max(plans, key=TaggerTraining.best_baseline) if len(plans) > 1 else plans[0]
     examples = len(training.labelled) + len(split.dev) * split.is_dev_held_out
     if not _wants_network(training, split):

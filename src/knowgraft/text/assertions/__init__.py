@@ -1,7 +1,13 @@
 """What a text asserts of a span: whether it is negated, uncertain, or about someone else."""
 
 from knowgraft.text.assertions.cues import CueFiles
-from knowgraft.text.assertions.detector import Detector, assertions, open_detector
+from knowgraft.text.assertions.detector import (
+    Detector,
+    assertions,
+    make_detector,
+    open_detector,
+    read_cue_files,
+)
 from knowgraft.text.assertions.statuses import STATUSES, Assertion, Cue, is_affirmed
 
 __all__ = [
@@ -12,5 +18,7 @@ __all__ = [
     "Detector",
     "assertions",
     "is_affirmed",
+    "make_detector",
     "open_detector",
+    "read_cue_files",
 ]

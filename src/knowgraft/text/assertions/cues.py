@@ -151,7 +151,7 @@ def _parse(name: str, content: str) -> configparser.ConfigParser:
     parser = configparser.ConfigParser(interpolation=None, delimiters="=", default_section="")
     expected = 'Expected a language, such as [en], and then lines such as "negated before = no".'
     try:
-        parser.read_string(content.replace("\r\n", "\n"), name)
+        parser.read_string("\n".join(content.splitlines()), name)
     except (configparser.DuplicateOptionError, configparser.DuplicateSectionError) as error:
         problem = f"{name}, line {error.lineno}: this was given before. Join the two."
         raise KnowgraftError(problem) from None

@@ -2,7 +2,7 @@
 
 import operator
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -119,9 +119,19 @@ def _governed(text: str, spans: list[Offsets], lexicon: Lexicon) -> list[tuple[i
 
 def open_detector(language: Languages = "en", cues: CueFiles = None) -> Detector:
     """Return the detector of one or several languages, with the cues of the user's files added."""
-    languages = base_languages(standard_tags(language) or "en")
+    return make_detector(language, read_cue_files(cues))
+
+
+def read_cue_files(cues: CueFiles) -> list[NamedText]:
+    """Return the name and the content of each file, which a model can store."""
     paths = [cues] if isinstance(cues, str | Path) else cues or ()
-    user_files = tuple((str(path), single(path).text()) for path in paths)
+    return [(Path(path).name, single(path).text()) for path in paths]
+
+
+def make_detector(language: Languages, cue_files: Iterable[Sequence[str]]) -> Detector:
+    """Return a detector, from cue files as `read_cue_files` gives them."""
+    languages = base_languages(standard_tags(language) or "en")
+    user_files = tuple((name, content) for name, content in cue_files)
     for each in languages:
         if not read_lexicon(each, user_files).statuses:
             _note_no_cues(each)
