@@ -109,6 +109,11 @@ class GraphMetadata:
     def languages(self) -> tuple[str, ...]:
         return base_languages(self.language)
 
+    @property
+    def is_lexicon(self) -> bool:
+        """Whether nearly every word is a name, as in WordNet or a file of word vectors."""
+        return self.kind in ("wordnet", "words")
+
 
 @dataclass
 class Arrays:

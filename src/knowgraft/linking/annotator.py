@@ -124,8 +124,8 @@ def choose_linker(
     if approximate is None:
         is_nell = graph.about.kind == "nell"
         categories = is_nell if options.categories is None else options.categories
-        is_lexicon = graph.about.kind in ("wordnet", "words")
-        approximate = options.phrases and not (categories or options.own_synsets or is_lexicon)
+        needs_exact = categories or options.own_synsets or graph.about.is_lexicon
+        approximate = options.phrases and not needs_exact
     return replace(options, linker="approximate") if approximate else options
 
 

@@ -85,7 +85,7 @@ class FeatureExtractor:
 
     def __init__(self, graph: KnowledgeGraph) -> None:
         self.graph = graph
-        self.is_lexicon = graph.about.kind in ("wordnet", "words")
+        self.is_lexicon = graph.about.is_lexicon
         """In a lexicon every word is a name, so only its sense is uncertain."""
         self.chance_scale = 0.0 if self.is_lexicon else min(1.0, len(graph) / _LARGE_GRAPH)
         """Scales the features of single words, as few of them match a small graph by chance."""

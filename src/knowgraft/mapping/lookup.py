@@ -47,11 +47,11 @@ def restrict(index: TermIndex, under: Sequence[str], leaves: bool) -> TermIndex:
     if not under and not leaves:
         return index
     graph = index.graph
-    roots = graph.indices(ids.find_one([graph], name, "--under")[1] for name in under)
-    nodes = reached = roots if under else np.arange(len(graph))
-    while under and len(reached):
-        reached = np.setdiff1d(children(graph, reached)[1], nodes)
-        nodes = np.concatenate([nodes, reached])
+    nodes = np.arange(len(graph))
+    if under:
+        roots = [ids.find_one([graph], name, "--under")[1] for name in under]
+        below = [id for root in roots for id in graph.descendants(root)]
+        nodes = np.unique(graph.indices([*roots, *below]))
     if leaves:
         nodes = np.delete(nodes, children(graph, nodes, cap=2)[0])
     return index.restricted_to(nodes)

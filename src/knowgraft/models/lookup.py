@@ -56,7 +56,7 @@ def lookup(
     options |= {
         "candidates": candidates,
         "min_confidence": min_confidence,
-        "under": [under] if isinstance(under, str) else under,
+        "under": under,
         "leaves": leaves,
         "language": language,
         "encoder": encoder,
