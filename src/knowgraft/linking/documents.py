@@ -31,7 +31,7 @@ def check_roll_up(roll_up: str | None, path: Path | None, to: str | None) -> Non
 
 
 def page_format(path: Path, to: str | None) -> str | None:
-    """Return the output format. A page can only be a summary."""
+    """Return `to` if it is given, and otherwise "summary" for an .html file."""
     return to or (SUMMARY if path.suffix.lower() == ".html" else None)
 
 
@@ -100,7 +100,7 @@ class ConceptWriter(ResultWriter[R]):
             yield beside(row, whole_row(example)) if keep else row
 
     def _linked(self, pairs: Pairs[R]) -> Iterator[tuple[Example, list[Row]]]:
-        """Yield each example with its mentions that have an id, and report what cannot be told."""
+        """Yield each example with its mentions that have an id. Warn of missing ids or statuses."""
         unchecked = without_id = 0
         for example, result in pairs:
             found = self.mentions(result)

@@ -61,8 +61,9 @@ def link(
         text: A string is one text. Many texts are a list, a generator, a pandas column, a table or
             the `Path` of a data file. A missing value counts as an empty text.
         graphs: A graph, its folder or its source file, or a list of them.
-        approximate: Find misspelt, reordered, listed and nested names too. That is the default,
-            unless another `linker` is named. False links exact names, and needs no download.
+        approximate: Find misspelt, reordered, listed and nested names too. This is the default,
+            except with WordNet, NELL, word vectors or a `linker` that you name. False links exact
+            names, and needs no download.
         encoder: The sentence encoder that checks approximate matches: a folder, a name on Hugging
             Face, or "none". By default, one that suits the graph's languages.
         min_confidence: Leave out the mentions with a lower confidence.
