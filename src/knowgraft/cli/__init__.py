@@ -17,9 +17,9 @@ from knowgraft.version import __version__
 
 # Each command's module. It has a function of that name or, for a group of commands, an `app`.
 _MODULES = {
-    "demo": "models",
-    "train": "models",
-    "evaluate": "models",
+    "demo": "train",
+    "train": "train",
+    "evaluate": "evaluate",
     "predict": "models",
     "review": "review",
     "compare": "compare",

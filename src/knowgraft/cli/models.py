@@ -1,4 +1,4 @@
-"""The `demo`, `train`, `evaluate` and `predict` commands."""
+"""The `predict` command, and how commands load a model."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -13,117 +13,20 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.atomic import check_output
 from knowgraft.cli import flags, parquet
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import Device, EditedGraphs, Force, Graphs, Json, ModelFolder
+from knowgraft.cli.flags import Device, EditedGraphs, Force, Json, ModelFolder
 from knowgraft.cli.output import (
-    format_cell,
-    print_json,
     print_json_array,
     print_line,
-    print_record,
-    print_table,
     print_written,
 )
 from knowgraft.data.options import DataOptions
 from knowgraft.data.statuses import true_statuses
-from knowgraft.network.training.options import DEFAULT_ENCODER, GROUPS
 
 Precision = Annotated[str, typer.Option(help="fp32, or bf16, which is faster and less exact.")]
-Resume = Annotated[
-    bool, flags.under("Training", "--resume", help="Continue from the last checkpoint.")
-]
 Texts = Annotated[
     list[str] | None,
     typer.Option("--text", help="A text. Repeat for a pair, a passage, or a prompt's choices."),
 ]
-
-
-@command(main="--out --encoder --force --json")
-def demo(
-    out: Annotated[
-        Path | None, typer.Option(help="Keep the data and the model in this folder.")
-    ] = None,
-    encoder: Annotated[str, typer.Option(help="The pretrained encoder.")] = DEFAULT_ENCODER,
-    force: Force = False,
-    json: Json = False,
-) -> None:
-    """Route tickets from a graph alone, then with examples."""
-    on_first = None if json else _print_first_result
-    result = knowgraft.demo(out, encoder=encoder, force=force, on_first=on_first)
-    if json:
-        print_json(result)
-        return
-    tickets = f"{result['tickets']} synthetic tickets about products unseen in training"
-    print(f"\nAccuracy on {tickets}:\n")
-    scores = {f"examples, {name}": score for name, score in result["scores"].items()}
-    print_table(None, [("the graph alone", result["graph_alone"]["score"]), *scores.items()])
-    print(f"\nTicket: {format_cell(result['ticket'])}\n")
-    effects = [(f"effect of “{text}”", f"{size:+z.2f}") for text, size in result["effects"].items()]
-    facts = [("fact", " → ".join(fact)) for fact in result["facts"]]
-    print_table(None, [*result["answers"].items(), *effects, *facts])
-
-
-def _print_first_result(result: Mapping[str, Any]) -> None:
-    print(f"\nFrom the graph alone, with no example: {format_cell(result['ticket'])}\n")
-    print_table(None, [(name, result[name]) for name in ("answer", "confidence", "matched")])
-    print(
-        f"\nIt routes {result['score']:.0f}% of the new tickets rightly. Next the graph is a "
-        "catalogue that names no team, so the model must learn the teams from examples.\n",
-        flush=True,
-    )
-
-
-@command(
-    *GROUPS,
-    main="--out --graph --task --text-column --label-column --dev --method --encoder --fast "
-    "--epochs --resume --force --json",
-)
-def train(
-    out: Annotated[Path, typer.Option(help="The model folder to write.")],
-    data: Annotated[
-        str | None, typer.Argument(help="Labelled examples. Without them, the graph alone is used.")
-    ] = None,
-    dev: flags.Dev = None,
-    unlabelled: flags.Unlabelled = None,
-    graphs: Graphs = None,
-    recipe: flags.Recipe = None,
-    settings: flags.MethodOptions = None,
-    resume: Resume = False,
-    force: Force = False,
-    json: Json = False,
-    **options: Any,
-) -> None:
-    """Train a model. The task, the dev split and the settings are chosen unless given."""
-    options |= flags.method_options(settings)
-    options |= {"dev": dev, "unlabelled": unlabelled, "graphs": graphs or (), "recipe": recipe}
-    model = knowgraft.train(data, out=out, force=force, resume=resume, **options)
-    about = model.about
-    summary = {"model": str(out), "task": model.task, "method": about["method"]}
-    scores: dict[str, object] = {"metric": model.metric, "dev": about["dev"]}
-    scores |= {name: about.get(name) for name in ("answers", "held_out") if name in about}
-    if not processes.rank():
-        print_record(summary | scores, json)
-
-
-@command(DataOptions, main="--text-column --label-column --graph --html --device --force --json")
-def evaluate(
-    model: ModelFolder,
-    data: Annotated[str, typer.Argument(help="Labelled data.")],
-    graphs: EditedGraphs = None,
-    html: Annotated[Path | None, typer.Option(help="Also write a page with plots.")] = None,
-    force: Force = False,
-    device: Device = "auto",
-    precision: Precision = "fp32",
-    json: Json = False,
-    **options: Any,
-) -> None:
-    """Score a model on labelled data."""
-    if html:
-        processes.on_first(lambda: check_output(html, force, inputs=[model, data, *(graphs or ())]))
-    scores = _load(model, graphs, device, precision).evaluate(
-        data, html=html, force=force, **options
-    )
-    if not processes.rank():
-        print_record(scores, json)
 
 
 @command(
@@ -178,7 +81,7 @@ def predict(
     elif out:
         processes.on_first(lambda: check_output(out, force, inputs=sources))
     options["workers"] = workers or 1
-    loaded = _load(model, graphs, device, precision, lazy=options["workers"] > 1)
+    loaded = load_model(model, graphs, device, precision, lazy=options["workers"] > 1)
     inputs = local_path(data) if data else [tuple(texts or ())]
     if out:
         options |= {"to": to, "submission": submission, "keep": keep, "roll_up": roll_up}
@@ -229,7 +132,7 @@ def _span_cell(span: Mapping[str, Any]) -> str:
     return f"{span['text']} ({span['label']} {span['start']}-{span['end']}{concept}{status})"
 
 
-def _load(
+def load_model(
     folder: Path, graphs: list[str] | None, device: str, precision: str, lazy: bool = False
 ) -> "knowgraft.Model":
     """Load a model in each process of a distributed run, one process after another."""

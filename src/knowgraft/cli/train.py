@@ -1,0 +1,91 @@
+"""The `demo` and `train` commands."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import knowgraft
+from knowgraft._support import processes
+from knowgraft.cli import flags
+from knowgraft.cli.command import command
+from knowgraft.cli.flags import Force, Graphs, Json
+from knowgraft.cli.output import (
+    format_cell,
+    print_json,
+    print_record,
+    print_table,
+)
+from knowgraft.network.training.options import DEFAULT_ENCODER, GROUPS
+
+Resume = Annotated[
+    bool, flags.under("Training", "--resume", help="Continue from the last checkpoint.")
+]
+
+
+@command(main="--out --encoder --force --json")
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(help="Keep the data and the model in this folder.")
+    ] = None,
+    encoder: Annotated[str, typer.Option(help="The pretrained encoder.")] = DEFAULT_ENCODER,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Route tickets from a graph alone, then with examples."""
+    on_first = None if json else _print_first_result
+    result = knowgraft.demo(out, encoder=encoder, force=force, on_first=on_first)
+    if json:
+        print_json(result)
+        return
+    tickets = f"{result['tickets']} synthetic tickets about products unseen in training"
+    print(f"\nAccuracy on {tickets}:\n")
+    scores = {f"examples, {name}": score for name, score in result["scores"].items()}
+    print_table(None, [("the graph alone", result["graph_alone"]["score"]), *scores.items()])
+    print(f"\nTicket: {format_cell(result['ticket'])}\n")
+    effects = [(f"effect of “{text}”", f"{size:+z.2f}") for text, size in result["effects"].items()]
+    facts = [("fact", " → ".join(fact)) for fact in result["facts"]]
+    print_table(None, [*result["answers"].items(), *effects, *facts])
+
+
+def _print_first_result(result: Mapping[str, Any]) -> None:
+    print(f"\nFrom the graph alone, with no example: {format_cell(result['ticket'])}\n")
+    print_table(None, [(name, result[name]) for name in ("answer", "confidence", "matched")])
+    print(
+        f"\nIt routes {result['score']:.0f}% of the new tickets rightly. Next the graph is a "
+        "catalogue that names no team, so the model must learn the teams from examples.\n",
+        flush=True,
+    )
+
+
+@command(
+    *GROUPS,
+    main="--out --graph --task --text-column --label-column --dev --method --encoder --fast "
+    "--epochs --resume --force --json",
+)
+def train(
+    out: Annotated[Path, typer.Option(help="The model folder to write.")],
+    data: Annotated[
+        str | None, typer.Argument(help="Labelled examples. Without them, the graph alone is used.")
+    ] = None,
+    dev: flags.Dev = None,
+    unlabelled: flags.Unlabelled = None,
+    graphs: Graphs = None,
+    recipe: flags.Recipe = None,
+    settings: flags.MethodOptions = None,
+    resume: Resume = False,
+    force: Force = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Train a model. The task, the dev split and the settings are chosen unless given."""
+    options |= flags.method_options(settings)
+    options |= {"dev": dev, "unlabelled": unlabelled, "graphs": graphs or (), "recipe": recipe}
+    model = knowgraft.train(data, out=out, force=force, resume=resume, **options)
+    about = model.about
+    summary = {"model": str(out), "task": model.task, "method": about["method"]}
+    scores: dict[str, object] = {"metric": model.metric, "dev": about["dev"]}
+    scores |= {name: about.get(name) for name in ("answers", "held_out") if name in about}
+    if not processes.rank():
+        print_record(summary | scores, json)
