@@ -1,0 +1,207 @@
+"""Decisions: the node that a phrase stands for, or that it is never linked."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from knowgraft._support.errors import KnowgraftError, listing
+from knowgraft.graph import ids
+from knowgraft.graph.decision_tables import NO, YES, DecisionRow, as_sources, is_path, read_rows
+from knowgraft.graph.phrase_keys import PhraseKeys, spelling
+from knowgraft.graph.store import KnowledgeGraph
+
+MODEL_LABELLED = "model-labelled"
+"""How `decided_by` starts in a row that a model filled in."""
+DECIDED = "decided"
+"""The `match` of a mention, and the `reason` of an answer, that a decision gave."""
+_ANSWERS = {
+    **dict.fromkeys([YES, "y", "true"], YES),
+    **dict.fromkeys([NO, "n", "false", "none", "sssom:notermfound"], NO),
+}
+_ID_IN_BRACKETS = re.compile(r"[(\[]([^()\[\]]+)[)\]]$")
+_MOST_PROBLEMS = 10
+
+
+class Decision(NamedTuple):
+    phrase: str
+    id: str | None
+    """The node's current id, or None if the phrase is never linked."""
+    decided_by: str = ""
+    where: str = ""
+    """The file and the row."""
+
+    @property
+    def is_model_labelled(self) -> bool:
+        return self.decided_by.casefold().startswith(("model-label", "model label"))
+
+
+class Decisions:
+    """The decisions that hold for one graph, as `read_decisions` gives them. They never change."""
+
+    def __init__(self, graph: KnowledgeGraph, tables: Iterable[Iterable[Decision]] = ()) -> None:
+        """Merge tables of decisions. A later one wins, but no model's row beats a person's."""
+        self.graph = graph
+        self._by_key: dict[str, list[Decision]] = {}
+        for table in tables:
+            for key, later in _by_key(table, self.keys).items():
+                self._by_key[key] = self._merged(self._by_key.get(key, []), later)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Decisions, (self.graph, [list(self)])
+
+    def __iter__(self) -> Iterator[Decision]:
+        return (decision for decisions in self._by_key.values() for decision in decisions)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._by_key.values()))
+
+    def __bool__(self) -> bool:
+        return bool(self._by_key)
+
+    def __contains__(self, phrase: str) -> bool:
+        return self.find(phrase) is not None
+
+    def __repr__(self) -> str:
+        return f"<Decisions for {self.graph.name}: {len(self):,} phrases>"
+
+    @cached_property
+    def keys(self) -> PhraseKeys:
+        return PhraseKeys(self.graph)
+
+    def key(self, phrase: str) -> str:
+        """Return the key under which a phrase's inflections and cases are one."""
+        return self.keys.key(phrase)
+
+    def find(self, phrase: str) -> Decision | None:
+        """Return the decision that covers a phrase, or None. The same spelling comes first."""
+        for key in self.keys.covering_keys(phrase) if self else ():
+            listed = self._by_key.get(key, ())
+            covering = [one for one in listed if not self.keys.are_told_apart(one.phrase, phrase)]
+            if covering:
+                return max(covering, key=lambda one: _sameness(one.phrase, phrase))
+        return None
+
+    def rows(self) -> list[dict[str, str]]:
+        """Return the decisions as a table that `read_decisions` reads again."""
+        return [
+            {"phrase": one.phrase, "decision": one.id or NO, "decided_by": one.decided_by}
+            for one in self
+        ]
+
+    def _merged(self, earlier: list[Decision], later: list[Decision]) -> list[Decision]:
+        def without(losers: list[Decision], winners: list[Decision]) -> list[Decision]:
+            apart = self.keys.are_told_apart
+            return [one for one in losers if all(apart(one.phrase, w.phrase) for w in winners)]
+
+        by_people = [one for one in [*earlier, *later] if not one.is_model_labelled]
+        by_models = [one for one in later if one.is_model_labelled]
+        later = [one for one in later if not one.is_model_labelled] + without(by_models, by_people)
+        return without(earlier, later) + later
+
+
+def read_decisions(given: Any, graph: KnowledgeGraph) -> Decisions:
+    """Read decisions, and check them against a graph.
+
+    `given` is a file, a dict from phrases to ids (None for "no"), rows, a DataFrame or `Decisions`.
+    It may also be a list of these, in which later ones win.
+    """
+    return read_decisions_by_graph(given, [graph])[0]
+
+
+def read_decisions_by_graph(given: Any, graphs: Sequence[KnowledgeGraph]) -> list[Decisions]:
+    """Read decisions for several graphs. An id holds in its own graph, and "no" holds in all."""
+    sources = as_sources(given)
+    if len(sources) == len(graphs) and all(map(_is_read_for, sources, graphs)):
+        return sources
+    tables = [_read_table(source, graphs) for source in sources]
+    return [Decisions(g, [table[i] for table in tables]) for i, g in enumerate(graphs)]
+
+
+def decision_files(given: Any) -> list[Any]:
+    """Return the files among some decisions, which an output must not replace."""
+    return list(filter(is_path, as_sources(given)))
+
+
+def _is_read_for(source: Any, graph: KnowledgeGraph) -> bool:
+    return isinstance(source, Decisions) and source.graph.path == graph.path
+
+
+def _read_table(source: Any, graphs: Sequence[KnowledgeGraph]) -> list[list[Decision]]:
+    """Return one table's decisions for each graph, or raise an error that lists its problems."""
+    if isinstance(source, Decisions):
+        if any(_is_read_for(source, graph) for graph in graphs):
+            return [list(source) if _is_read_for(source, graph) else [] for graph in graphs]
+        source = source.rows()
+    by_graph: list[list[Decision]] = [[] for _ in graphs]
+    problems = []
+    for row in read_rows(source, lambda cell: any(_by_id(graph, cell) for graph in graphs)):
+        try:
+            for place, id in _resolve(row, graphs).items():
+                by_graph[place].append(Decision(row.phrase, id, row.decided_by, row.where))
+        except KnowgraftError as error:
+            problems.append(f"{row.where}: {error}")
+    for graph, decisions in zip(graphs, by_graph, strict=True):
+        problems += _conflicts(decisions, PhraseKeys(graph))
+    if problems := list(dict.fromkeys(problems)):
+        more = len(problems) - _MOST_PROBLEMS
+        rest = [f"There are {more:,} more problems."] if more > 0 else []
+        raise KnowgraftError("\n".join([*problems[:_MOST_PROBLEMS], *rest]))
+    return by_graph
+
+
+def _resolve(row: DecisionRow, graphs: Sequence[KnowledgeGraph]) -> dict[int, str | None]:
+    """Return a row's id, or None for "no", by the place of each graph that it holds for."""
+    cell = row.decision
+    is_id = cell not in (YES, NO) and any(graph.index(cell) is not None for graph in graphs)
+    answer = None if is_id else _ANSWERS.get(cell.casefold())  # "NO" may be Norway
+    if answer == NO:
+        return dict.fromkeys(range(len(graphs)))
+    if answer == YES and not (cell := row.proposed):
+        raise KnowgraftError(f"{row.phrase!r} has no proposed id to say yes to. Give an id, or no.")
+    for find in (_by_id, _by_label):
+        found = {i: graph.column("id", find(graph, cell)) for i, graph in enumerate(graphs)}
+        if several := next((choices for choices in found.values() if len(choices) > 1), None):
+            raise KnowgraftError(
+                f"{cell!r} stands for several nodes: {listing(several)}. Give one."
+            )
+        if any(found.values()):
+            return {place: choices[0] for place, choices in found.items() if choices}
+    searched = listing(graph.name for graph in graphs)
+    raise KnowgraftError(f"no node of {searched} has the id {cell!r}. Give an id, yes or no.")
+
+
+def _by_id(graph: KnowledgeGraph, cell: str) -> tuple[int, ...]:
+    """Resolve an id, also one that was replaced, or that is written as "ID name" or "name (ID)"."""
+    first_word = [word.rstrip(":,;") for word in cell.split()[:1]]
+    readings = filter(None, [cell, *first_word, *_ID_IN_BRACKETS.findall(cell)])
+    return next(filter(None, (ids.resolve_code(graph, id) for id in readings)), ())
+
+
+def _by_label(graph: KnowledgeGraph, cell: str) -> tuple[int, ...]:
+    label = cell.casefold()
+    return tuple(node for node in graph.find(cell) if graph.entity(node).label.casefold() == label)
+
+
+def _conflicts(decisions: list[Decision], keys: PhraseKeys) -> Iterator[str]:
+    """Describe the rows of one table that decide the same spelling in different ways."""
+    first: dict[tuple[str, str, bool], Decision] = {}
+    for one in decisions:
+        same = keys.key(one.phrase), spelling(one.phrase), one.is_model_labelled
+        other = first.setdefault(same, one)
+        if other.id != one.id and not keys.are_told_apart(one.phrase, other.phrase):
+            yield (
+                f"{one.where}: {one.phrase!r} is decided as {one.id or NO}, but as "
+                f"{other.id or NO} at {other.where}. Keep one of the rows."
+            )
+
+
+def _by_key(table: Iterable[Decision], keys: PhraseKeys) -> dict[str, list[Decision]]:
+    grouped: dict[str, list[Decision]] = {}
+    for one in {(one.phrase, one.is_model_labelled): one for one in table}.values():
+        grouped.setdefault(keys.key(one.phrase), []).append(one)
+    return grouped
+
+
+def _sameness(one: str, other: str) -> tuple[bool, bool]:
+    return one == other, spelling(one) == spelling(other)

@@ -1,0 +1,97 @@
+"""Which spellings are one phrase: its inflections, and its cases unless they tell names apart."""
+
+from functools import lru_cache
+
+from knowgraft.graph.store import LOOSE, KnowledgeGraph
+from knowgraft.text import names
+from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.normalising import fold, normal
+from knowgraft.text.tokens import split_words
+
+_OUTER_SIGNS = ' .,;:!?"“”„«»。'
+_LONGEST_SYMBOL, _LONGEST_SHORT_WORD = 2, 3
+_CACHED = 1 << 16
+
+
+class PhraseKeys:
+    """Reduces phrases to keys, in the language of a graph and with the help of its names."""
+
+    def __init__(self, graph: KnowledgeGraph) -> None:
+        self._graph, self._analyzer = graph, Analyzer(graph.languages[0])
+        self.stem = lru_cache(_CACHED)(self._stem)
+        self.key = lru_cache(_CACHED)(self._key)
+
+    def _stem(self, word: str) -> str:
+        """Return what a token shares with its inflections and its other cases."""
+        return self._analyzer.stem(fold(_without_plural(word)))
+
+    def stems(self, phrase: str) -> tuple[str, ...]:
+        """Return the stems of a phrase's tokens, without the punctuation around it."""
+        return tuple(map(self.stem, _words(phrase)))
+
+    def _key(self, phrase: str) -> str:
+        """Return the key of a phrase: "Tumours" and "tumor" have one, and "US" and "us" two."""
+        words = _words(phrase)
+        if len(words) == 1 and self._keeps_case(word := normal(_without_plural(words[0]))):
+            return word
+        return " ".join(map(self.stem, words))
+
+    def covering_keys(self, phrase: str) -> list[str]:
+        """List the keys whose decisions cover a phrase, its own first.
+
+        "TUMMY" may be "tummy" in a heading, but "care" is never the acronym "CARE".
+        """
+        key = self.key(phrase)
+        is_shouted = key.isupper() and len(key) > _LONGEST_SHORT_WORD
+        if is_shouted and not self._graph.postings(key) and not self._analyzer.is_stop_word(key):
+            return [key, self.stem(key)]
+        return [key]
+
+    def _keeps_case(self, word: str) -> bool:
+        """Tell whether a word would mean something else in lower case, as "Mg" and "ALL" would."""
+        lower = word.lower()
+        if word == lower or not word.isalpha():
+            return False
+        is_stop_word = lower in self._analyzer.stop_words
+        if len(word) <= _LONGEST_SYMBOL:
+            return not (is_stop_word and word.istitle() and len(word) > 1)
+        if not names.is_acronym(word):
+            return False
+        is_plain_name = self._graph.postings(lower) and not self._graph.postings(word)
+        return is_stop_word or (self._analyzer.is_dictionary_word(lower) and not is_plain_name)
+
+    def are_told_apart(self, one: str, other: str) -> bool:
+        """Tell whether the graph gives two spellings to different nodes: "glass" and "glasses"."""
+        if one == other:
+            return False
+        by_case = spelling(one) == spelling(other)
+        first, second = self._named(one, by_case), self._named(other, by_case)
+        return bool(first and second) and first.isdisjoint(second)
+
+    def _named(self, phrase: str, in_this_case: bool) -> set[int]:
+        """Return the nodes that have a name. Many graphs capitalise labels, but not synonyms."""
+        postings = self._graph.postings(spelling(phrase)) + self._graph.postings(phrase)
+        nodes = {node for node, _, flags in postings if not flags & LOOSE}
+        if not in_this_case:
+            return nodes
+        is_symbol = not phrase.replace(" ", "").isalpha() or len(phrase) <= _LONGEST_SHORT_WORD
+        entities = {node: self._graph.entity(node) for node in nodes}
+        return {
+            node
+            for node, entity in entities.items()
+            if phrase == entity.label or (is_symbol and phrase in entity.aliases)
+        }
+
+
+def spelling(phrase: str) -> str:
+    """Return a phrase without its case, its hyphens and the punctuation around it."""
+    return " ".join(map(fold, _words(phrase)))
+
+
+def _words(phrase: str) -> list[str]:
+    return split_words(phrase.strip(_OUTER_SIGNS)) or split_words(phrase)
+
+
+def _without_plural(word: str) -> str:
+    """Turn "CTs" into "CT"."""
+    return word[:-1] if word.endswith("s") and len(word) > 2 and word[:-1].isupper() else word
