@@ -49,11 +49,12 @@ def our_steps(method, rows, graphs, length):
 
 
 @contextmanager
-def stock_steps(rows, length):
-    tokenizer = transformers.AutoTokenizer.from_pretrained(BASE)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(BASE).to(DEVICE).train()
+def stock_steps(rows, length, encoder, size, bf16):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(encoder)
+    model.to(DEVICE).train()
     optimizer = torch.optim.AdamW(model.parameters(), 5e-5, fused=True)
-    collator, size = transformers.DataCollatorWithPadding(tokenizer), BATCHES[length]
+    collator = transformers.DataCollatorWithPadding(tokenizer)
     encoded = [
         tokenizer(row["text"], truncation=True, max_length=length) | {"label": int(row["label"])}
         for row in rows
@@ -61,7 +62,7 @@ def stock_steps(rows, length):
 
     def update(step):
         batch = collator(encoded[step * size : (step + 1) * size]).to(DEVICE)
-        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=BF16):
+        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=bf16):
             loss = model(**batch).loss
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -92,7 +93,7 @@ def step(data, length):
     ]
     for method in METHODS[1:]:  # fill the caches of graphs and vectors, as a first run does
         knowgraft.wrap(SMALL, graphs=graphs, data=rows, method=method, max_length=length)
-    arms = {"stock": partial(stock_steps, rows, length)}
+    arms = {"stock": partial(stock_steps, rows, length, BASE, BATCHES[length], BF16)}
     arms |= {method: partial(our_steps, method, rows, graphs, length) for method in METHODS}
     pipes, spawn = {}, multiprocessing.get_context("spawn")
     for name, steps in arms.items():

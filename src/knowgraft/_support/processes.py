@@ -92,8 +92,8 @@ def _process_group() -> Any:
     from torch import distributed
 
     if not distributed.is_initialized():
-        if has_gpus := torch.cuda.is_available() and distributed.is_nccl_available():
-            torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+        # NCCL starts only when a tensor on a GPU is first shared.
+        has_gpus = torch.cuda.device_count() > 0 and distributed.is_nccl_available()
         backend = "cpu:gloo,cuda:nccl" if has_gpus else "gloo"
         distributed.init_process_group(backend, timeout=_TIMEOUT)
         atexit.register(

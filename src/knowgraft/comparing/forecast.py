@@ -84,7 +84,7 @@ def _measure(run: ArmRun) -> _Speed:
     """Count the tokens of some examples, and time the encoder's gradient on rows like theirs."""
     settings, task = run.arm.settings, run.fold.split.task
     sample = splitting.sample([*run.fold.split.data.examples, *run.fold.test], _SAMPLE, 0)
-    with fork_random_state(), without_warnings():
+    with fork_random_state(settings.training.device), without_warnings():
         tokenizer = load_tokenizer(settings.model.encoder)
         encoder = load_encoder(settings.model.encoder)
         tokens = make_row_encoder(tokenizer, encoder, settings, task, sample)

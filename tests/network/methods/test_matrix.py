@@ -12,10 +12,9 @@ import pytest
 import knowgraft
 
 import toy
+from clues import COLOURS, SEEN, TAUGHT_ONLY, UNSEEN, clue_training
 from helpers import BRISK, assert_same_logits, row_logits
 
-# The graph is no input of these, and test_objectives.py has what they learn from it.
-TAUGHT_ONLY = {"kadapter", "kepler", "wklm"}
 METHODS = [*(name for name in knowgraft.METHODS if name not in TAUGHT_ONLY), "tdlr+kelm"]
 PRACTISING = [name for name in METHODS[:-1] if knowgraft.METHODS[name].reads_unlabelled]
 # One model serves for a task and for a family. The families shift by one for each method, so that
@@ -30,12 +29,6 @@ CASES += [
     # Methods know nothing of tasks. To save time these meet their own two, and share out the rest.
     if method not in PRACTISING or task in SPAN_TASKS or (shift + place) % 6 == 0
 ]
-COLOURS = dict(zip(toy.COLOURS, toy.KINDS, strict=True))
-SEEN, UNSEEN = ({name: toy.KIND_OF[name] for name in names} for names in (toy.SEEN, toy.UNSEEN))
-# These read facts as words, to which a random encoder first has to give a meaning.
-SLOWER = {"kbert": {"steps": 70}, "facts": {"steps": 50}}
-SLOWER |= {"graft": {"steps": 70, "new_learning_rate": 5e-2}}
-SLOWER |= {"knowbert": {"steps": 60, "new_learning_rate": 5e-3}}
 LEARNED = 80
 
 
@@ -43,17 +36,8 @@ LEARNED = 80
 def trained(graph, encoder_of):
     @functools.cache
     def train(method, task, family):
-        colours = 192 if method == "plain" else 48  # to which names are only noise
-        rows = toy.clue_rows(task, COLOURS, colours) + toy.clue_rows(task, SEEN, 240 - colours)
-        options = BRISK | {"steps": 30, "frozen_epochs": 0} | SLOWER.get(method, {})
-        if method in PRACTISING:  # a random encoder's text vectors are too alike for so few steps
-            options[method] = {"steps": 2} | ({} if method == "jaket" else {"vectors": "distmult"})
-        if method == "knowbert":  # at these rates all candidates can fall below it, never to return
-            options[method] |= {"threshold": -1e4}
-        # There the facts of two names must first be matched to their places in the passage.
-        options |= {"steps": 150} if (method, task) == ("facts", "qa") else {}
+        rows, options = clue_training(method, task)
         encoder = encoder_of(family)
-        options |= {"task": task} if task in ("typing", "relation") else {}
         return knowgraft.train(rows, graphs=graph, method=method, encoder=encoder, **options)
 
     return train

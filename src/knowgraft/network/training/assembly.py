@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import torch
 
 from knowgraft._support import options
+from knowgraft._support.devices import seed_random_state
 from knowgraft._support.errors import KnowgraftError, listing, unknown
 from knowgraft._support.pretrained import load_encoder, load_tokenizer
 from knowgraft._support.report import log
@@ -62,7 +62,7 @@ class Assembly:
             raise KnowgraftError(f"Class weights do not apply to the task {data.task}.")
         opened = self._open_graphs(graphs)
 
-        torch.manual_seed(chosen.seed)
+        seed_random_state(chosen.seed)
         self.tokenizer = tokenizer = tokenizer or load_tokenizer(chosen.encoder)
         self.encoder = encoder or load_encoder(chosen.encoder)
         self.abilities = check_compatibility(
@@ -103,7 +103,7 @@ class Assembly:
         processor.use_device(self.settings.training.device)
         processor.prefetch(linked)
 
-        torch.manual_seed(self.settings.model.seed)
+        seed_random_state(self.settings.model.seed)
         default_pooling = default_pooling or ("last" if self.abilities.causal else "mean")
         config = KnowgraftConfig(
             encoder_config=self.encoder.config.to_dict(),
@@ -121,7 +121,7 @@ class Assembly:
             causal=self.abilities.causal,
         )
         network = KnowgraftModel(config, self.encoder)
-        torch.manual_seed(self.settings.model.seed)
+        seed_random_state(self.settings.model.seed)
         network.init_head_like_plain()
         return network.to(self.encoder.device)
 

@@ -97,7 +97,10 @@ def fit(
     if split.is_dev_held_out and settings.training.dev_fraction and not split.dev:
         log.warning("There are too few separate examples for a dev set, so none is used.")
     done: list[Stage] = []
-    with fork_random_state(), _open_loop(split, plan, settings, options) as loop:
+    with (
+        fork_random_state(settings.training.device),
+        _open_loop(split, plan, settings, options) as loop,
+    ):
         usual = _usual_stages(loop, split, options.frozen_stage)
         _log_run(loop, split)
         result = loop.run(_log_stages(plan.stages(loop, usual), done), options.resume)

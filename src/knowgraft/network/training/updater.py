@@ -13,6 +13,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from knowgraft._support import processes
 from knowgraft._support.batching import batched
+from knowgraft._support.devices import seed_random_state
 from knowgraft._support.errors import KnowgraftError
 from knowgraft.network.features.batch import collate
 from knowgraft.network.inference.torch_runner import TorchRunner
@@ -63,6 +64,8 @@ class Updater:
             self.cache = FrozenStates(width, self._encode, lambda key: key[0] < count)
         self.module: Any = _Loss(self.network, stage.lesson)
         if processes.count() > 1:
+            if self.network.device.type == "cuda":
+                torch.cuda.set_device(self.network.device)  # NCCL works on the current GPU
             # A batch with no link leaves some of a graft's weights unused.
             self.module = DistributedDataParallel(self.module, find_unused_parameters=True)
 
@@ -76,8 +79,8 @@ class Updater:
     def update(self, batch: Sequence[int], step: int, seed: Sequence[int]) -> float:
         """Learn from the features with these numbers, and return this process's mean loss."""
         # Each step seeds its own dropout, so that resuming needs no generator's state.
-        position = [*seed, step, processes.rank()]
-        self._seed(int(np.random.SeedSequence(position).generate_state(1)[0]))
+        (step_seed,) = np.random.SeedSequence([*seed, step, processes.rank()]).generate_state(1)
+        seed_random_state(int(step_seed), self.network.device)
         if not self.network.training or self.network.encoder.training == self.stage.frozen:
             self.network.train().encoder.train(not self.stage.frozen)
         parts = self._micro_batches(batch)
@@ -125,11 +128,6 @@ class Updater:
         for key, value in moments.items():
             name, _, part = key.rpartition(":")
             self.optimizer.state[self.trained[name]][part] = value.to(self.network.device).clone()
-
-    def _seed(self, seed: int) -> None:
-        # `torch.manual_seed` takes milliseconds, as it records a traceback for each absent GPU.
-        generator = torch.default_generator if self.network.device.type == "cpu" else torch
-        generator.manual_seed(seed)
 
     def _micro_batches(self, batch: Sequence[int]) -> list[list[int]]:
         """Split this process's share of a batch into the parts for one forward pass each."""
