@@ -1,6 +1,7 @@
 """Choosing a torch device and precision. torch is imported only when a function is called."""
 
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -14,7 +15,7 @@ def pick_device(wanted: str = "auto") -> Any:
     """
     import torch
 
-    is_present = {
+    is_present: dict[str, Callable[[], bool]] = {
         "cuda": torch.cuda.is_available,
         "mps": torch.backends.mps.is_available,
         "cpu": lambda: True,
