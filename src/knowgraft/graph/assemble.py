@@ -69,6 +69,9 @@ def _write_entities(builder: GraphBuilder, folder: Path) -> tuple[pa.ChunkedArra
         )
     other_ids = list(_other_ids(builder, keep))
     xrefs = [(number, text) for number, text in builder.xrefs if keep[number]]
+    if retired := _retired_table(builder, keep):
+        store.write_table(folder, retired, store.RETIRED)
+    linkable = _linkable(builder)
     table = _entity_table(builder)
 
     # Numbering by id makes the graph the same whatever the order of its sources' rows.
@@ -102,14 +105,48 @@ def _write_entities(builder: GraphBuilder, folder: Path) -> tuple[pa.ChunkedArra
             )
     store.write_table(folder, table)
 
-    linkable, priors = np.ones(len(keep), bool), np.ones(len(keep), np.float32)
-    linkable[list(builder.unlinkable)] = False
+    priors = np.ones(len(keep), np.float32)
     priors[list(builder.priors)] = list(builder.priors.values())
     named = np.flatnonzero(linkable[order]).astype(np.int32)
     about.values = len(order) - len(named)
+    if not (is_name := linkable[order][alias_postings.entities]).all():
+        aliases, alias_postings = aliases.filter(is_name), alias_postings.take(is_name)
     postings = Postings.of_labels(named).followed_by(alias_postings)
     postings.weights[:] *= priors[order][postings.entities]
     return pa.chunked_array([*table["label"].take(named).chunks, aliases]), postings
+
+
+def _linkable(builder: GraphBuilder) -> np.ndarray:
+    """Mark the entities that texts are linked to: all but values and unnamed stubs."""
+    linkable = np.ones(len(builder.labels), bool)
+    stubs = (builder.numbers[id] for id, is_stub in builder.is_stub.items() if is_stub)
+    linkable[[*builder.unlinkable, *(n for n in stubs if builder.labels[n] is None)]] = False
+    return linkable
+
+
+def _retired_table(builder: GraphBuilder, keep: np.ndarray) -> pa.Table:
+    """List the retired ids. Their certain successors have them among their other ids."""
+
+    def is_kept(id: str) -> bool:
+        return id in builder.numbers and keep[builder.numbers[id]]
+
+    names = {id: name for id, name in builder.retired.items() if not is_kept(id)}
+    suggestions = dict(builder.suggestions)
+    # The other ids of a retired entity, such as its catalogue number, are retired with it.
+    for other, ids in builder.stands_for.items():
+        if other not in names and not is_kept(other) and all(id in names for id in ids):
+            names[other] = names[ids[0]]
+            suggestions[other] = builder.suggestions.get(ids[0], [])
+    ids = sorted(names)
+    columns = {
+        "id": text_array(ids, builder.about.name),
+        "name": text_array([names[id] for id in ids], builder.about.name),
+        "consider": pa.array(
+            [sorted({*filter(is_kept, suggestions.get(id, ()))}) for id in ids],
+            pa.list_(pa.string()),
+        ),
+    }
+    return pa.table(columns)
 
 
 def _detect_language(about: store.GraphMetadata, table: pa.Table) -> None:

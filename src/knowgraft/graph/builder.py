@@ -58,6 +58,10 @@ class GraphBuilder:
         self.stands_for: dict[str, list[str]] = {}
         self.aliased_ids: set[str] = set()
         """The other ids that are no entity of their own, even where a triple uses them."""
+        self.retired: dict[str, str] = {}
+        """The ids that are no longer in use, each with its last name where that is known."""
+        self.suggestions: dict[str, list[str]] = {}
+        """For a retired id, the ids among which a person may choose its successor."""
         self.xrefs: list[tuple[int, str]] = []
         self.relation_numbers: dict[str, int] = {}
         self.triples = array("i")
@@ -67,6 +71,8 @@ class GraphBuilder:
         self.knows_vocabularies = False
         """Set by a reader that applies --vocabulary itself. Otherwise ids' prefixes are used."""
         self.unlinkable: set[int] = set()
+        self.is_stub: dict[str, bool] = {}
+        """A stub is only referred to. Unless some source names it, no text is linked to it."""
         self.names_by_language: Counter[str] = Counter()
         """How many names the sources hold in each language. Those that are kept count under ""."""
         self.foreign_vocabularies: set[str] = set()
@@ -144,13 +150,31 @@ class GraphBuilder:
             self.alias(id, text, ALIAS_WEIGHT / 2)
 
     def other_id(self, id: str, other: str, *, is_entity: bool = False) -> None:
-        """Let `other`, an alternative id or that of a replaced term, stand for an entity.
+        """Let `other`, an alternative id, stand for an entity.
 
         Unless it `is_entity` in its own right, triples that use it are about that entity.
         """
         if other and other != id:
             self.stands_for.setdefault(other, []).append(id)
             self.aliased_ids.update(() if is_entity else [other])
+
+    def retire(self, id: str, name: str | None = None, reason: str = "obsolete terms") -> None:
+        """Leave out an entity that is no longer in use, and record its id and its name."""
+        self.drop(id, reason)
+        self.retired[id] = name or self.retired.get(id, "")
+
+    def replaced(self, old: str, new: str) -> None:
+        """Record that the id `old` gave way to `new`. Several calls for one id record a split.
+
+        An entity that has the id `old` stays in the graph, unless `retire` is called too.
+        """
+        self.other_id(new, old)
+        self.retired.setdefault(old, "")
+
+    def consider(self, old: str, other: str) -> None:
+        """Suggest a successor of a retired id, which only a person can confirm."""
+        self.suggestions.setdefault(old, []).append(other)
+        self.retired.setdefault(old, "")
 
     def xref(self, id: str, other: str) -> None:
         """Refer to an entry of another vocabulary, with no claim that the two are the same."""

@@ -40,6 +40,8 @@ ALIAS_SCOPES = "alias_scopes"
 SCOPES = ("exact", "narrow", "broad", "related")
 SPELLINGS = "spellings.trie"
 """The table of `spellings`, where a graph has any. The fingerprint does not cover it either."""
+RETIRED = "retired.arrow"
+"""The retired ids in order, where there are any, with each one's `name` and ids to `consider`."""
 # Windows cannot replace a mapped file, and a model must be able to overwrite its own folder.
 CAN_REPLACE_MAPPED = os.name != "nt"
 
@@ -167,6 +169,8 @@ class KnowledgeGraph:
             self._ids, self.keys = self._trie(IDS), self._trie(KEYS)
             has_spellings = (self.path / SPELLINGS).exists()
             self.spellings = self._trie(SPELLINGS) if has_spellings else None
+            has_retired = (self.path / RETIRED).exists()
+            self.retired = read_table(self.path, mapped, RETIRED) if has_retired else None
         self._columns = dict(zip(self.table.column_names, self.table.columns, strict=True))
         self._known_positions: dict[tuple[str, ...], np.ndarray] = {}
 
@@ -413,6 +417,8 @@ class KnowledgeGraph:
         write_graph(folder, self.about, self.arrays, self.table, self._ids, self.keys)
         if self.spellings is not None:
             write_trie(folder / SPELLINGS, self.spellings)
+        if self.retired is not None:
+            write_table(folder, self.retired, RETIRED)
 
     def _trie(self, name: str) -> marisa_trie.Trie:
         trie = marisa_trie.Trie()
@@ -433,8 +439,8 @@ def read_arrays(folder: Path, mapped: bool) -> Arrays:
     return Arrays(**{name: load_array(folder / f"{name}.npy", mapped) for name in STORED_ARRAYS})
 
 
-def read_table(folder: Path, mapped: bool) -> pa.Table:
-    path = folder / _TABLE
+def read_table(folder: Path, mapped: bool, name: str = _TABLE) -> pa.Table:
+    path = folder / name
     content = pa.memory_map(str(path)) if mapped else pa.py_buffer(path.read_bytes())
     return pa.ipc.open_file(content).read_all()
 
@@ -459,8 +465,8 @@ def write_arrays(folder: Path, names: Sequence[str], arrays: Sequence[np.ndarray
         np.save(folder / f"{name}.npy", values)
 
 
-def write_table(folder: Path, table: pa.Table) -> None:
-    with pa.ipc.new_file(str(folder / _TABLE), table.schema) as writer:
+def write_table(folder: Path, table: pa.Table, name: str = _TABLE) -> None:
+    with pa.ipc.new_file(str(folder / name), table.schema) as writer:
         writer.write_table(table)
 
 

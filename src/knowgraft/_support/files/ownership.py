@@ -17,7 +17,7 @@ _ENCODER = rf"encoder(/({_WEIGHTS}|{_TOKENIZER}|encoder\.onnx|embeddings\.npy|de
 _VECTORS = rf"(vectors|senses)\.json|(entities|values|relations)\.npy|{_ENCODER}"
 _LOOKUP = r"(lookup|tokenizer)\.json|(table|stems|names)\.safetensors"
 _GRAPH = (
-    r"graph\.json|entities\.arrow|(ids|keys|spellings)\.trie|vectors(/default\.txt)?"
+    r"graph\.json|(entities|retired)\.arrow|(ids|keys|spellings)\.trie|vectors(/default\.txt)?"
     r"|(entity_runs|run_types|run_edges|neighbours|id_entities|key_postings)\.npy"
     rf"|posting_(entities|weights|flags)\.npy|vectors/[^/]+/({_VECTORS})"
     rf"|lookup(/[0-9a-f]+(/({_LOOKUP}))?)?"
