@@ -1,7 +1,9 @@
 """The linear baselines, calibration, thresholds and long texts."""
 
 import csv
+import json
 import random
+import shutil
 
 import httpx
 import numpy as np
@@ -18,7 +20,7 @@ from knowgraft.scoring.linear import Prior
 from knowgraft.tasks import TASKS
 
 import helpdesk
-from helpers import BRISK, jsonl
+from helpers import BRISK, jsonl, python
 
 TICKETS = helpdesk.tickets(15)
 
@@ -153,3 +155,41 @@ def test_a_prediction_says_that_its_text_was_cut(encoder, serve, tmp_path):
     model.predict_to(tmp_path / "p.csv", texts)
     written = csv.DictReader((tmp_path / "p.csv").read_text().splitlines())
     assert [row["truncated"] for row in written] == ["False", "True"]
+
+
+WITHOUT_TORCH = """
+import json, sys
+sys.modules["torch"] = None
+import knowgraft
+graph, encoder, folder, *data = sys.argv[1:]
+options = {"fast": True} if data else {"task": "classification"}
+knowgraft.train(*data, graphs=graph, labels="leaves", encoder=encoder, out=folder, **options)
+print(json.dumps(knowgraft.load(folder).predict("my kettle")[0].probabilities))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_examples", [True, False], ids=["fast", "zero-shot"])
+def test_linear_models_train_and_predict_without_torch(encoder, write, tmp_path, has_examples):
+    data = [write("d.jsonl", jsonl(TICKETS))] if has_examples else []
+    graph = knowgraft.build_graph(helpdesk.taxonomy(), tmp_path / "graph")
+    options = {"fast": True} if data else {"task": "classification"}
+    model = knowgraft.train(*data, graphs=graph, labels="leaves", encoder=encoder, **options)
+    printed = python(WITHOUT_TORCH, tmp_path / "graph", encoder, tmp_path / "m", *data)
+    assert json.loads(printed) == pytest.approx(model.predict("my kettle")[0].probabilities)
+
+
+def test_a_static_encoder_serves_the_linear_models(encoder, tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from transformers import AutoTokenizer
+
+    static = StaticEmbedding(AutoTokenizer.from_pretrained(encoder), embedding_dim=16)
+    SentenceTransformer(modules=[static]).save(str(tmp_path / "static"), create_model_card=False)
+    options = {"graphs": helpdesk.taxonomy(), "labels": "leaves", "fast": True}
+    trained = knowgraft.train(TICKETS, encoder=tmp_path / "static", out=tmp_path / "m", **options)
+    test = [*helpdesk.tickets(seed=1), {**TICKETS[0], "text": TICKETS[0]["text"] + " we" * 400}]
+    expected = trained.predict(test)
+    shutil.rmtree(tmp_path / "static")
+    model = knowgraft.load(tmp_path / "m")
+    assert model.predict(test) == expected and model.evaluate(test)["score"] > 90

@@ -44,6 +44,7 @@ _RUNS_3: Manifest = {
     "link_rules": _LINK_RULES[2],
     "implied_options": {"language": "en"},
     "encoder_by_language": False,
+    "quantises_encoder": False,
     "frozen_tagger": True,
     "mends_spelling": False,
     "weighs_windows": False,

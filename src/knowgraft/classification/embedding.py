@@ -68,9 +68,11 @@ class TextEmbedder:
     @cached_property
     def _window_tokens(self) -> RowEncoder:
         options = replace(self.tokens.options, max_length=self.window_size)
-        return RowEncoder(self.tokens.tokenizer, options, self.tokens.pad_id)
+        return RowEncoder(self.tokens.tokenizer, options, self.tokens.pad_id, copy=False)
 
     def _windows(self, text: str) -> list[str]:
-        rows = self._window_tokens.cover(text)
-        extents = [row.offsets[row.segments > 0] for row in rows]
-        return [text] if len(rows) == 1 else [text[span[0, 0] : span[-1, 1]] for span in extents]
+        tokens = self._window_tokens
+        if len(tokens.pieces(text).ids) <= tokens.room(1):
+            return [text]
+        extents = [row.offsets[row.segments > 0] for row in tokens.cover(text)]
+        return [text[span[0, 0] : span[-1, 1]] for span in extents]

@@ -8,13 +8,9 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft.classification.training.train import fit_classifier
 from knowgraft.models.load import network_as_predictor
 from knowgraft.models.model import Model
-from knowgraft.network.methods import learns_from_raw_text
 from knowgraft.network.model_info import Provenance
-from knowgraft.network.training import run
-from knowgraft.network.training.options import Settings
-from knowgraft.network.training.run import RunOptions
+from knowgraft.network.training.options import RunOptions, Settings
 from knowgraft.network.training.splits import Split
-from knowgraft.tagging.training.train import fit_tagger, requested_source
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.tagging import Tagging
 from knowgraft.text.assertions import read_cue_files
@@ -27,6 +23,14 @@ _TEXTS_FOR_LANGUAGE = 100
 def fit(split: Split, graphs: Sequence[Any], settings: Settings, options: RunOptions) -> Model:
     """Train the predictor that suits the task, and return its model."""
     network_only = settings.rules.network_only
+    if type(split.task) in CLASSIFYING and not network_only:
+        return Model(fit_classifier(split, graphs, settings, options))
+
+    # These import torch, which a classifier may do without.
+    from knowgraft.network.methods import learns_from_raw_text
+    from knowgraft.network.training import run
+    from knowgraft.tagging.training.train import fit_tagger, requested_source
+
     if type(split.task) is Tagging and not network_only:
         if graphs:
             return Model(fit_tagger(split, graphs, settings, options))
@@ -36,8 +40,6 @@ def fit(split: Split, graphs: Sequence[Any], settings: Settings, options: RunOpt
             )
         if settings.model.metric == "id_f1":
             raise KnowgraftError("The metric id_f1 needs a graph. Give one with --graph.")
-    if type(split.task) in CLASSIFYING and not network_only:
-        return Model(fit_classifier(split, graphs, settings, options))
     if split.unlabelled and not learns_from_raw_text(settings.model.method):
         raise KnowgraftError(
             f"The task {split.data.task} has no use for --unlabelled, except with a method that "

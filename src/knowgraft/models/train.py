@@ -1,4 +1,4 @@
-"""`train`: from data and graphs to a Model. torch is imported only after the input is checked."""
+"""`train`: from data and graphs to a Model. torch is imported only to train a network."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -15,7 +15,7 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.models import training_data
 from knowgraft.models.model import Model
 from knowgraft.network.training import recipes, splits
-from knowgraft.network.training.options import Settings, TrainingRules
+from knowgraft.network.training.options import RunOptions, Settings, TrainingRules
 from knowgraft.scoring.encoder_config import default_encoder
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.tagging import Tagging
@@ -116,7 +116,7 @@ def train(
         settings = _with_default_encoder(settings, graphs)
 
     from knowgraft.models import dispatch
-    from knowgraft.network.training import checkpoints, run
+    from knowgraft.network.training import checkpoints
 
     folder = None if out is None else Path(out)
     with ExitStack() as claims:
@@ -124,7 +124,7 @@ def train(
             processes.on_first(lambda: claims.enter_context(atomic.reserved(folder)))
             processes.on_first(lambda: checkpoints.check_output(folder, force, resume, inputs))
         split = splits.adapt_task(split, settings.rules)
-        model = dispatch.fit(split, graphs, settings, run.RunOptions(folder, resume))
+        model = dispatch.fit(split, graphs, settings, RunOptions(folder, resume))
         if folder:
             processes.on_first(lambda: model.save(folder, force))
             processes.on_first(lambda: checkpoints.remove_checkpoint(folder))

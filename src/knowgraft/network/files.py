@@ -67,7 +67,8 @@ def read(folder: Path) -> tuple[ModelInfo, list[Channel], Kind]:
     with atomic.reading(folder, "model"):
         content = migrate_model(content)
         tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text("utf-8"))
-        tokens = RowEncoder(tokenizer, TokenOptions(**content["tokens"]), content["pad_id"])
+        token_options = TokenOptions(**content["tokens"])
+        tokens = RowEncoder(tokenizer, token_options, content["pad_id"], copy=False)
         paths = [folder / "graphs" / str(index) for index in range(len(content["graphs"]))]
         graphs = [KnowledgeGraph(path, mapped) for path in paths]
         specs = [options.build(ChannelSpec, values) for values in content["channels"]]

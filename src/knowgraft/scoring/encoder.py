@@ -99,13 +99,24 @@ class SentenceEncoder:
         """transformers' tokenizer and model. This imports torch."""
         return self._files.load()
 
+    def new_tokenizer(self) -> Tokenizer:
+        """Return a new tokenizer with no padding or truncation."""
+        if not self._uses_gpu() and (folder := self._files.converted):
+            with atomic.reading(folder, "encoder"):
+                tokenizer = Tokenizer.from_buffer((folder / TOKENIZER_FILE).read_bytes())
+        else:
+            tokenizer = Tokenizer.from_str(self.parts[0].backend_tokenizer.to_str())
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
+
     def input_embeddings(self) -> tuple[Tokenizer, np.ndarray]:
-        """Return a new tokenizer with no padding or truncation, and each token's embedding."""
+        """Return a new tokenizer, and each token's embedding."""
         folder = self._files.converted
         if folder and (folder / EMBEDDINGS_FILE).is_file():
-            return self._new_tokenizer(), np.load(folder / EMBEDDINGS_FILE, mmap_mode="r")
+            return self.new_tokenizer(), np.load(folder / EMBEDDINGS_FILE, mmap_mode="r")
         table = self.parts[1].get_input_embeddings().weight
-        return self._new_tokenizer(), table.detach().cpu().numpy()
+        return self.new_tokenizer(), table.detach().cpu().numpy()
 
     def __call__(
         self, texts: Sequence[str], max_tokens: int | None = None, role: TextRole = "document"
@@ -137,14 +148,14 @@ class SentenceEncoder:
         return sentences, words
 
     def write(self, folder: Path) -> None:
-        """Write a copy that `open_encoder` opens with no network."""
-        self._files.write(folder)
+        """Write a copy that `open_encoder` opens with no network, and gives the same vectors."""
+        self._files.write(folder, self.precision == "int8")
         if self._dense_weights:
             np.savez(folder / _DENSE_FILE, allow_pickle=False, **self._dense_weights)
 
     def write_onnx(self, folder: Path, int8: bool = False) -> None:
         """Write the files that run without torch, in place of any weights in `folder`."""
-        self._files.write_onnx(folder, int8)
+        self._files.write_onnx(folder, int8 or self.precision == "int8")
 
     def _encoded(
         self, texts: Sequence[str], max_tokens: int | None, role: TextRole
@@ -205,20 +216,10 @@ class SentenceEncoder:
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
-        tokenizer = self._new_tokenizer()
+        tokenizer = self.new_tokenizer()
         if self.config.lowercase:
             steps = [normalizers.Lowercase(), *filter(None, [tokenizer.normalizer])]
             tokenizer.normalizer = normalizers.Sequence(steps)
-        return tokenizer
-
-    def _new_tokenizer(self) -> Tokenizer:
-        if not self._uses_gpu() and (folder := self._files.converted):
-            with atomic.reading(folder, "encoder"):
-                tokenizer = Tokenizer.from_buffer((folder / TOKENIZER_FILE).read_bytes())
-        else:
-            tokenizer = Tokenizer.from_str(self.parts[0].backend_tokenizer.to_str())
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
         return tokenizer
 
     @cached_property

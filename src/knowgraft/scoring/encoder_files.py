@@ -85,11 +85,11 @@ class EncoderFiles:
 
         return _cached(f"{self.content}-int8", write) / ONNX_FILE
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, int8: bool = False) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         original = self.folder()
-        if self.static_files or not pretrained.has_weights(original):
-            self.write_onnx(folder)
+        if self.static_files or not pretrained.has_weights(original) or (int8 and self.converted):
+            self.write_onnx(folder, int8)
         elif (original / "model.safetensors").is_file():
             # The same files have the same content hash, and so share the export and the vectors.
             names = ("special_tokens_map.json", "added_tokens.json")

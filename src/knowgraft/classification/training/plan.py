@@ -7,7 +7,6 @@ from knowgraft._support.report import log
 from knowgraft.classification.classifier import NETWORK, Classifier
 from knowgraft.classification.predictor import ClassifierPredictor
 from knowgraft.data.examples import Example
-from knowgraft.network.methods import learns_from_raw_text
 from knowgraft.network.model_info import ModelInfo
 from knowgraft.network.training.options import Settings
 from knowgraft.network.training.splits import Split
@@ -70,12 +69,14 @@ def make_plan(split: Split, settings: Settings, only: str | None) -> Plan:
 
 def _check(split: Split, settings: Settings) -> None:
     has_nodes = split.scheme and split.scheme.is_mostly_nodes
-    has_objective = not split.earlier and learns_from_raw_text(settings.model.method)
-    if split.unlabelled and not (has_nodes or has_objective):
-        raise KnowgraftError(
-            "To learn from --unlabelled, the labels must be nodes of the graph (see --labels), "
-            "or a new model's method must have an objective of its own, as ernie does."
-        )
+    if split.unlabelled and not has_nodes:
+        from knowgraft.network.methods import learns_from_raw_text  # this imports torch
+
+        if split.earlier or not learns_from_raw_text(settings.model.method):
+            raise KnowgraftError(
+                "To learn from --unlabelled, the labels must be nodes of the graph (see --labels), "
+                "or a new model's method must have an objective of its own, as ernie does."
+            )
     metric = settings.model.metric
     if metric and metric not in split.task.metrics:
         raise unknown("metric", metric, split.task.metrics)

@@ -7,14 +7,16 @@ from knowgraft._support import processes
 from knowgraft._support.errors import listing
 from knowgraft._support.report import log
 from knowgraft.classification.classifier import FROZEN, GRAPH, NETWORK, TFIDF, Classifier
+from knowgraft.classification.predictor import ClassifierPredictor
 from knowgraft.classification.training import blending
 from knowgraft.classification.training.baselines import LINEAR, Baselines, HeldOutScores
 from knowgraft.classification.training.blending import BLEND
 from knowgraft.classification.training.plan import Plan
 from knowgraft.data.examples import Example
+from knowgraft.network.model_info import ModelInfo
 from knowgraft.network.predictor import NetworkPredictor
 
-NO_SCORES = HeldOutScores(None, None)
+_NO_SCORES = HeldOutScores(None, None)
 _DESCRIPTIONS = {
     GRAPH: "the graph's text",
     TFIDF: "TF-IDF",
@@ -75,15 +77,39 @@ def select(
     return Selection(BLEND, blend, scores)
 
 
-def report(plan: Plan, selection: Selection) -> None:
+def finish(
+    plan: Plan,
+    info: ModelInfo,
+    selection: Selection,
+    baselines: Baselines | None,
+    network: NetworkPredictor | None,
+) -> ClassifierPredictor:
+    """Record the selection, and drop the network and its graphs if it has no part in it."""
+    source, classifier, scores = selection
+    cross_validated, dev = scores.get(source, _NO_SCORES)
+    about = info.about | {"dev": cross_validated if dev is None else dev, "answers": source}
+    about.pop("held_out", None)
+    if baselines and scores:
+        about["held_out"] = {name: both._asdict() for name, both in scores.items()}
+        _report(plan, selection)
+    if not classifier.needs_network:
+        about["method"] = source
+        info, network = replace(info, graphs=[]), None
+    info = replace(info, about=about)
+    if classifier.scheme:
+        info = info.including(classifier.scheme.graph)
+    return ClassifierPredictor(info, classifier, network and network.with_info(info))
+
+
+def _report(plan: Plan, selection: Selection) -> None:
     """Log each source's scores, and which source answers."""
     source, _, scores = selection
     for column, how in (("cross_validated", "cross-validation"), ("dev", "dev")):
         by_name = {_DESCRIPTIONS[name]: getattr(both, column) for name, both in scores.items()}
         if known := [f"{name} {score:.1f}" for name, score in by_name.items() if score is not None]:
             log.info(f"{plan.metric} by {how}: {listing(known)}.")
-    linear = scores.get(LINEAR, NO_SCORES).dev
-    network = scores.get(NETWORK, NO_SCORES).dev
+    linear = scores.get(LINEAR, _NO_SCORES).dev
+    network = scores.get(NETWORK, _NO_SCORES).dev
     if not (plan.network_only or plan.only):
         name = "the linear blend" if source == LINEAR else _DESCRIPTIONS[source]
         log.info(f"The answers come from {name}.")

@@ -238,8 +238,8 @@ def make_row_encoder(
     chosen = replace(chosen, max_length=chosen.max_length or min(task.usual_length, limit - added))
     backend = with_boundaries(tokenizer) if causal else tokenizer.backend_tokenizer
     tokens = RowEncoder(backend, chosen, tokenizer.pad_token_id or 0)
-    texts = [text for example in examples[:200] for text in example.texts]
-    tokens.check_vocabulary(texts or ["a plain test"], tokenizer.unk_token_id, name)
+    texts = (text for example in examples for text in example.texts)
+    tokens.check_vocabulary(texts, tokenizer.unk_token_id, name)
     return tokens
 
 

@@ -5,10 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict
-
-from safetensors.torch import load_file, save_file
-from torch import Tensor
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import atomic, ownership
@@ -16,10 +13,13 @@ from knowgraft._support.migrations import migrate_checkpoint
 from knowgraft.network import files
 from knowgraft.network.training.options import TrainingRules
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 MANIFEST = "checkpoint.json"
 FORMAT_VERSION = 3
 
-Tensors = dict[str, Tensor]
+Tensors = dict[str, "Tensor"]
 
 
 class DevScore(TypedDict):
@@ -91,6 +91,8 @@ class Checkpoints:
         return time.monotonic() - self._last >= self.seconds
 
     def save(self, progress: Progress, **groups: Tensors) -> None:
+        from safetensors.torch import save_file
+
         with atomic.new_folder(self.folder, MANIFEST, force=True) as draft:
             for name, tensors in groups.items():
                 contiguous = {key: tensor.contiguous() for key, tensor in tensors.items()}
@@ -105,6 +107,8 @@ class Checkpoints:
         self._last = time.monotonic()
 
     def load(self) -> tuple[Progress, dict[str, Tensors]] | None:
+        from safetensors.torch import load_file
+
         atomic.recover(self.folder)
         if not self.folder.exists():
             return None

@@ -1,13 +1,19 @@
 """The options of `train`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 from knowgraft._support.options import option
 from knowgraft.data.options import DataOptions
 from knowgraft.scoring.encoder_config import EncoderConfig
 from knowgraft.tasks.encoding.rows import TokenOptions
 from knowgraft.text.language import Languages
+
+if TYPE_CHECKING:
+    from knowgraft.network.features.channel import Edit
+    from knowgraft.network.processor import Processor
 
 DEFAULT_METHOD = "graft"
 TAUGHT = "taught"
@@ -91,6 +97,8 @@ class TrainingRules:
     """Whether a causal encoder stays causal under grafts."""
     reads_encoder_config: bool = True
     """Whether a classifier's frozen encoder has its own pooling and prompts, or a plain mean."""
+    quantises_encoder: bool = True
+    """Whether a classifier's frozen encoder runs in int8."""
     seeds_stages_by_name: bool = True
     """Whether a stage's random stream follows from its name, or else from its position."""
     encoder_by_language: bool = True
@@ -131,6 +139,19 @@ class Settings:
     def encoder_config(self) -> EncoderConfig | None:
         """How a classifier reads its frozen encoder. None means as the encoder's own files say."""
         return None if self.rules.reads_encoder_config else EncoderConfig()
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How a run is carried out, apart from the user's `Settings`."""
+
+    out: Path | None = None
+    """The model's folder, beside which checkpoints are kept."""
+    resume: bool = False
+    make_edit: Callable[["Processor"], "Edit | None"] | None = None
+    """Makes the function that alters the links, for a control in a comparison."""
+    frozen_stage: bool = False
+    """Whether to add a frozen stage. By default only grafts on top of the encoder get one."""
 
 
 GROUPS = (ModelOptions, TrainOptions, TokenOptions, DataOptions)

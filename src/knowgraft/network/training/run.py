@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -15,7 +14,6 @@ from knowgraft._support.errors import KnowgraftError, listing, require
 from knowgraft._support.files.cache import digest
 from knowgraft._support.report import log
 from knowgraft.data.examples import Example
-from knowgraft.network.features.channel import Edit
 from knowgraft.network.inference.torch_runner import TorchRunner
 from knowgraft.network.methods.base import Graft
 from knowgraft.network.model import KnowgraftModel
@@ -29,7 +27,7 @@ from knowgraft.network.training.checkpoints import Checkpoints
 from knowgraft.network.training.feature_store import FeatureStore, examples_digest, prepare_features
 from knowgraft.network.training.loop import Loop
 from knowgraft.network.training.lora import adapters
-from knowgraft.network.training.options import Settings
+from knowgraft.network.training.options import RunOptions, Settings
 from knowgraft.network.training.schedule import Stage, plan_stage, plan_stages
 from knowgraft.network.training.splits import Split
 from knowgraft.network.training.used_words import only_used_words
@@ -38,19 +36,6 @@ from knowgraft.tasks.encoding.rows import Row
 from knowgraft.tasks.tagging import Tagging
 
 _COMPARED_VECTORS = 16
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """How a run is carried out, apart from the user's `Settings`."""
-
-    out: Path | None = None
-    """The model's folder, beside which checkpoints are kept."""
-    resume: bool = False
-    make_edit: Callable[[Processor], Edit | None] | None = None
-    """Makes the function that alters the links, for a control in a comparison."""
-    frozen_stage: bool = False
-    """Whether to add a frozen stage. By default only grafts on top of the encoder get one."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Cut texts into rows of tokens that keep their character offsets."""
 
+import itertools
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -18,6 +19,7 @@ IGNORED = -100
 
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _OVERLAP = 32
+_CHECKED_TEXTS = 200
 _BARE_SPACES = ("▁", "Ġ")
 _SENTENCE_END = re.compile(r"[.!?](?=\s+[^\sa-z])|[\n。]")
 
@@ -73,8 +75,11 @@ class Pieces(NamedTuple):
 class RowEncoder:
     """A tokenizer, and the rules for fitting texts into rows."""
 
-    def __init__(self, tokenizer: Tokenizer, options: TokenOptions, pad_id: int) -> None:
-        self.tokenizer = Tokenizer.from_str(tokenizer.to_str())
+    def __init__(
+        self, tokenizer: Tokenizer, options: TokenOptions, pad_id: int, copy: bool = True
+    ) -> None:
+        """Without `copy`, which is slow, the given tokenizer's settings are changed."""
+        self.tokenizer = Tokenizer.from_str(tokenizer.to_str()) if copy else tokenizer
         self.options, self.pad_id = options, pad_id
         self.max_length = options.max_length or 256
         self.tokenizer.no_padding()
@@ -86,7 +91,7 @@ class RowEncoder:
         self.pieces = lru_cache(256)(self._pieces)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RowEncoder, (self.tokenizer, self.options, self.pad_id)
+        return RowEncoder, (self.tokenizer, self.options, self.pad_id, False)
 
     def row(self, *texts: str) -> Row:
         """Return one row. If the texts are too long, the longer is cut first."""
@@ -170,7 +175,8 @@ class RowEncoder:
 
         With its vocabulary file missing, a tokenizer still loads, and turns every word into [UNK].
         """
-        ids = np.concatenate([self.pieces(text).ids for text in texts])
+        sample = list(itertools.islice(texts, _CHECKED_TEXTS)) or ["a plain test"]
+        ids = np.concatenate([self.pieces(text).ids for text in sample])
         share = np.mean(ids == unknown_id) if len(ids) else 1.0
         if share > 0.5:
             raise KnowgraftError(

@@ -1,0 +1,84 @@
+"""What every classifier starts from: its frozen encoder, its label matcher and its baselines."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from knowgraft.classification.classifier import FROZEN, NETWORK, TFIDF, Classifier
+from knowgraft.classification.embedding import TextEmbedder
+from knowgraft.classification.training.baselines import Baselines, fit_baselines, with_popularity
+from knowgraft.classification.training.plan import Plan
+from knowgraft.classification.training.ridge import MAX_KERNEL_EXAMPLES
+from knowgraft.classification.zero_shot import LabelMatcher
+from knowgraft.network.model_info import ModelInfo
+from knowgraft.network.training.options import Settings
+from knowgraft.network.training.splits import Split
+from knowgraft.scoring.encoder import SentenceEncoder
+from knowgraft.tasks.encoding.rows import RowEncoder
+
+
+def checked_info(info: ModelInfo, plan: Plan, split: Split) -> ModelInfo:
+    """Check the examples, and return `info` with this run's task, metric and graph of labels."""
+    for example in (*plan.examples, *split.dev):
+        info.check_texts(example)
+    info = replace(info, task=plan.task, metric=plan.metric)
+    return info.including(split.scheme.graph) if split.scheme else info
+
+
+def frozen_encoder(name: str, settings: Settings) -> SentenceEncoder:
+    """Return the encoder in int8, which runs on the CPU, unless a GPU is asked for by name."""
+    device = settings.training.device
+    is_quantised = settings.rules.quantises_encoder and device in ("auto", "cpu")
+    return SentenceEncoder(
+        str(Path(name).resolve()) if Path(name).is_dir() else name,
+        config=settings.encoder_config,
+        device=device,
+        precision="int8" if is_quantised else "fp32",
+    )
+
+
+def embedder_for(plan: Plan, settings: Settings, tokens: RowEncoder) -> TextEmbedder:
+    """Return the earlier model's embedder, or a new one that loads its encoder on first use."""
+    if plan.earlier and plan.earlier.classifier.embedder:
+        return plan.earlier.classifier.embedder
+    name = plan.earlier.info.about["encoder"] if plan.earlier else settings.model.encoder
+    max_tokens = None if settings.rules.reads_encoder_config else tokens.max_length
+    return TextEmbedder(frozen_encoder(name, settings), tokens, max_tokens)
+
+
+def fit_start(
+    plan: Plan, split: Split, settings: Settings, embedder: TextEmbedder
+) -> tuple[Classifier, Baselines | None]:
+    """Fit all that needs no network. The baselines are skipped where they could not matter."""
+    if plan.earlier:
+        wants_baselines = not plan.network_only
+        start = plan.earlier.classifier
+        start = start.for_scheme(split.scheme) if split.scheme else start
+        start = replace(
+            start, task=plan.task, embedder=embedder if wants_baselines else start.embedder
+        )
+    else:
+        is_few = len(plan.examples) <= MAX_KERNEL_EXAMPLES or not plan.has_network
+        wants_baselines = is_few and plan.only != NETWORK
+        start = _new_classifier(plan, split, embedder, is_few)
+    if split.unlabelled and start.matcher:
+        start = with_popularity(start, split.unlabelled)
+
+    baselines = None
+    if wants_baselines:
+        baselines = fit_baselines(start, split, settings, plan.metric, plan.only, bool(plan.absent))
+    if baselines and not plan.network_only:
+        return baselines.best, baselines
+    counts = Counter(name for example in plan.examples for name in plan.task.classes(example))
+    return replace(start, label_counts=dict(Counter(start.label_counts) + counts)), baselines
+
+
+def _new_classifier(plan: Plan, split: Split, embedder: TextEmbedder, is_few: bool) -> Classifier:
+    """Return an untrained classifier, with a label matcher if the graph's text may help."""
+    scheme = split.scheme
+    if scheme is None or plan.only in (TFIDF, FROZEN):
+        return Classifier(plan.task, scheme, embedder)
+    may_help = (is_few and not plan.network_only) or bool(split.unlabelled)
+    is_wanted = plan.by_id or (scheme.is_mostly_nodes and may_help)
+    matcher = LabelMatcher.of(scheme, embedder) if is_wanted else None
+    return Classifier(plan.task, scheme, embedder, matcher)
