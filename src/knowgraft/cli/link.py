@@ -39,8 +39,8 @@ from knowgraft.linking.mentions import LinkedExample, LinkOptions, MentionOption
     MentionOptions,
     LinkOptions,
     DataOptions,
-    main="--graph --text --text-column --approximate --min-confidence --language --under --out "
-    "--to --keep --workers --force --json",
+    main="--graph --text --text-column --approximate --min-confidence --language --under "
+    "--decisions --out --to --keep --force --json",
 )
 def link(
     graphs: Graphs,

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     LookupOptions,
     DataOptions,
     main="--graph --model --text --text-column --min-confidence --candidates --under "
-    "--language --out --to --keep --force --json",
+    "--decisions --language --out --to --force --json",
 )
 def lookup(
     data: Annotated[str | None, typer.Argument(help="A file of terms.")] = None,
@@ -82,7 +82,9 @@ def lookup(
 
 
 def _print_candidates(answer: "TermAnswer") -> None:
-    if answer["answer"] is None:
+    if answer["answer"] is None and answer["reason"]:
+        print("It is decided that this term has no answer.")
+    elif answer["answer"] is None:
         print("Nothing fits. The nearest are:" if answer["candidates"] else "Nothing fits.")
     else:
         print_table(

@@ -38,8 +38,10 @@ class DecisionRow(NamedTuple):
 def as_sources(given: Any) -> list[Any]:
     """Return one table of decisions, or several, as a list. A list of rows is one table."""
     if not isinstance(given, list | tuple):
-        return [] if given is None else [given]
-    return [given] if given and _is_row(given[0]) else list(given)
+        given = [given]
+    elif given and _is_row(given[0]):
+        return [given]
+    return [source for source in given if source is not None]
 
 
 def is_path(source: Any) -> bool:
@@ -69,7 +71,9 @@ def read_rows(source: Any, is_node: IsNode, ids_first: bool = False) -> Iterator
 
 def _is_row(item: Any) -> bool:
     if isinstance(item, Mapping):
-        return sum(plain_name(str(key)) in _HEADERS for key in item) >= 2
+        names = {plain_name(str(key)) for key in item}
+        has_id = not names.isdisjoint(_ID_COLUMNS) and None not in item.values()
+        return bool(names & {*_PHRASE_COLUMNS}) and (has_id or bool(names & {*_DECISION_COLUMNS}))
     return isinstance(item, list | tuple) and bool(item) and isinstance(item[0], str)
 
 

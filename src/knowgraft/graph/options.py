@@ -9,6 +9,7 @@ from knowgraft.text.language import Languages, standard_tags
 
 Scope = Literal["exact", "narrow", "broad", "related"]
 """What a synonym means beside its entity's label. A broad synonym means more than the entity."""
+DECISIONS_HELP = "A table of phrases with their ids, or no. Repeats, and later files win."
 
 
 @dataclass(frozen=True)

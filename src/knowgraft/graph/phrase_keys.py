@@ -17,13 +17,13 @@ class PhraseKeys:
     """Reduces phrases to keys, in the language of a graph and with the help of its names."""
 
     def __init__(self, graph: KnowledgeGraph) -> None:
-        self._graph, self._analyzer = graph, Analyzer(graph.languages[0])
+        self._graph, self.analyzer = graph, Analyzer(graph.languages[0])
         self.stem = lru_cache(_CACHED)(self._stem)
         self.key = lru_cache(_CACHED)(self._key)
 
     def _stem(self, word: str) -> str:
         """Return what a token shares with its inflections and its other cases."""
-        return self._analyzer.stem(fold(_without_plural(word)))
+        return self.analyzer.stem(fold(_without_plural(word)))
 
     def stems(self, phrase: str) -> tuple[str, ...]:
         """Return the stems of a phrase's tokens, without the punctuation around it."""
@@ -43,7 +43,7 @@ class PhraseKeys:
         """
         key = self.key(phrase)
         is_shouted = key.isupper() and len(key) > _LONGEST_SHORT_WORD
-        if is_shouted and not self._graph.postings(key) and not self._analyzer.is_stop_word(key):
+        if is_shouted and not self._graph.postings(key) and not self.analyzer.is_stop_word(key):
             return [key, self.stem(key)]
         return [key]
 
@@ -52,13 +52,13 @@ class PhraseKeys:
         lower = word.lower()
         if word == lower or not word.isalpha():
             return False
-        is_stop_word = lower in self._analyzer.stop_words
+        is_stop_word = lower in self.analyzer.stop_words
         if len(word) <= _LONGEST_SYMBOL:
             return not (is_stop_word and word.istitle() and len(word) > 1)
         if not names.is_acronym(word):
             return False
         is_plain_name = self._graph.postings(lower) and not self._graph.postings(word)
-        return is_stop_word or (self._analyzer.is_dictionary_word(lower) and not is_plain_name)
+        return is_stop_word or (self.analyzer.is_dictionary_word(lower) and not is_plain_name)
 
     def are_told_apart(self, one: str, other: str) -> bool:
         """Tell whether the graph gives two spellings to different nodes: "glass" and "glasses"."""

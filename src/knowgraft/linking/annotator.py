@@ -4,25 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain
-from typing import NamedTuple
 
 from knowgraft._support.errors import KnowgraftError
+from knowgraft.graph.decisions import Decisions
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.approximate import ApproximateLinker
 from knowgraft.linking.confidence import FeatureExtractor
+from knowgraft.linking.decided import DecidedPhrases, ScoredMention, decided_phrases
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.mentions import LinkOptions, Mention, MentionRecord, describe
 from knowgraft.linking.registry import LINKERS
 from knowgraft.text.assertions import Detector
 
 _CACHED_ENTITIES = 50_000
-
-
-class _ScoredMention(NamedTuple):
-    mention: Mention
-    confidence: float
-    match: str = ""
-    nested: bool = False
 
 
 class Annotator:
@@ -62,16 +56,39 @@ class Annotator:
         self._extractor = FeatureExtractor(graph)
         self._entity = lru_cache(_CACHED_ENTITIES)(graph.entity)
 
-    def __call__(self, texts: Sequence[str]) -> list[list[MentionRecord]]:
-        """Return the mentions in each text."""
-        return list(map(self._records, texts, self._link(texts)))
+    def __call__(
+        self, texts: Sequence[str], decisions: Decisions | None = None
+    ) -> list[list[MentionRecord]]:
+        """Return the mentions in each text. Nothing is rebuilt when the decisions change."""
+        decided = decided_phrases(decisions) if decisions else None
+        found = self._link(texts, decided)
+        if decided:
+            found = [self._overruled(*pair, decided) for pair in zip(texts, found, strict=True)]
+        return list(map(self._records, texts, found))
 
-    def _link(self, texts: Sequence[str]) -> list[list[_ScoredMention]]:
+    def _overruled(
+        self, text: str, found: list[ScoredMention], decided: DecidedPhrases
+    ) -> list[ScoredMention]:
         linker = self._linker
         if isinstance(linker, ApproximateLinker):
+            return decided.overrule(text, found, near=True)
+        if self._inner:
+            return decided.overrule(text, found)
+        if isinstance(linker, Linker):
+            outer = [one.mention for one in found]
+            rejected = [m for m in outer if decided.is_rejected(text[m.start : m.end])]
+            found += [one._replace(match="") for one in self._nested(text, rejected, linker)]
+        return [one for one in decided.overrule(text, found) if not one.nested]
+
+    def _link(
+        self, texts: Sequence[str], decided: DecidedPhrases | None
+    ) -> list[list[ScoredMention]]:
+        linker = self._linker
+        if isinstance(linker, ApproximateLinker):
+            penalty = decided.penalty if decided else None
             return [
-                [_ScoredMention(p.mention, p.confidence, p.kind, p.nested) for p in ps]
-                for ps in linker.propose_many(texts, only_chosen=True)
+                [ScoredMention(p.mention, p.confidence, p.kind, p.nested) for p in ps]
+                for ps in linker.propose_many(texts, only_chosen=True, penalty=penalty)
             ]
         linked = linker.link_many(texts)
         by_text = linked.by_text()
@@ -79,20 +96,20 @@ class Annotator:
             confidences = chain.from_iterable(map(self._extractor.confidences, texts, by_text))
         else:
             confidences = chain(linked.confidence.tolist())
-        scored = [[_ScoredMention(m, next(confidences)) for m in mentions] for mentions in by_text]
+        scored = [[ScoredMention(m, next(confidences)) for m in mentions] for mentions in by_text]
         if self._inner and isinstance(linker, Linker):
             for text, outer, mentions in zip(texts, by_text, scored, strict=True):
                 mentions += self._nested(text, outer, linker)
         return scored
 
-    def _nested(self, text: str, outer: list[Mention], linker: Linker) -> list[_ScoredMention]:
+    def _nested(self, text: str, outer: list[Mention], linker: Linker) -> list[ScoredMention]:
         """Return the names that lie wholly inside one of the `outer` mentions."""
         ends = {offset: m.end for m in outer for offset in range(m.start, m.end)}
         inside = [name for name in linker.nested(text, outer) if name.end <= ends[name.start]]
         scored = zip(inside, self._extractor.confidences(text, inside), strict=True)
-        return [_ScoredMention(m, confidence, "exact", nested=True) for m, confidence in scored]
+        return [ScoredMention(m, confidence, "exact", nested=True) for m, confidence in scored]
 
-    def _records(self, text: str, scored: list[_ScoredMention]) -> list[MentionRecord]:
+    def _records(self, text: str, scored: list[ScoredMention]) -> list[MentionRecord]:
         mentions = [one.mention for one in scored]
         if self._sense_scorer:
             mentions = self._sense_scorer.rank_text(text, mentions)
@@ -140,7 +157,7 @@ def _load_encoder(linker: ApproximateLinker) -> None:
         ) from error
 
 
-def _rescore(scored: _ScoredMention, reranked: Mention) -> _ScoredMention:
+def _rescore(scored: ScoredMention, reranked: Mention) -> ScoredMention:
     """Update a confidence after reranking. Context says which candidate is meant, not if any is."""
     any_is_right = min(1.0, scored.confidence / scored.mention.priors[0])
     return scored._replace(confidence=any_is_right * reranked.priors[0])

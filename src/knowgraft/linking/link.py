@@ -1,5 +1,6 @@
 """`link`: find a graph's entities in one text or in many."""
 
+import copy
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -10,6 +11,8 @@ import pyarrow as pa
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.options import split
+from knowgraft.graph.decision_tables import as_sources
+from knowgraft.graph.decisions import decision_files, read_decisions_by_graph
 from knowgraft.graph.opening import as_graph_list, open_graph
 from knowgraft.linking.annotator import Annotator, choose_linker
 from knowgraft.linking.branches import branches_under
@@ -41,6 +44,7 @@ def link(
     text: Any,
     graphs: Any,
     *,
+    decisions: Any = None,
     approximate: bool | None = None,
     encoder: str | Path | None = None,
     min_confidence: float | None = None,
@@ -61,6 +65,8 @@ def link(
         text: A string is one text. Many texts are a list, a generator, a pandas column, a table or
             the `Path` of a data file. A missing value counts as an empty text.
         graphs: A graph, its folder or its source file, or a list of them.
+        decisions: Phrases with their ids, which overrule the linker: a file, a dict in which None
+            means "never link", a table, or a list of these in which later ones win.
         approximate: Find misspelt, reordered, listed and nested names too. This is the default,
             except with WordNet, NELL, word vectors or a `linker` that you name. False links exact
             names, and needs no download.
@@ -85,6 +91,7 @@ def link(
             has `to_pandas()`, `to_documents()` and `save()`.
     """
     options |= {
+        "decisions": decisions,
         "approximate": approximate,
         "encoder": encoder,
         "min_confidence": min_confidence,
@@ -105,7 +112,7 @@ def link(
 
     options["text_columns"] = text_columns
     stream = link_corpus(text, graphs, options, keep=True, workers=workers)
-    return LinkResults(stream, text, [text, *as_graph_list(graphs)])
+    return LinkResults(stream, text, [text, *as_graph_list(graphs), *decision_files(decisions)])
 
 
 def link_data(
@@ -151,7 +158,7 @@ def link_to(
         to=to,
         force=force,
         keep=keep,
-        inputs=[data, *as_graph_list(graphs)],
+        inputs=[data, *as_graph_list(graphs), *decision_files(options.get("decisions"))],
     )
 
 
@@ -179,6 +186,14 @@ class LinkJob:
             for graph in self.graphs
         ]
         self._branches = branches_under(self.graphs, self._options.under)
+        self.decisions = read_decisions_by_graph(self._options.decisions, self.graphs)
+
+    def with_decisions(self, given: Any) -> "LinkJob":
+        """Return a job with further decisions, which win. It shares this one's linkers."""
+        job = copy.copy(self)
+        job.annotators = self.annotators
+        job.decisions = read_decisions_by_graph([*self.decisions, *as_sources(given)], self.graphs)
+        return job
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "annotators"}
@@ -203,8 +218,8 @@ class LinkJob:
     def mentions(self, texts: Sequence[str]) -> list[list[MentionRecord]]:
         """Return each text's mentions from all the graphs, ordered by their start."""
         by_text: list[list[MentionRecord]] = [[] for _ in texts]
-        for annotator in self.annotators:
-            for mentions, found in zip(by_text, annotator(texts), strict=True):
+        for annotator, decisions in zip(self.annotators, self.decisions, strict=True):
+            for mentions, found in zip(by_text, annotator(texts, decisions), strict=True):
                 mentions += filter(self._is_wanted, found)
         return [sorted(mentions, key=lambda mention: mention["start"]) for mentions in by_text]
 

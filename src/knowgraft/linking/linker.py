@@ -9,8 +9,10 @@ import numpy as np
 from knowgraft._support import ragged
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_number
+from knowgraft.graph.decisions import read_decisions
 from knowgraft.graph.opening import open_graph
 from knowgraft.linking import abbreviations, coordination
+from knowgraft.linking.decided import overruled
 from knowgraft.linking.matcher import Matcher, leftmost_longest
 from knowgraft.linking.mentions import LinkOptions, Mention, TextMentions, ranked, without_overlaps
 from knowgraft.linking.protocol import Linked
@@ -26,9 +28,12 @@ class Linker:
     Mentions come in the text's order and never overlap: the leftmost, then the longest, wins.
     """
 
-    def __init__(self, graph: Any, options: LinkOptions | None = None) -> None:
-        """`graph` is anything that `open_graph` takes."""
+    def __init__(
+        self, graph: Any, options: LinkOptions | None = None, *, decisions: Any = None
+    ) -> None:
+        """`graph` is anything that `open_graph` takes, and `decisions` are as for `link`."""
         self.graph, self.options = open_graph(graph), options or LinkOptions()
+        self._decisions = None if decisions is None else read_decisions(decisions, self.graph)
         by_default = self.graph.about.kind == "nell"
         self.links_categories = (
             by_default if self.options.categories is None else self.options.categories
@@ -60,7 +65,8 @@ class Linker:
         if self.links_categories:
             return self._categories.link_many(texts, marked or [()] * len(texts))
         cleaned, edited = self._clean(texts)
-        return _as_given(self._revised(cleaned, self._matcher.find(cleaned)), edited)
+        found = _as_given(self._revised(cleaned, self._matcher.find(cleaned)), edited)
+        return overruled(found, texts, self._decisions, self.nested) if self._decisions else found
 
     def _clean(self, texts: list[str]) -> tuple[list[str], dict[int, CleanText]]:
         """Return the cleaned texts and, by their numbers, those that differ from the given."""
@@ -109,7 +115,7 @@ class Linker:
         texts = list(texts)
         cleaned, edited = self._clean(texts)
         every = self._matcher.find(cleaned, overlapping=True)
-        if any(map(self._overrides, ("__call__", "link_many", "_link"))):
+        if self._decisions or any(map(self._overrides, ("__call__", "link_many", "_link"))):
             outer = self.link_many(texts, marked)
         else:
             longest = every.where(leftmost_longest(*every.places(cleaned).T))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
 from knowgraft._support.options import option
 from knowgraft.data.statuses import MaybeAssertion
+from knowgraft.graph.options import DECISIONS_HELP
 from knowgraft.graph.store import Entity, KnowledgeGraph
 from knowgraft.text.language import Languages
 
@@ -129,6 +130,7 @@ class MentionOptions:
     )
     disambiguate: bool = option(False, "Rank candidates by their context.")
     assertions: bool = option(True, "Say whether each mention is negated, uncertain and so on.")
+    decisions: tuple[object, ...] = option((), DECISIONS_HELP)
     cues: tuple[str, ...] = option((), "A file of your own cues for those statuses. Repeats.")
     under: tuple[str, ...] = option((), "Keep only concepts at or under this id or name. Repeats.")
     language: Languages = option(
@@ -157,7 +159,7 @@ class MentionRecord(MaybeAssertion):
     """The probability that the span and the id are right."""
     candidates: list[CandidateRecord]
     match: NotRequired[str]
-    """From approximate linking: how the words differ from a name."""
+    """From approximate linking: how the words differ from a name. Or else "decided"."""
     nested: NotRequired[bool]
     """From approximate linking: whether it lies inside another mention."""
     segment: NotRequired[int]

@@ -16,9 +16,11 @@ from knowgraft.data.options import DataOptions
 from knowgraft.data.results import Pairs, ResultStream
 from knowgraft.data.terms import read_terms
 from knowgraft.graph import ids
+from knowgraft.graph.decisions import Decisions, read_decisions
 from knowgraft.graph.hierarchy import children
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.mapping.answers import TermAnswer, answers
+from knowgraft.mapping.answers import TermAnswer
+from knowgraft.mapping.decided import decided_answers
 from knowgraft.mapping.index import TermIndex
 from knowgraft.mapping.options import LookupOptions
 from knowgraft.mapping.writing import AnswerWriter
@@ -38,8 +40,9 @@ def look_up_terms(
     options, reading = split(settings, LookupOptions, DataOptions)
     corpus = _open_terms(terms, reading, options.max_characters, keep)
     index = restrict(open_index(options), options.under, options.leaves)
+    decisions = read_decisions(options.decisions, index.graph)
     writer = AnswerWriter([index.graph.name], corpus.has_integer_ids, index.graph)
-    return ResultStream(_answer_batches(corpus, index, options), writer)
+    return ResultStream(_answer_batches(corpus, index, options, decisions), writer)
 
 
 def restrict(index: TermIndex, under: Sequence[str], leaves: bool) -> TermIndex:
@@ -82,13 +85,17 @@ def _check_length(example: Example, max_characters: int) -> None:
         )
 
 
-def _answer_batches(corpus: Corpus, index: TermIndex, options: LookupOptions) -> Pairs[TermAnswer]:
+def _answer_batches(
+    corpus: Corpus, index: TermIndex, options: LookupOptions, decisions: Decisions
+) -> Pairs[TermAnswer]:
     agreement = _GoldAgreement(index.graph)
     with progress("Looking up terms", corpus.size) as advance:
         for number, batch in enumerate(batched(corpus, _BATCH_TERMS)):
             if number == 0 and options.encoder is None:
                 _note_other_language(batch, index)
-            found = answers(index, batch, options.candidates, options.min_confidence)
+            found = decided_answers(
+                index, batch, options.candidates, options.min_confidence, decisions
+            )
             for example, answer in zip(batch, found, strict=True):
                 agreement.add(example, answer)
                 yield example, answer

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from knowgraft._support.options import option
+from knowgraft.graph.options import DECISIONS_HELP
 from knowgraft.text.language import Languages
 
 
@@ -14,6 +15,7 @@ class LookupOptions:
     encoder: str | None = option(
         None, "The sentence encoder. The default suits the graph's language."
     )
+    decisions: tuple[object, ...] = option((), DECISIONS_HELP)
     under: tuple[str, ...] = option((), "Answer only with this node or one below it.")
     leaves: bool = option(False, "Answer only with nodes that have no children.")
     language: Languages = option(

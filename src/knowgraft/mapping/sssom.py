@@ -16,6 +16,7 @@ _COLUMNS = """
     subject_id subject_label predicate_id object_id object_label mapping_justification confidence
 """.split()
 _JUSTIFICATIONS = {
+    "decided": "semapv:MappingReview",
     "exact": "semapv:LexicalMatching",
     "variant": "semapv:LexicalMatching",
     "spelling": "semapv:LexicalSimilarityThresholdMatching",

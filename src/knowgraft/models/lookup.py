@@ -7,6 +7,7 @@ from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft.data.results import Results, ResultStream, write_results
+from knowgraft.graph.decisions import decision_files
 from knowgraft.graph.opening import as_graph_list, open_graph
 from knowgraft.mapping.answers import TermAnswer
 from knowgraft.mapping.index import TermIndex
@@ -21,6 +22,7 @@ def lookup(
     graph: Any = None,
     *,
     model: Any = None,
+    decisions: Any = None,
     candidates: int = 5,
     min_confidence: float = 0.0,
     under: str | Sequence[str] = (),
@@ -38,6 +40,7 @@ def lookup(
             and `end` is a term inside its text.
         graph: A graph, its folder or its source file, or an index from `open_index`.
         model: A model or its folder, in place of `graph`. A tagger also knows its labels' names.
+        decisions: Terms with their ids, which overrule the ranking, as for `link`.
         candidates: The most candidates to list for a term.
         min_confidence: Give no answer below this confidence.
         under: Answer only with this node or one below it. It is an id or a name, or a list of them.
@@ -54,6 +57,7 @@ def lookup(
             has `to_pandas()` and `save()`.
     """
     options |= {
+        "decisions": decisions,
         "candidates": candidates,
         "min_confidence": min_confidence,
         "under": under,
@@ -63,7 +67,7 @@ def lookup(
         "text_columns": text_columns,
     }
     stream = stream_answers(terms, graph, model, options, keep=True)
-    return Results(stream, terms, _inputs(terms, graph, model))
+    return Results(stream, terms, _inputs(terms, graph, model, options))
 
 
 def lookup_to(
@@ -82,7 +86,7 @@ def lookup_to(
     `to` is sssom, label-studio, brat, pubtator or mentions. `keep` adds the input's columns.
     """
     start = partial(stream_answers, terms, graph, model, options, keep)
-    inputs = _inputs(terms, graph, model)
+    inputs = _inputs(terms, graph, model, options)
     write_results(out, AnswerWriter, start, to=to, force=force, keep=keep, inputs=inputs)
 
 
@@ -102,9 +106,10 @@ def stream_answers(
     return look_up_terms(terms, partial(_choose_index, graph, model), options, keep)
 
 
-def _inputs(terms: Any, graph: Any, model: Any) -> list[Any]:
+def _inputs(terms: Any, graph: Any, model: Any, options: Mapping[str, Any]) -> list[Any]:
     """Return what an output must not replace. A string is a term here, and never a path."""
-    return [None if isinstance(terms, str) else terms, *as_graph_list(graph), model]
+    files = decision_files(options.get("decisions"))
+    return [None if isinstance(terms, str) else terms, *as_graph_list(graph), model, *files]
 
 
 def _choose_index(graph: Any, model: Any, options: LookupOptions) -> TermIndex:

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from operator import attrgetter
 
@@ -17,8 +17,12 @@ from knowgraft.text.abbreviations import Abbreviations, Definition
 from knowgraft.text.lemmas import lemmatized
 from knowgraft.text.tokens import Offsets
 
+_REJECTED = -1e9
 _MIN_LOG_ODDS = -5
 """Below these log odds, a match that is not exact is not even proposed."""
+
+Penalty = Callable[[str, bool], float]
+"""Gives what decisions take from a match's log odds, from its words and whether it is exact."""
 
 
 def strongest(matches: Iterable[Match]) -> Match | None:
@@ -32,7 +36,9 @@ class MatchedDocument:
         tokens: list[WordToken],
         extractor: FeatureExtractor,
         models: ConfidenceModels,
+        penalty: Penalty | None = None,
     ) -> None:
+        self._penalty = penalty
         self.text, self.tokens, self._extractor, self._models = text, tokens, extractor, models
         self.abbreviations = Abbreviations(text)
         self._long_forms = {definition.long_form for definition in self.definitions}
@@ -84,7 +90,7 @@ class MatchedDocument:
             if rivals and any(_excludes(known, match) for known in rivals.values()):
                 continue
             self.score(match)
-            if match.log_odds < _MIN_LOG_ODDS and match.kind != "exact":
+            if match.log_odds < (_MIN_LOG_ODDS if match.kind != "exact" else _REJECTED):
                 continue
             if entity not in rivals or match.log_odds > rivals[entity].strength:
                 self._matches[span] = rivals | {entity: match}
@@ -102,6 +108,8 @@ class MatchedDocument:
         elif words.startswith("the "):  # a synonym such as "the brain"
             features["has_article"] = extractor.chance_scale
         match.log_odds = self._models.alone.logit(features)
+        if self._penalty:
+            match.log_odds -= self._penalty(words, match.kind == "exact")
 
     def context_features(self, match: Match) -> Features:
         """Return the features which suggest that a match is only a part of a phrase."""

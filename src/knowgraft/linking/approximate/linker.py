@@ -9,6 +9,7 @@ from knowgraft._support.batching import batched_by_weight
 from knowgraft._support.errors import KnowgraftError
 from knowgraft.graph.opening import open_graph
 from knowgraft.linking.approximate import keep_or_drop
+from knowgraft.linking.approximate.document import Penalty
 from knowgraft.linking.approximate.matching import MatchFinder
 from knowgraft.linking.approximate.proposals import Match, Proposal
 from knowgraft.linking.confidence import ConfidenceModels, default_models, frozen_models
@@ -94,10 +95,12 @@ class ApproximateLinker:
         """List every match that was considered, weak and losing ones too, in the text's order."""
         return self.propose_many([text])[0]
 
-    def propose_many(self, texts: Sequence[str], only_chosen: bool = False) -> list[list[Proposal]]:
+    def propose_many(
+        self, texts: Sequence[str], only_chosen: bool = False, penalty: Penalty | None = None
+    ) -> list[list[Proposal]]:
         """List the proposals of each text. This is faster than a call for each."""
         found: list[list[Proposal]] = [[] for _ in texts]
-        for number, locate, matches, features in self._passages(texts):
+        for number, locate, matches, features in self._passages(texts, penalty):
             proposals = keep_or_drop.choose(matches, features, self.models, self.min_confidence)
             found[number] += [
                 self._finished(proposal, locate)
@@ -116,7 +119,7 @@ class ApproximateLinker:
         return found
 
     def _passages(
-        self, texts: Sequence[str]
+        self, texts: Sequence[str], penalty: Penalty | None = None
     ) -> Iterator[tuple[int, Callable[[int, int], Offsets], list[Match], list[Features]]]:
         """Yield each passage's text number, a map to that text's offsets, matches and features."""
         passages = (
@@ -126,7 +129,7 @@ class ApproximateLinker:
             passages, lambda p: len(p[2]), _CHARACTERS_PER_BATCH, _TEXTS_PER_BATCH
         ):
             cleaned = [clean_text(passage, self._finder.graph) for _, _, passage in batch]
-            found = self._finder.find([passage.text for passage in cleaned])
+            found = self._finder.find([passage.text for passage in cleaned], penalty)
             for (number, origin, _), passage, evidence in zip(batch, cleaned, found, strict=True):
                 yield number, partial(_original_span, passage, origin), *evidence
 

@@ -18,7 +18,7 @@ from knowgraft.linking.approximate import (
     rewordings,
 )
 from knowgraft.linking.approximate.abbreviations import AbbreviationResolver, in_longer_names
-from knowgraft.linking.approximate.document import MatchedDocument, strongest
+from knowgraft.linking.approximate.document import MatchedDocument, Penalty, strongest
 from knowgraft.linking.approximate.hierarchy import Hierarchy
 from knowgraft.linking.approximate.index import WordIndex
 from knowgraft.linking.approximate.proposals import Match
@@ -108,14 +108,16 @@ class MatchFinder:
         index = self._given_index or TermIndex.open(self.graph, self.meanings.encoder.source)
         return index.quick()
 
-    def find(self, texts: list[str]) -> Iterator[tuple[list[Match], list[Features]]]:
+    def find(
+        self, texts: list[str], penalty: Penalty | None = None
+    ) -> Iterator[tuple[list[Match], list[Features]]]:
         """Yield each text's matches in order, and the features of what surrounds each."""
         texts = [_LETTERS.sub(self._lower_case, t) if is_shouted(t) else t for t in texts]
         with self._memories.borrowed() as memory:
             tokens = memory.search.vocabulary.tokens(texts)
             found = self._matches(texts, tokens, memory)
             documents = [
-                MatchedDocument(text, words, self._extractor, self.models)
+                MatchedDocument(text, words, self._extractor, self.models, penalty)
                 for text, words in zip(texts, tokens, strict=True)
             ]
             longer = in_longer_names(documents, memory.search)
