@@ -72,7 +72,7 @@ def test_a_language_with_no_dictionary_is_sought_once(monkeypatch):
     ("kind", "lender"),
     [
         (knowgraft.Linker, lambda linker: linker._matcher._scanners),
-        (ApproximateLinker, lambda linker: linker._finder._memories),
+        (ApproximateLinker, lambda linker: linker.finder._memories),
     ],
 )
 def test_dropped_words_are_freed_with_no_collection(graph, kind, lender):

@@ -43,11 +43,11 @@ class Annotator:
         make, options = LINKERS[options.linker], replace(options, max_candidates=None)
         if make is ApproximateLinker and encoder is not None:
             make = partial(ApproximateLinker, encoder=encoder)
-        self._linker = make(graph, options)
-        if isinstance(self._linker, ApproximateLinker):
+        self.linker = make(graph, options)
+        if isinstance(self.linker, ApproximateLinker):
             if min_confidence is not None:
-                self._linker.min_confidence = min(min_confidence, self._linker.min_confidence)
-            _load_encoder(self._linker)
+                self.linker.min_confidence = min(min_confidence, self._linker.min_confidence)
+            _load_encoder(self.linker)
         self._sense_scorer = None
         if disambiguate:
             from knowgraft.linking.senses.scorer import SenseScorer
@@ -69,7 +69,7 @@ class Annotator:
     def _overruled(
         self, text: str, found: list[ScoredMention], decided: DecidedPhrases
     ) -> list[ScoredMention]:
-        linker = self._linker
+        linker = self.linker
         if isinstance(linker, ApproximateLinker):
             return decided.overrule(text, found, near=True)
         if self._inner:
@@ -83,7 +83,7 @@ class Annotator:
     def _link(
         self, texts: Sequence[str], decided: DecidedPhrases | None
     ) -> list[list[ScoredMention]]:
-        linker = self._linker
+        linker = self.linker
         if isinstance(linker, ApproximateLinker):
             penalty = decided.penalty if decided else None
             return [

@@ -61,7 +61,7 @@ class ApproximateLinker:
                 "Approximate linking does not go with --categories, --own-synsets or --no-phrases."
             )
         self.min_confidence, self.encoder, self.index = min_confidence, encoder, index
-        self._finder = self._make_finder(models)
+        self.finder = self._make_finder(models)
 
     def _make_finder(self, models: ConfidenceModels | None) -> MatchFinder:
         graph = with_current_text_rules(self.graph)
@@ -71,11 +71,11 @@ class ApproximateLinker:
 
     @property
     def models(self) -> ConfidenceModels:
-        return self._finder.models
+        return self.finder.models
 
     @models.setter
     def models(self, models: ConfidenceModels) -> None:
-        self._finder.models = models
+        self.finder.models = models
 
     def __reduce__(self) -> tuple[Any, ...]:
         names = "min_confidence", "encoder", "models", "index"
@@ -123,13 +123,18 @@ class ApproximateLinker:
     ) -> Iterator[tuple[int, Callable[[int, int], Offsets], list[Match], list[Features]]]:
         """Yield each passage's text number, a map to that text's offsets, matches and features."""
         passages = (
-            (number, *passage) for number, text in enumerate(texts) for passage in _split(text)
+            (number, *passage) for number, text in enumerate(texts) for passage in split_passages(text)
         )
         for batch in batched_by_weight(
             passages, lambda p: len(p[2]), _CHARACTERS_PER_BATCH, _TEXTS_PER_BATCH
         ):
+<<<<<<< HEAD
             cleaned = [clean_text(passage, self._finder.graph) for _, _, passage in batch]
             found = self._finder.find([passage.text for passage in cleaned], penalty)
+=======
+            cleaned = [clean_text(passage, self.finder.graph) for _, _, passage in batch]
+            found = self.finder.find([passage.text for passage in cleaned])
+>>>>>>> f1b80cd (Let other packages share the linker's index and encoder)
             for (number, origin, _), passage, evidence in zip(batch, cleaned, found, strict=True):
                 yield number, partial(_original_span, passage, origin), *evidence
 
@@ -157,7 +162,7 @@ def _original_span(passage: CleanText, origin: int, start: int, end: int) -> Off
     return origin + start, origin + end
 
 
-def _split(text: str) -> Iterable[tuple[int, str]]:
+def split_passages(text: str) -> Iterable[tuple[int, str]]:
     """Cut a long text at the clearest break near each limit. Yield offsets and passages."""
     start = 0
     while len(text) - start > _LONGEST_PASSAGE:

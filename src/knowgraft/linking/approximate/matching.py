@@ -100,7 +100,7 @@ class MatchFinder:
         return meanings if meanings.is_informative else None
 
     @cached_property
-    def _term_index(self) -> "TermIndex | None":
+    def term_index(self) -> "TermIndex | None":
         if not self.meanings or len(self.graph) > _LARGEST_RANKED:
             return None
         from knowgraft.mapping.index import TermIndex  # slow to import
@@ -156,8 +156,8 @@ class MatchFinder:
             if self._cleans_text:
                 matches += _as_compounds(text, mentions, self._matcher)
             found.append(matches)
-        if self._term_index:
-            rewordings.add(self._term_index, texts, tokens, found, memory.answers)
+        if self.term_index:
+            rewordings.add(self.term_index, texts, tokens, found, memory.answers)
         if not self._cleans_text:
             return found
         return [
