@@ -350,3 +350,13 @@ def test_compare_shows_floors_and_shuffles_the_labels_texts(encoder, tmp_path):
     assert list(summary["arms"]) == ["plain", "plain:shuffled-labels"]
     assert floors["linear"] >= floors["tfidf"] > 80 and floors["graph"] > 80
     assert "frozen (floor)" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.slow
+def test_plain_words_stay_classes_with_wordnet(wordnet, encoder, notes):
+    rows = [
+        {"text": f"text {n}", "label": ["entailment", "contradiction"][n % 2]} for n in range(8)
+    ]
+    model = knowgraft.train(rows, graphs=wordnet, encoder=encoder, fast=True)
+    assert model.predictor.scheme is None or (model.predictor.scheme.nodes < 0).all()
+    assert "nodes of" not in notes.text and "single node" not in notes.text

@@ -144,17 +144,17 @@ def test_spans_that_are_missing_or_outside_their_tokens_are_refused():
 @pytest.mark.parametrize(
     ("row", "task", "likely"),
     [
-        ({"text": TAGGED, "label": "a"}, "classification", "relation"),
-        ({"text": TEXT, "start": 0, "end": 3, "labels": ["a"]}, "multilabel", "typing"),
+        ({"text": TAGGED, "label": "a"}, "relation", "relation"),
+        ({"text": TEXT, "start": 0, "end": 3, "labels": ["a"]}, "typing", "typing"),
         ({"text": TEXT, "head": "Ada", "tail": "London", "label": "a"}, "classification", None),
         ({"text": TEXT, "start": 0.5, "end": 3.25, "label": "a"}, "classification", None),
         ({"text": TEXT, "start": 0, "end": 3, "label": "a"}, "tagging", None),
         ({"tokens": ["Ada"], "tags": ["B-X"], "head": [0, 1], "tail": [0, 1]}, "tagging", None),
     ],
 )
-def test_without_the_task_a_table_reads_as_it_would_with_no_spans(row, task, likely, notes):
+def test_tags_and_offsets_tell_the_task_but_words_alone_do_not(row, task, likely, notes):
     assert read([row], None).task == task
-    assert re.findall(r"pass --task (\w+)", notes.text) == ([likely] if likely else [])
+    assert re.findall(r"the task is (\w+)", notes.text) == ([likely] if likely else [])
 
 
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])

@@ -207,9 +207,15 @@ def test_a_folder_for_each_class(write, zipped):
 
 
 def test_labels_that_differ_only_in_spelling_are_one_however_late_they_come():
-    labels = ["1"] * 1000 + ["1.0", "2.0", "a b", "a  b"]
+    labels = ["1"] * 1000 + ["1.0", "2.0"]
     found = read([{"text": "some text", "label": label} for label in labels])[1]
-    assert Counter(label for _, label in found) == {"1": 1001, "2.0": 1, "a b": 2}
+    assert Counter(label for _, label in found) == {"1": 1001, "2.0": 1}
+
+
+def test_codes_that_look_like_one_number_stay_apart_beside_other_codes():
+    codes = ["250", "250.0", "250.00", "V10", *(f"{400 + n}.1" for n in range(30))]
+    task, found = read([{"text": "some text", "label": code} for code in [*codes, "a b", "a  b"]])
+    assert (task, [label for _, label in found]) == ("classification", [*codes, "a b", "a b"])
 
 
 @pytest.mark.parametrize(

@@ -116,16 +116,13 @@ def test_a_long_texts_rows_may_be_sorted_but_its_first_must_stay(tmp_path):
 
 
 @pytest.mark.parametrize("to", NAMES)
-def test_ids_that_look_like_several_or_none_read_back_or_are_warned_of(tmp_path, notes, to):
+def test_ids_that_look_like_several_or_none_read_back(tmp_path, to):
     ids = ["X|1", "D:1+2", "NIL", "-", "-1", "C++", '["a"]']
     texts = [
         marked(f"t{n}", "flu", ("flu", id)).with_fields(columns={}) for n, id in enumerate(ids)
     ]
     WRITERS[to].write(texts, tmp_path / NAMES[to], False)
-    if to == "pubtator":
-        assert "5 concept ids will read back as several or as none" in notes.text
-    else:
-        assert read_back(tmp_path / NAMES[to]) == [(t.id, t.text, spans_of(t.marks)) for t in texts]
+    assert read_back(tmp_path / NAMES[to]) == [(t.id, t.text, spans_of(t.marks)) for t in texts]
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])

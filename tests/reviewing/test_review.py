@@ -109,3 +109,12 @@ def test_mistakes(cli, quick_model, write, tmp_path, monkeypatch, task, words, m
         "review", quick_model(task), write("pool.csv", "text\na refund\n"), *words.split()
     )
     assert outcome.status == 2 and message in outcome.err
+
+
+def test_a_folder_is_excluded_beside_a_file(quick_model, write):
+    done = write("r1.jsonl", jsonl([{"text": TORN[0]}]))
+    folder = [write(f"r2/{n}.txt", text) for n, text in enumerate(SURE)][-1].parent
+    model, offered = quick_model("classification"), [*TORN, *SURE]
+    assert texts(knowgraft.review(model, offered, exclude=[str(done), str(folder)])) == TORN[1:]
+    with pytest.raises(knowgraft.KnowgraftError, match="no such file or folder"):
+        knowgraft.review(model, offered, exclude=[str(done), f"{folder}x"])

@@ -1,6 +1,7 @@
 """The command line: a thin layer over the Python API."""
 
 import atexit
+import errno
 import gc
 import importlib
 import io
@@ -88,9 +89,23 @@ def main(arguments: list[str] | None = None) -> None:
     words = sys.argv[1:] if arguments is None else arguments
     try:
         app = make_app(words[:1]) if words and words[0] in _MODULES else make_app()
-        app(arguments, prog_name="knowgraft")
+        try:
+            app(arguments, prog_name="knowgraft")
+        finally:
+            sys.stdout.flush()
     except KnowgraftError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
     except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        print(f"error: the output could not be written ({error.strerror}).", file=sys.stderr)
+        _discard_output()
+        sys.exit(2)
+
+
+def _discard_output() -> None:
+    """Keep Python from failing again on what is left in the buffer of stdout, as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,5 +1,6 @@
 """Find the columns of a table that hold the texts, the label and the id."""
 
+import re
 from collections.abc import Sequence
 from statistics import mean
 
@@ -7,12 +8,22 @@ from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.cells import as_number, as_text
 from knowgraft._support.files.table import Table, plain_name
 from knowgraft._support.report import log
+from knowgraft.data.examples import NoLabelsError
 from knowgraft.data.options import DataOptions
 
 ID_NAMES = """
     id idx index pairid uid guid exampleid rowid docid documentid ticketid questionid textid
     caseid messageid reviewid
 """.split()
+_ID_ENDINGS = "id uuid guid number num no nr key ref reference mrn pmid pmcid accession".split()
+_CONCEPT_WORDS = """
+    concept kb entity mention node cui code uri label class category type intent topic target gold
+    head tail subject object subj obj e1 e2 h t
+""".split()
+"""A column with one of these words in its name holds the ids of concepts, and not those of rows."""
+_MIN_IDS = 10
+"""Fewer values than this may all differ by chance."""
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\d?:.*)?")
 TEXT_NAMES = """
     text sentence body message content review utterance tweet comment document input question
     query description abstract
@@ -55,6 +66,15 @@ _KNOWN_NAMES = {
     *SCORE_NAMES,
     *(n for p in _PAIRS for n in p),
 }
+_FIELD_WORDS = "name title term text note description label phrase keyword comment".split()
+"""These end a column's name, as in "Job title"."""
+_KINDS_OF_TEXT = """
+    product item article part material ingredient skill occupation job company place diagnosis
+    diagnoses disease condition symptom finding phenotype drug medication procedure species gene
+    concept entity value entry string report letter narrative summary complaint feedback ticket
+    issue problem fault response answer remark email post headline subject verbatim
+""".split()
+"""Alone, these name a file's only column. In "heart disease", one is part of a term."""
 FLAGS = {"1": True, "true": True, "yes": True, "1.0": True}
 FLAGS |= {"0": False, "false": False, "no": False, "0.0": False}
 
@@ -69,8 +89,68 @@ def is_header(
     for cell, below in pairs:
         if plain_name(cell) in known and below.count(cell) <= len(below) / 50:
             return True
+    if len(pairs) == 1:
+        return _names_only_column(*pairs[0])
     fits = any(c in below or as_number(c) is not None or len(c) > 30 for c, below in pairs)
     return len(pairs) > 1 and bool(body) and not fits
+
+
+def _names_only_column(cell: str, below: Sequence[str]) -> bool:
+    words = [word.removesuffix("s") for word in _words(cell)]
+    if not 0 < len(words) <= 3 or cell[-1] in ".!?" or below.count(cell) > len(below) / 50:
+        return False
+    is_kind = not {words[-1], f"{words[-1]}s"}.isdisjoint((*_KINDS_OF_TEXT, *TEXT_NAMES))
+    return words[-1] in _FIELD_WORDS or (is_kind and cell.isidentifier())
+
+
+def _words(name: str) -> list[str]:
+    """Split a column's name, such as note_id, NoteID or "Ticket #", into lower-case words."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " number ")
+    return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+def find_id(table: Table, options: DataOptions) -> int | None:
+    """Return the column that identifies the rows, by its name or else by its values."""
+    if (named := table.pick(options.id_column, *ID_NAMES)) is not None:
+        return named
+    if not table.named or len(table.columns) == 1:
+        return None
+    chosen = (*options.text_columns, *options.pair_columns, *options.label_columns)
+    taken = {table.find(name) for name in chosen}
+    free = [column for column in range(len(table.columns)) if column not in taken]
+    found = [column for column in free if _is_named_as_id(table, column)]
+    found = found or [column for column in free[:1] if _holds_row_ids(table, column)]
+    return max(found, key=lambda column: _distinct_share(table, column), default=None)
+
+
+def _is_named_as_id(table: Table, column: int) -> bool:
+    words = _words(table.columns[column])
+    if not words or words[-1] not in _ID_ENDINGS or is_prose(table, column):
+        return False
+    return not _may_hold_concepts(table, column) and _distinct_share(table, column) > 0.5
+
+
+def _may_hold_concepts(table: Table, column: int) -> bool:
+    """Tell whether a column is named for concepts, or has ids such as HP:0001 after the text."""
+    if not set(_CONCEPT_WORDS).isdisjoint(_words(table.columns[column])):
+        return True
+    return column > 0 and any(":" in as_text(value) for value in table.values(column))
+
+
+def _holds_row_ids(table: Table, column: int) -> bool:
+    """Tell whether nearly each row has its own code, such as WO1001, or its own serial number."""
+    values = [as_text(value) for value in table.values(column)]
+    if len(values) < _MIN_IDS or _distinct_share(table, column) < 0.9:
+        return False
+    if all(as_number(value) is not None for value in values):  # these may be scores to predict
+        are_ids = column == 0 and all(map(str.isdecimal, values))
+        return are_ids and values == sorted(values, key=float)
+    are_codes = all(re.search(r"\d", value) and " " not in value for value in values)
+    return are_codes and not (_holds_dates(table, column) or _may_hold_concepts(table, column))
+
+
+def _holds_dates(table: Table, column: int) -> bool:
+    return all(_DATE.fullmatch(as_text(value)) for value in table.values(column))
 
 
 def find_texts(table: Table, options: DataOptions, taken: Sequence[int] = ()) -> list[list[int]]:
@@ -134,6 +214,7 @@ def find_labels(table: Table, options: DataOptions) -> list[int]:
             f"For one alone, pass --label-column {table.columns[named]}."
         )
         return flags
+    free = [column for column in free if not _tells_rows_apart(table, column)]
     short = [column for column in free if not is_prose(table, column)]
     repeating = [column for column in free if _distinct_share(table, column) <= 0.5]
     if len(flags) > 1 and set(flags) >= set(repeating):
@@ -141,10 +222,18 @@ def find_labels(table: Table, options: DataOptions) -> list[int]:
     for candidates in (sorted(set(short) & set(repeating)), short, repeating):
         if len(candidates) == 1 and len(table.columns) > 1:
             return candidates
-    raise KnowgraftError(
+    has_candidates = bool(short or repeating) and len(table.columns) > 1
+    raise (KnowgraftError if has_candidates else NoLabelsError)(
         f"{table.name}: cannot tell which of {listing(table.columns)} is the label. "
         "Name it with --label-column."
     )
+
+
+def _tells_rows_apart(table: Table, column: int) -> bool:
+    """Tell whether a column holds ids or dates, which are no classes."""
+    if len(table.values(column)) < _MIN_IDS:
+        return column == 0 and _is_named_as_id(table, column)
+    return any(test(table, column) for test in (_is_named_as_id, _holds_row_ids, _holds_dates))
 
 
 def _holds_flags(table: Table, column: int) -> bool:

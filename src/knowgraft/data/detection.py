@@ -15,7 +15,7 @@ from knowgraft._support.files.table import Table
 from knowgraft._support.files.table_readers import memory_table
 from knowgraft._support.report import log
 from knowgraft.data import Data, DataInput, Example, target_spans
-from knowgraft.data.examples import ColumnChoices, data_name
+from knowgraft.data.examples import ColumnChoices, NoLabelsError, data_name
 from knowgraft.data.layouts import LAYOUTS, documents, folders, marked_rows
 from knowgraft.data.notes import format_counts
 from knowgraft.data.options import DataOptions
@@ -49,6 +49,11 @@ def _open_path(
     are_texts = suffixes[".txt"] > len(sources) / 2 and options.layout in (None, "lines")
     if suffixes[".ann"] or (are_texts and not labelled):
         return sources, None
+    if are_texts and len(sources) > 1:
+        raise NoLabelsError(
+            f"{path}: it holds texts with no labels ({listing(s.name for s in sources)}). Give one "
+            "labelled file, or a folder with a subfolder for each class."
+        )
     return [single(path, options.encoding)], None
 
 
@@ -62,7 +67,14 @@ def read_input(given: DataInput) -> Data:
     task = given.options.task
     with _as_user_error(given.name, given.options.layout or "labelled", lambda: None):
         layout = detect_layout(given)
-        if task in target_spans.ROLES and layout in documents.READERS:
+        is_guess = given.labelled and layout == "table" and task is None
+        if is_guess and not given.options.layout and (likely := marked_rows.likely_task(given)):
+            log.info(
+                f"{given.name}: the rows mark spans, so the task is {likely}. For labels of whole "
+                "texts, pass --task classification."
+            )
+            layout, data = "marked_rows", marked_rows.read(given, likely)
+        elif task in target_spans.ROLES and layout in documents.READERS:
             data = documents.read(given, layout)
         else:
             data = LAYOUTS[layout].read(given)
@@ -70,12 +82,6 @@ def read_input(given: DataInput) -> Data:
         raise KnowgraftError(
             f"{given.name}: expected data for the task {task}, but this is {layout} "
             f"data, for the task {data.task}."
-        )
-    is_guess = given.labelled and layout == "table" and task is None
-    if is_guess and (likely := marked_rows.likely_task(given)):
-        log.warning(
-            f"{given.name}: the rows mark spans, but are read as whole texts for {data.task}. "
-            f"For labels that are the spans', pass --task {likely}."
         )
     examples = data.examples
     if roles := target_spans.ROLES.get(data.task):  # a layout of plain texts leaves their tags in

@@ -6,6 +6,12 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self, TypedDict
 
+from knowgraft._support.errors import KnowgraftError
+
+
+class NoLabelsError(KnowgraftError):
+    """Labels are needed, but the data holds only texts."""
+
 
 class _SpanFields(NamedTuple):
     start: int

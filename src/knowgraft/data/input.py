@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, cast
 
-from knowgraft._support.files.cells import as_structure
+from knowgraft._support.files.cells import as_structure, unescape_formula
 from knowgraft._support.files.source import Source
-from knowgraft._support.files.table import SAMPLE_ROWS, Table
+from knowgraft._support.files.table import SAMPLE_ROWS, NumberedCells, Table
 from knowgraft._support.files.table_readers import open_table
-from knowgraft.data.columns import ID_NAMES, is_header
+from knowgraft.data.columns import find_id, is_header
 from knowgraft.data.examples import ColumnChoices, column_names
 from knowgraft.data.options import DataOptions
 from knowgraft.data.records import CommonColumns, Record, is_gold
@@ -52,7 +52,11 @@ class DataInput:
         if self.memory:
             return self.memory
         names = [*self.headers, *column_names(self.named_columns()), *column_names(self.remembered)]
-        return open_table(self.sources[0], self.options, partial(is_header, more_names=names))
+        source = self.sources[0]
+        table = open_table(source, self.options, partial(is_header, more_names=names))
+        # Each table that knowgraft writes has one of these columns.
+        may_be_ours = table.find("id", "document", "document_text") is not None
+        return _unguarded(table) if may_be_ours and source.suffix in (".csv", ".tsv") else table
 
     @cached_property
     def chosen(self) -> DataOptions:
@@ -95,7 +99,7 @@ class DataInput:
         are_names = any(isinstance(item, str) for item in self.mentions)  # such as a tweet's @names
         only_gold = bool(self.mentions) and all(map(is_gold, self.mentions))
         common = CommonColumns(
-            id=table.pick(options.id_column, *ID_NAMES),
+            id=find_id(table, options),
             group=table.pick(options.group_column),
             mentions=None if are_names else table.find("mentions"),
         )
@@ -104,6 +108,15 @@ class DataInput:
             if index < SAMPLE_ROWS:
                 row = _WatchedCells(row, table.columns, self.was_read)
             yield Record(table, common, index, table.at(number), row, only_gold, self.keep)
+
+
+def _unguarded(table: Table) -> Table:
+    """Return the table without the apostrophes that guard formulas in CSV and TSV."""
+
+    def read() -> Iterator[NumberedCells]:
+        return ((number, [*map(unescape_formula, cells)]) for number, cells in table)
+
+    return replace(table, columns=[*map(unescape_formula, table.columns)], read=read)
 
 
 class _WatchedCells(list[Any]):

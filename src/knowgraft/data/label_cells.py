@@ -69,15 +69,18 @@ def _are_vectors(cells: list[Any]) -> bool:
 
 
 def merge_spellings(examples: list[Example], name: str) -> None:
-    """Merge "1" with "1.0", and labels that differ only in their spaces, in place."""
+    """Merge labels that differ only in their spaces, and "1" with "1.0", in place.
+
+    Beside a label that is no number, such as V10, 250 and 250.0 are codes, and stay apart.
+    """
 
     def labels(example: Example) -> tuple[str, ...]:
         return (*example.label,) if isinstance(example.label, tuple | list) else (example.label,)
 
     found = {label for example in examples for label in labels(example)}
-    plain = {
-        label: re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(str(label).split())) for label in found
-    }
+    plain = {label: " ".join(str(label).split()) for label in found}
+    if all(as_number(label) is not None for label in found):
+        plain = {label: re.sub(r"^(-?\d+)\.0+$", r"\1", text) for label, text in plain.items()}
     counts = Counter(plain.values())
     changed = {old: new for old, new in plain.items() if counts[new] > 1 and old != new}
     if not changed:

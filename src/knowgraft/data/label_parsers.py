@@ -52,9 +52,10 @@ def detect_task(given: DataInput, labels: list[int], separator: str | None) -> s
         return "multilabel"
     numbers = [as_number(cell) for cell in cells]
     known = [number for number in numbers if number is not None]
-    is_code = any(re.match(r"0\d", as_text(cell)) for cell in cells)
+    is_code = any(re.match(r"[0A-Z]\d", as_text(cell)) for cell in cells)
+    has_names = given.table.columns[labels[0]] in given.table.classes
     # A few cells such as "n/a" among numbers are mistakes to report, not classes.
-    if len(known) <= len(numbers) / 2 or is_code:
+    if len(known) <= len(numbers) / 2 or is_code or has_names:
         return "classification"
     distinct, name = len(set(known)), plain_name(given.table.columns[labels[0]])
     if all(number.is_integer() for number in known):

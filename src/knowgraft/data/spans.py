@@ -9,6 +9,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
+from urllib.parse import quote as percent_encoded
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -20,6 +22,8 @@ from knowgraft.text.tokens import inside_word
 
 UNTYPED = "entity"
 """The label of a span whose file gives it no type."""
+_QUOTED_ID = "knowgraft:"
+"""The prefix of an id that is percent-encoded, because a format cannot hold it as it is."""
 _COMPOSITE = re.compile(r"\||(?<=\w)\+(?=\w)")
 _ID_KEYS = "id ids kb_id kb_ids concept_id concept_ids entity_id cui cuis identifier".split()
 _LONGEST_WORD = 100
@@ -130,6 +134,23 @@ def ids_in_cells(cells: Any) -> tuple[str, ...]:
         is_literal = isinstance(listed, list) and all(isinstance(id, str) for id in listed)
         found += listed if is_literal else concept_ids(cell)
     return tuple(dict.fromkeys(filter(None, found)))
+
+
+def quoted_id(id: str, fits: bool) -> str:
+    """Return an id for a format that has no lists. One that does not fit it is percent-encoded."""
+    if fits and not id.startswith(_QUOTED_ID):
+        return id
+    return _QUOTED_ID + percent_encoded(id, safe="/:", errors="replace")
+
+
+def unquoted_id(field: str) -> str:
+    return unquote(field.removeprefix(_QUOTED_ID)) if field.startswith(_QUOTED_ID) else field
+
+
+def ids_in_field(field: str) -> tuple[str, ...]:
+    """Return the ids as `concept_ids` does, but take what `quoted_id` wrote as one id."""
+    id = unquoted_id(field)
+    return concept_ids(field) if id == field else tuple(filter(None, [id]))
 
 
 def has_id_key(item: Mapping[str, Any]) -> bool:

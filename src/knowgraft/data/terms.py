@@ -1,15 +1,15 @@
 """Read terms to look up: a row's whole text, a span that the row marks, or annotated spans."""
 
-import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from knowgraft._support.files.cells import as_list, as_number, as_text
+from knowgraft._support.files.source import Source
 from knowgraft.data import DataInput, Example, Record, Span, spans
 from knowgraft.data.columns import find_texts
 from knowgraft.data.detection import detect_layout, open_input, with_report
-from knowgraft.data.layouts import LAYOUTS
+from knowgraft.data.layouts import LAYOUTS, mention_rows
 from knowgraft.data.options import DataOptions
 from knowgraft.text.tokens import inside_word
 
@@ -32,36 +32,24 @@ def read_terms(
     layout = detect_layout(given)
     examples: Iterable[Example]
     if layout == "lines" and len(given.sources) == 1:
-        examples = _column_terms(given.sources[0].numbered(), 1, given.sources[0].at)
+        examples = _line_terms(given.sources[0])
     elif layout in ("lines", "folders"):
         examples = map(_mark_whole_text, LAYOUTS[layout].read(given).examples)
     elif layout in ("brat", "pubtator", "conll", "tokens", "token_rows", "spacy", "annotations"):
         given.labelled = True
         examples = _annotated_terms(LAYOUTS[layout].read(given).examples, given)
-    elif len(given.table.columns) == 1 and (start := given.table.start):
-        table = given.table
-        for name in given.options.text_columns:
-            table.column(name)  # a wrong name is still a mistake
-        cells = ((number, as_text(cell)) for number, (cell,) in table)
-        examples = _column_terms(cells, start, table.at, counts_lines=table.unit == "line")
     else:
-        examples = _row_terms(given)
+        examples = _row_terms(given.with_table(given.table.with_blank_rows()))
     return with_report(examples, given, layout)
 
 
-def _column_terms(
-    cells: Iterable[tuple[int, str]],
-    start: int,
-    at: Callable[[int], str],
-    counts_lines: bool = False,
-) -> Iterator[Example]:
-    """Yield a single column's terms. A gap is a blank term, so that answers line up with rows."""
-    ids, expected = itertools.count(), start
-    for number, text in cells:
-        for blank in range(expected, number):
-            yield _mark_whole_text(Example(next(ids), ("",), where=at(blank)))
-        yield _mark_whole_text(Example(next(ids), (text,), where=at(number)))
-        expected = number + 1 + counts_lines * text.count("\n")
+def _line_terms(source: Source) -> Iterator[Example]:
+    """Yield each line's term. A blank line is a blank term, so that answers line up with lines."""
+    done = 0
+    for number, line in source.numbered():
+        for index, text in enumerate([*[""] * (number - done - 1), line], done):
+            yield _mark_whole_text(Example(index, (text,), where=source.at(index + 1)))
+        done = number
 
 
 def _mark_whole_text(example: Example) -> Example:
@@ -79,10 +67,12 @@ def _row_terms(given: DataInput) -> Iterator[Example]:
     table, options = given.table, given.options
     has_offsets = _has_offsets(given)
     # In the table that `--to mentions` writes, `id` is the concept's and not the row's.
-    usual = ("id",) if given.has("document", "left", "right", "id") else _GOLD_COLUMNS
+    usual = ("id",) if given.has("id") and mention_rows.has_spans(given) else _GOLD_COLUMNS
     gold = table.pick(next(iter(options.label_columns), None), *usual)
     term = table.find(*_TERM_COLUMNS)
-    if term is not None and not (has_offsets or options.text_columns):
+    if len(table.columns) == 1 and not options.text_columns:
+        texts, gold = [0], None
+    elif term is not None and not (has_offsets or options.text_columns):
         texts = [term]
     else:
         texts = find_texts(table, options, [] if gold is None else [gold])[0]
@@ -99,9 +89,11 @@ def _row_terms(given: DataInput) -> Iterator[Example]:
 def _has_offsets(given: DataInput) -> bool:
     """Return whether `start` and `end` count in the row's text.
 
-    In a table with `left` and `right`, the text is the term, and they count in its document.
+    In a table of mentions, the text is the term, and they count in its document.
     """
-    return given.has("start", "end") and not given.has("left", "right")
+    return given.has("start", "end") and not (
+        given.has("left", "right") or mention_rows.has_spans(given)
+    )
 
 
 def _term_extent(record: Record, text: str, term: int | None, given: DataInput) -> tuple[int, int]:

@@ -39,7 +39,7 @@ from knowgraft.tasks.tagging import Tagging
 
 _WORKER_BATCH_SIZE = 128
 _FILE_NAME = re.compile(
-    r"(?i).+\.([ct]sv|txt|(nd)?jsonl?|parquet|xlsx?|xml|conll|ann|gz|bz2|xz|zip)"
+    r"(?i).+\.([ct]sv|txt|(nd)?jsonl?|parquet|xlsx?|xml|conll|ann|docx|html?|pdf|gz|bz2|xz|zip)"
 )
 
 

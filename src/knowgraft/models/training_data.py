@@ -69,7 +69,12 @@ def _read_with_seen_labels(source: Any, graphs: list[Any], settings: Settings) -
     if type(task) not in CLASSIFYING or not graphs or settings.model.method == "plain":
         return TrainingData(data, task, graphs)
     opened = open_graphs(graphs, settings)
-    graph = _label_graph(opened, task.labels)
+    # Nearly any word names a node of a lexicon, so only ids such as dog.n.01 are taken as nodes.
+    are_words = not any(character.isdigit() for label in task.labels for character in label)
+    candidates = [graph for graph in opened if not (are_words and graph.about.is_lexicon)]
+    if not candidates:
+        return TrainingData(data, task, opened)
+    graph = _label_graph(candidates, task.labels)
     if _are_consecutive_numbers(task.labels) and (graph.indices(task.labels) < 0).any():
         return TrainingData(data, task, opened)
     scheme = Scheme.from_classes(graph, task.labels)

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -52,8 +53,8 @@ def review(
 ) -> list[Query]:
     """Return the `count` texts that the model doubts most, spread over its answers, best first.
 
-    Blank and repeated texts are skipped, as are those of `exclude`: a file, or a list of
-    files, of what is labelled already. `reading` takes the fields of `DataOptions`.
+    Blank and repeated texts are skipped, as are those of `exclude`: a file or a folder, or a
+    list of them, of what is labelled already. `reading` takes the fields of `DataOptions`.
     """
     model = _opened(model)
     if type(count) is not int or count < 1:
@@ -140,11 +141,17 @@ def _opened(model: Model | str | Path) -> Model:
 
 
 def _sources(exclude: Any) -> list[Any]:
-    """Return a list of files as it is, and wrap anything else, which is one source, in a list."""
-    are_files = isinstance(exclude, list | tuple) and all(
-        isinstance(item, str | Path) and as_data(item) is item for item in exclude
-    )
-    return list(exclude) if are_files else [exclude]
+    """Return a list of files and folders as paths. Anything else is one source."""
+    items = exclude if isinstance(exclude, list | tuple) else [exclude]
+    if not all(isinstance(item, str | Path) for item in items):
+        return [exclude]
+    exists = [*map(os.path.exists, items)]
+    is_file_name = [as_data(item) is item for item in items]
+    # Beside a file that exists, any other name is a path too, and is reported if it is misspelt.
+    has_file = any(map(all, zip(exists, is_file_name, strict=True)))
+    if has_file or all(map(any, zip(exists, is_file_name, strict=True))):
+        return [item if "://" in str(item) else Path(item) for item in items]
+    return [exclude]
 
 
 def _excluded_keys(model: Model, exclude: Any) -> Iterator[int]:

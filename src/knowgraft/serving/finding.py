@@ -78,7 +78,8 @@ class NodeFinder:
         candidates = [one for one in answer["candidates"] if one["score"] >= _MIN_SCORE]
         nodes = self.graph.indices(one["id"] for one in candidates).tolist()
         hits = [Hit(n, one["score"], one["name"]) for n, one in zip(nodes, candidates, strict=True)]
-        if hits and answer["answer"] and not answer["negated"] and self.is_synonym(hits[0]):
+        is_same_concept = answer["answer"] and not (answer["negated"] or answer["broader"])
+        if hits and is_same_concept and self.is_synonym(hits[0]):
             hits[0] = hits[0]._replace(is_sure=True)
         # An exact name leads if the ranker agrees, or if it is a value, which the index lacks.
         leading = {*nodes[:1], *self._values.get(names.key(answer["text"]), ())}

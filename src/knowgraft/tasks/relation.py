@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from statistics import fmean
 
 from knowgraft._support.errors import listing
@@ -15,10 +16,25 @@ from knowgraft.tasks.classification import Classification
 from knowgraft.tasks.marked_spans import MarkedSpanTask
 from knowgraft.tasks.metrics import f_scores, set_scores
 
-_UNRELATED = "norelation norel other none na nota unrelated negative false no".split()
+_UNRELATED = [
+    {"norelation", "norel", "unrelated", "notrelated", "nota"},
+    {"none", "na"},
+    {"false", "no"},
+    {"other"},
+    {"negative"},
+]
+"""Names for "not related", the plainest first. Beside a plainer one, a name is a relation's."""
 _ANY_HEAD, _ANY_TAIL = "it", "that"
 _CONTEXT_WORDS = 3
 _MAX_CHARACTERS = 400  # on either side of the head
+
+
+@lru_cache(1024)
+def _unrelated_names(labels: tuple[str, ...]) -> set[str]:
+    names = set(map(plain_name, labels))
+    if "positive" in names and len(names) > 2:  # these are polarities
+        names.discard("negative")
+    return next((group for group in _UNRELATED if group & names), set())
 
 
 class RelationClassification(MarkedSpanTask, Classification):
@@ -28,7 +44,8 @@ class RelationClassification(MarkedSpanTask, Classification):
     def is_relation(self, label: str) -> bool:
         """Return False for a label that says that the spans are not related."""
         is_binary = sorted(self.labels[:3]) == ["0", "1"]
-        return plain_name(label) not in _UNRELATED and not (is_binary and label == "0")
+        unrelated = _unrelated_names((*self.labels, label))
+        return plain_name(label) not in unrelated and not (is_binary and label == "0")
 
     def log_unrelated_labels(self) -> None:
         """Log which labels are taken to mean "not related".

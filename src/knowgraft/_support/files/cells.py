@@ -119,5 +119,5 @@ def escape_formula(cell: Any) -> Any:
 
 def unescape_formula(cell: Any) -> Any:
     """Remove the apostrophe that `escape_formula` added."""
-    is_guarded = isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell)
+    is_guarded = type(cell) is str and cell[:1] == "'" and escape_formula(cell[1:]) == cell
     return cell[1:] if is_guarded else cell

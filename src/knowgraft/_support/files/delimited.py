@@ -37,7 +37,7 @@ csv = _private_csv_module()
 
 def delimited_grid(source: Source, chosen: str | None, is_header: HeaderTest) -> Grid:
     """Return the grid of a text file. `chosen` is the user's separator, or None to detect it."""
-    if "\0" in source.head:
+    if _is_binary(source.head):
         raise KnowgraftError(f"{source}: expected text, but the file holds binary data.")
     csv.field_size_limit(min(limits.LINE_BYTES.value, 2**31 - 1))
     start = list(itertools.islice(source.lines(), SAMPLE_ROWS))
@@ -85,6 +85,12 @@ def delimited_grid(source: Source, chosen: str | None, is_header: HeaderTest) ->
             number += len(lines)
 
     return PageReader(pages)
+
+
+def _is_binary(head: str) -> bool:
+    """Tell binary data from a table that has a stray NUL in one of its texts."""
+    signs = "\0" in head.partition("\n")[0] or "\0" * 8 in head or "\ufffd" in head[:-1]
+    return "\0" in head and signs
 
 
 def _is_preamble(line: str) -> bool:

@@ -107,7 +107,12 @@ def from_grid(name: str, grid: Grid, is_header: HeaderTest, unit: str = "line") 
             else:
                 yield from in_batches(records(page))
 
-    return Table(name, names, BatchReader(batches), unit, named, start=below_header)
+    def numbers() -> Iterator[int]:
+        if not isinstance(grid, PageReader):
+            return itertools.count(below_header)
+        return (n for page in grid.pages() for n in page.numbers if n >= below_header)
+
+    return Table(name, names, BatchReader(batches), unit, named, numbers=numbers)
 
 
 def _repeats(cells: Sequence[str], header: Sequence[str]) -> bool:

@@ -1,8 +1,9 @@
 """Reading Parquet files and folders, within the limits on input."""
 
+import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -53,10 +54,18 @@ def parquet_folder_table(folder: Path, files: list[Path]) -> Table:
     columns = {part: [*parquet_table(part).columns, *parts[part]] for part in parts}
     names = list(dict.fromkeys(name for part in parts for name in columns[part]))
     lacking: dict[int, str] = {}
+    classes: dict[str, list[str]] = {}
     for part, present in columns.items():
         absent = [n for n, name in enumerate(names) if name not in present and n not in lacking]
-        if absent and parquet_table(part).sample:
+        table = parquet_table(part)
+        if absent and table.sample:
             lacking |= dict.fromkeys(absent, str(part))
+        for name, listed in table.classes.items():
+            if classes.setdefault(name, listed) != listed:
+                raise KnowgraftError(
+                    f"{part}: the numbers in {name} stand for other classes than in the other "
+                    f"files of {folder}. Read this one apart."
+                )
 
     def rows() -> Iterator[list[Any]]:
         for part, partition in parts.items():
@@ -65,7 +74,9 @@ def parquet_folder_table(folder: Path, files: list[Path]) -> Table:
                 named = partition | dict(zip(table.columns, cells, strict=True))
                 yield [*map(named.get, names)]
 
-    return Table(str(folder), names, lambda: enumerate(rows(), 1), "row", lacking=lacking)
+    return Table(
+        str(folder), names, lambda: enumerate(rows(), 1), "row", classes=classes, lacking=lacking
+    )
 
 
 def _partitions(folder: Path, files: list[Path]) -> list[dict[str, Any]]:
@@ -111,7 +122,23 @@ def parquet_table(source: Source) -> Table:
                 limits.check_expansion(expanded, stored, source)
                 yield from zip(*map(_values, batch.columns), strict=True)
 
-    return Table(str(source), names, lambda: enumerate(rows(), 1), "row")
+    classes = class_names(file.schema_arrow)
+    return Table(str(source), names, lambda: enumerate(rows(), 1), "row", classes=classes)
+
+
+def class_names(schema: pa.Schema) -> dict[str, list[str]]:
+    """Return the names behind integer labels, by column, as Hugging Face's datasets saves them."""
+    classes = {}
+    with suppress(LookupError, TypeError, AttributeError, ValueError, RecursionError):
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        for column in schema:
+            feature = features.get(column.name, {})
+            feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+            # The metadata outlives a column whose numbers were replaced by their names.
+            is_numbered = pa.types.is_integer(getattr(column.type, "value_type", column.type))
+            if is_numbered and feature.get("_type") == "ClassLabel":
+                classes[column.name] = [*map(str, feature["names"])]
+    return classes
 
 
 def _expanded_size(array: pa.Array) -> int:

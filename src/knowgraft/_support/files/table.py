@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -92,8 +92,8 @@ class Table:
     """False when the file has no header, and the columns are called 1, 2, 3 and so on."""
     classes: dict[str, list[str]] = field(default_factory=dict)
     """The names behind integer labels, by column."""
-    start: int | None = None
-    """The number of the first row below any header, in a grid (whose blank rows are skipped)."""
+    numbers: Callable[[], Iterable[int]] = tuple
+    """In a grid, yields the number of each row below the header, even of one that is skipped."""
     lacking: dict[int, str] = field(default_factory=dict)
     """In a table of several files, maps each column that some file lacks to such a file."""
 
@@ -103,6 +103,18 @@ class Table:
     def batches(self) -> Iterator[RowBatch]:
         read = self.read
         return read.batches() if isinstance(read, BatchReader) else in_batches(read())
+
+    def with_blank_rows(self) -> "Table":
+        """Return the table with a row of empty cells for each row of its grid that is skipped."""
+
+        def read() -> Iterator[NumberedCells]:
+            numbers = iter(self.numbers())
+            for number, cells in self:
+                for blank in itertools.takewhile(number.__gt__, numbers):
+                    yield blank, [""] * len(cells)
+                yield number, cells
+
+        return replace(self, read=read)
 
     def at(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"

@@ -12,7 +12,7 @@ from knowgraft._support.files import limits
 from knowgraft._support.files.delimited import delimited_grid
 from knowgraft._support.files.grid import HeaderTest, from_grid
 from knowgraft._support.files.json_files import is_json, json_values
-from knowgraft._support.files.parquet import parquet_table
+from knowgraft._support.files.parquet import class_names, parquet_table
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.table import NumberedCells, Table, TableOptions, plain_name
 from knowgraft._support.files.workbooks import workbook_table
@@ -39,8 +39,10 @@ def memory_table(data: Any, name: str) -> Table:
                 table.classes[column] = list(classes)
         return table
     if isinstance(data, pa.Table | pa.RecordBatch):
-        records = data.to_pylist()
-    elif hasattr(data, "notna") and hasattr(data, "columns"):
+        table = memory_table(data.to_pylist(), name)
+        table.classes = class_names(data.schema)
+        return table
+    if hasattr(data, "notna") and hasattr(data, "columns"):
         records = data.astype(object).where(data.notna(), None).to_dict("records")
     elif isinstance(data, Mapping):
         records = _transpose(data) or [dict(data)]

@@ -18,6 +18,7 @@ SUMMARY = "knowgraft"  # the field that lists the answers by name
 CORRECTED_ID = "corrected_id"  # the text box in which a reviewer gives a span another id
 MULTILABEL_CONTROL = "labels"  # the control that takes several classes
 STATUS_CONTROL = "statuses"  # the tick boxes for what the text asserts of a span
+_OTHER_ANNOTATIONS = "other annotations of a text left out (the ground truth or the first stands)"
 _Result = Mapping[str, Any]
 
 
@@ -46,6 +47,12 @@ def results_field(given: DataInput) -> str:
     return "predictions"
 
 
+def ranked(annotations: Sequence[_Result] | None) -> list[_Result]:
+    """Return the annotations that were not cancelled, with any ground truth first."""
+    submitted = [one for one in annotations or () if not one.get("was_cancelled")]
+    return sorted(submitted, key=lambda one: not one.get("ground_truth"))
+
+
 def _tasks(given: DataInput) -> Iterator[Example]:
     field, column = results_field(given), given.table.column("data")
     rows = given.table if given.keep else ()
@@ -61,15 +68,13 @@ def _tasks(given: DataInput) -> Iterator[Example]:
         if given.keep:
             kept = (name for name in fields if name != "document" or "id" not in overrides)
             overrides["row"] = SourceRow({name: data.get(name) for name in kept}, (*names[:1],))
-        annotations = [a for a in record.get(field) or [] if not a.get("was_cancelled")]
+        annotations = ranked(record.get(field))
         if not given.labelled or not isinstance(text, str):  # the example reports a missing text
             yield record.example(text, **overrides)
         elif not annotations:
             given.notes[UNANNOTATED] += 1
         else:
-            given.notes["later annotations of a text left out (the first stands)"] += (
-                len(annotations) - 1
-            )
+            given.notes[_OTHER_ANNOTATIONS] += len(annotations) - 1
             given.notes["texts whose spans are a model's predictions"] += field == "predictions"
             results = annotations[0]["result"]
             gold, relations = _annotation(results, text, used, record.where, given.notes)

@@ -84,12 +84,10 @@ def _flatten(
 
 
 def _results(given: DataInput, cells: Sequence[Any]) -> list[Mapping[str, Any]] | None:
-    """Return the results of the first annotation that was not cancelled."""
+    """Return the results of the annotation that stands."""
     column = given.table.find("annotations", "predictions")
-    listed = [] if column is None else cells[column] or []
-    return next(
-        (annotation["result"] for annotation in listed if not annotation.get("was_cancelled")), None
-    )
+    listed = [] if column is None else label_studio.ranked(cells[column])
+    return listed[0]["result"] if listed else None
 
 
 def _answers(results: list[Mapping[str, Any]]) -> dict[str, list[Any]]:

@@ -9,7 +9,6 @@ from knowgraft._support.files.cells import as_text
 from knowgraft._support.files.table import plain_name
 from knowgraft._support.report import log
 from knowgraft.data import Data, DataInput, Example, columns
-from knowgraft.data.columns import ID_NAMES
 from knowgraft.data.label_cells import with_plain_labels
 from knowgraft.data.label_parsers import LabelParser, detect_separator, detect_task, parser_for_task
 from knowgraft.data.notes import REJECTED
@@ -87,7 +86,7 @@ def _warn_of_conflicting_labels(given: DataInput, texts: list[list[int]], label:
         (first.setdefault(tuple(as_text(row[c]) for c in used), row), row) for row in table.sample
     ]
     clashes = [(one, other) for one, other in pairs if one[label] != other[label]]
-    others = set(range(len(table.columns))) - {*used, label, table.find(*ID_NAMES)}
+    others = set(range(len(table.columns))) - {*used, label, columns.find_id(table, given.chosen)}
     deciding = [c for c in sorted(others) if all(one[c] != other[c] for one, other in clashes)]
     if deciding and len(clashes) > len(pairs) / 20:
         log.warning(

@@ -49,7 +49,7 @@ def detect(given: DataInput) -> bool:
 def likely_task(given: DataInput) -> str | None:
     """Return the task that a table's tags or offsets suggest, if it marks spans."""
     texts = [cell for row in given.table.sample[:5] for cell in row if isinstance(cell, str)]
-    if tagged := [text.lower() for text in texts if target_spans.has_tags(text)]:
+    if tagged := [text.lower() for text in texts if target_spans.has_closing_tag(text)]:
         return "relation" if "/e2" in tagged[0] else "typing"
     longest = max(map(len, texts), default=0)
     for task, roles in reversed(ROLES.items()):

@@ -62,7 +62,7 @@ def documents(source: Source) -> Iterator[Document]:
         filled = [part[3] for part in parts if part[3] or part[2] == "t"]
         texts = [" ".join(map(trim, filled)) for trim in (str, str.rstrip)]
         text = max(texts, key=lambda text: sum(_has_quote(text, fields) for _, fields in rows))
-        yield Document(parts[0][1], text, lines[0][0], rows)
+        yield Document(spans.unquoted_id(parts[0][1]), text, lines[0][0], rows)
 
 
 def _has_quote(text: str, fields: list[str]) -> bool:
@@ -82,7 +82,7 @@ def _example(document: Document, given: DataInput, used: Sequence[str]) -> Examp
             start, end, quote, label = fields[:4]
             place = spans.locate(document.text, start, end, quote, where, given.notes)
             statuses = statuses_in(_status_cells(fields), used, where)
-            found.append(Span(*place, label, spans.concept_ids(fields[4:5]), statuses))
+            found.append(Span(*place, label, spans.ids_in_field("".join(fields[4:5])), statuses))
         elif len(fields) < 3:
             given.notes["relations without two ends left out"] += 1
         else:

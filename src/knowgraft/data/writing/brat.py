@@ -1,16 +1,17 @@
 """brat's standoff annotations: a folder with NAME.txt and NAME.ann for each text."""
 
 import itertools
+import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from urllib.parse import quote
 
 from knowgraft._support.files.atomic import check_output, new_folder
 from knowgraft._support.files.ownership import FILE_LIST
-from knowgraft.data.layouts.brat import CONFIGURATION, QUOTED_ID
-from knowgraft.data.spans import concept_ids
+from knowgraft.data.layouts.brat import CONFIGURATION, DISPLAY_NAMES, ORIGINAL_TYPE
+from knowgraft.data.spans import concept_ids, quoted_id
 from knowgraft.data.statuses import true_statuses
 from knowgraft.data.writing.changes import BREAK, on_one_line, reporting_changes
 from knowgraft.data.writing.marked_text import Mark, MarkedText
@@ -25,7 +26,7 @@ def check(path: Path, force: bool, *, inputs: Iterable[object]) -> None:
 
 def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
     names: Counter[str] = Counter()
-    types: set[str] = set()
+    types: dict[str, str] = {}
     statuses: dict[str, bool] = {}
     with (
         reporting_changes(path) as changes,
@@ -44,25 +45,50 @@ def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
             id, text, marks = marked
             form = marked.form
             name = _unique_file_name(str(id), names)
-            typed = [mark._replace(label=_type_name(mark.label)) for mark in marks]
-            types.update(mark.label for mark in typed)
+            typed = [mark._replace(label=_type_name(mark.label, types)) for mark in marks]
             for mark in marks:
                 statuses |= {
                     name: True for name, holds in mark.statuses.items() if holds is not None
                 }
             changes["texts lack their other columns"] += bool(marked.columns)
             changes["files are not named exactly as their texts' ids"] += name != str(id)
-            changes["texts have labels with _ for a space"] += typed != list(marks)
             write_file(f"{name}.txt", text)
             write_file(f"{name}.ann", "".join(f"{line}\n" for line in _annotations(typed, text)))
-        types.update(map(_type_name, form.labels if form else ()))
-        sections = ["[entities]", *sorted(types), "[relations]", "[events]", "[attributes]"]
+        for label in form.labels if form else ():
+            _type_name(label, types)
+        if any(label != name for label, name in types.items()):
+            write_file(DISPLAY_NAMES, "\n".join(_display_names(types)))
+        sections = [
+            "[entities]",
+            *sorted(types.values()),
+            "[relations]",
+            "[events]",
+            "[attributes]",
+        ]
         sections += [f"{status.capitalize()}\tArg:<ENTITY>" for status in statuses]
         write_file(CONFIGURATION, "\n".join([*sections, ""]))
 
 
-def _type_name(label: str) -> str:
-    return re.sub(r"\s|^$", "_", label)
+def _type_name(label: str, types: dict[str, str]) -> str:
+    """Return a label's name for brat, which allows only ASCII letters, digits, _ and -.
+
+    `types` holds the name of each label so far, and gains this one's.
+    """
+    if label not in types:
+        letters = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode()
+        plain = re.sub(r"[^\w-]", "_", letters) or "type"
+        names = (plain if number == 1 else f"{plain}-{number}" for number in itertools.count(1))
+        types[label] = next(name for name in names if name not in types.values())
+    return types[label]
+
+
+def _display_names(types: dict[str, str]) -> Iterator[str]:
+    """Yield the lines that have brat show each type as its label, and let it read back as that."""
+    yield "[labels]"
+    for label, name in types.items():
+        yield ORIGINAL_TYPE + json.dumps([name, label])
+        yield f"{name} | {on_one_line(label).replace('|', '/').strip() or name}"
+    yield "[drawing]\n"
 
 
 def _unique_file_name(id: str, used: Counter[str]) -> str:
@@ -101,5 +127,4 @@ def _fragments(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 def _reference(id: str) -> str:
     """Return an id in the form that brat needs: a database, a colon and a key, with no spaces."""
-    fits = re.fullmatch(r"[^\s:]+:\S+", id) and not id.startswith(QUOTED_ID)
-    return id if fits and concept_ids(id) == (id,) else QUOTED_ID + quote(id, safe="/:")
+    return quoted_id(id, bool(re.fullmatch(r"[^\s:]+:\S+", id)) and concept_ids(id) == (id,))

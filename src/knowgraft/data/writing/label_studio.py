@@ -27,7 +27,7 @@ def check(path: Path, force: bool, *, inputs: Iterable[object]) -> None:
     check_output(path, force, inputs=inputs)
     if path.suffix.lower() != ".json":
         raise KnowgraftError(f"{path}: Label Studio imports a file whose name ends in .json.")
-    config.check_path(config.path_for(path))
+    config.check_path(config.path_for(path), force)
 
 
 def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
@@ -43,7 +43,7 @@ def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
             yield task(marked)
 
     config_path = config.path_for(path)
-    config.check_path(config_path)
+    config.check_path(config_path, force)
     with new_text_file(path, force) as stream, new_text_file(config_path, True) as config_file:
         stream.writelines(json_pieces(tasks(), as_array=True))
         config_file.write(config.configuration(form, {**form.labels, **used_labels}, is_paired))

@@ -1,9 +1,10 @@
 """The labelling configuration: the XML from which Label Studio builds a project's page."""
 
 import re
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft.data.layouts.label_studio import (
@@ -16,7 +17,8 @@ from knowgraft.data.spans import UNTYPED
 from knowgraft.data.writing.marked_text import LabelForm
 from knowgraft.text.assertions import STATUSES
 
-_MARKER = " knowgraft writes this file anew with its tasks. To keep a change, rename it. "
+_MARKER = "<!-- knowgraft writes this file anew with its tasks."
+_NOTICE = re.compile(rf"\s*{_MARKER}.*?-->")
 _MAX_CHOICES = 30
 """More labels than this are offered in a taxonomy, which can be searched."""
 _UNFIT_FOR_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -26,12 +28,24 @@ def path_for(tasks: Path) -> Path:
     return tasks.with_suffix(".config.xml")
 
 
-def check_path(path: Path) -> None:
-    if path.exists() and not (path.is_file() and _MARKER.encode() in path.read_bytes()):
+def check_path(path: Path, force: bool) -> None:
+    """Refuse to replace another's file, or without `force` a configuration that was edited."""
+    if not path.exists():
+        return
+    content = path.read_text("utf-8", "replace") if path.is_file() else ""
+    if _MARKER not in content:
         raise KnowgraftError(
             f"{path} is where the labelling configuration goes, but knowgraft did not write what "
             "is there. Move it, or choose another name."
         )
+    if not force and content != _with_notice(_NOTICE.sub("", content)):
+        raise KnowgraftError(f"{path} has been edited. Choose another name, or pass --force.")
+
+
+def _with_notice(xml: str) -> str:
+    """Add the comment that marks the file as knowgraft's, with a checksum that shows any edit."""
+    notice = f"{_MARKER} Checksum: {zlib.crc32(xml.encode()):08x} -->"
+    return xml.replace("<View>", f"<View>\n  {notice}", 1)
 
 
 def xml_safe(label: str) -> str:
@@ -50,7 +64,6 @@ def control(form: LabelForm) -> tuple[str, str]:
 def configuration(form: LabelForm, labels: Mapping[str, str], is_paired: bool) -> str:
     """Return the XML. `labels` are those of the form, and any others that the tasks use."""
     view = Element("View")
-    view.append(Comment(_MARKER))
     if form.kind == "spans":
         element = SubElement(view, "Labels", name="label", toName="text")
         _add_options(element, "Label", labels or {UNTYPED: ""})
@@ -69,7 +82,7 @@ def configuration(form: LabelForm, labels: Mapping[str, str], is_paired: bool) -
     aside = SubElement(view, "View", style="margin-top: 1em; opacity: 0.7")
     SubElement(aside, "Text", name=SUMMARY, value=f"${SUMMARY}")
     indent(view)
-    return tostring(view, "unicode") + "\n"
+    return _with_notice(tostring(view, "unicode") + "\n")
 
 
 def _add_text_control(view: Element, form: LabelForm, labels: Mapping[str, str]) -> None:

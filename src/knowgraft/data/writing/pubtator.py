@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from knowgraft._support.files.atomic import check_output
-from knowgraft.data.spans import concept_ids
+from knowgraft.data.spans import concept_ids, quoted_id
 from knowgraft.data.statuses import true_statuses
 from knowgraft.data.writing.changes import on_one_line, reporting_changes
 from knowgraft.data.writing.marked_text import MarkedText
@@ -14,7 +14,6 @@ from knowgraft.data.writing.records import new_text_file
 
 _TITLE_END = re.compile(r"(?<=\S)[\r\n]|(?<=[.!?]) ")
 _NO_ID = "-1"
-_MISREAD = "concept ids will read back as several or as none (such as A|B, A+B and NIL)"
 
 
 def check(path: Path, force: bool, *, inputs: Iterable[object]) -> None:
@@ -28,10 +27,13 @@ def write(texts: Iterable[MarkedText], path: Path, force: bool) -> None:
             stream.writelines(line + "\n" for line in _lines(marked, changes))
 
 
+def _concept(id: str | None) -> str:
+    return quoted_id(id, concept_ids(on_one_line(id)) == (id,)) if id else _NO_ID
+
+
 def _lines(marked: MarkedText, changes: Counter[str]) -> Iterator[str]:
-    id = re.sub(r"[|\s]", "_", str(marked.id)) or "_"
+    id = quoted_id(str(marked.id), bool(re.fullmatch(r"[^|\s]+", str(marked.id))))
     text = on_one_line(marked.text)
-    changes["ids have _ for a bar or a space"] += id != str(marked.id)
     changes["texts have spaces for their line breaks and tabs"] += text != marked.text
     changes["texts lack their other columns"] += bool(marked.columns)
     # Offsets count one character between the title and the abstract.
@@ -40,9 +42,8 @@ def _lines(marked: MarkedText, changes: Counter[str]) -> Iterator[str]:
     yield f"{id}|t|{text[:cut]}"
     yield f"{id}|a|{text[cut + 1 :]}"
     for mark in marked.marks:
-        changes[_MISREAD] += bool(mark.id) and concept_ids(mark.id) != (mark.id,)
         quote = text[mark.start : mark.end]
-        fields = [id, mark.start, mark.end, quote, mark.label, mark.id or _NO_ID]
+        fields = [id, mark.start, mark.end, quote, mark.label, _concept(mark.id)]
         if statuses := true_statuses(mark.statuses):
             fields.append(",".join(statuses))
         yield "\t".join(on_one_line(str(field)) for field in fields)

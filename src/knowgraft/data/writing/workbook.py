@@ -1,6 +1,8 @@
 """Write rows as an xlsx workbook, in which no text is taken for a formula, a link or a number."""
 
+import io
 import math
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,27 +18,39 @@ _ADVICE = "Write .csv, .jsonl or .parquet instead."
 def write_workbook(rows: Iterable[Sequence[Any]], draft: Path, path: Path) -> None:
     """Write a header and rows to `draft`. `path` is the file's final name, for messages."""
     xlsxwriter = require("xlsxwriter", "spreadsheets")
-    with draft.open("wb") as stream, xlsxwriter.Workbook(stream, {"constant_memory": True}) as book:
-        sheet, widths = book.add_worksheet(), dict[int, int]()
-        # In this format a cell stays text when it is edited, too.
-        text_format = book.add_format({"num_format": "@"})
-        heading = book.add_format({"num_format": "@", "bold": True})
-        sheet.freeze_panes(1, 0)
-        for row, cells in enumerate(rows):
-            if row == _MAX_ROWS or len(cells) > _MAX_COLUMNS:
-                size = f"{_MAX_ROWS:,} rows of {_MAX_COLUMNS:,} columns"
-                raise KnowgraftError(f"{path}: a sheet holds at most {size}. {_ADVICE}")
-            for column, cell in enumerate(cells):
-                if isinstance(cell, str) and len(cell) > _MAX_CHARACTERS:
-                    raise KnowgraftError(
-                        f"{path}, row {row + 1:,}: a cell holds at most {_MAX_CHARACTERS:,} "
-                        f"characters, and this one has {len(cell):,}. {_ADVICE}"
-                    )
-                _write_cell(sheet, row, column, cell, text_format if row else heading)
-                length = len(cell) + 2 if isinstance(cell, str) else 0
-                widths[column] = max(widths.get(column, _MIN_WIDTH), length)
-        for column, width in widths.items():
-            sheet.set_column(column, column, min(width, _MAX_WIDTH))
+    # The zip is made in memory, since one that fails on disk prints a traceback when it is freed.
+    content = io.BytesIO()
+    with tempfile.TemporaryDirectory() as scratch:
+        book = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": scratch})
+        try:
+            _fill(book, rows, path)
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+    draft.write_bytes(content.getbuffer())
+
+
+def _fill(book: Any, rows: Iterable[Sequence[Any]], path: Path) -> None:
+    sheet, widths = book.add_worksheet(), dict[int, int]()
+    # In this format a cell stays text when it is edited, too.
+    text_format = book.add_format({"num_format": "@"})
+    heading = book.add_format({"num_format": "@", "bold": True})
+    sheet.freeze_panes(1, 0)
+    for row, cells in enumerate(rows):
+        if row == _MAX_ROWS or len(cells) > _MAX_COLUMNS:
+            size = f"{_MAX_ROWS:,} rows of {_MAX_COLUMNS:,} columns"
+            raise KnowgraftError(f"{path}: a sheet holds at most {size}. {_ADVICE}")
+        for column, cell in enumerate(cells):
+            if isinstance(cell, str) and len(cell) > _MAX_CHARACTERS:
+                raise KnowgraftError(
+                    f"{path}, row {row + 1:,}: a cell holds at most {_MAX_CHARACTERS:,} "
+                    f"characters, and this one has {len(cell):,}. {_ADVICE}"
+                )
+            _write_cell(sheet, row, column, cell, text_format if row else heading)
+            length = len(cell) + 2 if isinstance(cell, str) else 0
+            widths[column] = max(widths.get(column, _MIN_WIDTH), length)
+    for column, width in widths.items():
+        sheet.set_column(column, column, min(width, _MAX_WIDTH))
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Any, text_format: Any) -> None:
