@@ -123,18 +123,15 @@ class ApproximateLinker:
     ) -> Iterator[tuple[int, Callable[[int, int], Offsets], list[Match], list[Features]]]:
         """Yield each passage's text number, a map to that text's offsets, matches and features."""
         passages = (
-            (number, *passage) for number, text in enumerate(texts) for passage in split_passages(text)
+            (number, *passage)
+            for number, text in enumerate(texts)
+            for passage in split_passages(text)
         )
         for batch in batched_by_weight(
             passages, lambda p: len(p[2]), _CHARACTERS_PER_BATCH, _TEXTS_PER_BATCH
         ):
-<<<<<<< HEAD
-            cleaned = [clean_text(passage, self._finder.graph) for _, _, passage in batch]
-            found = self._finder.find([passage.text for passage in cleaned], penalty)
-=======
             cleaned = [clean_text(passage, self.finder.graph) for _, _, passage in batch]
-            found = self.finder.find([passage.text for passage in cleaned])
->>>>>>> f1b80cd (Let other packages share the linker's index and encoder)
+            found = self.finder.find([passage.text for passage in cleaned], penalty)
             for (number, origin, _), passage, evidence in zip(batch, cleaned, found, strict=True):
                 yield number, partial(_original_span, passage, origin), *evidence
 
