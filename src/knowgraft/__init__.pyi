@@ -51,6 +51,8 @@ from .network.wrap import wrap as wrap
 from .retrieval.facts import facts as facts
 from .retrieval.facts import facts_data as facts_data
 from .retrieval.facts import facts_to as facts_to
+from .reviewing.phrases.rows import phrases as phrases
+from .reviewing.phrases.rows import phrases_to as phrases_to
 from .reviewing.texts import review as review
 from .reviewing.texts import review_to as review_to
 from .serving.server import create_app as create_app

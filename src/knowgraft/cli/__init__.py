@@ -23,6 +23,7 @@ _MODULES = {
     "evaluate": "evaluate",
     "predict": "models",
     "review": "review",
+    "phrases": "phrases",
     "compare": "compare",
     "explain": "deploy",
     "export": "deploy",

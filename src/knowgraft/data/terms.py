@@ -13,7 +13,7 @@ from knowgraft.data.layouts import LAYOUTS, mention_rows
 from knowgraft.data.options import DataOptions
 from knowgraft.text.tokens import inside_word
 
-_TERM_COLUMNS = ("term", "mention", "phrase")
+TERM_COLUMNS = ("term", "mention", "phrase")
 _GOLD_COLUMNS = ("labels", "label", "ids", "conceptids", "conceptid", "kbid", "cui")
 
 
@@ -28,7 +28,7 @@ def read_terms(
     # A span that a model predicted can be looked up like any other.
     options = replace(options or DataOptions(), use_predictions=True)
     given = open_input(data, options, labelled=False, remembered={}, keep=keep)
-    given.headers = (*_TERM_COLUMNS, "terms", "name", "start")
+    given.headers = (*TERM_COLUMNS, "terms", "name", "start")
     layout = detect_layout(given)
     examples: Iterable[Example]
     if layout == "lines" and len(given.sources) == 1:
@@ -69,7 +69,7 @@ def _row_terms(given: DataInput) -> Iterator[Example]:
     # In the table that `--to mentions` writes, `id` is the concept's and not the row's.
     usual = ("id",) if given.has("id") and mention_rows.has_spans(given) else _GOLD_COLUMNS
     gold = table.pick(next(iter(options.label_columns), None), *usual)
-    term = table.find(*_TERM_COLUMNS)
+    term = table.find(*TERM_COLUMNS)
     if len(table.columns) == 1 and not options.text_columns:
         texts, gold = [0], None
     elif term is not None and not (has_offsets or options.text_columns):

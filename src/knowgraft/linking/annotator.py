@@ -46,7 +46,7 @@ class Annotator:
         self.linker = make(graph, options)
         if isinstance(self.linker, ApproximateLinker):
             if min_confidence is not None:
-                self.linker.min_confidence = min(min_confidence, self._linker.min_confidence)
+                self.linker.min_confidence = min(min_confidence, self.linker.min_confidence)
             _load_encoder(self.linker)
         self._sense_scorer = None
         if disambiguate:

@@ -38,7 +38,7 @@ def look_up_terms(
 ) -> ResultStream[TermAnswer]:
     """Check the options and the terms, then open the index, and return a stream of the answers."""
     options, reading = split(settings, LookupOptions, DataOptions)
-    corpus = _open_terms(terms, reading, options.max_characters, keep)
+    corpus = open_terms(terms, reading, options.max_characters, keep)
     index = restrict(open_index(options), options.under, options.leaves)
     decisions = read_decisions(options.decisions, index.graph)
     writer = AnswerWriter([index.graph.name], corpus.has_integer_ids, index.graph)
@@ -60,7 +60,7 @@ def restrict(index: TermIndex, under: Sequence[str], leaves: bool) -> TermIndex:
     return index.restricted_to(nodes)
 
 
-def _open_terms(terms: Any, reading: DataOptions, max_characters: int, keep: bool) -> Corpus:
+def open_terms(terms: Any, reading: DataOptions, max_characters: int, keep: bool) -> Corpus:
     terms = [terms] if isinstance(terms, str) else rereadable(terms)
     texts = column_texts(terms)
     if texts is not None:

@@ -8,11 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from knowgraft._support.errors import KnowgraftError, require
+from knowgraft._support.files.cells import escape_formula
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _EXACT_WHOLE_NUMBERS = 10**15
 _MIN_WIDTH, _MAX_WIDTH = 12, 60
 _ADVICE = "Write .csv, .jsonl or .parquet instead."
+_MAX_CHOICE_CHARACTERS = 255
+
+
+class DropDown(str):
+    """A cell's text, with the choices that a workbook offers for it. Others can still be typed."""
+
+    choices: Sequence[str]
+
+    def __new__(cls, text: str, choices: Sequence[str]) -> "DropDown":
+        cell = super().__new__(cls, text)
+        cell.choices = choices
+        return cell
 
 
 def write_workbook(rows: Iterable[Sequence[Any]], draft: Path, path: Path) -> None:
@@ -54,6 +67,10 @@ def _fill(book: Any, rows: Iterable[Sequence[Any]], path: Path) -> None:
 
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Any, text_format: Any) -> None:
+    if isinstance(cell, DropDown):
+        offer = {"validate": "list", "source": _listable(cell.choices), "show_error": False}
+        sheet.data_validation(row, column, row, column, offer)
+        sheet.write_blank(row, column, None, text_format)
     if cell is None or cell == "":
         return
     if isinstance(cell, bool):
@@ -65,6 +82,17 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any, text_format: Any) 
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], text_format)
     else:
         sheet.write_string(row, column, text, text_format)
+
+
+def _listable(choices: Sequence[str]) -> list[str]:
+    """Keep the choices that fit in a drop-down, whose list is one short, quoted text."""
+    kept: list[str] = []
+    for choice in choices:
+        is_plain = choice.isprintable() and escape_formula(choice) == choice
+        fits = len(",".join([*kept, choice])) <= _MAX_CHOICE_CHARACTERS
+        if is_plain and fits and "," not in choice and '"' not in choice:
+            kept.append(choice)
+    return kept
 
 
 def _is_exact_number(cell: Any) -> bool:

@@ -1,0 +1,43 @@
+"""The `phrases` command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import knowgraft
+from knowgraft.cli.command import command
+from knowgraft.cli.flags import Force, Json, Workers
+from knowgraft.cli.output import print_json, print_table
+from knowgraft.data.options import DataOptions
+from knowgraft.reviewing.phrases.options import PhraseOptions
+
+
+@command(
+    PhraseOptions,
+    DataOptions,
+    main="--graph --out --count --decisions --text-column --terms --language --force --json",
+)
+def phrases(
+    data: Annotated[str, typer.Argument(help="A file or a folder of texts, or a file of terms.")],
+    graph: Annotated[str, typer.Option(help="A graph folder, a source file or a URL.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The sheet to write: .csv, or .xlsx with a drop-down.")
+    ] = None,
+    workers: Workers = None,
+    force: Force = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """List the phrases whose decision would change most."""
+    options["workers"] = workers or 1
+    if out:
+        rows = knowgraft.phrases_to(out, data, graph, force=force, **options)
+        if json:
+            print_json({"out": str(out), "count": len(rows)})
+    elif json:
+        print_json(knowgraft.phrases(data, graph, **options))
+    else:
+        header = "phrase", "count", "proposed", "name", "parent_name"
+        table = [dict(row) for row in knowgraft.phrases(data, graph, **options)]
+        print_table(header, [[row[column] or "" for column in header] for row in table])
