@@ -71,6 +71,8 @@ class GraphBuilder:
         self.knows_vocabularies = False
         """Set by a reader that applies --vocabulary itself. Otherwise ids' prefixes are used."""
         self.unlinkable: set[int] = set()
+        self.symbols: set[str] = set()
+        """The names that link only in their own letter case, such as "mM"."""
         self.is_stub: dict[str, bool] = {}
         """A stub is only referred to. Unless some source names it, no text is linked to it."""
         self.names_by_language: Counter[str] = Counter()
@@ -163,12 +165,12 @@ class GraphBuilder:
         self.drop(id, reason)
         self.retired[id] = name or self.retired.get(id, "")
 
-    def replaced(self, old: str, new: str) -> None:
+    def replaced(self, old: str, new: str, *, is_entity: bool = False) -> None:
         """Record that the id `old` gave way to `new`. Several calls for one id record a split.
 
         An entity that has the id `old` stays in the graph, unless `retire` is called too.
         """
-        self.other_id(new, old)
+        self.other_id(new, old, is_entity=is_entity)
         self.retired.setdefault(old, "")
 
     def consider(self, old: str, other: str) -> None:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -80,9 +80,12 @@ def find_mirrors(triples: np.ndarray, entities: int, names: list[str]) -> dict[s
 
 
 def keyed(
-    texts: pa.ChunkedArray, postings: Postings, never_link: set[str]
+    texts: pa.ChunkedArray, postings: Postings, never_link: set[str], symbols: Collection[str] = ()
 ) -> tuple[pa.Array, Postings]:
-    """Return the look-up keys of names, each with its name's posting."""
+    """Return the look-up keys of names, each with its name's posting.
+
+    A name among `symbols` is its own key, which keeps its case.
+    """
     # Where names are capitals throughout, capitals do not mark an acronym.
     long_names = [text for text in itertools.islice(strings(texts), _CASE_SAMPLE) if len(text) > 6]
     acronyms = sum(map(str.isupper, long_names)) <= 0.8 * len(long_names)
@@ -90,6 +93,9 @@ def keyed(
     parts, start = [_keys(pa.array([], texts.type), acronyms)], 0
     for chunk in chunks(texts):
         keys, rows, is_loose = _keys(chunk, acronyms)
+        if symbols:
+            names = chunk.take(rows)
+            keys = pc.if_else(pc.is_in(names, pa.array(symbols, names.type)), names, keys)
         if never_link:
             is_kept = np.array([key.casefold() not in never_link for key in strings(keys)], bool)
             keys, rows, is_loose = keys.filter(is_kept), rows[is_kept], is_loose[is_kept]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.atomic import check_output, new_folder, reserved
@@ -17,25 +17,32 @@ from knowgraft._support.files.table_readers import memory_table
 from knowgraft._support.report import log
 from knowgraft.graph import extras
 from knowgraft.graph.assemble import assemble
-from knowgraft.graph.formats import rf2, rrf, side_files, wndb
+from knowgraft.graph.formats import imports, rf2, rrf, side_files, wndb
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.reading import Part, read_parts
 from knowgraft.graph.store import FORMAT_VERSION, LINK_RULES, MANIFEST, KnowledgeGraph
 from knowgraft.version import __version__
 
-_READERS_REVISION = 4
+_READERS_REVISION = 5
 """Raise this when the same sources give another folder, so that cached graphs are built again."""
-_NOT_DATA = "readme licen copying citation changelog thumbs.db desktop.ini ~$".split()
+_NOT_DATA = "readme licen copying citation changelog thumbs.db desktop.ini ~$ catalog-v0".split()
 _GENERIC_NAMES = ("train", "triples", "data")
+
+
+class _Inputs(NamedTuple):
+    name: str
+    parts: list[Part]
+    """All the files and tables to read, side files last."""
+    missing_imports: list[str]
 
 
 def build_cached(graph: Any, options: GraphOptions) -> KnowledgeGraph:
     """Build a source into the cache, unless the same content and options are there already."""
-    name, parts = _gather([graph], options)
+    found = _gather([graph], options)
     lists = [checksum(Path(path)) for path in (options.aliases, options.never_link) if path]
     versions = __version__, FORMAT_VERSION, LINK_RULES, _READERS_REVISION
-    key = digest(*versions, name, asdict(options), lists, *map(_content, parts))
-    return KnowledgeGraph(cached_folder("graphs", key, partial(_build, name, parts, options)))
+    key = digest(*versions, found.name, asdict(options), lists, *map(_content, found.parts))
+    return KnowledgeGraph(cached_folder("graphs", key, partial(_build, found, options)))
 
 
 def build_folder(
@@ -44,14 +51,13 @@ def build_folder(
     """Merge the sources into a graph folder of the user's."""
     check_output(out, force, MANIFEST, [*sources, options.aliases, options.never_link])
     with reserved(out):
-        name, parts = _gather(sources, options)
+        found = _gather(sources, options)
         with new_folder(out, MANIFEST, force) as draft:
-            _build(name, parts, options, draft)
+            _build(found, options, draft)
     return KnowledgeGraph(out)
 
 
-def _gather(locations: Sequence[Any], options: GraphOptions) -> tuple[str, list[Part]]:
-    """Return the graph's name, and all the files and tables to read, side files last."""
+def _gather(locations: Sequence[Any], options: GraphOptions) -> _Inputs:
     if not locations:
         raise KnowgraftError("Name at least one source for the graph.")
     parts: list[Part] = []
@@ -62,9 +68,11 @@ def _gather(locations: Sequence[Any], options: GraphOptions) -> tuple[str, list[
             parts.append(wndb.installed_wordnet())
         else:
             parts += _graph_files(local_path(location), options.encoding)
+    imported, missing = imports.follow([part for part in parts if isinstance(part, Source)])
+    parts += imported
     sides = side_files.find_side_files([part for part in parts if isinstance(part, Source)])
     name = options.name or _name(locations[0], parts[0])
-    return name, [*(part for part in parts if part not in sides), *sides]
+    return _Inputs(name, [*(part for part in parts if part not in sides), *sides], missing)
 
 
 def _graph_files(path: Path, encoding: str | None) -> list[Source]:
@@ -101,9 +109,15 @@ def _content(part: Part) -> object:
     return part.name, [checksum(path) for path in dict.fromkeys(file.path for file in files)]
 
 
-def _build(name: str, parts: list[Part], options: GraphOptions, folder: Path) -> None:
+def _build(found: _Inputs, options: GraphOptions, folder: Path) -> None:
     extra_aliases, never_link = extras.read_aliases(options), extras.read_never_link(options)
-    builder = read_parts(name, parts, options)
+    builder = read_parts(found.name, found.parts, options)
+    if found.missing_imports:
+        builder.warn(
+            f"{found.name} imports {listing(found.missing_imports)}, which is not here and is "
+            "never fetched, so its terms have no names. Save it beside the file, under the last "
+            "part of that address."
+        )
     builder.about.never_link = never_link
     extras.add_aliases(extra_aliases, builder)
     assemble(builder, folder)

@@ -311,6 +311,7 @@ class KnowledgeGraph:
         if (index := self.index(term)) is not None:
             return [index]
         keys = {names.key(term), *names.name_keys(term)[:1], *names.name_keys(term.upper())[:1]}
+        keys.add(term)  # the key of a symbol such as "mM"
         postings = [posting for key in keys for posting in self.postings(key)]
         postings.sort(key=lambda posting: (posting[2] & LOOSE, -posting[1], posting[0]))
         return list(dict.fromkeys(entity for entity, _, _ in postings))

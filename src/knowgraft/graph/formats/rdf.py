@@ -2,8 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 import pyoxigraph as ox
@@ -13,50 +11,13 @@ from knowgraft._support.files.source import Source
 from knowgraft._support.files.xml_files import xml_root
 from knowgraft._support.report import log
 from knowgraft.graph.builder import GraphBuilder
-from knowgraft.graph.formats.rdf_syntax import detect_syntax, parse_statements, relative_iri
+from knowgraft.graph.formats import rdf_vocabulary as known
+from knowgraft.graph.formats.owl_expressions import LOWER_BOUNDS, ClassExpressions
+from knowgraft.graph.formats.rdf_syntax import detect_syntax, parse_statements
+from knowgraft.graph.formats.rdf_vocabulary import W3, entity_id, local_name
 
-# Predicates are matched by their local names, because ontologies often define a `prefLabel` of
-# their own. When a subject has several labels or definitions, the lowest rank wins.
-_LABEL_RANKS = {"prefLabel": 0, "label": 1, "name": 2, "title": 3}
-_DEFINITION_RANKS = {
-    "definition": 0,
-    "IAO_0000115": 0,
-    "description": 1,
-    "scopeNote": 2,
-    "comment": 3,
-}
-_EXACT = ("altLabel", "hiddenLabel", "hasExactSynonym", "alternateName", "IAO_0000118", "synonym")
-SYNONYM_SCOPES = dict.fromkeys(_EXACT, "exact") | {
-    "hasRelatedSynonym": "related",
-    "hasBroadSynonym": "broad",
-    "hasNarrowSynonym": "narrow",
-    "hasSynonym": "related",
-}
-_EQUIVALENTS = ("hasAlternativeId", "exactMatch", "sameAs", "equivalentClass")
-_REPLACED_BY = ("IAO_0100001", "isReplacedBy", "replacedBy")
-_ID_PREDICATES = {*_EQUIVALENTS, *_REPLACED_BY, "replaces"}
-_RELATION_NAMES = {
-    "subClassOf": "is_a",
-    "type": "instance_of",
-    "broaderGeneric": "broader",
-    "broaderInstantial": "broader",
-    "narrowerGeneric": "narrower",
-    "narrowerInstantial": "narrower",
-}
-_BOOKKEEPING = """
-    hasTopConcept inSubset isDefinedBy seeAlso disjointWith differentFrom hasDbXref contributor
-    creator source exactMatch closeMatch broadMatch narrowMatch relatedMatch sameAs IAO_0000114
-    IAO_0000233 IAO_0100001 homepage depiction conformsTo
-""".split()
-_PROVENANCE = ("contributor", "creator", "source")
-_W3 = "http://www.w3.org/"
-# "range", "creator" and the like are bookkeeping in these vocabularies, and facts in any other.
-_STANDARD_VOCABULARY = re.compile(
-    r"https?://(www\.)?(w3\.org|purl\.org|purl\.obolibrary\.org|geneontology\.org|xmlns\.com"
-    r"|creativecommons\.org|web\.resource\.org|schema\.org)/"
-)
-_SCHEMA_TYPES = re.compile(r"Property$|^(Ontology|ConceptScheme|Datatype|Axiom|Label)$")
-_OBO_IRI = re.compile(r"http://purl\.obolibrary\.org/obo/([A-Za-z]+)_(\w+)")
+_CODE = re.compile(r"(?=.*\d)(?=.*[A-Z])\S{4,}")
+"""A notation that is no word and no number, and so can be a name."""
 
 
 def detect(source: Source) -> bool:
@@ -66,8 +27,14 @@ def detect(source: Source) -> bool:
 
 def read(source: Source, builder: GraphBuilder) -> None:
     reader = _Reader(builder)
-    for quad in parse_statements(source, builder):
+    for quad in parse_statements(source, builder.skip):
         reader.add(quad)
+    # A property may be declared after its use. Reading again spares holding all the literals.
+    if roles := reader.roles():
+        for quad in parse_statements(source):
+            role, subject = roles.get(local_name(quad.predicate.value)), _term_id(quad.subject)
+            if role and isinstance(quad.object, ox.Literal) and not subject.startswith("_:"):
+                reader.add_literal(subject, role, quad.object)
     reader.finish()
     if reader.unused:
         builder.left_out["literal values and bookkeeping statements"] += reader.unused.total()
@@ -75,24 +42,13 @@ def read(source: Source, builder: GraphBuilder) -> None:
         log.info(f"{source}: these predicates make no edges: {names}.")
 
 
-@lru_cache(maxsize=4096)
-def local_name(iri: str) -> str:
-    return re.split(r"[/#]", iri.rstrip("/#"))[-1]
-
-
-@lru_cache(maxsize=4096)
-def _is_standard(iri: str) -> bool:
-    return _STANDARD_VOCABULARY.match(iri) is not None
-
-
 def _term_id(term: object) -> str:
     return entity_id(term.value) if isinstance(term, ox.NamedNode) else str(term)
 
 
-def entity_id(iri: str) -> str:
-    """Return the id for an IRI. An OBO IRI gets its id in the OBO file, so that the two merge."""
-    obo = _OBO_IRI.fullmatch(iri)
-    return f"{obo[1]}:{obo[2]}" if obo else relative_iri(iri)
+def _property_name(id: str) -> str:
+    """Return the local name of a property, whose id may be an OBO id."""
+    return local_name(id).replace(":", "_")
 
 
 class _Reader:
@@ -104,13 +60,19 @@ class _Reader:
         """Each subject's labels, as (language's position, rank, tag's distance, text)."""
         self.regional_labels: dict[str, str] = {}
         self.definitions: dict[str, tuple[int, int, str]] = {}
-        self.blank_nodes: dict[str, dict[str, str]] = defaultdict(dict)
-        self.class_expressions: list[tuple[str, str]] = []
+        self.expressions = ClassExpressions()
         self.concepts: set[str] = set()
         """The subjects that are declared as a skos:Concept."""
         self.schemes: dict[str, set[str]] = defaultdict(set)
-        self.label_nodes: list[tuple[str, str, str]] = []
-        self.literal_forms: dict[str, ox.Literal] = {}
+        self.text_nodes: list[tuple[str, str, str]] = []
+        """Labels and definitions that are given as resources, as in SKOS-XL."""
+        self.node_texts: dict[str, list[ox.Literal]] = defaultdict(list)
+        self.declared: set[str] = set()
+        self.collections: set[str] = set()
+        self.superproperties: dict[str, set[str]] = defaultdict(set)
+        self.retirements: list[tuple[str, str, str | None]] = []
+        """Statements that retire a class or a concept, and are plain facts about anything else."""
+        self.notations: list[tuple[str, str]] = []
         self.instances: list[tuple[str, str]] = []
         self.schema: set[str] = set()
         """Properties, concept schemes and other subjects that only describe the vocabulary."""
@@ -125,52 +87,73 @@ class _Reader:
     def add(self, quad: ox.Quad) -> None:
         subject, value = _term_id(quad.subject), quad.object
         predicate = local_name(quad.predicate.value)
-        if predicate in _ID_PREDICATES:
+        if predicate in known.ID_PREDICATES:
             self._add_id(subject, predicate, value)
-        is_standard = _is_standard(quad.predicate.value)
+        is_standard = known.is_standard(quad.predicate.value)
         if predicate == "license" and (is_standard or isinstance(value, ox.Literal)):
             self.builder.licence(getattr(value, "value", ""))
         elif isinstance(value, ox.Literal):
-            if predicate == "literalForm":
-                self.literal_forms[subject] = value
+            if predicate == "literalForm" or (predicate == "value" and is_standard):
+                self.node_texts[subject].append(value)
             elif not subject.startswith("_:"):
-                self._add_literal(subject, predicate, value)
+                self.add_literal(subject, predicate, value)
+            elif predicate in LOWER_BOUNDS:
+                self.expressions.parts[subject][predicate] = value.value
         elif subject.startswith("_:"):
-            self.blank_nodes[subject][predicate] = _term_id(value)
-        elif predicate in ("prefLabel", "altLabel", "hiddenLabel"):  # SKOS-XL
-            self.label_nodes.append((subject, predicate, _term_id(value)))
+            self.expressions.parts[subject][predicate] = _term_id(value)
+        elif predicate in known.TEXT_PREDICATES and (is_standard or predicate.endswith("Label")):
+            self.text_nodes.append((subject, predicate, _term_id(value)))
         elif isinstance(value, ox.BlankNode):
             if predicate in ("subClassOf", "equivalentClass", "type"):
-                self.class_expressions.append((subject, _term_id(value)))
+                self.expressions.axioms.append((subject, predicate, _term_id(value)))
         elif isinstance(value, ox.NamedNode):
             self._add_link(subject, predicate, value, is_standard)
 
+    def roles(self) -> dict[str, str]:
+        """Return the unused properties that stand for a known one, and count them as used."""
+        labels = {_property_name(s): min(self.labels[s])[-1] for s in self.schema & {*self.labels}}
+        found = {name: known.role(name, self.superproperties, labels) for name in self.unused}
+        roles = {name: role for name, role in found.items() if role}
+        for name in roles:
+            del self.unused[name]
+        return roles
+
     def _add_id(self, subject: str, predicate: str, value: object) -> None:
         other = entity_id(value.value.strip()) if isinstance(value, ox.Literal) else _term_id(value)
-        if subject.startswith("_:") or other.startswith("_:"):
+        if subject.startswith("_:") or other.startswith("_:") or other in ("", subject):
             return
-        is_entity = predicate != "hasAlternativeId"
-        if predicate not in _REPLACED_BY:
-            self.builder.other_id(subject, other, is_entity=is_entity)
-        if predicate not in ("hasAlternativeId", "replaces"):
+        if predicate in known.EQUIVALENTS:
+            self.builder.other_id(subject, other, is_entity=True)
             self.builder.other_id(other, subject, is_entity=True)
+        elif predicate == "consider":
+            self.builder.consider(subject, other)
+        elif predicate == "hasAlternativeId":
+            self.builder.replaced(other, subject)
+        else:
+            old, new = (other, subject) if predicate == "replaces" else (subject, other)
+            self.builder.replaced(old, new, is_entity=True)
+            self.retirements.append((old, predicate, None))
 
-    def _add_literal(self, subject: str, predicate: str, literal: ox.Literal) -> None:
+    def add_literal(self, subject: str, predicate: str, literal: ox.Literal) -> None:
         text, match = literal.value.strip(), self.builder.language_match(literal.language)
         if predicate == "deprecated" and text.lower() in ("true", "1"):
-            self.builder.drop(subject, "obsolete terms")
-        elif text and predicate in _LABEL_RANKS:
-            self._add_label(subject, _LABEL_RANKS[predicate], text, literal.language)
+            self.builder.retire(subject)
+        elif predicate in known.STATUS_PREDICATES and known.RETIRED_STATUS.match(text):
+            self.retirements.append((subject, predicate, None))
+        elif text and predicate in known.LABEL_RANKS:
+            self._add_label(subject, known.LABEL_RANKS[predicate], text, literal.language)
         elif not (text and match and self.builder.keeps_language(literal.language)):
             return
-        elif predicate in _DEFINITION_RANKS:
-            ranked = (match.position, _DEFINITION_RANKS[predicate], text)
+        elif predicate in known.DEFINITION_RANKS:
+            ranked = (match.position, known.DEFINITION_RANKS[predicate], text)
             self.definitions[subject] = min(ranked, self.definitions.get(subject, ranked))
-        elif predicate in SYNONYM_SCOPES:
-            self.builder.synonym(subject, text, SYNONYM_SCOPES[predicate])
+        elif predicate in known.SYNONYM_SCOPES:
+            self.builder.synonym(subject, text, known.SYNONYM_SCOPES[predicate])
         elif predicate == "hasDbXref":
             self.xrefs.append((subject, text))
-        elif predicate not in _ID_PREDICATES:
+        elif predicate == "notation":
+            self.notations.append((subject, text))
+        elif predicate not in known.ID_PREDICATES:
             self.unused[predicate] += 1
 
     def _add_label(self, subject: str, rank: int, text: str, language: str | None) -> None:
@@ -184,10 +167,16 @@ class _Reader:
         self, subject: str, predicate: str, target: ox.NamedNode, is_standard: bool
     ) -> None:
         name = local_name(target.value)
-        if predicate == "type" and target.value.startswith(_W3):
+        if predicate == "type" and target.value.startswith(W3):
             self._add_declaration(subject, name)
         elif is_standard and predicate in ("subPropertyOf", "domain", "range", "inverseOf"):
             self.schema.add(subject)
+            if predicate == "subPropertyOf":
+                self.superproperties[_property_name(subject)].add(name)
+        elif name == "ObsoleteClass" and is_standard:
+            self.builder.retire(subject)
+        elif predicate in known.STATUS_PREDICATES and known.RETIRED_STATUS.match(name):
+            self.retirements.append((subject, predicate, _term_id(target)))
         elif predicate == "type":
             self.builder.entity(subject, types=[name])
             self.instances.append((subject, _term_id(target)))
@@ -197,30 +186,33 @@ class _Reader:
             self.ancestors[subject].add(_term_id(target))
         elif predicate == "narrowerTransitive":
             self.ancestors[_term_id(target)].add(subject)
-        elif is_standard and predicate in _PROVENANCE:
+        elif is_standard and predicate in known.PROVENANCE:
             self.provenance.append((subject, predicate, _term_id(target)))
-        elif predicate in _BOOKKEEPING and predicate in _ID_PREDICATES:
+        elif predicate in known.BOOKKEEPING and predicate in known.ID_PREDICATES:
             pass  # `_add_id` has recorded it
-        elif predicate in _BOOKKEEPING and is_standard:
+        elif predicate in known.BOOKKEEPING and is_standard:
             self.unused[predicate] += 1
-        elif not target.value.startswith(_W3):
+        elif not target.value.startswith(W3):
             self._add_edge(subject, predicate, _term_id(target))
 
     def _add_declaration(self, subject: str, kind: str) -> None:
         """Record that a subject has one of the W3C's types, such as owl:Class."""
-        if _SCHEMA_TYPES.search(kind):
+        if known.SCHEMA_TYPES.search(kind):
             self.schema.add(subject)
         elif kind == "DeprecatedClass":
-            self.builder.drop(subject, "obsolete terms")
-        elif not subject.startswith(_W3):
+            self.builder.retire(subject)
+        elif not subject.startswith(W3):
             self.builder.entity(subject)
+            self.declared.add(subject)
             if kind in ("Class", "Concept"):
                 self.terms.add(subject)
             if kind == "Concept":
                 self.concepts.add(subject)
+            if kind in ("Collection", "OrderedCollection"):
+                self.collections.add(subject)
 
     def _add_edge(self, subject: str, predicate: str, target: str) -> None:
-        relation = _RELATION_NAMES.get(predicate, predicate)
+        relation = known.RELATION_NAMES.get(predicate, predicate)
         self.builder.triple(subject, relation, target)
         if relation == "broader":
             self.parents[subject].add(target)
@@ -253,50 +245,37 @@ class _Reader:
             else:
                 self.unused[predicate] += 1
 
-    def _expression_edges(self, node: str) -> Iterator[tuple[str, str]]:
-        """Yield the parents and existential restrictions in a class expression."""
-        pending, seen = [node], set()
-        while pending:
-            node = pending.pop()
-            if not node.startswith(("_:", _W3)):
-                yield "is_a", node
-            elif node not in seen:
-                seen.add(node)
-                parts = self.blank_nodes.get(node, {})
-                filler = parts.get("someValuesFrom") or parts.get("hasValue") or "_:"
-                if "onProperty" in parts and not filler.startswith(("_:", _W3)):
-                    yield local_name(parts["onProperty"]), filler
-                pending += [parts[p] for p in ("intersectionOf", "first", "rest") if p in parts]
-
     def finish(self) -> None:
         """Add everything that had to wait for the end of the file."""
         builder = self.builder
-        for subject, predicate, node in self.label_nodes:
-            if node in self.literal_forms:
-                self._add_literal(subject, predicate, self.literal_forms[node])
-        for subject, node in self.class_expressions:
-            for relation, target in self._expression_edges(node):
-                builder.triple(subject, relation, target)
+        for subject, predicate, node in self.text_nodes:
+            for literal in self.node_texts.get(node, ()):
+                self.add_literal(subject, predicate, literal)
+                self.schema.add(node)
+        for triple in self.expressions.triples():
+            builder.triple(*triple)
         for subject, text in self.regional_labels.items():
             self.labels.setdefault(subject, [(0, 0, 0, text)])
         self._add_nearest_ancestors()
         self._add_provenance()
         self._add_texts()
+        self._retire()
         self._drop_non_entities()
         # In a thesaurus, a class that the file says nothing about is bookkeeping, not a concept.
         for subject, kind in self.instances:
             if kind in builder.numbers or subject not in self.concepts:
                 self._add_edge(subject, "type", kind)
         self._drop_header_targets()
+        self._mark_unlinkable()
 
     def _add_texts(self) -> None:
-        """Add the labels, and then the definitions and cross-references of the known entities."""
+        """Add the labels, and then the other texts of the known entities."""
         builder = self.builder
         for subject, labels in self.labels.items():
             if subject in self.schema:
                 for name in (local_name(subject), subject.replace(":", "_")):
                     builder.about.relation_labels[name] = min(labels)[-1]
-            elif not subject.startswith(_W3):
+            elif not subject.startswith(W3):
                 for *_, label in sorted(labels):
                     builder.entity(subject, label)
         for subject, (*_, definition) in self.definitions.items():
@@ -305,13 +284,28 @@ class _Reader:
         for subject, reference in self.xrefs:
             if subject in builder.numbers:
                 builder.xref(subject, reference)
+        for subject, notation in self.notations:
+            builder.other_id(subject, notation, is_entity=True)
+            if subject in builder.numbers and _CODE.fullmatch(notation):
+                builder.alias(subject, notation)
 
-    def _drop_non_entities(self) -> None:
-        """Drop the schema terms, and the concepts whose schemes are all deprecated."""
+    def _retire(self) -> None:
+        """Retire terms by their status, by their replacement, or with all their schemes."""
         builder = self.builder
+        for subject, predicate, target in self.retirements:
+            if subject in self.terms:
+                builder.retire(subject)
+            elif target:
+                self._add_edge(subject, predicate, target)
         for subject, schemes in self.schemes.items():
             if schemes.issubset(builder.dropped):
-                builder.drop(subject, "obsolete terms")
+                builder.retire(subject)
+        for subject in builder.retired.keys() & self.labels.keys():
+            builder.retired[subject] = min(self.labels[subject])[-1]
+
+    def _drop_non_entities(self) -> None:
+        builder = self.builder
+        self.schema.update(id for id in self.terms if id.endswith("oboInOwl#ObsoleteClass"))
         for subject in self.schema.intersection(builder.numbers):
             if subject not in builder.dropped:
                 builder.drop(subject, "properties and other schema terms")
@@ -327,3 +321,23 @@ class _Reader:
         for id, number in builder.numbers.items():
             if number in orphans:
                 builder.dropped_unless_named[id] = "properties and other schema terms"
+
+    def _mark_unlinkable(self) -> None:
+        """Keep texts from linking to collections, and to what terms refer to in other namespaces.
+
+        The end of a foreign IRI, such as .../papers/Report, is no name of the vocabulary.
+        """
+        builder = self.builder
+        builder.unlinkable.update(builder.numbers[id] for id in self.collections - self.concepts)
+        is_term = np.zeros(len(builder.numbers), bool)
+        is_term[[builder.numbers[id] for id in self.terms]] = True
+        heads, _, tails = builder.triple_rows().T
+        only_of_terms = set(np.setdiff1d(tails[is_term[heads]], tails[~is_term[heads]]).tolist())
+        own = {*map(known.namespace, self.terms)}
+        for id, number in builder.numbers.items():
+            if builder.labels[number] is not None:
+                continue
+            if id in self.declared:
+                builder.is_stub[id] = False
+            elif number in only_of_terms and known.namespace(id) not in own:
+                builder.is_stub.setdefault(id, True)

@@ -2,8 +2,9 @@
 
 import io
 import itertools
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import IO, Any
 
@@ -16,9 +17,9 @@ from knowgraft._support.files.json_files import check_json_nesting
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.streams import ChunkStream
 from knowgraft._support.files.xml_files import check_xml, xml_root
-from knowgraft.graph.builder import GraphBuilder
 
 _BASE = "http://knowgraft.invalid/"
+_IMPORTS = "http://www.w3.org/2002/07/owl#imports"
 _BATCH_LINES = 10_000
 _STATEMENT = re.compile(r"(?m)(#.*+\s++)*+(<[^>]*>|_:\S+)\s+(<\w+:[^>]*>|a)\s++.*[.;,]\s*$")
 _LOCALE = re.compile(r"""["']@[A-Za-z]{2,3}(?:_[A-Za-z0-9]{2,8})+(?=\s|[,;.\])]\s|[,;.]?$)""")
@@ -45,10 +46,13 @@ def detect_syntax(source: Source) -> ox.RdfFormat | None:
     return ox.RdfFormat.TRIG if abbreviates else ox.RdfFormat.N_QUADS
 
 
-def parse_statements(source: Source, builder: GraphBuilder) -> Iterator[ox.Quad]:
+def parse_statements(
+    source: Source, skip: Callable[[str, str], None] | None = None, base: str = _BASE
+) -> Iterator[ox.Quad]:
     """Yield the file's statements.
 
-    Irregular IRIs and language tags are kept. In N-Triples, a broken line is skipped.
+    Irregular IRIs and language tags are kept. In N-Triples, a broken line is skipped, and
+    `skip` is told its place and its problem.
     """
     format = detect_syntax(source)
     if format is None:
@@ -57,16 +61,35 @@ def parse_statements(source: Source, builder: GraphBuilder) -> Iterator[ox.Quad]
             "functional or Manchester syntax first, for example with `robot convert`."
         )
     if format == ox.RdfFormat.N_QUADS:
-        yield from _parse_lines(source, builder)
+        yield from _parse_lines(source, skip)
         return
     try:
         with _open(source, format) as stream:
-            yield from ox.parse(stream, format, base_iri=_BASE, lenient=True)
+            yield from ox.parse(stream, format, base_iri=base, lenient=True)
     except (SyntaxError, ValueError) as error:
         problem = str(error)
         if "remote" in problem.lower() or "LoadDocument" in problem:
             problem = "remote contexts are never loaded; copy the @context into the file"
         raise KnowgraftError(f"{source}: not valid {format.name} ({problem}).") from None
+
+
+def imports(source: Source) -> list[str]:
+    """Return the addresses of the file's owl:imports. A relative one stays relative."""
+    chunks = (chunk.replace(b"\0", b"") for chunk in source.chunks())  # the zeros of UTF-16
+    pairs = itertools.pairwise(itertools.chain([b""], chunks))
+    if not any(b"imports" in before[-6:] + chunk for before, chunk in pairs):
+        return []
+    base = _BASE + "folder/" * 8  # deep enough to keep the steps up in "../base.ttl"
+    addresses = [
+        quad.object.value
+        for quad in parse_statements(source, base=base)
+        if quad.predicate.value == _IMPORTS and isinstance(quad.object, ox.NamedNode | ox.Literal)
+    ]
+    start = "/" + relative_iri(base)
+    return [
+        posixpath.relpath("/" + relative_iri(iri), start) if iri.startswith(_BASE) else iri
+        for iri in addresses
+    ]
 
 
 def relative_iri(iri: str) -> str:
@@ -117,7 +140,7 @@ def _check_nesting(text: str, where: object) -> None:
             limits.NESTING.check(depth, where)
 
 
-def _parse_lines(source: Source, builder: GraphBuilder) -> Iterator[ox.Quad]:
+def _parse_lines(source: Source, skip: Callable[[str, str], None] | None) -> Iterator[ox.Quad]:
     """Parse N-Triples in batches, and retry a batch that fails line by line."""
 
     def parse(text: str) -> list[ox.Quad]:
@@ -133,4 +156,5 @@ def _parse_lines(source: Source, builder: GraphBuilder) -> Iterator[ox.Quad]:
                 try:
                     yield from parse(line)
                 except SyntaxError:
-                    builder.skip(source.at(number), "not a valid N-Triples statement")
+                    if skip:
+                        skip(source.at(number), "not a valid N-Triples statement")

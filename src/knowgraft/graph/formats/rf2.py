@@ -13,6 +13,20 @@ from knowgraft.graph.builder import GraphBuilder
 _IS_A = "116680003"
 _FULL_NAME, _DEFINITION = "900000000000003001", "900000000000550004"
 _SAME_AS_AND_REPLACED_BY = ("900000000000527005", "900000000000526001")
+_SUGGESTING_ASSOCIATIONS = (
+    "900000000000523009",  # POSSIBLY EQUIVALENT TO
+    "900000000000528000",  # WAS A
+    "900000000000530003",  # ALTERNATIVE
+    "1186921001",  # POSSIBLY REPLACED BY
+    "1186924009",  # PARTIALLY EQUIVALENT TO
+)
+_CASE_SENSITIVE, _CASE_SENSITIVE_AFTER_INITIAL = "900000000000017005", "900000000000020002"
+_SYMBOL = re.compile(r"[A-Z][a-z]|(?=.+[A-Z])[A-Za-z]{2,4}")
+"""A name that is another word in another case. Longer names are often typed in lower case."""
+_ABBREVIATED = re.compile(r"([A-Z][A-Za-z\d]{0,5}[A-Z\d]) - (.+)")
+_METADATA_TAG = re.compile(
+    r".*metadata( concept)?|attribute|link assertion|(linkage|namespace) concept|SNOMED RT\+CTV3"
+)
 _FILE_NAME = re.compile(
     r"x?(?:sct2_(?:concept|description|textdefinition|relationship)_|der2_crefset_association)"
     r"[a-z]*?(snapshot|full|delta)"
@@ -55,8 +69,11 @@ def read(source: Source, builder: GraphBuilder) -> None:
             builder.triple(row["sourceid"], relation, row["destinationid"])
     elif "targetcomponentid" in columns:
         for row in _active_rows(table, builder, "inactive associations"):
+            old, new = row["referencedcomponentid"], row["targetcomponentid"]
             if row["refsetid"] in _SAME_AS_AND_REPLACED_BY:
-                builder.other_id(row["targetcomponentid"], row["referencedcomponentid"])
+                builder.replaced(old, new)
+            elif row["refsetid"] in _SUGGESTING_ASSOCIATIONS:
+                builder.consider(old, new)
     else:
         log.info(f"{source} is not used: it holds no concepts, descriptions or relationships.")
 
@@ -66,7 +83,7 @@ def _read_concepts(table: Table, builder: GraphBuilder) -> None:
         if row["active"] == "1":
             builder.entity(row["id"])
         else:
-            builder.drop(row["id"], "inactive concepts")
+            builder.retire(row["id"], reason="inactive concepts")
 
 
 def _read_descriptions(table: Table, builder: GraphBuilder) -> None:
@@ -86,12 +103,26 @@ def _read_descriptions(table: Table, builder: GraphBuilder) -> None:
             builder.entity(concept, label, types=tags)
             if tags == ["attribute"]:
                 builder.about.relation_labels[concept] = label.lower()
+            if any(map(_METADATA_TAG.fullmatch, tags)):
+                builder.value(concept)
         else:
-            builder.alias(concept, term)
+            _add_synonym(row, builder)
             first_synonyms.setdefault(concept, term)
     for concept, term in first_synonyms.items():  # a translation may have no full names
         if builder.labels[builder.numbers[concept]] is None:
             builder.entity(concept, term)
+
+
+def _add_synonym(row: _Row, builder: GraphBuilder) -> None:
+    """Add a synonym. One in the form "SA - Shin ache" gives both of its parts too."""
+    term, significance = row["term"], row.get("casesignificanceid")
+    abbreviated = _ABBREVIATED.fullmatch(term)
+    builder.entity(row["conceptid"], aliases=[term, *(abbreviated.groups() if abbreviated else ())])
+    has_case = significance == _CASE_SENSITIVE or (
+        significance == _CASE_SENSITIVE_AFTER_INITIAL and not term[1:].islower()
+    )
+    if has_case and _SYMBOL.fullmatch(term):
+        builder.symbols.add(term)
 
 
 def _active_rows(table: Table, builder: GraphBuilder, skip_reason: str) -> Iterator[_Row]:

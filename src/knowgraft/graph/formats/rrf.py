@@ -1,4 +1,4 @@
-"""UMLS and RxNorm in Rich Release Format: names, relations, definitions and semantic types."""
+"""UMLS and RxNorm in Rich Release Format: names, relations, definitions, types and retired ids."""
 
 import itertools
 import re
@@ -10,7 +10,9 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import Source, expand
 from knowgraft.graph.builder import GraphBuilder
 
-_FIELD_COUNTS = {"conso": 18, "rel": 16, "def": 8, "sty": 6}
+_FIELD_COUNTS = {"conso": 18, "rel": 16, "def": 8, "sty": 6, "cui": 7}
+_RXNORM_HISTORY_FIELDS = 5
+_RXNORM_SYNONYMS = ("SY", "TMSY", "PSN", "ET")
 _LANGUAGES = {
     **{"ar": "ARA", "cs": "CZE", "da": "DAN", "de": "GER", "el": "GRE", "en": "ENG", "es": "SPA"},
     **{"et": "EST", "eu": "BAQ", "fi": "FIN", "fr": "FRE", "he": "HEB", "hr": "SCR", "hu": "HUN"},
@@ -45,11 +47,9 @@ def read(source: Source, builder: GraphBuilder) -> None:
     if kind == "conso":
         _read_names(source, builder)
     elif kind == "rel":
-        for row in _rows(source, kind):
-            # A row says how its second concept relates to its first.
-            tail, head, vocabulary, suppress = row[0], row[4], row[10], row[14]
-            if head and tail and head != tail and _is_wanted(builder, vocabulary, suppress):
-                builder.triple(head, row[7] or _GENERAL_RELATIONS.get(row[3], row[3]), tail)
+        _read_relations(source, builder)
+    elif kind == "cui":
+        _read_history(source, builder)
     elif kind == "def":
         for concept, _, _, _, vocabulary, definition, suppress, *_ in _rows(source, kind):
             if vocabulary in builder.foreign_vocabularies:
@@ -89,7 +89,7 @@ def _read_names(source: Source, builder: GraphBuilder) -> None:
             main = min((row[1] for row in kept), key=codes.index)
             preferred = max(
                 (row for row in kept if row[1] == main),
-                key=lambda row: (row[2], row[4], row[6]) == ("P", "PF", "Y"),
+                key=_preference,
             )
             builder.entity(concept, preferred[14], aliases=dict.fromkeys(row[14] for row in kept))
         else:
@@ -105,17 +105,48 @@ def _read_names(source: Source, builder: GraphBuilder) -> None:
         builder.names_by_language["" if code in codes else tag] += count
 
 
+def _preference(row: list[str]) -> tuple[bool, bool]:
+    """Rank a concept's names. RxNorm marks none as preferred, and gives a normalised one."""
+    is_normalised = row[11] == "RXNORM" and row[12] not in _RXNORM_SYNONYMS
+    return (row[2], row[4], row[6]) == ("P", "PF", "Y"), is_normalised
+
+
+def _read_relations(source: Source, builder: GraphBuilder) -> None:
+    """Read MRREL, in which a row says how its second concept relates to its first."""
+    for row in _rows(source, "rel"):
+        tail, head, vocabulary, suppress = row[0], row[4], row[10], row[14]
+        if head and tail and head != tail and _is_wanted(builder, vocabulary, suppress):
+            general, specific = _GENERAL_RELATIONS.get(row[3], row[3]), row[7]
+            builder.triple(head, specific or general, tail)
+            # PAR and CHD are a vocabulary's hierarchy, also where it is one of parts or members.
+            if row[3] in ("PAR", "CHD") and specific not in ("", "isa", "inverse_isa"):
+                builder.triple(head, general, tail)
+
+
+def _read_history(source: Source, builder: GraphBuilder) -> None:
+    """Read MRCUI or RXNCUI. In MRCUI, SY is a merge, and RB, RN and RO are only near concepts."""
+    is_rxnorm = "rxn" in source.name
+    for row in _rows(source, "cui", _RXNORM_HISTORY_FIELDS if is_rxnorm else None):
+        old, relation, new = (row[0], "SY", row[4]) if is_rxnorm else (row[0], row[2], row[5])
+        if new in ("", old):
+            builder.retired.setdefault(old, "")
+        elif relation == "SY":
+            builder.replaced(old, new)
+        else:
+            builder.consider(old, new)
+
+
 def _is_wanted(builder: GraphBuilder, vocabulary: str, suppress: str) -> bool:
     wanted = [name.upper() for name in builder.options.vocabularies]
     return suppress not in ("O", "E", "Y") and (not wanted or vocabulary.upper() in wanted)
 
 
-def _rows(source: Source, kind: str) -> Iterator[list[str]]:
+def _rows(source: Source, kind: str, fields: int | None = None) -> Iterator[list[str]]:
+    fields = fields or _FIELD_COUNTS[kind]
     for number, line in source.numbered(assume="utf-8"):
         row = line.split("|")
-        if len(row) - _FIELD_COUNTS[kind] not in (0, 1):
+        if len(row) - fields not in (0, 1):
             raise KnowgraftError(
-                f"{source.at(number)}: expected {_FIELD_COUNTS[kind]} fields divided by |, "
-                f"found {len(row) - 1}."
+                f"{source.at(number)}: expected {fields} fields divided by |, found {len(row) - 1}."
             )
         yield row

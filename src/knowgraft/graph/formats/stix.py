@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from knowgraft._support.files.json_files import has_list, note_unused_fields, parse_json
@@ -11,9 +12,14 @@ from knowgraft.graph.builder import GraphBuilder
 _ID = re.compile(r'"id"\s*:\s*"[a-z][a-z0-9-]{1,60}--[0-9a-fA-F]{8}-')
 _CITATION = re.compile(r" ?\(Citation: [^()]*\)")
 _CATALOGUES = re.compile(r"mitre-.*attack|capec|cve|cwe")
+_BOOKKEEPING_TYPES = """
+    marking-definition extension-definition language-content x-mitre-collection x-mitre-matrix
+""".split()
+_ALIAS_FIELDS = ("aliases", "x_mitre_aliases", "x_capec_alternate_terms")
 _USED_FIELDS = """
-    id type name value aliases x_mitre_aliases description revoked x_mitre_deprecated
-    external_references kill_chain_phases x_mitre_shortname relationship_type source_ref target_ref
+    id type name value description revoked x_mitre_deprecated x_capec_status external_references
+    kill_chain_phases x_mitre_shortname x_mitre_domains x_capec_child_of_refs relationship_type
+    source_ref target_ref modified
 """.split()
 
 _Object = Mapping[str, Any]
@@ -26,21 +32,33 @@ def detect(source: Source) -> bool:
 
 def read(source: Source, builder: GraphBuilder) -> None:
     versions = parse_json(source.text(), source)["objects"]
-    # Versions of an object share its id, and the latest one is used.
-    objects = {
-        item["id"]: item for item in sorted(versions, key=lambda item: item.get("modified", ""))
-    }
-    tactics = {item.get("x_mitre_shortname"): id for id, item in objects.items()}
-    for item in objects.values():
+    # Versions of an object share its id. The latest is used, with the last references given.
+    objects: dict[str, _Object] = {}
+    for item in sorted(versions, key=_modified):
+        references = objects.get(item["id"], {}).get("external_references")
+        objects[item["id"]] = {"external_references": references, **item}
+    tactics = [o for o in objects.values() if "x_mitre_shortname" in o and not _is_retired(o)]
+    related = {item.get(end) for item in objects.values() for end in ("source_ref", "target_ref")}
+    for id, item in objects.items():
+        is_author = item["type"] == "identity" and id not in related
         if item["type"] == "relationship":
             _add_relationship(item, builder)
+        elif is_author or item["type"] in _BOOKKEEPING_TYPES:
+            builder.drop(id, "authors, markings and other bookkeeping objects")
         else:
             _add_object(item, tactics, builder)
-    note_unused_fields(versions, _USED_FIELDS, source)
+    note_unused_fields(versions, [*_USED_FIELDS, *_ALIAS_FIELDS], source)
+
+
+def _modified(item: _Object) -> tuple[str, Decimal]:
+    """Return a key that sorts by time. Timestamps are in UTC, with any number of decimals."""
+    seconds, _, fraction = (item.get("modified") or "").upper().removesuffix("Z").partition(".")
+    return seconds, Decimal(f"0.{fraction if fraction.isdecimal() else 0}")
 
 
 def _is_retired(item: _Object) -> bool:
-    return bool(item.get("revoked") or item.get("x_mitre_deprecated"))
+    is_deprecated = item.get("x_mitre_deprecated") or item.get("x_capec_status") == "Deprecated"
+    return bool(item.get("revoked") or is_deprecated)
 
 
 def _add_relationship(item: _Object, builder: GraphBuilder) -> None:
@@ -48,24 +66,52 @@ def _add_relationship(item: _Object, builder: GraphBuilder) -> None:
     if _is_retired(item):
         builder.left_out["revoked or deprecated relationships"] += 1
     elif relation == "revoked-by":
-        builder.other_id(tail, head)
+        builder.replaced(head, tail)
     else:
         builder.triple(head, "is_a" if relation == "subtechnique-of" else relation, tail)
         builder.dropped_unless_named |= dict.fromkeys([head, tail], "objects with no name")
 
 
-def _add_object(item: _Object, tactics: Mapping[str | None, str], builder: GraphBuilder) -> None:
+def _add_object(item: _Object, tactics: list[_Object], builder: GraphBuilder) -> None:
     id, name = item["id"], item.get("name") or item.get("value")
-    for reference in item.get("external_references") or ():
-        if "external_id" in reference and _CATALOGUES.fullmatch(reference["source_name"]):
-            builder.other_id(id, reference["external_id"])
-    if _is_retired(item) or not name:
-        builder.drop(id, "revoked or deprecated objects" if name else "objects with no name")
+    _add_catalogue_ids(item, builder)
+    if _is_retired(item):
+        builder.retire(id, name, "revoked or deprecated objects")
         return
-    aliases = [*(item.get("aliases") or ()), *(item.get("x_mitre_aliases") or ())]
+    if not name:
+        builder.drop(id, "objects with no name")
+        return
+    aliases = [alias for field in _ALIAS_FIELDS for alias in item.get(field) or ()]
     definition = _CITATION.sub("", item.get("description") or "").strip()
     builder.entity(id, name, aliases=aliases, definition=definition, types=[item["type"]])
+    for parent in item.get("x_capec_child_of_refs") or ():
+        builder.triple(id, "is_a", parent)
+        builder.dropped_unless_named[parent] = "objects with no name"
     for step in item.get("kill_chain_phases") or ():
-        phase = step["phase_name"]
-        target = tactics.get(phase) or builder.value(f"phase:{phase}", phase.replace("-", " "))
+        phase, tactic = step["phase_name"], _tactic(step, tactics)
+        target = tactic or builder.value(f"phase:{phase}", phase.replace("-", " "))
         builder.triple(id, "kill_chain_phase", target)
+
+
+def _add_catalogue_ids(item: _Object, builder: GraphBuilder) -> None:
+    """Add the first catalogue number as the object's own. The others refer to related entries."""
+    numbers = [
+        reference["external_id"]
+        for reference in item.get("external_references") or ()
+        if "external_id" in reference and _CATALOGUES.fullmatch(reference["source_name"])
+    ]
+    for place, number in enumerate(numbers):
+        # ATT&CK's early mitigations bear the number of their technique.
+        is_borrowed = item["type"] == "course-of-action" and number.startswith("T")
+        (builder.xref if place or is_borrowed else builder.other_id)(item["id"], number)
+
+
+def _tactic(step: _Object, tactics: list[_Object]) -> str | None:
+    """Return the id of the tactic that a phase names, within the domain of its kill chain."""
+    chain = step.get("kill_chain_name", "mitre-attack")
+    domain = "enterprise-attack" if chain == "mitre-attack" else chain.removeprefix("mitre-")
+    named = [tactic for tactic in tactics if tactic["x_mitre_shortname"] == step["phase_name"]]
+    found = [tactic for tactic in named if domain in (tactic.get("x_mitre_domains") or ())]
+    if not found and chain.startswith("mitre-"):  # older releases state no domains
+        found = [tactic for tactic in named if not tactic.get("x_mitre_domains")]
+    return found[0]["id"] if len(found) == 1 else None
