@@ -1,6 +1,5 @@
 """Open a file, a folder or a table in memory, detect its layout, and read it in that layout."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,7 +15,16 @@ from knowgraft._support.files.table_readers import memory_table
 from knowgraft._support.report import log
 from knowgraft.data import Data, DataInput, Example, target_spans
 from knowgraft.data.examples import ColumnChoices, NoLabelsError, data_name
-from knowgraft.data.layouts import LAYOUTS, documents, folders, marked_rows
+from knowgraft.data.layouts import (
+    LAYOUTS,
+    annif,
+    bioc,
+    documents,
+    folders,
+    lines,
+    marked_rows,
+    webanno,
+)
 from knowgraft.data.notes import format_counts
 from knowgraft.data.options import DataOptions
 
@@ -45,9 +53,12 @@ def _open_path(
         return [], parquet_folder_table(path, parts)
     if by_class := folders.class_files(path, sources, options.encoding):
         return by_class, None
-    suffixes = Counter(source.suffix for source in sources)
-    are_texts = suffixes[".txt"] > len(sources) / 2 and options.layout in (None, "lines")
-    if suffixes[".ann"] or (are_texts and not labelled):
+    has_brat = any(source.suffix == ".ann" for source in sources)
+    if len(sources) > 1 and not has_brat and (files := _corpus_files(sources)):
+        return files, None
+    are_texts = sum(map(lines.is_text, sources)) > len(sources) / 2
+    are_texts &= options.layout in (None, "lines", "text_documents")
+    if has_brat or (are_texts and not labelled):
         return sources, None
     if are_texts and len(sources) > 1:
         raise NoLabelsError(
@@ -55,6 +66,17 @@ def _open_path(
             "labelled file, or a folder with a subfolder for each class."
         )
     return [single(path, options.encoding)], None
+
+
+def _corpus_files(sources: list[Source]) -> list[Source]:
+    """Return the files of a corpus that fills a folder, or [] if they make none."""
+    for layout in (webanno, bioc, annif):
+        if files := layout.corpus_files(sources):
+            if len(files) < len(sources):
+                others = sorted({*sources}.difference(files), key=str)
+                log.info(f"These files are not part of the corpus: {listing(others)}.")
+            return files
+    return []
 
 
 def detect_layout(given: DataInput) -> str:

@@ -27,6 +27,7 @@ _QUOTED_ID = "knowgraft:"
 _COMPOSITE = re.compile(r"\||(?<=\w)\+(?=\w)")
 _ID_KEYS = "id ids kb_id kb_ids concept_id concept_ids entity_id cui cuis identifier".split()
 _LONGEST_WORD = 100
+_LONGEST_GAP = 100
 _NO_ID = ("", "-1", "-", "NIL")
 
 # Other tools count offsets in other units. A width takes a character and the one that follows it.
@@ -226,6 +227,11 @@ def from_tags(words: list[str], tags: list[str], where: str) -> tuple[str, tuple
         is_open = tag != "O" and prefix in "BIM"
         position += len(word) + 1
     return " ".join(words), tuple(spans)
+
+
+def gap(size: int, is_first: bool, filler: str) -> str:
+    """Return the white space before a passage, which keeps a file's offsets true where it can."""
+    return filler * (size if 0 < size <= _LONGEST_GAP else 0 if is_first else 1)
 
 
 def token_starts(words: Iterable[str]) -> list[int]:

@@ -1,15 +1,18 @@
 """Read terms to look up: a row's whole text, a span that the row marks, or annotated spans."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from knowgraft._support.files.cells import as_list, as_number, as_text
+from knowgraft._support.files.documents import BULLET, document_text
 from knowgraft._support.files.source import Source
 from knowgraft.data import DataInput, Example, Record, Span, spans
 from knowgraft.data.columns import find_texts
 from knowgraft.data.detection import detect_layout, open_input, with_report
 from knowgraft.data.layouts import LAYOUTS, mention_rows
+from knowgraft.data.layouts.documents import READERS
 from knowgraft.data.options import DataOptions
 from knowgraft.text.tokens import inside_word
 
@@ -33,9 +36,11 @@ def read_terms(
     examples: Iterable[Example]
     if layout == "lines" and len(given.sources) == 1:
         examples = _line_terms(given.sources[0])
-    elif layout in ("lines", "folders"):
+    elif layout == "text_documents" and len(given.sources) == 1:
+        examples = _document_terms(given.sources[0])
+    elif layout in ("lines", "folders", "text_documents", "annif"):
         examples = map(_mark_whole_text, LAYOUTS[layout].read(given).examples)
-    elif layout in ("brat", "pubtator", "conll", "tokens", "token_rows", "spacy", "annotations"):
+    elif layout in (*READERS, "token_rows"):
         given.labelled = True
         examples = _annotated_terms(LAYOUTS[layout].read(given).examples, given)
     else:
@@ -50,6 +55,12 @@ def _line_terms(source: Source) -> Iterator[Example]:
         for index, text in enumerate([*[""] * (number - done - 1), line], done):
             yield _mark_whole_text(Example(index, (text,), where=source.at(index + 1)))
         done = number
+
+
+def _document_terms(source: Source) -> Iterator[Example]:
+    """Yield a term for each line, list item and cell of a document."""
+    for index, line in enumerate(re.findall(r"\S[^\t\n]*", document_text(source))):
+        yield _mark_whole_text(Example(index, (line.removeprefix(BULLET),), where=str(source)))
 
 
 def _mark_whole_text(example: Example) -> Example:

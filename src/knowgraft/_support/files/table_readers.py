@@ -14,7 +14,13 @@ from knowgraft._support.files.grid import HeaderTest, from_grid
 from knowgraft._support.files.json_files import is_json, json_values
 from knowgraft._support.files.parquet import class_names, parquet_table
 from knowgraft._support.files.source import Source
-from knowgraft._support.files.table import NumberedCells, Table, TableOptions, plain_name
+from knowgraft._support.files.table import (
+    SAMPLE_ROWS,
+    NumberedCells,
+    Table,
+    TableOptions,
+    plain_name,
+)
 from knowgraft._support.files.workbooks import workbook_table
 
 
@@ -81,10 +87,17 @@ def _records_in(content: Mapping[str, Any]) -> list[Any]:
     inner = next(filter(None, map(content.get, keys)), None)
     if isinstance(inner, list) and isinstance(inner[0], dict):
         return inner
+    listed = inner or content.get("annotations")
+    if isinstance(listed, list) and any(map(_is_text_with_object, listed[:SAMPLE_ROWS])):
+        return [*filter(None, listed)]  # a text that was skipped is null
     if content and all(isinstance(value, dict) for value in content.values()):
         by_row = all(key.isdigit() for value in content.values() for key in value)
         return (by_row and _transpose(content)) or [{"id": id, **v} for id, v in content.items()]
     return ("tokens" not in content and _transpose(content)) or [content]
+
+
+def _is_text_with_object(item: Any) -> bool:
+    return isinstance(item, list) and [*map(type, item)] == [str, dict]
 
 
 def _from_records(name: str, records: Callable[[], Iterable[tuple[int, Any]]], unit: str) -> Table:

@@ -20,11 +20,17 @@ def _built_in(names: str) -> dict[str, Layout]:
     return {name: cast(Layout, import_module(f"{__name__}.{name}")) for name in names.split()}
 
 
-_BY_TEXT = _built_in("folders semeval brat pubtator fasttext conll trec cola lines copa")
+_BY_TEXT = _built_in(
+    """
+    folders text_documents webanno bioc annif semeval brat pubtator fasttext conll trec cola lines
+    copa
+    """
+)
 _BY_COLUMNS = _built_in(
     """
     mention_rows label_studio_choices fewrel tacred open_entity documents marked_rows squad record
     multirc wic spacy prodigy token_rows tokens span_rows annotations choices questions
+    annif_rows
     """
 )
 LAYOUTS: Registry[Layout] = Registry("layout", _BY_TEXT | _BY_COLUMNS | {"table": labelled_table})

@@ -13,7 +13,9 @@ _QUESTIONS = {"cause": "What was the cause of this?", "effect": "What happened a
 def detect(given: DataInput) -> bool:
     if given.sources and (root := xml_root(given.sources[0])) and given.sources[0].suffix == ".xml":
         if root != "copa-corpus":
-            raise KnowgraftError(f"{given.sources[0]}: the only XML read as data is COPA's.")
+            raise KnowgraftError(
+                f"{given.sources[0]}: the only XML read as data is BioC and COPA's."
+            )
         return True
     return given.has("premise", "choice1", "choice2", "question")
 

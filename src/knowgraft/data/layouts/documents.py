@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft.data import Data, DataInput, Example, pairing, span_columns
-from knowgraft.data.layouts import annotations, brat, conll, pubtator, spacy, tokens
+from knowgraft.data.layouts import annotations, bioc, brat, conll, pubtator, spacy, tokens, webanno
 from knowgraft.data.target_spans import ROLES
 
 READERS = {
     "brat": brat.read,
     "pubtator": pubtator.read,
+    "bioc": bioc.read,
+    "webanno": webanno.read,
     "conll": conll.read,
     "spacy": spacy.read,
     "tokens": tokens.read,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from knowgraft._support.errors import KnowgraftError, listing
+from knowgraft._support.files.documents import document_text
 from knowgraft._support.files.source import Source, expand
 from knowgraft.data import Data, DataInput, Example
 
@@ -14,7 +15,7 @@ _SPLIT_OF_WORD = {
     **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation", "eval"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_TEXTS = ("", ".txt", ".text", ".md", ".eml")
+_TEXTS = ("", ".txt", ".text", ".md", ".eml", ".docx", ".html", ".htm", ".pdf")
 
 
 def class_files(path: Path, files: list[Source], encoding: str | None) -> list[Source]:
@@ -80,6 +81,6 @@ def _texts(given: DataInput) -> Iterator[Example]:
         if _is_text(source):
             label = _class(source) if given.labelled else None
             id = f"{_class(source)}/{source.title}"
-            yield Example(id, (source.text().strip(),), label, where=str(source))
+            yield Example(id, (document_text(source).strip(),), label, where=str(source))
         else:
-            given.notes["files that are not plain text left out"] += 1
+            given.notes["files that are not texts or documents left out"] += 1

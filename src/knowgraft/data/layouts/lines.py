@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from knowgraft._support.files.documents import SUFFIXES, document_text
 from knowgraft._support.files.source import Source
 from knowgraft.data import Data, DataInput, Example
 from knowgraft.data.layouts import conll, pubtator
@@ -16,7 +17,7 @@ def detect(given: DataInput) -> bool:
 
 
 def read(given: DataInput) -> Data:
-    examples = _files(given) if len(given.sources) > 1 else _lines(given.sources[0])
+    examples = files(given) if len(given.sources) > 1 else _lines(given.sources[0])
     return Data(given.options.task or "classification", examples)
 
 
@@ -25,14 +26,20 @@ def _lines(source: Source) -> Iterator[Example]:
         yield Example(index, (line,), where=source.at(number))
 
 
-def _files(given: DataInput) -> Iterator[Example]:
+def is_text(source: Source) -> bool:
+    """Tell whether a folder's file is a text. Word keeps a lock, ~$NAME, beside an open one."""
+    return source.suffix in (".txt", *SUFFIXES) and not source.name.startswith("~$")
+
+
+def files(given: DataInput) -> Iterator[Example]:
+    """Yield the text of each file."""
     for source in given.sources:
         alone = DataInput([source], given.options, labelled=False)
-        if source.suffix != ".txt":
-            given.notes["files that are not .txt left out"] += source.suffix != ".ann"
-        elif pubtator.detect(alone):
+        if len(given.sources) > 1 and not is_text(source):
+            given.notes["files that are not texts or documents left out"] += source.suffix != ".ann"
+        elif source.suffix == ".txt" and pubtator.detect(alone):
             yield from pubtator.read(alone).examples
-        elif conll.detect(alone):
+        elif source.suffix == ".txt" and conll.detect(alone):
             yield from conll.read(alone).examples
         else:
-            yield Example(source.title, (source.text(),), where=str(source))
+            yield Example(source.title, (document_text(source),), where=str(source))
