@@ -219,7 +219,7 @@ def test_unlabelled_texts_come_from_any_data_whatever_its_labels(write, notes):
     write("raw/b.txt", f"1|t|{TEXT}\n")
     folder = write("raw/notes.md", "about").parent
     assert read_texts(folder) == ["two\nlines", TEXT]
-    assert "1 files that are not .txt" in notes.text
+    assert "1 files that are not texts or documents" in notes.text
     write("raw/a.ann", "T1\tbroken")
     assert read_texts(folder) == ["two\nlines", TEXT]
     with pytest.raises(knowgraft.KnowgraftError, match="no texts"):

@@ -128,7 +128,7 @@ def _annotate(
     used: Sequence[str],
     notes: Counter[str],
 ) -> None:
-    found, by_key = [], {}
+    found, by_key = list[Span](), dict[str, Span]()
     for node in _parts(document):
         own = [pieces[id(part)] for part in _parts(node) if id(part) in pieces]
         for annotation in node.get("annotations") or ():

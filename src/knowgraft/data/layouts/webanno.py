@@ -153,8 +153,8 @@ def _stacked(layer: _Layer, token: _Token) -> Iterator[dict[str, tuple[str, str,
             columns[feature] = _STACKED.findall(cell)[:-1]
     for items in zip_longest(*columns.values(), fillvalue=("*", "", "")):
         yield {
-            feature: ("" if value == "*" else _unescaped(value), *numbers)
-            for feature, (value, *numbers) in zip(columns, items, strict=True)
+            feature: ("" if value == "*" else _unescaped(value), first, second)
+            for feature, (value, first, second) in zip(columns, items, strict=True)
         }
 
 

@@ -3,6 +3,7 @@
 import io
 import math
 import tempfile
+import traceback
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,7 @@ def write_workbook(rows: Iterable[Sequence[Any]], draft: Path, path: Path) -> No
             _fill(book, rows, path)
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # frees the unfinished zip now
             raise error.args[0] from None
     draft.write_bytes(content.getbuffer())
 
