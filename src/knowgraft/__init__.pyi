@@ -26,6 +26,7 @@ from .linking.protocol import Linked as Linked
 from .linking.registry import LINKERS as LINKERS
 from .linking.senses.labels import graph_senses as graph_senses
 from .linking.show import graph_show as graph_show
+from .models.evaluate import evaluate as evaluate
 from .models.explaining.explanation import Explanation as Explanation
 from .models.export import export as export
 from .models.extracting.extract import extract as extract

@@ -49,12 +49,11 @@ def command(*groups: type, main: str) -> Callable[[Command], Command]:
     def decorate(function: Command) -> Command:
         parameters = inspect.signature(function).parameters
         declared = [p for p in parameters.values() if p.kind != p.VAR_KEYWORD]
-        fields = [
-            _parameter(field.name, _annotation(field, group))
-            for group in groups
-            for field in dataclasses.fields(group)
-            if field.name not in parameters
-        ]
+        by_name: dict[str, inspect.Parameter] = {}
+        for group in groups:
+            for field in dataclasses.fields(group):
+                by_name.setdefault(field.name, _parameter(field.name, _annotation(field, group)))
+        fields = [field for name, field in by_name.items() if name not in parameters]
 
         @functools.wraps(function)
         def run(**values: Any) -> None:

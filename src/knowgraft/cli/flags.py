@@ -52,6 +52,10 @@ Under = Annotated[
     typer.Option(metavar="ID", help="Keep only concepts at or under this id or name. Repeats."),
 ]
 Keep = Annotated[bool, typer.Option("--keep", help="Write the input's text and columns too.")]
+Sample = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Write only N rows, drawn at random, to check."),
+]
 Workers = Annotated[int | None, typer.Option(min=1, help="How many processes share the work.")]
 Ray = Annotated[
     str | None,
@@ -96,6 +100,11 @@ def check_destination(
         raise KnowgraftError(f"Say with --out where to write the {to} format.")
     if keep and not out:
         raise KnowgraftError("--keep is for a file. Name one with --out.")
+
+
+def check_sample(sample: int | None, data: str | None, out: Path | None) -> None:
+    if sample and not (data and out):
+        raise KnowgraftError("--sample draws from a data file, into a file that --out names.")
 
 
 def method_options(settings: list[str] | None) -> dict[str, dict[str, Any]]:

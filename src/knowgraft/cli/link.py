@@ -18,8 +18,10 @@ from knowgraft.cli.flags import (
     Out,
     Ray,
     RollUp,
+    Sample,
     Workers,
     check_destination,
+    check_sample,
     check_source,
     under,
 )
@@ -50,6 +52,7 @@ def link(
     to: MentionsTo = None,
     roll_up: RollUp = None,
     keep: Keep = False,
+    sample: Sample = None,
     workers: Workers = None,
     ray: Ray = None,
     force: Force = False,
@@ -62,14 +65,15 @@ def link(
     """Find a graph's entities in a text or a corpus."""
     check_source(data, text is not None)
     check_destination(out, to, keep and not json, roll_up)
+    check_sample(sample, data, out)
     options["max_candidates"] = max_candidates
-    if parquet.writes_folder(data, out, to, ray):
+    if not sample and parquet.writes_folder(data, out, to, ray):
         options |= {"ray": ray, "workers": workers, "keep": keep, "force": force}
         parquet.run(out, data, graphs, json, **options)
     elif out:
         source = [text] if data is None else data
         options |= {"to": to, "force": force, "keep": keep, "workers": workers or 1}
-        knowgraft.link_to(out, source, graphs, roll_up=roll_up, **options)
+        knowgraft.link_to(out, source, graphs, roll_up=roll_up, sample=sample, **options)
         print_written(out, json)
     elif text is not None:
         print_text = print_json if json else _print_candidates

@@ -13,7 +13,9 @@ from knowgraft.cli.flags import (
     Json,
     Keep,
     Out,
+    Sample,
     check_destination,
+    check_sample,
     check_source,
 )
 from knowgraft.cli.output import (
@@ -55,6 +57,7 @@ def lookup(
         ),
     ] = None,
     keep: Keep = False,
+    sample: Sample = None,
     force: Force = False,
     json: Json = False,
     **options: Any,
@@ -65,10 +68,11 @@ def lookup(
 
     check_source(data, text is not None)
     check_destination(out, to, keep)
+    check_sample(sample, data, out)
     terms = text if data is None else local_path(data)
     if out:
         knowgraft.lookup_to(
-            out, terms, graph, model=model, to=to, keep=keep, force=force, **options
+            out, terms, graph, model=model, to=to, keep=keep, force=force, sample=sample, **options
         )
         print_written(out, json)
         return

@@ -14,7 +14,8 @@ from knowgraft.data.options import DataOptions
 
 
 @command(
-    DataOptions, main="--count --exclude --text-column --out --to --keep --workers --force --json"
+    DataOptions,
+    main="--count --exclude --random --text-column --out --to --keep --workers --force --json",
 )
 def review(
     model: ModelFolder,
@@ -23,6 +24,9 @@ def review(
     exclude: Annotated[
         list[str] | None, typer.Option(help="Texts that are labelled already. Repeats.")
     ] = None,
+    random: Annotated[
+        bool, typer.Option("--random", help="Draw the texts at random, to check for evaluate.")
+    ] = False,
     out: Out = None,
     to: To = None,
     keep: Keep = False,
@@ -40,7 +44,7 @@ def review(
     inputs = local_path(data)
     loaded = knowgraft.load(model, device=device, lazy=True)
     excluded = [local_path(path) for path in exclude or ()]
-    options |= {"count": count, "exclude": excluded, "workers": workers or 1}
+    options |= {"count": count, "exclude": excluded, "random": random, "workers": workers or 1}
     if out:
         protect_inputs(out, [model])
         queries = knowgraft.review_to(out, loaded, inputs, to=to, keep=keep, force=force, **options)

@@ -1,8 +1,10 @@
 """The unlabelled input of `link`, `lookup` and `facts`: a list, a column, a table or a file."""
 
+import heapq
+import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,25 @@ class Corpus:
 
     def __iter__(self) -> Iterator[Example]:
         return iter(self._read())
+
+    def sample(self, size: int | None) -> "Corpus":
+        """Return `size` of the examples that are not blank, drawn at random. None keeps all."""
+        if size is None:
+            return self
+        drawn = draw(self, size)
+        return Corpus(lambda: drawn)
+
+
+def draw(examples: Iterable[Example], size: int) -> list[Example]:
+    """Draw examples at random, and always the same ones. A larger draw begins with a smaller one.
+
+    Blank texts are left out. Repeated ones are not, as they weigh as much in any new data.
+    """
+    if isinstance(size, bool) or not isinstance(size, Integral) or size < 1:
+        raise KnowgraftError(f"A sample's size must be a whole number from 1 up, not {size!r}.")
+    lots = random.Random(0)
+    filled = (example for example in examples if any(map(str.strip, example.texts)))
+    return heapq.nsmallest(size, filled, key=lambda _: lots.random())
 
 
 def open_corpus(data: Any, options: DataOptions, keep: bool = False) -> Corpus:

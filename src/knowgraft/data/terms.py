@@ -8,7 +8,7 @@ from typing import Any
 from knowgraft._support.files.cells import as_list, as_number, as_text
 from knowgraft._support.files.documents import BULLET, document_text
 from knowgraft._support.files.source import Source
-from knowgraft.data import DataInput, Example, Record, Span, spans
+from knowgraft.data import Data, DataInput, Example, Record, Span, spans
 from knowgraft.data.columns import find_texts
 from knowgraft.data.detection import detect_layout, open_input, with_report
 from knowgraft.data.layouts import LAYOUTS, mention_rows
@@ -17,7 +17,7 @@ from knowgraft.data.options import DataOptions
 from knowgraft.text.tokens import inside_word
 
 TERM_COLUMNS = ("term", "mention", "phrase")
-_GOLD_COLUMNS = ("labels", "label", "ids", "conceptids", "conceptid", "kbid", "cui")
+GOLD_COLUMNS = ("labels", "label", "ids", "conceptids", "conceptid", "kbid", "cui")
 
 
 def read_terms(
@@ -28,6 +28,8 @@ def read_terms(
     `marked[0]` is the term's extent in `texts[0]`. If the file gives the term's concepts, `label`
     holds one `Span` with their ids. Otherwise it is None.
     """
+    if isinstance(data, Data):
+        return iter(data.examples)
     # A span that a model predicted can be looked up like any other.
     options = replace(options or DataOptions(), use_predictions=True)
     given = open_input(data, options, labelled=False, remembered={}, keep=keep)
@@ -78,7 +80,7 @@ def _row_terms(given: DataInput) -> Iterator[Example]:
     table, options = given.table, given.options
     has_offsets = _has_offsets(given)
     # In the table that `--to mentions` writes, `id` is the concept's and not the row's.
-    usual = ("id",) if given.has("id") and mention_rows.has_spans(given) else _GOLD_COLUMNS
+    usual = ("id",) if given.has("id") and mention_rows.has_spans(given) else GOLD_COLUMNS
     gold = table.pick(next(iter(options.label_columns), None), *usual)
     term = table.find(*TERM_COLUMNS)
     if len(table.columns) == 1 and not options.text_columns:

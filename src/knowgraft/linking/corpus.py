@@ -96,8 +96,10 @@ def link_corpus(
 ) -> ResultStream[MentionRecords]:
     """Check the options and the data, open the graphs, and return a stream of the mentions."""
     check_count(workers)
+    settings = dict(settings)
+    sample = settings.pop("sample", None)
     *_, reading = options.split(settings, MentionOptions, LinkOptions, DataOptions)
-    corpus = open_corpus(data, reading, keep)
+    corpus = open_corpus(data, reading, keep).sample(sample)
     data_options = options.names(DataOptions)
     job = LinkJob(graphs, {k: v for k, v in settings.items() if k not in data_options})
     names = [graph.name for graph in job.graphs]

@@ -138,6 +138,7 @@ def link_to(
     force: bool = False,
     keep: bool = False,
     roll_up: str | None = None,
+    sample: int | None = None,
     workers: int = 1,
     **options: Any,
 ) -> None:
@@ -145,12 +146,16 @@ def link_to(
 
     `to` is documents, summary, mentions, label-studio, brat or pubtator. For the first two,
     `roll_up` is the id or name of the node under whose children concepts are counted.
+    `sample` draws that many texts at random, and writes them as a sheet to check for `evaluate`.
     """
     from knowgraft.data.results import write_results
     from knowgraft.linking.corpus import MentionWriter, link_corpus
     from knowgraft.linking.documents import check_roll_up
 
     check_roll_up(roll_up, Path(out), to)
+    if sample is not None:
+        keep, options["sample"] = True, sample
+        to = to or ("mentions" if Path(out).suffix.lower() in (".csv", ".tsv", ".xlsx") else None)
     write_results(
         out,
         MentionWriter,

@@ -37,8 +37,10 @@ def look_up_terms(
     keep: bool,
 ) -> ResultStream[TermAnswer]:
     """Check the options and the terms, then open the index, and return a stream of the answers."""
+    settings = dict(settings)
+    sample = settings.pop("sample", None)
     options, reading = split(settings, LookupOptions, DataOptions)
-    corpus = open_terms(terms, reading, options.max_characters, keep)
+    corpus = open_terms(terms, reading, options.max_characters, keep).sample(sample)
     index = restrict(open_index(options), options.under, options.leaves)
     decisions = read_decisions(options.decisions, index.graph)
     writer = AnswerWriter([index.graph.name], corpus.has_integer_ids, index.graph)

@@ -79,12 +79,15 @@ def lookup_to(
     to: str | None = None,
     force: bool = False,
     keep: bool = False,
+    sample: int | None = None,
     **options: Any,
 ) -> None:
     """Stream `lookup` into a file, in the format that `to` names, or else its suffix.
 
     `to` is sssom, label-studio, brat, pubtator or mentions. `keep` adds the input's columns.
+    `sample` draws that many terms at random, to check for `evaluate`.
     """
+    options["sample"] = sample
     start = partial(stream_answers, terms, graph, model, options, keep)
     inputs = _inputs(terms, graph, model, options)
     write_results(out, AnswerWriter, start, to=to, force=force, keep=keep, inputs=inputs)

@@ -23,6 +23,8 @@ from knowgraft.graph.opening import as_graph_list
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.documents import check_roll_up
 from knowgraft.mapping.index import TermIndex
+from knowgraft.models.evaluating.answers import check_predictions, has_confidences
+from knowgraft.models.evaluating.confidence import check_precision
 from knowgraft.models.evaluating.page import write_page
 from knowgraft.models.evaluating.stated import stated_scores
 from knowgraft.models.explaining.explanation import Explanation
@@ -185,12 +187,24 @@ class Model:
             writer.write(pairs, path, to, force, keep)
 
     def evaluate(
-        self, data: Any, *, html: str | Path | None = None, force: bool = False, **reading: Any
+        self,
+        data: Any,
+        *,
+        precision: float | None = None,
+        html: str | Path | None = None,
+        force: bool = False,
+        **reading: Any,
     ) -> Scores:
         """Return the task's scores, from 0 to 100. `score` is the main one, which `metric` names.
 
+        `precision` adds `at_precision`, the threshold that keeps it: see `knowgraft.evaluate`.
         `html` names a page to write, with the scores, plots and the wrong examples.
         """
+        check_precision(precision)
+        if precision is not None and not has_confidences(self.info.task):
+            raise KnowgraftError(
+                f"A {self.task} model gives no confidence, so --precision has no threshold to find."
+            )
         if html:
             self._on_first(lambda: check_output(Path(html), force, inputs=[data]))
         predictor, info = self.predictor, self.info
@@ -206,9 +220,12 @@ class Model:
         scores |= predictor.extra_scores(examples, predictions)
         if info.task.spans == 2 and info.graphs:
             scores |= stated_scores(predictor, examples, predictions)
+        if has_confidences(info.task):
+            checked = check_predictions(predictor, examples, predictions).scores(precision)
+            scores |= {name: value for name, value in checked.items() if name not in scores}
         scores = {"score": scores[metric], "metric": metric, "examples": len(examples), **scores}
         if html:
-            self._on_first(lambda: write_page(Path(html), scores, force))
+            self._on_first(lambda: write_page(Path(html), scores, precision, force))
         return scores
 
     def explain(self, input: Any, **reading: Any) -> Explanation:

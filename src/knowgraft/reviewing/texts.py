@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.report import log, without_warnings
+from knowgraft.data.corpus import draw
 from knowgraft.data.examples import Data, Example
 from knowgraft.data.writing import WRITERS
 from knowgraft.models.load import load
@@ -48,6 +49,7 @@ def review(
     *,
     count: int = 50,
     exclude: Any = (),
+    random: bool = False,
     workers: int = 1,
     **reading: Any,
 ) -> list[Query]:
@@ -55,6 +57,8 @@ def review(
 
     Blank and repeated texts are skipped, as are those of `exclude`: a file or a folder, or a
     list of them, of what is labelled already. `reading` takes the fields of `DataOptions`.
+
+    With `random`, the texts are drawn at random instead, repeats included, to check for `evaluate`.
     """
     model = _opened(model)
     if type(count) is not int or count < 1:
@@ -63,15 +67,20 @@ def review(
         raise KnowgraftError("A regression model gives no confidence to choose texts by.")
     seen = set(_excluded_keys(model, exclude))
     offered = model.examples(as_data(data), labelled=False, keep=True, **reading)
-    examples, ahead = itertools.tee(_unseen(offered, seen))
+    if random:
+        offered = draw((example for example in offered if _key(example) not in seen), count)
+    examples, ahead = itertools.tee(offered if random else _unseen(offered, seen))
     predictions = model.stream(Data(model.task, ahead), workers=workers)
     pairs = zip(examples, predictions, strict=True)
     queries = (Query(*pair, sum(_doubts(pair[1], model).values())) for pair in pairs)
-    shortlist = heapq.nlargest(_SHORTLIST_FACTOR * count, queries, lambda query: query.doubt)
+    most = _SHORTLIST_FACTOR * count
+    shortlist = list(queries) if random else heapq.nlargest(most, queries, lambda q: q.doubt)
     if not shortlist:
         raise KnowgraftError("There is nothing to review: every text is blank or excluded.")
     if len(shortlist) < count:
         log.info(f"There are only {len(shortlist):,} texts to choose from.")
+    if random:
+        return shortlist
     doubts = [_doubts(query.prediction, model) for query in shortlist]
     return [shortlist[index] for index in pick_diverse(doubts, count)]
 

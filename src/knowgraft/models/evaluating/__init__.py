@@ -1,1 +1,1 @@
-"""The HTML report of `evaluate`, and its extra scores for relation models."""
+"""The parts of `evaluate`: the scores of a graph, the threshold for a precision, and the page."""
