@@ -5,7 +5,7 @@ int8-small, int8-base: exported int8 models beside the stock fp32 pipeline with 
 first-answer: from the command to the answer of `graft`, exported and not.
 products: oneDNN's matrix product beside MKL's.
 
-Every round reads pairs that the process has not met. Their entities are in the models' tables, as
+Every round reads pairs that the process has not met. Their entities' vectors are ready, as
 after `export --tabulate`. Run it with --prepare first, so that a new process is timed.
 """
 
@@ -42,9 +42,6 @@ def prepare(args, encoder, methods):
             model = knowgraft.train(
                 mrpc[-16:], graphs=graphs, method=method, encoder=encoder, **options
             )
-            model.network.processor.dataset(
-                [pair for texts in rounds for pair in texts], labelled=False
-            )
             model.save(folder)
     return rounds, folders
 
@@ -58,6 +55,11 @@ def exported(folder):
 
 def predicting(folder, rounds):
     model = knowgraft.load(folder)
+    # A second copy finds the entities, so that the timed one's linkers have met no word.
+    finder = knowgraft.load(folder, lazy=True).network.processor
+    pairs = finder.examples([pair for texts in rounds for pair in texts], labelled=False)
+    rows = [row for own in finder.rows_of(list(pairs)) for row in own]
+    model.network.processor.prefetch(finder.linked(rows))
     return lambda number: model.predict(rounds[number])
 
 

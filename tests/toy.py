@@ -77,6 +77,14 @@ def save_encoder(family, folder):
     tokenizer.save_pretrained(folder)
 
 
+@torch.no_grad()
+def add_outlier(bert):
+    """Make one value in each attention layer huge, and ignore it. Only int8 is spoilt by that."""
+    for layer in bert.encoder.layer:
+        layer.attention.self.value.bias[0] = 1e4
+        layer.attention.output.dense.weight[:, 0] = 0
+
+
 def sentence(draw, *words):
     parts = [*words, *draw.sample(FILLERS, draw.randint(1, 4))]
     draw.shuffle(parts)

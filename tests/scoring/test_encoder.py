@@ -185,3 +185,15 @@ def test_int8_is_close_ignores_the_batch_and_is_cached_apart(encoder):
     assert 1e-5 < abs(found - expected).max() < 0.02
     np.testing.assert_allclose(found, [rounded([text])[0] for text in texts], atol=1e-6)
     assert cached_vectors(exact, []).shape == (0, 32)
+
+
+def test_an_encoder_that_int8_would_spoil_stays_exact(encoder, tmp_path):
+    tokenizer, model = SentenceEncoder(encoder).parts
+    toy.add_outlier(model)
+    for layer in model.encoder.layer:  # a random encoder otherwise hardly uses its attention
+        layer.attention.output.dense.weight.data *= 10
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    texts = ["we saw a red bird", "the great war"]
+    exact, rounded = (SentenceEncoder(str(tmp_path), precision=name) for name in ("fp32", "int8"))
+    np.testing.assert_allclose(rounded(texts), exact(texts), atol=1e-5)

@@ -48,9 +48,10 @@ _RUNS_3: Manifest = {
     "frozen_tagger": True,
     "mends_spelling": False,
     "weighs_windows": False,
+    "graft_defaults": {"graft": {"arbiter": False}},
 }
 _RUNS_2 = _RUNS_3 | {
-    "graft_defaults": _UNRECORDED_GRAFT_OPTIONS,
+    "graft_defaults": _RUNS_3["graft_defaults"] | _UNRECORDED_GRAFT_OPTIONS,
     "recipe_overrides": {"tdlr-glue": {"tdlr": {"mask": "normalised"}}},
     "implied_options": {"language": "en", "pooling": "mean"},
     "causal_attention": False,

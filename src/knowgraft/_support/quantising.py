@@ -18,9 +18,19 @@ _NARROWEST = 16
 _WEIGHT_STEPS = 63
 """Seven bits, since processors without VNNI add pairs of products in 16, which eight overflow."""
 _INPUT_STEPS, _INPUT_ZERO = 127, 128
+_MOST_ERROR = 0.25
 _LEAST_PEAK = np.float32(1e-20)
 _GELU_DEPTH = np.float32(0.171)
 """No output of GELU is further below zero."""
+
+
+def is_far_off(rounded: np.ndarray, exact: np.ndarray) -> bool:
+    """Return whether a quantised model's outputs are too far from the original's to be of use.
+
+    The error is measured against the outputs' size, or against 1 if they are smaller.
+    """
+    error, size = (np.sqrt(np.mean(np.square(values))) for values in (rounded - exact, exact))
+    return not error <= _MOST_ERROR * max(size, 1)
 
 
 def quantise(model: onnx.ModelProto) -> None:

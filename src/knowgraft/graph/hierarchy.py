@@ -37,6 +37,27 @@ def ancestors(
     return found[0], found[1], found[2]
 
 
+class AncestorTable:
+    """The ancestors of some entities, found in one walk for the many batches that will ask."""
+
+    def __init__(self, graph: KnowledgeGraph, entities: np.ndarray, depth: int) -> None:
+        """Take sorted, distinct `entities`."""
+        self._graph, self._entities, self._depth = graph, entities, depth
+        owners, found, distances = ancestors(graph, entities, depth)
+        order = np.argsort(owners, kind="stable")
+        self._starts = ragged.offsets(owners, len(entities))
+        self._ancestors, self._distances = found[order], distances[order]
+
+    def __call__(self, entities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return what `ancestors` does, in another order. Other entities cost a new walk."""
+        if not ragged.among(entities, self._entities).all():
+            return ancestors(self._graph, entities, self._depth)
+        rows = self._entities.searchsorted(entities)
+        owners, places = ragged.spread(self._starts[rows + 1] - self._starts[rows])
+        taken = self._starts[rows][owners] + places
+        return owners, self._ancestors[taken], self._distances[taken]
+
+
 def children(
     graph: KnowledgeGraph, entities: np.ndarray, cap: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:

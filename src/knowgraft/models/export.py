@@ -6,6 +6,7 @@ import numpy as np
 
 from knowgraft._support.errors import KnowgraftError, require
 from knowgraft._support.files.atomic import check_output, new_folder
+from knowgraft._support.quantising import is_far_off
 from knowgraft._support.report import log
 from knowgraft.data.examples import Example
 from knowgraft.graph.vectors.storage import FOLDER
@@ -19,6 +20,7 @@ from knowgraft.network.predictor import NetworkPredictor
 from knowgraft.network.processor import Processor
 
 _TOLERANCE = 1e-3
+_MASKED = 1e3
 
 
 def export(
@@ -66,8 +68,7 @@ def _export_network(network: NetworkPredictor, folder: Path, int8: bool) -> None
 
     log.info("Exporting to ONNX.")
     onnx_model.export_network(network.module, _sample_batch(network.processor, 2), folder, int8)
-    if not int8:
-        _check_export(network, OnnxRunner(folder))
+    _check_export(network, OnnxRunner(folder), int8)
 
 
 def _sample_batch(processor: Processor, count: int) -> Batch:
@@ -87,12 +88,20 @@ def _sample_batch(processor: Processor, count: int) -> Batch:
     return processor.arrays(rows)
 
 
-def _check_export(network: NetworkPredictor, exported: OnnxRunner) -> None:
+def _check_export(network: NetworkPredictor, exported: OnnxRunner, int8: bool) -> None:
     """Compare the export with the original, on a batch of another shape than the traced one."""
-    batch = _sample_batch(network.processor, 3)
+    batch = _sample_batch(network.processor, 8 if int8 else 3)
     found, expected = exported(batch), network.runner(batch)
     unpadded = batch["attention_mask"].astype(bool) if expected.ndim == 3 else slice(None)
-    if not np.allclose(found[unpadded], expected[unpadded], atol=_TOLERANCE, rtol=_TOLERANCE):
+    found, expected = found[unpadded], expected[unpadded]
+    if int8:
+        is_scored = np.abs(expected) < _MASKED  # a position that cannot be answered has no error
+        if is_far_off(found[is_scored], expected[is_scored]):
+            raise KnowgraftError(
+                "In int8 this model's output is far from the original's, so the export was not "
+                "kept. Export it without --int8."
+            )
+    elif not np.allclose(found, expected, atol=_TOLERANCE, rtol=_TOLERANCE):
         raise KnowgraftError(
             "The exported model does not give the original's output, so it was not kept. Its "
             "encoder or method does something that ONNX cannot follow."

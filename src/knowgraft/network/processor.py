@@ -144,10 +144,9 @@ class Processor(ModelInfo):
         return [linked_entities(rows, index) for index in range(len(self.channels))]
 
     def prefetch(self, linked: Sequence[np.ndarray]) -> None:
-        """Compute text vectors all at once, which is far cheaper than batch by batch."""
+        """Prepare each channel for batches with the candidates that `linked` returned."""
         for channel, entities in zip(self.channels, linked, strict=False):
-            if isinstance(channel.vectors, TextVectors):
-                channel.vectors.prefetch(channel.subgraph(entities)[0])
+            channel.prefetch(entities)
 
     def arrays(self, rows: Sequence[Row]) -> batch.Batch:
         """Return a batch of numpy arrays."""

@@ -1,6 +1,7 @@
 """Converting a sentence encoder to the form that `encoder_onnx.py` runs."""
 
 import io
+import shutil
 import threading
 import warnings
 from pathlib import Path
@@ -13,7 +14,7 @@ from tokenizers import Tokenizer, processors
 
 from knowgraft._support.files.atomic import reading
 from knowgraft._support.pretrained import quiet_transformers, read_weights
-from knowgraft._support.quantising import quantise
+from knowgraft._support.quantising import is_far_off, quantise
 from knowgraft._support.report import log
 from knowgraft.scoring.encoder_onnx import (
     EMBEDDED_INPUT,
@@ -79,9 +80,15 @@ def convert_transformer(encoder: Any, folder: Path) -> bool:
 
 
 def write_quantised(graph_file: Path, out: Path) -> None:
+    """Write the graph in int8, or as it is if int8 would spoil its states."""
     model = onnx.load(graph_file)
     quantise(model)
     onnx.save(model, out)
+    ids = np.arange(5, 29).reshape(2, -1)
+    folder = graph_file.parent
+    if is_far_off(OnnxEncoder(folder, out)(ids), OnnxEncoder(folder)(ids)):
+        log.info("This encoder loses too much in int8, so it runs in fp32, which is slower.")
+        shutil.copyfile(graph_file, out)
 
 
 def _trace(encoder: Any) -> onnx.ModelProto:

@@ -51,10 +51,10 @@ def test_a_small_graph_is_saved_whole_and_then_needs_no_embedding(saved, graph, 
         np.testing.assert_array_equal(vectors(asked), original(asked))
 
 
-def test_a_large_graph_saves_only_the_vectors_that_were_computed(saved, monkeypatch):
+def test_a_large_graph_table_does_not_show_which_entities_were_met(saved, monkeypatch):
     monkeypatch.setattr(text, "_MAX_MISSING_TO_COMPLETE", 0)
     table, opened, original = saved()
-    assert table == [4, 9]
+    assert table == []
     np.testing.assert_allclose(opened(np.arange(12)), original(np.arange(12)), atol=1e-5)
 
 
@@ -63,7 +63,6 @@ def test_tabulating_fills_the_table_with_the_entities_that_have_most_edges(
 ):
     monkeypatch.setattr(text, "_MAX_MISSING_TO_COMPLETE", 0)
     width = 2 * SentenceEncoder(str(encoder)).width
-    monkeypatch.setattr(row_cache, "MAX_BYTES", 4 * width * (2 + len(toy.KINDS)))
+    monkeypatch.setattr(row_cache, "MAX_BYTES", 4 * width * len(toy.KINDS))
     table, _, _ = saved(TextVectors.tabulate)
-    assert set(table) >= {4, 9, *graph.indices(toy.KINDS)}
-    assert len(table) == 2 + len(toy.KINDS)
+    assert table == sorted(graph.indices(toy.KINDS))

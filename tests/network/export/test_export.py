@@ -106,3 +106,14 @@ print(json.dumps([knowgraft.load(sys.argv[3] + "/copy").evaluate(sys.argv[2])["s
     alone = [exported.predict([text])[0].probabilities for text in texts]
     assert together == [pytest.approx(one, abs=1e-6) for one in alone]
     assert "already exported" in cli("export", out, "--out", tmp_path / "again").err
+
+
+@pytest.mark.slow
+def test_an_int8_export_that_is_far_from_the_original_is_refused(encoder, tmp_path):
+    rows = toy.task_rows("classification", 96)
+    model = knowgraft.train(rows, method="plain", encoder=encoder, steps=30, **BRISK)
+    toy.add_outlier(model.network.module.encoder)
+    assert model.evaluate(rows)["score"] > 90
+    with pytest.raises(knowgraft.KnowgraftError, match="without --int8"):
+        knowgraft.export(model, tmp_path / "int8", int8=True)
+    assert not (tmp_path / "int8").exists()

@@ -22,7 +22,7 @@ def related(encoder, *texts):
     def words(first, end):
         return row.texts[row.segments[first] - 1][row.offsets[first, 0] : row.offsets[end - 1, 1]]
 
-    found = pairs.related(processor.graphs[0], [row.links[0].mentions], processor.channels[0].spec)
+    found = processor.channels[0].related([row.links[0].mentions])
     return {(words(a, b), names[kind], words(c, d)) for _, a, b, c, d, kind in found.spans}
 
 

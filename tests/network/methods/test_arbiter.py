@@ -55,7 +55,9 @@ def test_beliefs_times_weights_are_one_softmax_over_all_graphs_candidates():
 @pytest.mark.parametrize("method", ["graft", "kelm"])
 @pytest.mark.slow
 def test_the_context_tells_two_catalogues_apart(method, catalogues, encoder, tmp_path):
-    options = BRISK | {"method": method, method: {"arbiter": True, "vectors": "auto"}}
+    options = BRISK | {"method": method, method: {"vectors": "auto"}}
+    if method == "kelm":  # the paper has no arbiter. With several graphs, `graft` has by default.
+        options[method]["arbiter"] = True
     options |= {"steps": 120, "new_learning_rate": 5e-3}
     options |= {"encoder": encoder, "frozen_epochs": 0, "out": tmp_path / "model"}
     knowgraft.train(tickets(toy.SEEN * 2), graphs=catalogues, **options)

@@ -25,14 +25,15 @@ from knowgraft.scoring.vector_cache import cached_vectors
 ENCODER_FOLDER = "encoder"
 _ANCESTOR_DEPTH = 4
 _MAX_MISSING_TO_COMPLETE = 2_000
-"""A model's table is completed if at most this many entities are missing, which takes seconds."""
+"""A model gets a table if at most this many of its entities are missing, which takes seconds."""
 _BATCH_SIZE = 20_000
 
 
 class TextVectors(VectorSet):
     """Vectors that are computed on demand, so they exist for any entity of any size of graph.
 
-    A saved model has a `table` of them, so that it need not embed the descriptions again.
+    A saved model may have a `table` of them, so that it need not embed the descriptions again. The
+    table is full or empty, as a partial one would show which entities the model's texts mentioned.
     """
 
     kind = "text"
@@ -70,10 +71,11 @@ class TextVectors(VectorSet):
 
     def tabulate(self) -> None:
         """Compute as many vectors as a stored table can hold."""
-        self.prefetch(self._entities_to_store(complete=True))
+        entities = self._full_table()
+        self._table = StoredVectors(entities, self._rows(entities))
 
     def write(self, folder: Path, *, with_encoder: bool = True) -> None:
-        """Write the set. A model's copy includes the encoder and the vectors computed so far."""
+        """Write the set. A model's copy includes the encoder, and the table if that is ready."""
         manifest = {
             "kind": self.kind,
             "width": self.width,
@@ -83,30 +85,27 @@ class TextVectors(VectorSet):
         }
         if with_encoder:
             self.encoder.write(folder / ENCODER_FOLDER)
-            self._write_table(folder, self._entities_to_store(complete=False))
+            entities = self._entities_to_store()
+            write_table(folder, entities, self._rows(entities))
             manifest |= {"content": self.encoder.content, "table": True}
         write_manifest(folder / MANIFEST, FORMAT_VERSION, manifest)
 
-    def _entities_to_store(self, complete: bool) -> np.ndarray:
-        """Choose the table's entities: those computed so far, and with `complete` the others.
+    def _full_table(self) -> np.ndarray:
+        """Return as many entities as a table holds. Those with most edges tend to be common."""
+        degrees = self.graph.degrees(np.arange(len(self.graph)))
+        return np.sort(np.argsort(-degrees, kind="stable")[: self._vector_cache.capacity])
 
-        If not all fit, those with the most edges are kept, as they tend to be the common ones.
-        """
+    def _entities_to_store(self) -> np.ndarray:
+        entities = self._full_table()
+        computed = np.union1d(self._table.entities, self._vector_cache.entities())
+        is_ready = len(np.setdiff1d(entities, computed)) <= _MAX_MISSING_TO_COMPLETE
+        return entities if is_ready else entities[:0]
 
-        def by_degree(entities: np.ndarray) -> np.ndarray:
-            return entities[np.argsort(-self.graph.degrees(entities), kind="stable")]
-
-        kept = by_degree(np.union1d(self._table.entities, self._vector_cache.entities()))
-        if complete or len(self.graph) - len(kept) <= _MAX_MISSING_TO_COMPLETE:
-            others = np.setdiff1d(np.arange(len(self.graph)), kept)
-            kept = np.concatenate([kept, by_degree(others)])
-        return np.sort(kept[: self._vector_cache.capacity])
-
-    def _write_table(self, folder: Path, entities: np.ndarray) -> None:
+    def _rows(self, entities: np.ndarray) -> np.ndarray:
         values = np.empty((len(entities), self.width), np.float32)
         for batch in slices(len(entities), _BATCH_SIZE):
             values[batch] = self.raw(entities[batch])
-        write_table(folder, entities, values)
+        return values
 
     def _embed_descriptions(self, entities: np.ndarray) -> np.ndarray:
         max_tokens = min(DESCRIPTION_TOKENS, self.encoder.config.max_tokens)

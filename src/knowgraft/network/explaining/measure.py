@@ -12,7 +12,7 @@ from knowgraft.network.explaining import graphs, records
 from knowgraft.network.explaining.candidates import weighed_candidates
 from knowgraft.network.explaining.tokens import token_names
 from knowgraft.network.features.channel import Channel, Edit
-from knowgraft.network.features.pairs import kind_names, related
+from knowgraft.network.features.pairs import kind_names
 from knowgraft.network.processor import Processor
 from knowgraft.network.protocol import NetworkOutput, Predictor
 from knowgraft.tasks.base import Prediction
@@ -144,7 +144,7 @@ def _relations(processor: Processor, row: Row) -> list[records.Tie]:
         if not channel.spec.request.pairs:
             continue
         names = kind_names(channel.spec)
-        pairs, weights = related(channel.graph, [links.mentions], channel.spec)
+        pairs, weights = channel.related([links.mentions])
         for (_, *spans, kind), weight in zip(pairs, weights.tolist(), strict=True):
             head, tail, name = _words(row, *spans[:2]), _words(row, *spans[2:]), names[kind]
             if head.casefold() != tail.casefold() and not name.startswith((INVERSE, "descendant")):

@@ -8,8 +8,10 @@ import numpy as np
 
 from knowgraft._support import ragged
 from knowgraft.data.examples import Example
+from knowgraft.graph.hierarchy import AncestorTable
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.graph.vectors.sets import VectorSet
+from knowgraft.graph.vectors.text import TextVectors
 from knowgraft.linking.linker import Linker
 from knowgraft.linking.mentions import Mention
 from knowgraft.linking.misspellings import SpellingLinker
@@ -60,6 +62,7 @@ class Channel:
         self._chosen_linker = make_linker(graph, spec.request.link)
         self._cache: dict[_MarkedText, list[Mention]] = {}
         self._fact_tokenizer = FactTokenizer(graph, tokens, spec.request.facts)
+        self._ancestors = AncestorTable(graph, np.zeros(0, np.int64), pairs.MAX_DEPTH)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Channel, (self.spec, self.graph, self.tokens, self.vectors)
@@ -141,6 +144,17 @@ class Channel:
             placed = limit_mentions(placed, row, spacing, example.marked)
         return Links(placed, self._fact_tokenizer(placed) if self.spec.request.facts else None)
 
+    def prefetch(self, entities: np.ndarray) -> None:
+        """Find vectors and ancestors for many batches at once, which is far cheaper."""
+        if isinstance(self.vectors, TextVectors):
+            self.vectors.prefetch(self.subgraph(entities)[0])
+        if self.spec.request.pairs:
+            self._ancestors = AncestorTable(self.graph, entities, pairs.MAX_DEPTH)
+
+    def related(self, rows: Sequence[AlignedMentions]) -> pairs.Pairs:
+        """Return the pairs of mentions in each row that the graph relates."""
+        return pairs.related(self.graph, rows, self.spec, self._ancestors)
+
     def collate(self, links: Sequence[Links], segments: np.ndarray) -> dict[str, np.ndarray]:
         """Build the arrays that `Knowledge` documents. Mention 0 and node 0 are padding."""
         request = self.spec.request
@@ -156,7 +170,7 @@ class Channel:
             arrays |= layers
             arrays["vectors"] = self.vectors.padded(reached)
         if request.pairs:
-            found = pairs.related(self.graph, rows, self.spec)
+            found = self.related(rows)
             arrays |= pairs.token_pairs(found)
             if request.paths:
                 types = len(self.spec.edge_types)

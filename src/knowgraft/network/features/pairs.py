@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from knowgraft._support import ragged
-from knowgraft.graph.hierarchy import ancestors
+from knowgraft.graph.hierarchy import AncestorTable
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.network.features.alignment import AlignedMentions
 from knowgraft.network.features.requests import ChannelSpec
 
 DERIVED_KINDS = ("synonym", "ancestor", "descendant", "sibling")
 """The kinds of pair that follow from the hierarchy. The graph's edge types are numbered next."""
-_MAX_DEPTH = 12
+MAX_DEPTH = 12
 _MAX_NEIGHBOURS = 512
 
 
@@ -42,7 +42,12 @@ def kind_names(spec: ChannelSpec) -> list[str]:
     return [*DERIVED_KINDS, *spec.edge_types, *paths]
 
 
-def related(graph: KnowledgeGraph, rows: Sequence[AlignedMentions], spec: ChannelSpec) -> Pairs:
+def related(
+    graph: KnowledgeGraph,
+    rows: Sequence[AlignedMentions],
+    spec: ChannelSpec,
+    ancestors: AncestorTable,
+) -> Pairs:
     """Find each row's related mentions. "ancestor" means that the other mention is the ancestor.
 
     A pair's weight is the fourth root of the product of the priors of the related candidates.
@@ -59,7 +64,7 @@ def related(graph: KnowledgeGraph, rows: Sequence[AlignedMentions], spec: Channe
     mention_of = np.repeat(np.arange(len(counts)), counts)
 
     this, that, kind, strength = _related_candidates(
-        graph, spec, entities, row_of[mention_of], segments[mention_of]
+        graph, spec, ancestors, entities, row_of[mention_of], segments[mention_of]
     )
     weights = strength * (priors[this] * priors[that]) ** 0.25
     this, that = mention_of[this], mention_of[that]
@@ -77,6 +82,7 @@ def related(graph: KnowledgeGraph, rows: Sequence[AlignedMentions], spec: Channe
 def _related_candidates(
     graph: KnowledgeGraph,
     spec: ChannelSpec,
+    ancestors: AncestorTable,
     entities: np.ndarray,
     rows: np.ndarray,
     segments: np.ndarray,
@@ -95,7 +101,7 @@ def _related_candidates(
         step, candidate = ragged.expand(origins, inverse, len(distinct))
         return _Reach(candidate, row_keys[candidate] + reached[step], kinds[step])
 
-    upward = ancestors(graph, distinct, _MAX_DEPTH)
+    upward = ancestors(distinct)
     _, higher, distances = upward
     above = reach(upward, _may_be_in(higher, distinct))
     parents = reach(upward, distances == 1)

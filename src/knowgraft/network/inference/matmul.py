@@ -25,7 +25,7 @@ def onednn_linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> 
     is_small = weight.numel() < _MIN_WEIGHTS or len(rows) < _ROW_MULTIPLE
     if is_small or input.dtype != torch.float32:
         return F.linear(input, weight, bias)
-    padded = F.pad(rows, (0, 0, 0, -len(rows) % _ROW_MULTIPLE))
+    padded = torch.cat([rows, rows.new_zeros(-len(rows) % _ROW_MULTIPLE, rows.shape[1])])
     # The public way, through `to_mkldnn`, copies its input and output, which costs a tenth more.
     product = torch.ops.mkldnn._linear_pointwise(padded, weight, bias, "none", [], "")
     return product[: len(rows)].view(*input.shape[:-1], len(weight))

@@ -23,7 +23,9 @@ class TorchRunner:
 
     def __init__(self, network: KnowgraftModel, bf16: bool = False) -> None:
         self.network, self.bf16 = network, bf16
-        self.batch_tokens = 2048 if network.device.type == "cpu" else 16384
+        # On a CPU, small batches need less padding and stay in the cache.
+        cpu_tokens = 512 * max(2, torch.get_num_threads())
+        self.batch_tokens = min(cpu_tokens, 2048) if network.device.type == "cpu" else 16384
 
     @classmethod
     def load(cls, folder: Path, device: str, bf16: bool) -> "TorchRunner":

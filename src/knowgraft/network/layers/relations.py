@@ -4,7 +4,8 @@
 """
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 
 def pair_bias(pairs: Tensor, weights: Tensor, table: Tensor, mask: Tensor) -> Tensor:
@@ -36,3 +37,17 @@ def relation_summary(pairs: Tensor, weights: Tensor, kinds: int, segments: Tenso
     indices = (token * 2 + crosses) * kinds + kind
     totals = weights.new_zeros(rows * length * 2 * kinds).index_add_(0, indices, weights)
     return totals.view(rows, length, 2 * kinds).clamp(max=1)
+
+
+def sparse_linear(summary: Tensor, layer: nn.Linear) -> Tensor:
+    """Apply a layer with no bias to a (B, L, 2 kinds) summary, of which nearly all is zero."""
+    if torch.is_grad_enabled() or torch.compiler.is_exporting() or summary.device.type != "cpu":
+        return layer(summary)
+    flat = summary.flatten(0, 1)
+    tokens, kinds = flat.nonzero(as_tuple=True)
+    starts = torch.searchsorted(tokens.contiguous(), torch.arange(len(flat)))
+    used, rows = kinds.unique(return_inverse=True)
+    table = layer.weight.T[used].contiguous()
+    weights = flat[tokens, kinds].to(table.dtype)
+    sums = F.embedding_bag(rows, table, starts, mode="sum", per_sample_weights=weights)
+    return sums.unflatten(0, summary.shape[:2])

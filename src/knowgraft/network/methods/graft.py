@@ -16,7 +16,7 @@ from knowgraft.network.layers.arbiter import Arbiter, scale_by_belief
 from knowgraft.network.layers.attention import AttentionEdit
 from knowgraft.network.layers.entities import weighted_sum
 from knowgraft.network.layers.pooling import masked_mean, masked_softmax
-from knowgraft.network.layers.relations import pair_bias, relation_summary
+from knowgraft.network.layers.relations import pair_bias, relation_summary, sparse_linear
 from knowgraft.network.layers.residual import zero_linear
 from knowgraft.network.methods.base import Graft
 from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge, arbitrate
@@ -39,7 +39,9 @@ class GraftOptions:
     summary: bool = option(True, "Tell each token how it is related to the other mentions.")
     bias: bool = option(True, "Bias attention between related mentions.")
     paths: bool = option(True, "Give the head the one- and two-hop paths between a pair's texts.")
-    arbiter: bool = option(False, "Let the graphs' candidates compete, and gate each graph.")
+    arbiter: bool | None = option(
+        None, "Let the graphs' candidates compete, and gate each graph. By default, with several."
+    )
 
 
 class EarlyGraft(Graft):
@@ -55,8 +57,9 @@ class EarlyGraft(Graft):
         self.layer = min(options.layer, encoder.layers - 1)
         self.parts = nn.ModuleList(_GraphModule(options, encoder, channel) for channel in channels)
         self.biases = options.bias and encoder.takes_bias
+        arbitrates = len(channels) > 1 if options.arbiter is None else options.arbiter
         self.arbiter = (
-            Arbiter(encoder.hidden, len(channels), encoder.causal) if options.arbiter else None
+            Arbiter(encoder.hidden, len(channels), encoder.causal) if arbitrates else None
         )
         self.kinds = [len(kind_names(channel)) for channel in channels]
         if options.paths:
@@ -197,5 +200,5 @@ class _GraphModule(nn.Module):
             if self.causal:  # a token may be related only to the tokens before it
                 strengths = strengths * (pairs[2] < pairs[1])
             related = relation_summary(pairs, strengths, self.kinds, segments)
-            addition = addition + self.summary(_FEATURE_GAIN * related)
+            addition = addition + _FEATURE_GAIN * sparse_linear(related, self.summary)
         return _Contribution(addition, weights, evidence)
