@@ -36,7 +36,6 @@ def assemble(builder: GraphBuilder, folder: Path) -> None:
 
     arrays = store.read_arrays(folder, store.CAN_REPLACE_MAPPED)
     table = store.read_table(folder, store.CAN_REPLACE_MAPPED)
-    placeholder_names.warn_of_junk(builder, keys, arrays)
     about.left_out = {reason: count for reason, count in builder.left_out.items() if count}
     about.fingerprint = _fingerprint(about.relations, arrays, table, keys)
     store.write_about(folder, about)
@@ -88,7 +87,7 @@ def _write_entities(builder: GraphBuilder, folder: Path) -> tuple[pa.ChunkedArra
     if not builder.knows_language and about.kind == "general":
         _detect_language(about, table)
 
-    aliases, scopes, alias_postings = _aliases(builder, renumber)
+    aliases, scopes, alias_postings = _aliases(builder, renumber, table["label"])
     bounds, rows = _group(aliases, alias_postings.entities, table["label"], scopes)
     table = table.append_column(
         "aliases", pa.LargeListArray.from_arrays(bounds, aliases.take(rows))
@@ -180,7 +179,9 @@ def _write_edges(builder: GraphBuilder, renumber: np.ndarray, folder: Path) -> N
     store.write_arrays(folder, store.EDGE_ARRAYS, arrays)
 
 
-def _aliases(builder: GraphBuilder, renumber: np.ndarray) -> tuple[pa.Array, np.ndarray, Postings]:
+def _aliases(
+    builder: GraphBuilder, renumber: np.ndarray, labels: pa.ChunkedArray
+) -> tuple[pa.Array, np.ndarray, Postings]:
     """Return the texts, scopes and postings of the kept entities' aliases."""
     texts, owners = pa.concat_arrays(builder.alias_texts.drain()), renumber[builder.alias_entities]
     postings = Postings(owners, np.array(builder.alias_weights), np.zeros(len(owners), np.uint8))
@@ -188,6 +189,9 @@ def _aliases(builder: GraphBuilder, renumber: np.ndarray) -> tuple[pa.Array, np.
     scopes[list(builder.inexact_aliases)] = list(builder.inexact_aliases.values())
     del builder.alias_entities[:], builder.alias_weights[:]
     is_kept = owners >= 0
+    is_kept[is_kept] = ~placeholder_names.junk_aliases(
+        builder, texts.filter(is_kept), owners[is_kept], labels
+    )
     return texts.filter(is_kept), scopes[is_kept], postings.take(is_kept)
 
 

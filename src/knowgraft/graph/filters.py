@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from knowgraft._support.errors import unknown
+from knowgraft._support.errors import listing, unknown
 from knowgraft._support.files.table import plain_name
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.relations import direction
+
+_FEW_ENTITIES = 5
 
 
 def kept_entities(builder: GraphBuilder, triples: np.ndarray) -> np.ndarray:
@@ -19,7 +21,20 @@ def kept_entities(builder: GraphBuilder, triples: np.ndarray) -> np.ndarray:
         _narrow(builder, keep, _in_vocabularies(builder), "entities of other vocabularies")
     if builder.options.types:
         _narrow(builder, keep, _in_types(builder, triples), "entities of other types")
+        _warn_if_nearly_empty(builder, int(keep.sum()))
     return keep
+
+
+def _warn_if_nearly_empty(builder: GraphBuilder, kept: int) -> None:
+    total = kept + builder.left_out["entities of other types"]
+    if not 0 < kept < total or kept > min(_FEW_ENTITIES, max(1, total / 100)):
+        return
+    has_hierarchy = any(map(direction, builder.relation_numbers))
+    cause = "" if has_hierarchy else " The graph has no hierarchy: see --parents-column."
+    builder.warn(
+        f"{builder.about.name}: --type {listing(builder.options.types)} keeps only {kept} of "
+        f"{total:,} entities.{cause}"
+    )
 
 
 def kept_relations(builder: GraphBuilder) -> np.ndarray:

@@ -4,24 +4,26 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-import marisa_trie
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from knowgraft._support.errors import listing
+from knowgraft._support.report import log
 from knowgraft.graph.builder import GraphBuilder
-from knowgraft.graph.store import LOOSE, OWN_LABEL, Arrays
 
-_BULLETS = re.compile(r"^(?:[•◦▪▫‣⁃●○■□►▶➢➤✓✔\uf0a7\uf0b7]\s*|[-–—*·]\s+)+(?=\S)")
+_BULLETS = re.compile(r"^(?:[•◦▪▫‣⁃●○■□►▶➢➤✓✔\uf0a7\uf0b7]\s*|[-–—*·]+\s+)+(?=\S)")
 _BLANKS = frozenset(
     ["n/a", "#n/a", "n.a.", "\\n", "(none)", "(blank)", "<na>", "-", "--", "–", "—"]
 )
 # Each of these is a name somewhere: NA is Namibia's code.
 _DOUBTFUL = frozenset("na nan null none nil unknown tbd tba todo ? 0 x".split())
 _JUNK = """
-    included includes other others unknown none null nan misc miscellaneous unspecified various
-    nos see formerly obsolete tbd
+    included includes other others unknown none null misc miscellaneous unspecified various
+    formerly obsolete n/a
 """.split()
-_MOST_SHARING = 50
+_JUNK_IF_SHARED = ("nos", "see", "nan", "tbd")  # NOS is also an enzyme
+_FEW_SHARING, _MOST_SHARING = 5, 50
 
 
 def without_bullets(names: Iterable[str]) -> list[str]:
@@ -35,19 +37,31 @@ def placeholders(cells: Iterable[str]) -> frozenset[str]:
     return _BLANKS.union(word for word in _DOUBTFUL if counts[word] > 1)
 
 
-def warn_of_junk(builder: GraphBuilder, keys: marisa_trie.Trie, arrays: Arrays) -> None:
-    """Warn of the aliases that would link everywhere, or to everything."""
-    if builder.about.kind != "general" or not len(keys):
-        return
-    is_alias = arrays.posting_flags & (OWN_LABEL | LOOSE) == 0
-    counts = np.add.reduceat(is_alias, arrays.key_postings[:-1], dtype=np.int32)
-    suspects = [keys[word] for word in (*_JUNK, "n a", "N A", "NOS", "NULL") if word in keys]
-    suspects += np.flatnonzero(counts > _MOST_SHARING).tolist()
-    found = sorted({key for key in suspects if counts[key]}, key=lambda key: (-counts[key], key))
-    if found:
-        names = listing((f"{keys.restore_key(key)!r} ({counts[key]:,})" for key in found), 6)
-        builder.warn(
-            f"{builder.about.name}: these synonyms, each of so many entities, look like junk and "
-            f"link wherever they occur: {names}. To stop that, list them in a file for "
-            "`graph build --never-link`."
-        )
+def junk_aliases(
+    builder: GraphBuilder, texts: pa.Array, owners: np.ndarray, labels: pa.ChunkedArray
+) -> np.ndarray:
+    """Mark and count the aliases that would link everywhere, or to everything.
+
+    Those are words such as "included", and texts that many entities share and none has as its label.
+    """
+    if builder.about.kind != "general" or not len(texts):
+        return np.zeros(len(texts), bool)
+    encoded = pc.utf8_lower(texts).dictionary_encode()
+    words, places = encoded.dictionary, encoded.indices.to_numpy()
+
+    def among(some: Iterable[str]) -> np.ndarray:
+        return np.array(pc.is_in(words, pa.array(some, words.type)), bool)
+
+    recurs = (np.bincount(places) > _FEW_SHARING)[places]
+    pairs = np.unique(places[recurs].astype(np.int64) << 32 | owners[recurs])
+    sharing = np.bincount(pairs >> 32, minlength=len(words))
+    common = sharing > _MOST_SHARING
+    if common.any():
+        lowered = pc.utf8_lower(labels).cast(words.type)
+        common &= ~among(lowered.filter(pc.is_in(lowered, words.filter(common))).to_pylist())
+    is_junk = common | among(_JUNK) | (among(_JUNK_IF_SHARED) & (sharing > _FEW_SHARING))
+    if is_junk.any():
+        found = listing(map(repr, words.filter(is_junk).to_pylist()), 6)
+        log.info(f"{builder.about.name}: these synonyms name nothing, and are left out: {found}.")
+        builder.left_out["junk synonyms"] += int(is_junk[places].sum())
+    return is_junk[places]

@@ -1,5 +1,6 @@
 """Read a graph's sources into a builder, and again if they turn out to need other options."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -8,25 +9,37 @@ from knowgraft._support.files.source import Source
 from knowgraft._support.files.table import Table
 from knowgraft._support.report import log, without_notes
 from knowgraft.graph.builder import GraphBuilder
-from knowgraft.graph.formats import FORMATS, detect_format, side_files, tabular
+from knowgraft.graph.formats import FORMATS, detect_format, omop, side_files, tabular
 from knowgraft.graph.options import GraphOptions
 from knowgraft.text.language import base_language, is_known_language, unknown_language
 
 Part = Source | Table
+_BUILD_OPTION = re.compile(
+    r" --(\w+-column|format|header|sheet|encoding|separator|no-separate-ids)"
+)
+_WHERE_OPTIONS_GO = (
+    "Options for a graph go to `knowgraft graph build FILE --out FOLDER`, and other commands then "
+    "take that folder."
+)
 _FEW = 0.2
 """A language has few names if it has less than this share of the commonest one's."""
 
 
 def read_parts(name: str, parts: list[Part], options: GraphOptions) -> GraphBuilder:
     """Return a builder that holds all that the files and tables say."""
-    builder = _read(name, parts, options)
+    try:
+        builder = _read(name, parts, options)
+    except KnowgraftError as error:
+        if _BUILD_OPTION.search(str(error)):
+            error.args = (f"{error} {_WHERE_OPTIONS_GO}",)
+        raise
     _check_stated_languages(builder)
     changed, warnings = options, []
     if builder.id_clashes and options.separate_ids is None:
         changed = replace(changed, separate_ids=True)
         warnings.append(
             f"{builder.id_clashes[0]}, so the ids clash. Each kind is numbered apart, as in "
-            "product:1. If one id is always one thing, build with --no-separate-ids."
+            "product:1. If one id is always one thing, use `graph build --no-separate-ids`."
         )
     kept, others = _names_by_language(builder)
     found = listing(f"{language} ({count:,})" for language, count in others.most_common())
@@ -79,7 +92,7 @@ def _read(name: str, parts: list[Part], options: GraphOptions) -> GraphBuilder:
     builder = GraphBuilder(name, options)
     if options.licence:
         builder.licence(options.licence)
-    for part in parts:
+    for part in omop.in_reading_order(parts):
         if isinstance(part, Table):
             tabular.read_table(part, builder)
         elif side_files.is_side_file(part) and builder.numbers:

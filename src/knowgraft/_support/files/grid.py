@@ -130,6 +130,9 @@ def _first_table_row(rows: list[Sequence[str]], is_header: HeaderTest) -> int:
     usual = sorted(filled)[len(filled) // 2]
     enough = min(usual, max(2, (usual + 2) // 2))
     top = next(index for index, count in enumerate(filled) if count >= enough)
+    # In a taxonomy, the short row of a parent shares a cell with its child's row below.
+    while top and any(a and a == b for a, b in zip(rows[top - 1], rows[top], strict=False)):
+        top -= 1
     full = next(index for index, count in enumerate(filled) if count >= usual)
     # A note such as "Exported, 3 May" looks like a record, but has the header below it.
     return full if top < full <= 10 and is_header(rows[full], rows[full + 1 :]) else top

@@ -5,7 +5,7 @@ from typing import Any
 from knowgraft._support.files.json_files import has_list, parse_json
 from knowgraft._support.files.source import Source
 from knowgraft.graph.builder import GraphBuilder
-from knowgraft.graph.formats import property_graph, tabular
+from knowgraft.graph.formats import nested, property_graph, tabular
 
 _END_SYNONYMS = {"source": "from", "target": "to"}
 
@@ -19,8 +19,11 @@ def read(source: Source, builder: GraphBuilder) -> None:
     for wrapper in ("graph", "elements"):
         if isinstance(content.get(wrapper), dict) and "nodes" in content[wrapper]:
             content = content[wrapper]
-    if not isinstance(content.get("nodes"), list):
-        tabular.read(source, builder)  # a list of edges, or records with a field called `links`
+    has_edges = "links" in content or "edges" in content
+    if not isinstance(content.get("nodes"), list) or (
+        not has_edges and nested.holds_children(nested.records_in(content))
+    ):
+        tabular.read(source, builder)  # a list of edges, a tree, or records with a field `links`
         return
     # In D3, an edge may refer to a node by its position in the list, so a node needs no id.
     nodes = [{"id": position} | _fields(node) for position, node in enumerate(content["nodes"])]

@@ -61,7 +61,7 @@ def add_nodes(table: Table, builder: GraphBuilder) -> None:
         builder.options, id_column="id", name_column=builder.options.name_column or name_column
     )
     if found := term_columns.find_columns(properties, options):
-        terms.read(properties, found, builder, ids_may_clash=False)
+        terms.read(properties, found, builder, has_edges=True)
 
     if types is not None:
         for _, cells in table:

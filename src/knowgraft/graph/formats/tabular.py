@@ -1,25 +1,36 @@
 """Graphs in tables: telling a table of triples from a table of terms, or from a tool's export."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.cells import as_text
+from knowgraft._support.files.json_files import is_json, is_json_lines, parse_json
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.table import Table, plain_name
-from knowgraft._support.files.table_readers import open_table
+from knowgraft._support.files.table_readers import memory_table, open_table
+from knowgraft._support.report import log
 from knowgraft.graph.builder import GraphBuilder
 from knowgraft.graph.formats import (
     esco,
+    headings,
     language_columns,
+    levels,
+    lists,
     neo4j,
+    nested,
+    omop,
+    paths,
     spacy_patterns,
     term_columns,
     terms,
     triple_columns,
     triples,
+    unread,
 )
+from knowgraft.graph.formats.column_values import is_code
 from knowgraft.graph.options import GraphOptions
 
 
@@ -31,7 +42,12 @@ class Dialect(Protocol):
     def read(self, table: Table, builder: GraphBuilder) -> None: ...
 
 
-DIALECTS: dict[str, Dialect] = {"esco": esco, "neo4j": neo4j, "spacy_patterns": spacy_patterns}
+DIALECTS: dict[str, Dialect] = {
+    "esco": esco,
+    "omop": omop,
+    "neo4j": neo4j,
+    "spacy_patterns": spacy_patterns,
+}
 
 
 def detect(source: Source) -> bool:
@@ -61,17 +77,66 @@ def _is_header(chosen: list[str], first: Sequence[str], body: Sequence[Sequence[
         return not recurs(1)
     if triple_columns.is_header(cells):
         return True
+    if _stands_apart(first, body):
+        return True
     usual = [column for column, cell in enumerate(first) if term_columns.is_heading(cell)]
-    headings = [column for column in usual if not recurs(column)]
-    if headings == [1] and len(first) != 2:
+    single = [column for column in usual if not recurs(column)]
+    if single == [1] and len(first) != 2:
         # "category" or "name" in second place may be the relation of a first fact.
         ends_recur = any(first[0] in row or first[-1] in row for row in body)
         return len(body) > 1 and not ends_recur and cells[1] not in ("isa", "subclassof")
-    return bool(headings)
+    return bool(single)
+
+
+def _stands_apart(first: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Recognise a header by several telling words, or by a word above a column of codes."""
+    if sum(map(headings.is_level, first)) > 1:
+        return True
+    below = [[row[c] for row in body if row[c : c + 1] and row[c]] for c in range(len(first))]
+    pairs = [(cell, values) for cell, values in zip(first, below, strict=True) if cell]
+    if len(pairs) < 2 or any(cell in values or cell[-1].isdigit() for cell, values in pairs):
+        return False
+    if sum(bool(headings.role(cell)) for cell, _ in pairs) > 1:
+        return True
+    if any(map(headings.is_subdivision, first[1:])) and first[0].lower() in first[1].lower():
+        return True
+    return not any(map(is_code, first)) and any(
+        len(values) > 1 and all(map(is_code, values)) and not any(cell in other for other in below)
+        for cell, values in pairs
+    )
 
 
 def read(source: Source, builder: GraphBuilder) -> None:
-    read_table(open_graph_table(source, builder.options), builder)
+    options = builder.options
+    if is_json(source):
+        if _read_json_object(source, builder):
+            return
+    elif not _is_described(options) and not options.separator:
+        unread.refuse(source)
+        if not options.header and (lines := lists.line_table(source)):
+            read_table(lines, builder)
+            return
+    read_table(open_graph_table(source, options), builder)
+
+
+def _is_described(options: GraphOptions) -> bool:
+    """Return whether the user has said what the table holds, so that its shape is not guessed."""
+    chosen = options.name_column, options.parents_column, options.head_column
+    return any(chosen) or options.format not in (None, "table", "terms")
+
+
+def _read_json_object(source: Source, builder: GraphBuilder) -> bool:
+    """Read a tree of names, or records inside a wrapper. Return whether the file holds either."""
+    if not source.head.startswith("{") or is_json_lines(source):
+        return False
+    content = parse_json(source.text(), source)
+    if records := nested.records_in(content):
+        read_table(memory_table(records, str(source)), builder)
+    elif tree := nested.of_names(content, str(source)):
+        _read_tree(tree, builder)
+    else:
+        return False
+    return True
 
 
 def read_table(table: Table, builder: GraphBuilder) -> None:
@@ -79,20 +144,77 @@ def read_table(table: Table, builder: GraphBuilder) -> None:
     if dialect := _dialect(table, options):
         dialect.read(table, builder)
         return
+    is_guessed = not _is_described(options) and bool(table.sample)
+    if is_guessed and (tree := _tree(table, options)):
+        _read_tree(tree, builder)
+        return
+    if is_guessed and len(table.columns) == 1:
+        table = lists.with_codes(table) or table
     wants_terms = options.format == "terms" or options.id_column or options.name_column
     if not wants_terms and (columns := triple_columns.find_columns(table, options)):
         triples.read(table, columns, builder)
         return
     if table.named and not any(map(language_columns.field_and_tag, chosen_columns(options))):
         table = language_columns.select_language(table, builder)
-    if options.format != "triples" and (found := term_columns.find_columns(table, options)):
+    found = None if options.format == "triples" else term_columns.find_columns(table, options)
+    if not found or (is_guessed and _is_one_document(table)):
+        raise _not_understood(table)
+    id, name = table.columns[found.id], table.columns[found.name]
+    log.info(f"{table.name}: ids come from {id}, names from {name}.")
+    if is_guessed and (tree := paths.term_table(table, found)):
+        _read_tree(tree, builder)
+    else:
         terms.read(table, found, builder)
-        return
+
+
+def _tree(table: Table, options: GraphOptions) -> Table | None:
+    """Return a term table for nested records, an outline, or a column for each level."""
+
+    def record(cells: Sequence[Any]) -> dict[str, Any]:
+        return {key: v for key, v in zip(table.columns, cells, strict=True) if v is not None}
+
+    if nested.holds_children([*map(record, table.sample)]):
+        return nested.of_records([record(cells) for _, cells in table], table.name, table.unit)
+    if len(table.columns) == 1:
+        return lists.outline(table)
+    if triple_columns.is_header([*map(plain_name, table.columns)]):
+        return None
+    return levels.term_table(table, options)
+
+
+def _read_tree(tree: Table, builder: GraphBuilder) -> None:
+    options = replace(builder.options, id_column="id", name_column="name", parents_column="parents")
+    tree = language_columns.select_language(tree, builder)
+    if columns := term_columns.find_columns(tree, options):
+        terms.read(tree, columns, builder)
+
+
+def _is_one_document(table: Table) -> bool:
+    """Recognise a JSON document of another kind, which would become a graph of one entity."""
+    cells = table.sample[0] if len(table.sample) == 1 else ()
+    inner = [item for cell in cells if isinstance(cell, list) for item in cell]
+    inner += [item for cell in cells if isinstance(cell, dict) for item in cell.values()]
+    return any(isinstance(item, dict | list) for item in inner)
+
+
+def _not_understood(table: Table) -> KnowgraftError:
     first = table.columns if table.named or not table.sample else map(as_text, table.sample[0])
-    raise KnowgraftError(
+    if _is_one_document(table):
+        return KnowgraftError(
+            f"{table.name}: expected records with names, but found one JSON object with the fields "
+            f"{listing(first)}. Save its entries as a list of objects with an id and a name."
+        )
+    advice = (
+        "If each line is a name, pass --name-column 1."
+        if len(table.columns) == 1
+        else "Name or number the columns with --id-column and --name-column, or with "
+        "--head-column, --relation-column and --tail-column."
+    )
+    if not table.named and len(table.columns) > 1:
+        advice += " If that row is a header, also pass --header."
+    return KnowgraftError(
         f"{table.name}: expected triples (head, relation, tail) or terms (id, name, ...), but "
-        f"the first row is: {listing(cell[:40] for cell in first)}. Name the columns with "
-        "--head-column, --relation-column and --tail-column, or with --name-column."
+        f"the first row is: {listing(cell[:40] for cell in first)}. {advice}"
     )
 
 

@@ -1,7 +1,7 @@
 """Tables with one entity in each row: a vocabulary, or a product catalogue."""
 
 import re
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 
@@ -11,31 +11,49 @@ from knowgraft._support.files.table import RowBatch, Table
 from knowgraft._support.report import log
 from knowgraft.graph import placeholder_names
 from knowgraft.graph.builder import GraphBuilder
-from knowgraft.graph.formats import id_prefixes, term_columns
-from knowgraft.graph.formats.column_values import holds_serial_numbers
+from knowgraft.graph.formats import code_hierarchy, id_prefixes, term_columns
+from knowgraft.graph.formats.column_values import NULL_IDS, holds_serial_numbers
 from knowgraft.graph.formats.term_columns import TermColumns
 
-_NULL_IDS = ("0", "-1", "-", "null", "none", "nan", "n/a")
 _SYNONYM_TABLE = re.compile(r"(?i)alias|synonym|translat|alt|abbrev")
 _PLACEHOLDER_REASON = "placeholders such as N/A among synonyms"
 _TRUE_VALUES = ("true", "yes", "1", "y", "x")
+# "Retired" and "withdrawn" alone are left out, because they also describe people and drugs.
+_OBSOLETE_STATUSES = ("deprecated", "obsolete", "entry withdrawn", "symbol withdrawn")
 
 
 def read(
-    table: Table, columns: TermColumns, builder: GraphBuilder, ids_may_clash: bool = True
+    table: Table, columns: TermColumns, builder: GraphBuilder, has_edges: bool = False
 ) -> None:
-    """Add the table's rows. With `ids_may_clash`, other tables may use its ids for other things."""
-    kind = None
-    if ids_may_clash and columns.id != columns.name and holds_serial_numbers(table, columns.id):
+    """Add the table's rows. With `has_edges`, they are the nodes of a graph that lists its edges.
+
+    Otherwise other tables may use its ids for other things, and its codes may imply a hierarchy.
+    """
+    kind, has_ids = None, not has_edges and columns.id != columns.name
+    if has_ids and holds_serial_numbers(table, columns.id):
         _record_id_clash(table, columns, builder)
         if builder.options.separate_ids:
             kind = id_prefixes.kind_of_rows(table, columns.id)
     reader = _RowReader(table, columns, kind, builder)
     for batch in table.batches():
         reader.add(batch)
+    if has_ids and columns.parents is None:
+        _add_implied_hierarchy(table, columns.id, kind, builder)
     if reader.unknown_parents:
         parents = listing(reader.unknown_parents, 5)
         log.info(f"{table.name}: parents with no row become entities: {parents}.")
+
+
+def _add_implied_hierarchy(table: Table, id: int, kind: str | None, builder: GraphBuilder) -> None:
+    first = [as_key(cells[id]) for cells in table.sample]
+    if not code_hierarchy.implied_parents(first) or first[0].startswith("<"):
+        return
+    parents = code_hierarchy.implied_parents(as_key(cells[id]) for _, cells in table)
+    for pair in parents.items():
+        child, parent = id_prefixes.prefixed_all(list(pair), kind)
+        builder.triple(child, "is_a", parent)
+    for child, parent in islice(parents.items(), 1):
+        log.info(f"{table.name}: the codes give the hierarchy, so {child} is below {parent}.")
 
 
 def _record_id_clash(table: Table, columns: TermColumns, builder: GraphBuilder) -> None:
@@ -63,6 +81,7 @@ class _RowReader:
         self.separators = term_columns.list_separators(table, columns, builder.options)
         self.attributes = term_columns.attribute_columns(table, columns, self.separators)
         self.types = table.find(*term_columns.TYPES)
+        self.status = table.find("status", "termstatus", "conceptstatus")
         self.replacement = table.find(*term_columns.REPLACEMENTS)
         self.other_id_columns = term_columns.other_id_columns(table)
         self.synonyms = {
@@ -126,10 +145,12 @@ class _RowReader:
                 self.builder.other_id(id_prefixes.prefixed(successor, self.kind), ids[row])
 
     def _without_obsolete(self, batch: RowBatch, ids: list[str]) -> tuple[RowBatch, list[str]]:
-        if self.columns.obsolete is None:
+        if self.columns.obsolete is None and self.status is None:
             return batch, ids
+        marks = zip(batch.keys(self.columns.obsolete), batch.keys(self.status), strict=True)
         is_current = [
-            cell.lower() not in _TRUE_VALUES for cell in batch.keys(self.columns.obsolete)
+            flag.lower() not in _TRUE_VALUES and status.lower() not in _OBSOLETE_STATUSES
+            for flag, status in marks
         ]
         for id, is_kept in zip(ids, is_current, strict=True):
             if not is_kept:
@@ -193,7 +214,7 @@ class _RowReader:
             is_id_list = "," in item or all(map(self.ids.__contains__, parts))
             if len(found) == len(parts) and is_id_list:
                 return found
-        if item.lower() in _NULL_IDS:
+        if item.lower() in NULL_IDS:
             return []
         self.unknown_parents[item] = None
         return [id_prefixes.prefixed(item, self.kind if item.isdecimal() else None)]
@@ -211,4 +232,4 @@ class _RowReader:
 def _ids_in(item: str) -> list[str]:
     """Split ids at commas, which no id holds, and undo pandas's 7.0 for the number 7."""
     ids = (re.sub(r"^(\d+)\.0$", r"\1", part.strip()) for part in item.split(","))
-    return [id for id in ids if id and id.lower() not in _NULL_IDS]
+    return [id for id in ids if id and id.lower() not in NULL_IDS]

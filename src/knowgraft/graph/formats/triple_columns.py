@@ -19,15 +19,15 @@ from knowgraft.graph.options import GraphOptions
 
 _HEADS = """
     head subject h s headid subjectid headentity entity1 node1 source sourceid src from start
-    entity fromid startid
+    entity fromid startid subjekt sujet sujeto
 """.split()
 _RELATIONS = """
     relation predicate rel r p relationship property edge relationtype edgetype relationid
-    attribute link relationshiptype predicateid
+    attribute link relationshiptype predicateid prädikat beziehung prédicat predicado relación
 """.split()
 _TAILS = """
     tail object t o tailid objectid tailentity entity2 node2 target targetid dst to end value
-    toid endid
+    toid endid objekt objet objeto
 """.split()
 WEIGHTS = ("weight", "confidence", "score", "probability")
 _ADVICE = (
@@ -116,6 +116,8 @@ def _by_position(table: Table, is_forced: bool) -> TripleColumns | None:
     if len(table.columns) == 2:
         return None if is_forced or not _holds_edges(table) else TripleColumns(0, None, 1)
     heads, middles, lasts = (sample_texts(table, column) for column in range(3))
+    if not is_forced and not _could_be_relations(table, middles) and term_columns.by_values(table):
+        return None
     is_weight = holds_numbers(table, 2) and not holds_numbers(table, 0)
     if not is_forced and (is_weight or holds_fractions(table, 2)):
         if not (set(middles) & set(heads) or holds_numbers(table, 1)):
@@ -129,7 +131,17 @@ def _by_position(table: Table, is_forced: bool) -> TripleColumns | None:
         if len(set(middles)) > 0.7 * len(middles):
             return None
         log.info(f"{table.name}: reading the first three columns as head, relation and tail.")
-    return _three_by_position(table, heads, middles, lasts)
+    return _three_by_position(table, heads, middles, lasts, is_forced)
+
+
+def _could_be_relations(table: Table, middles: list[str]) -> bool:
+    """Return whether the second column recurs, or is written as relations are, and has no gaps."""
+    if len(middles) < len(table.sample) or holds_numbers(table, 1):
+        return False
+    if len(set(middles)) <= 0.7 * len(middles):
+        return len(table.columns) == 3 or any(len(text) > 1 for text in middles)
+    are_written_so = all(re.match(r"[a-z_/]|\S*(_|:|[a-z][A-Z])|P\d+$", text) for text in middles)
+    return are_written_so and len(middles) <= 20 and len(table.columns) == 3
 
 
 def _holds_edges(table: Table) -> bool:
@@ -145,7 +157,7 @@ def _holds_edges(table: Table) -> bool:
 
 
 def _three_by_position(
-    table: Table, heads: list[str], middles: list[str], lasts: list[str]
+    table: Table, heads: list[str], middles: list[str], lasts: list[str], is_forced: bool
 ) -> TripleColumns:
     """Take the middle column as the relation, unless the last one has far fewer values."""
     middles_are_entities = set(middles) & set(heads)
@@ -154,15 +166,20 @@ def _three_by_position(
     if middles_are_entities and relation_is_last:
         log.info(f"{table.name}: reading the columns as head, tail, relation.")
         return TripleColumns(0, 2, 1)
-    if len(middles) > 20 and len(set(middles)) > 0.9 * len(middles):
+    is_unconnected = len(middles) > 3 and set(heads).isdisjoint(lasts)
+    is_doubtful = len(middles) > 20 or (is_unconnected and not _could_be_relations(table, middles))
+    if not is_forced and is_doubtful and len(set(middles)) > 0.9 * len(middles):
         raise KnowgraftError(
             f"{table.name}: nearly every row has another relation in its second column. For a "
-            "table of terms, pass --id-column and --name-column, and --header if it has one."
+            "table of terms, pass --id-column and --name-column, and --header if it has one. For "
+            "facts, pass --format triples."
         )
     columns = heads, middles, lasts
-    if min(map(len, columns)) > 5 and all(column.count(column[0]) == 1 for column in columns):
+    is_odd = min(map(len, columns)) > 5 and all(column.count(column[0]) == 1 for column in columns)
+    if is_odd and not is_forced:
         log.warning(
             f"{table.name}: the first row ({heads[0]}, {middles[0]}, {lasts[0]}) is read as a "
-            "fact. If it names the columns, pass --header."
+            "fact. If it names the columns, build the graph with `knowgraft graph build FILE "
+            "--out FOLDER --header --format triples`, and give that folder."
         )
     return TripleColumns(0, 1, 2)
