@@ -21,6 +21,11 @@ from knowgraft.graph.reading import read_parts
 _SKOS = "http://www.w3.org/2004/02/skos/core#"
 _NODE = {"id": "X:1", "lbl": "a", "meta": {"synonyms": [{"val": "b"}], "xrefs": [{"val": "Y:1"}]}}
 _CLAIM = {"mainsnak": {"datavalue": {"value": {"entity-type": "item", "id": "Q2"}}}}
+_CODE = {
+    "code": "b",
+    "designation": [{"language": "en", "value": "B"}],
+    "property": [{"code": "parent", "valueCode": "a"}],
+}
 _TASK = {"data": {"text": "a cat"}}
 GRAPHS = {
     "terms.csv": 'id,name,synonyms,parents,colour\n1,cat,"puss|kitty",2,black\n2,pet,,,black\n',
@@ -28,6 +33,24 @@ GRAPHS = {
     "triples.tsv": "cat\tis_a\tpet\ndog\tis_a\tpet\ncat\talias\tpuss\n",
     "edges.csv": "source,target,weight\ncat,pet,0.5\npet,animal,1\n",
     "names.txt": "claw hammer\nsaw\n",
+    "paths.txt": "# v1\n1 - Tools\n2 - Tools > Saws\n3 - Tools > Saws > Fret saw, small\n",
+    "levels.csv": "Level 1,Level 2,Note\nTools,Saws,a\n,Files,b\nPaint,,c\n",
+    "coded_levels.csv": "Group,Group name,Unit,Unit name\n10,Saws,101,Fret\n10,Saws,102,Bow\n",
+    "codes.txt": "A     Tools\n01    Saws\n01.1  Fret saw\n01.2  Bow saw\n",
+    "fixed.txt": "001 A1   0 Saw      Saw\n002 A11  1 Fret s.  Fret saw\n003 A12  1 Rasp     Rasp\n",
+    "outline.txt": "Tools\n  - Saws\n    - Fret saw\n  - Files\n",
+    "wide.tsv": "31\tOrby\tOrby,Oerby\t5.1\t\n37\tTarn\t\t6.2\t31\n",
+    "tree.json": json.dumps(
+        {"v": 1, "items": [{"id": "a", "name": {"en": "A"}, "children": [{"name": "B"}, "C"]}]}
+    ),
+    "keys.json": json.dumps({"Tools": {"Saws": ["Fret saw"], "Files": {}}}),
+    "CONCEPT.csv": "concept_id\tconcept_name\tvocabulary_id\tconcept_code\tinvalid_reason\n1\tGout\tV\tG\t\n2\tOld\tV\tO\tU\n",
+    "fhir.json": json.dumps(
+        {
+            "resourceType": "CodeSystem",
+            "concept": [{"code": "a", "display": "A", "concept": [_CODE]}],
+        }
+    ),
     "neo4j.csv": "id:ID(P),name,aliases:string[],:LABEL\n1,cat,a;b,Pet\n",
     "apoc.csv": "_id,_labels,name,_start,_end,_type\n0,:P,a,,,\n1,:P,b,,,\n,,,0,1,R\n",
     "esco.csv": "conceptUri,preferredLabel,altLabels\nu:1,bake,roast\n",

@@ -103,12 +103,18 @@ def test_placeholders_are_no_synonyms_but_a_lone_na_is(write):
     assert knowgraft.open_graph(path).column("aliases") == [[], ["NA"], []]
 
 
-def test_junk_synonyms_are_named_and_the_advice_works(write):
-    rows = [{"name": name, "synonyms": "Included"} for name in ("gout", "flu")]
-    (warning,) = knowgraft.graph_info(rows)["warnings"]
-    assert "'included' (2)" in warning and "--never-link" in warning
-    graph = knowgraft.open_graph(rows, never_link=write("junk.txt", "included\n"))
-    assert not knowgraft.link("it is included", graph) and not graph.about.warnings
+@pytest.mark.parametrize(("synonym", "sharing"), [("Included", 1), ("NOS", 6), ("see note", 51)])
+def test_junk_synonyms_do_not_link(synonym, sharing):
+    rows = [{"name": f"rash {number}", "synonyms": synonym} for number in range(sharing)]
+    graph = knowgraft.open_graph(rows)
+    assert not knowgraft.link(f"It is {synonym}.", graph)
+    assert graph.about.left_out == {"junk synonyms": sharing}
+
+
+@pytest.mark.parametrize(("synonym", "sharing"), [("NOS", 3), ("rash 0", 60)])
+def test_real_names_may_be_shared(synonym, sharing):
+    rows = [{"name": f"rash {number}", "synonyms": synonym} for number in range(sharing)]
+    assert knowgraft.open_graph(rows)["rash 1"].aliases == [synonym]
 
 
 class TestNumberedIds:

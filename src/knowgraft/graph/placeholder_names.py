@@ -42,7 +42,7 @@ def junk_aliases(
 ) -> np.ndarray:
     """Mark and count the aliases that would link everywhere, or to everything.
 
-    Those are words such as "included", and texts that many entities share and none has as its label.
+    Those are words such as "included", and texts that many entities share but none as its label.
     """
     if builder.about.kind != "general" or not len(texts):
         return np.zeros(len(texts), bool)

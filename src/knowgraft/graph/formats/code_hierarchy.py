@@ -1,13 +1,14 @@
 """The hierarchy that a classification's codes imply: 01.11 is below 01.1, which is below 01."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 _PADDED = re.compile(r"((?:\d\d){3,})(-\d)?")
 """A code that zeros fill to a fixed length, perhaps with a check digit, as in 03110000-5."""
 _RANGE = re.compile(r"([A-Z]?\d+)[-–]([A-Z]?\d+)")
 _MOST_CODES = 0.75
-_DENSE = 0.6
+_DENSE, _DENSE_IF_MANY = 0.6, 0.15
+"""Numbers are serial if they fill this share of their range: the second, for over 100 of them."""
 
 
 def implied_parents(codes: Iterable[str]) -> dict[str, str]:
@@ -18,14 +19,19 @@ def implied_parents(codes: Iterable[str]) -> dict[str, str]:
     """
     listed = list(dict.fromkeys(codes))
     stems = dict(zip(listed, _stems(listed), strict=True))
-    parents = _by_order(stems)
+    parents = {} if _count_past_nine(stems) else _by_order(stems)
     for code in listed:  # 2.10 is below 2 in any order
         if (above := code.rpartition(".")[0]) in stems:
             parents.setdefault(code, above)
     lengths = [len(stem) for stem in stems.values() if re.search(r"\d", stem)]
     shortest = min(lengths, default=0)
     longer = sum(length > shortest for length in lengths)
-    if not longer or len(parents) < max(2, _MOST_CODES * longer) or _are_serial(listed, parents):
+    # Any number may begin with a round one, so a parent that is levels away is no evidence.
+    near = sum(
+        stems[parent] == parent or len(stems[code]) - len(stems[parent]) <= 2
+        for code, parent in parents.items()
+    )
+    if not longer or near < max(2, _MOST_CODES * longer) or _are_serial(listed, parents):
         return {}
     return _by_section(listed) | parents
 
@@ -37,6 +43,16 @@ def _stems(codes: Sequence[str]) -> list[str]:
         return [code.rstrip(".-") for code in codes]
     # Levels take two digits each, but only one in the procurement codes that have a check digit.
     return [m[1][:2] + re.sub("0+$" if m[2] else "(00)+$", "", m[1][2:]) for m in padded]
+
+
+def _count_past_nine(codes: Collection[str]) -> bool:
+    """Recognise the numbers of an outline, in which 2.10 follows 2.9 and is not below 2.1."""
+    return any(
+        all(f"{code}.{number}" in codes for number in range(1, 11))
+        and (f"{code}.20" not in codes or f"{code}.19" in codes)
+        for code in codes
+        if code[:1].isdigit()
+    )
 
 
 def _by_order(stems: dict[str, str]) -> dict[str, str]:
@@ -70,10 +86,12 @@ def _by_section(codes: Sequence[str]) -> dict[str, str]:
 
 def _are_serial(codes: Sequence[str], parents: dict[str, str]) -> bool:
     """Recognise numbers such as P1, P10, P11, P2, which only look nested when sorted as text."""
-    parts = [match for code in codes if (match := re.fullmatch(r"(\D*)([1-9]\d{0,17})", code))]
+    digits = r"\d{1,18}" if len(set(map(len, codes))) == 1 else r"0|[1-9]\d{0,17}"
+    parts = [match for code in codes if (match := re.fullmatch(rf"(\D*)({digits})", code))]
     if len(parts) < len(codes) or len({part[1] for part in parts}) > 1:
         return False
     numbers = [int(part[2]) for part in parts]
     is_shallow = parents.keys().isdisjoint(parents.values())
-    is_dense = len(numbers) > _DENSE * (max(numbers) - min(numbers))
+    share = _DENSE_IF_MANY if len(numbers) > 100 else _DENSE
+    is_dense = len(numbers) > share * (max(numbers) - min(numbers))
     return is_dense or (is_shallow and numbers == sorted(numbers))

@@ -65,7 +65,7 @@ def _read_concepts(table: Table, builder: GraphBuilder) -> None:
             builder.skip(table.at(number), "the URI is missing")
             continue
         if row["status"] in ("obsolete", "deprecated"):
-            builder.drop(id, "obsolete terms")
+            builder.retire(id, as_key(row["preferredlabel"]))
             continue
         aliases = re.split(r"[\r\n|]", f"{row['altlabels']}|{row['hiddenlabels']}")
         builder.entity(

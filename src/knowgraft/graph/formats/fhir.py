@@ -83,9 +83,9 @@ class _SystemReader:
         builder, properties = self.builder, self._properties(concept)
         self._record_clash(id, as_key(concept.get("display")))
         for successor in properties["replacedby"]:
-            builder.other_id(self._id(successor), id)
+            builder.replaced(id, self._id(successor))
         if "true" in properties["inactive"] or any(s in _RETIRED for s in properties["status"]):
-            builder.drop(id, "obsolete terms")
+            builder.retire(id, as_key(concept.get("display")))
             return False
         label, *aliases = [*self._names(concept), *properties["synonym"]]
         builder.entity(id, label, aliases=aliases, definition=as_key(concept.get("definition")))

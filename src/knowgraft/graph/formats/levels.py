@@ -9,7 +9,7 @@ from typing import NamedTuple
 from knowgraft._support.files.cells import as_key
 from knowgraft._support.files.table import NumberedCells, Table, plain_name
 from knowgraft._support.report import log
-from knowgraft.graph.formats import headings, term_columns, trees
+from knowgraft.graph.formats import headings, language_columns, term_columns, trees
 from knowgraft.graph.formats.column_values import (
     distinct_share,
     holds_words,
@@ -142,9 +142,10 @@ def _by_values(table: Table, texts: list[int]) -> list[_Level] | None:
         return None
     levels = [*map(_Level, columns)]
     rows = [[as_key(cells[column]) for column in columns] for cells in table.sample]
-    is_staircase = bool(rows[0][0]) and all(sum(map(bool, row)) == 1 for row in rows[1:])
+    is_staircase = len(rows) > 2 and all(sum(map(bool, row)) == 1 for row in rows[1:])
     is_divided = any(headings.is_subdivision(table.columns[column]) for column in columns[1:])
-    if table.find(*term_columns.NAMES) is not None or not _nest(table, levels):
+    is_translated = any(map(language_columns.field_and_tag, table.columns))
+    if table.find(*term_columns.NAMES) is not None or is_translated or not _nest(table, levels):
         return None
     if is_divided or is_staircase:
         return levels

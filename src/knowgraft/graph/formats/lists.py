@@ -10,7 +10,7 @@ from knowgraft._support.files.source import Source
 from knowgraft._support.files.table import SAMPLE_ROWS, NumberedCells, Table
 from knowgraft._support.report import log
 from knowgraft.graph import placeholder_names
-from knowgraft.graph.formats import headings, paths, trees
+from knowgraft.graph.formats import headings, paths, term_columns, trees
 from knowgraft.graph.formats.column_values import is_code
 
 _CODE_AND_NAME = re.compile(r"([^\s,;|]+?)( +[-–—:=] +|[.):]? +)([\w(\[\"'«„].*)")
@@ -24,7 +24,7 @@ def line_table(source: Source) -> Table | None:
 
     def read() -> Iterator[NumberedCells]:
         for number, line in source.numbered():
-            text = line.rstrip()
+            text = _as_outline(line) if source.suffix == ".md" else line.rstrip()
             if quoted := re.fullmatch(r'"((?:[^"]|"")*)"', text):
                 text = quoted[1].replace('""', '"')
             if text.strip() and not re.match("#|```", text):
@@ -35,8 +35,33 @@ def line_table(source: Source) -> Table | None:
     if not lines or _are_delimited(lines):
         return None
     texts = [line.strip() for line in lines]
-    is_list = _is_outline(lines) or _cuts(lines) or _start_with_codes(texts)
-    return table if is_list or paths.separator(texts) else None
+    if _is_outline(lines) or _cuts(lines) or _start_with_codes(texts):
+        return table
+    if not paths.separator(texts) and not _are_phrases(texts):
+        return None
+    has_header = term_columns.is_heading(texts[0]) or "path" in headings.words(texts[0])[-1:]
+    if has_header and not any(text.startswith(texts[0]) for text in texts[1:]):
+        return Table(table.name, ["name"], lambda: itertools.islice(read(), 1, None))
+    return table
+
+
+def _as_outline(line: str) -> str:
+    """Indent a line of Markdown, so that what follows a heading is below it."""
+    heading = re.match("(#{1,6}) (.*)", line)
+    if line.startswith(("|", "```")):
+        return line.rstrip()
+    return ("  " * len(heading[1]) + heading[2] if heading else " " * 14 + line).rstrip()
+
+
+def _are_phrases(texts: Sequence[str]) -> bool:
+    """Recognise names such as "Acute renal failure", whose three words are no fact."""
+    rows = [text.split() for text in texts]
+    if any(len(row) != 3 or re.search("[_,;]", row[1]) for row in rows):
+        return False
+    are_phrases = sum(row[0][0].isupper() and row[2].islower() for row in rows) > len(rows) / 2
+    are_phrases |= sum(row[1].istitle() and not is_code(row[1]) for row in rows) > len(rows) / 2
+    are_phrases |= all(row[0].isdigit() and row[2].isalpha() for row in rows)
+    return are_phrases and {row[0] for row in rows}.isdisjoint(row[2] for row in rows)
 
 
 def _are_delimited(lines: Sequence[str]) -> bool:
@@ -129,6 +154,8 @@ def _start_with_codes(texts: Sequence[str]) -> bool:
     if len(codes) < max(2, 0.85 * len(body)) or len(set(names)) <= len(names) / 2:
         return False
     if sum(any(map(str.isalpha, name)) and not is_code(name) for name in names) < 0.8 * len(names):
+        return False
+    if sum("   " in name for name in names) > len(names) / 2:  # there are further columns
         return False
     if sum(len(match[2]) > 1 for match in found) > len(found) / 2:
         return True

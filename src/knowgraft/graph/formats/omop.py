@@ -79,7 +79,7 @@ def _read_concepts(table: Table, builder: GraphBuilder) -> None:
         elif not id or not name or (domain in _BOOKKEEPING and not wanted):
             builder.left_out["concepts with no name, or that describe OMOP itself"] += 1
         elif invalid not in _NULLS:
-            builder.drop(id, "obsolete terms")
+            builder.retire(id, name)
         else:
             builder.entity(id, name, types=filter(None, (domain, kind)))
             builder.names_by_language[""] += 1
@@ -117,8 +117,8 @@ def _read_relationships(table: Table, builder: GraphBuilder) -> None:
             if name in _RELATIONS or (asked and plain_name(name) in asked):
                 builder.triple(head, _RELATIONS.get(name, name), tail)
         elif name in _REPLACEMENTS:
-            builder.other_id(tail, head)
+            builder.replaced(head, tail)
         elif name == "Maps to":
             mapped.append((head, tail))
     for head, tail in [pair for pair in mapped if pair[0] not in builder.stands_for]:
-        builder.other_id(tail, head)
+        builder.replaced(head, tail)

@@ -10,7 +10,7 @@ from knowgraft.graph.formats import trees
 from knowgraft.graph.formats.column_values import sample_texts
 from knowgraft.graph.formats.term_columns import TermColumns
 
-_ARROWS = (" > ", " >> ", " -> ", " => ", " » ", " \u203a ", " → ", " :: ", "::", ">")
+_ARROWS = (" > ", " >> ", " -> ", " » ", " \u203a ", " → ", " :: ", "::", ">")
 _SLASHES = (" / ", "/", "\\", " | ", "|")
 """These also occur inside names, as in "input/output", so they need more evidence."""
 
@@ -36,7 +36,7 @@ def _are_paths(texts: Sequence[str], mark: str) -> bool:
     uses = Counter(path[:depth] for path in paths for depth in range(1, min(len(path), 9) + 1))
     if mark in _ARROWS:
         is_shared = sum(uses[path[:1]] > 1 for path in deep) >= len(deep) / 2
-        return is_shared or (mark != ">" and len(deep) == len(paths) > 1)
+        return is_shared or (mark == " > " and len(deep) == len(paths) > 1)
     # In a list of mixtures, such as "copper/zinc", a last part also stands first.
     tops = {path[0] for path in paths}
     fitting = [

@@ -32,6 +32,7 @@ _OTHER_IDS = re.compile(
     r"(alt|other|secondary|equivalent|old|previous|former|legacy|obsolete|merged|replaced(?!by))"
     r"[a-z]*(id|identifier|code)s?|sameas|exactmatch|replaces|uri|iri"
 )
+OLD_IDS = re.compile("old|previous|former|legacy|obsolete|merged|replace")
 REPLACEMENTS = ("replacedby", "replacedbyid", "isreplacedby", "termreplacedby", "supersededby")
 _HEADINGS = {*IDS, *NAMES, *THINGS, *_SYNONYMS, *_DEFINITIONS, *_PARENTS, *TYPES, "brand"}
 _MORE_SYNONYMS = re.compile(r"(synonym|alias(es)?|(alt|hidden)label|abbreviation|acronym)s?\d*")
@@ -166,11 +167,8 @@ def _by_position(table: Table, options: GraphOptions) -> TermColumns | None:
         lines = sample_texts(table, 0)
         names = [line for line in lines if _could_be_name(line)]
         return TermColumns(0, 0) if len(names) > 0.9 * len(lines) else None
-    if len(table.columns) == 2 and holds_codes(table, 1) and holds_words(table, 0):
-        found = (
-            TermColumns(1, 0) if id_by_values(table.view({"id": 1, "name": 0}), 1) == 0 else None
-        )
-        found = found if found and not holds_codes(table, 0) else TermColumns(0, 1)
+    if len(table.columns) == 2 and _are_names_then_codes(table):
+        found = TermColumns(1, 0) if distinct_share(table, 1) == 1 else TermColumns(0, 1)
     elif len(table.columns) == 2 or is_uri_list(table):
         found = TermColumns(0, 1)
     else:
@@ -183,11 +181,20 @@ def _by_position(table: Table, options: GraphOptions) -> TermColumns | None:
     return found and found._replace(**{role: table.column(c) for role, c in chosen.items() if c})
 
 
+def _are_names_then_codes(table: Table) -> bool:
+    codes = sample_texts(table, 1)
+    return (
+        bool(codes)
+        and all(map(is_code, codes))
+        and holds_words(table, 0)
+        and not holds_codes(table, 0)
+    )
+
+
 def _could_be_name(line: str) -> bool:
     is_sentence = line.endswith((".", "!", "?")) and line.count(" ") > 5
-    return (
-        len(line.rpartition(">")[2]) <= _MAX_NAME_CHARS and line[0] not in "<{@" and not is_sentence
-    )
+    has_fields = re.search(r"^[<{@]|\S {3,}\S| (=>?|->) ", line) is not None
+    return len(line.rpartition(">")[2]) <= _MAX_NAME_CHARS and not is_sentence and not has_fields
 
 
 def by_values(table: Table) -> TermColumns | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.cells import as_key, as_list, as_lists, as_number
-from knowgraft._support.files.table import RowBatch, Table
+from knowgraft._support.files.table import RowBatch, Table, plain_name
 from knowgraft._support.report import log
 from knowgraft.graph import placeholder_names
 from knowgraft.graph.builder import GraphBuilder
@@ -93,7 +93,7 @@ class _RowReader:
         self.ids: set[str] = set()
         self.by_name: dict[str, str] = {}
         self.has_edges = bool(self.attributes) or columns.parents is not None
-        if self.has_edges:
+        if self.has_edges or self.replacement is not None:
             for batch in table.batches():
                 ids = self._ids(batch)
                 self.ids.update(ids)
@@ -137,24 +137,36 @@ class _RowReader:
 
     def _add_other_ids(self, batch: RowBatch, ids: list[str]) -> None:
         for column in self.other_id_columns:
+            are_old = term_columns.OLD_IDS.match(plain_name(self.table.columns[column]))
             for row, item in zip(*self._items(batch, column), strict=True):
                 for other in _ids_in(item):
-                    self.builder.other_id(ids[row], other)
+                    if are_old:
+                        self.builder.replaced(other, ids[row])
+                    else:
+                        self.builder.other_id(ids[row], other)
         for row, item in zip(*self._items(batch, self.replacement), strict=True):
             for successor in _ids_in(item):
-                self.builder.other_id(id_prefixes.prefixed(successor, self.kind), ids[row])
+                self.builder.replaced(ids[row], self._successor(successor))
+
+    def _successor(self, item: str) -> str:
+        return self._find_row(item) or id_prefixes.prefixed(item, self.kind)
 
     def _without_obsolete(self, batch: RowBatch, ids: list[str]) -> tuple[RowBatch, list[str]]:
-        if self.columns.obsolete is None and self.status is None:
+        """Retire the rows that are marked as obsolete, or that name their replacements."""
+        markers = self.columns.obsolete, self.status, self.replacement
+        if markers == (None, None, None):
             return batch, ids
-        marks = zip(batch.keys(self.columns.obsolete), batch.keys(self.status), strict=True)
-        is_current = [
-            flag.lower() not in _TRUE_VALUES and status.lower() not in _OBSOLETE_STATUSES
-            for flag, status in marks
-        ]
-        for id, is_kept in zip(ids, is_current, strict=True):
-            if not is_kept:
-                self.builder.drop(id, "obsolete terms")
+        is_current = []
+        for id, name, *cells in zip(
+            ids, self._names(batch), *map(batch.keys, markers), strict=True
+        ):
+            flag, status, successors = cells
+            is_marked = flag.lower() in _TRUE_VALUES or status.lower() in _OBSOLETE_STATUSES
+            # An explicit "no" keeps a row, such as a product that has a successor and is still sold.
+            is_replaced = not flag and any(new != id for new in _ids_in(successors.strip("[]")))
+            is_current.append(not is_marked and not is_replaced)
+            if not is_current[-1]:
+                self.builder.retire(id, name)
         return batch.where(is_current), list(compress(ids, is_current))
 
     def _add_aliases(self, batch: RowBatch, numbers: np.ndarray) -> None:
@@ -225,7 +237,7 @@ class _RowReader:
             kind = id_prefixes.kind_in_heading(self.table, column)
             if kind:  # a foreign key
                 return id_prefixes.prefixed(item, kind)
-        target = self._find_row(item) if as_number(item) is None else None
+        target = self._find_row(item) if as_number(item) is None or relation == "narrower" else None
         return target or self.builder.value(f"{relation}:{item.casefold()}", item)
 
 

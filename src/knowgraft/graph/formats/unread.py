@@ -6,24 +6,24 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.xml_files import xml_root
 
-_TABLE = "Save its entries as a CSV file with the columns id, name, synonyms and parents."
+_TABLE = "a CSV file with the columns id, name, synonyms and parents"
 _KNOWN = {
     r"\*NEWRECORD": "MeSH's ASCII format",
-    r"\d+\t\|\t": "NCBI's taxdump format (its OBO edition, ncbitaxon.obo, is)",
+    r"\d+\t\|\t": "NCBI's taxdump",
     r"%PDF-": "PDF",
     r"\{\\rtf": "RTF",
-    r"(?is)(--[^\n]*\s+|/\*.*?\*/;?\s+)?(create table|insert into|drop table) ": "SQL",
+    r"(?is)(--[^\n]*\s+|/\*.*?\*/;?\s+)?(create table|insert into|drop table) \S+.*[(;]": "SQL",
 }
 _XML = {"ClaML": "ClaML", "html": "HTML", "DescriptorRecordSet": "MeSH's XML"}
+_OTHER_EDITIONS = {"NCBI's taxdump": "ncbitaxon.obo", "FHIR's XML": "the CodeSystem in JSON"}
 _FIELD = re.compile(r"\s*(?:- )?([A-Za-z][\w-]*)(?: ?= ?|: |  - )\S")
 
 
 def refuse(source: Source) -> None:
     """Raise an error that names the file's format, if it is neither a table nor a list."""
     if format := _format(source):
-        name, _, remark = format.partition(" (")
-        remark = f" ({remark}" if remark else ""
-        raise KnowgraftError(f"{source}: {name} is not read as a graph{remark}. {_TABLE}")
+        other = f"{_OTHER_EDITIONS[format]}, or " if format in _OTHER_EDITIONS else ""
+        raise KnowgraftError(f"{source}: {format} is not read as a graph. Give {other}{_TABLE}.")
 
 
 def _format(source: Source) -> str | None:
@@ -32,7 +32,7 @@ def _format(source: Source) -> str | None:
             return name
     if root := xml_root(source):
         if "http://hl7.org/fhir" in source.head:
-            return "FHIR's XML (a CodeSystem in JSON is)"
+            return "FHIR's XML"
         return _XML.get(root, f"XML with the root <{root}>")
     lines = [line for line in source.head.splitlines()[:200] if line.strip()]
     keys = [field[1] for line in lines if (field := _FIELD.match(line))]
