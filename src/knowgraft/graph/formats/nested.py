@@ -163,7 +163,7 @@ def _name(record: Any) -> str:
     return as_key(value) if isinstance(value, str) else ""
 
 
-def _translations(record: Record) -> Record:
+def _translations(record: Record) -> dict[str, Any]:
     names = record.get(_name_key(record) or "")
     return {f"name_{tag}": name for tag, name in names.items()} if isinstance(names, dict) else {}
 

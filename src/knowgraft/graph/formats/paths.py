@@ -10,9 +10,9 @@ from knowgraft.graph.formats import trees
 from knowgraft.graph.formats.column_values import sample_texts
 from knowgraft.graph.formats.term_columns import TermColumns
 
-_ARROWS = (" > ", " >> ", " -> ", " » ", " \u203a ", " → ", " :: ", "::", ">")
-_SLASHES = (" / ", "/", "\\", " | ", "|")
-"""These also occur inside names, as in "input/output", so they need more evidence."""
+_ARROWS = (" > ", " >> ", " » ", " \u203a ", " :: ", "::", ">")
+_SLASHES = (" / ", "/", "\\", " | ", "|", " -> ", " → ")
+"""These also occur in names such as "input/output", or in edges, so they need more evidence."""
 
 
 def separator(texts: Sequence[str]) -> str | None:
@@ -27,7 +27,11 @@ def _split(text: str, mark: str) -> tuple[str, ...]:
 def _are_paths(texts: Sequence[str], mark: str) -> bool:
     if not any(mark in text for text in texts):
         return False
-    paths = {_split(text, mark) for text in texts if "://" not in text}
+    paths = {
+        _split(text, mark)
+        for text in texts
+        if not re.search("://|[-=]>" if mark == ">" else "://", text)
+    }
     deep = [path for path in paths if len(path) > 1]
     # "Age > 18" is a comparison, and 12/2020 a code.
     named = [path for path in deep if re.match(r"[^\W\d]|\d+[^\W\d]{2}|\W+[^\W\d]", path[-1])]

@@ -167,11 +167,10 @@ def _by_position(table: Table, options: GraphOptions) -> TermColumns | None:
         lines = sample_texts(table, 0)
         names = [line for line in lines if _could_be_name(line)]
         return TermColumns(0, 0) if len(names) > 0.9 * len(lines) else None
+    found: TermColumns | None = TermColumns(0, 1)
     if len(table.columns) == 2 and _are_names_then_codes(table):
-        found = TermColumns(1, 0) if distinct_share(table, 1) == 1 else TermColumns(0, 1)
-    elif len(table.columns) == 2 or is_uri_list(table):
-        found = TermColumns(0, 1)
-    else:
+        found = TermColumns(1, 0)
+    elif len(table.columns) > 2 and not is_uri_list(table):
         found = by_values(table)
     chosen = {
         "synonyms": options.synonyms_column,
@@ -182,18 +181,13 @@ def _by_position(table: Table, options: GraphOptions) -> TermColumns | None:
 
 
 def _are_names_then_codes(table: Table) -> bool:
-    codes = sample_texts(table, 1)
-    return (
-        bool(codes)
-        and all(map(is_code, codes))
-        and holds_words(table, 0)
-        and not holds_codes(table, 0)
-    )
+    are_codes = all(map(is_code, sample_texts(table, 1))) and distinct_share(table, 1) == 1
+    return are_codes and holds_words(table, 0) and not holds_codes(table, 0)
 
 
 def _could_be_name(line: str) -> bool:
     is_sentence = line.endswith((".", "!", "?")) and line.count(" ") > 5
-    has_fields = re.search(r"^[<{@]|\S {3,}\S| (=>?|->) ", line) is not None
+    has_fields = re.search(r"^[<{@]|\S {3,}\S| =>? ", line) is not None
     return len(line.rpartition(">")[2]) <= _MAX_NAME_CHARS and not is_sentence and not has_fields
 
 

@@ -162,7 +162,7 @@ class _RowReader:
         ):
             flag, status, successors = cells
             is_marked = flag.lower() in _TRUE_VALUES or status.lower() in _OBSOLETE_STATUSES
-            # An explicit "no" keeps a row, such as a product that has a successor and is still sold.
+            # An explicit "no" keeps a row, such as a product that is sold beside its successor.
             is_replaced = not flag and any(new != id for new in _ids_in(successors.strip("[]")))
             is_current.append(not is_marked and not is_replaced)
             if not is_current[-1]:
