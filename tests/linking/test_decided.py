@@ -9,7 +9,7 @@ import knowgraft
 from knowgraft.linking.link import LinkJob
 
 NAMES = ["abdominal pain", "disease", "heart disease", "heart", "ultrasound", "cold", "common cold"]
-NAMES += ["cold sore", "sore", "kidney stone"]
+NAMES += ["cold sore", "sore", "kidney stone", "kid. st."]
 BOTH = pytest.mark.parametrize("approximate", [False, True])
 
 
@@ -37,6 +37,8 @@ def test_a_decided_phrase_links_in_every_form_with_its_statuses(graph, approxima
     ("text", "decisions", "expected"),
     [
         ("The US told us of US2.", {"US": "X:5"}, [("US", "X:5")]),
+        ("A U.S. scan", {"U.S.": "X:5"}, [("U.S.", "X:5")]),
+        ("A kid. st. passed", {"kid. st": "X:9"}, [("kid. st.", "X:9")]),
         ("PLEASE TELL US MORE", {"US": "X:5"}, []),
         ("Colds recur.", {"cold": "X:7"}, [("Colds", "X:7")]),
         ("A cold, a cold sore.", {"cold": "X:7"}, [("cold", "X:7"), ("cold sore", "X:8")]),

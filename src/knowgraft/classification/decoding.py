@@ -27,7 +27,34 @@ def classify(
         inputs = [*map(classifier.task.wording, examples[part])]
         logits = classifier.logits(inputs, outputs[part], use_descendants)
         predictions += to_predictions(classifier, examples[part], logits, options)
+    scheme = classifier.scheme
+    if scheme and scheme.graph.has_decisions:
+        for place, example in enumerate(examples):
+            if len(example.texts) == 1 and (found := scheme.graph.decisions.find(example.texts[0])):
+                predictions[place] = (
+                    _decided(classifier, example, found.id, options) or predictions[place]
+                )
     return predictions
+
+
+def _decided(
+    classifier: Classifier, example: Example, id: str | None, options: DecodeOptions
+) -> Prediction | None:
+    """Answer a text that is a decided phrase with its node, or the nearest label above that."""
+    scheme, is_exclusive = classifier.scheme, classifier.task.is_exclusive
+    assert scheme is not None
+    if id is None:
+        nothing = Prediction(example.id, None if is_exclusive else [])
+        return nothing if scheme.is_mostly_nodes else None
+    for node in scheme.graph.indices([id, *scheme.graph.ancestors(id)]):
+        if len(places := np.flatnonzero(scheme.nodes == node)):
+            probs = (np.arange(len(scheme.nodes)) == places[0]).astype(float)
+            return _answer(classifier, example, probs, options)
+    if not scheme.by_id:
+        return None
+    answer = id if is_exclusive else [id]
+    name = scheme.graph[id].label if is_exclusive else None
+    return Prediction(example.id, answer, {id: 1.0}, name=name, confidence=1.0 if name else None)
 
 
 def batch_slices(classifier: Classifier, count: int) -> Iterator[slice]:

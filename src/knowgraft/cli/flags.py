@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from knowgraft._support.errors import KnowgraftError
+from knowgraft.graph.options import DECISIONS_HELP
 
 
 def under(heading: str, *flags: str, help: str) -> Any:
@@ -51,6 +52,7 @@ Under = Annotated[
     list[str] | None,
     typer.Option(metavar="ID", help="Keep only concepts at or under this id or name. Repeats."),
 ]
+Decisions = Annotated[list[str] | None, typer.Option(metavar="FILE", help=DECISIONS_HELP)]
 Keep = Annotated[bool, typer.Option("--keep", help="Write the input's text and columns too.")]
 Sample = Annotated[
     int | None,

@@ -31,8 +31,8 @@ Texts = Annotated[
 
 @command(
     DataOptions,
-    main="--text --text-column --min-confidence --top --graph --under --out --to --keep "
-    "--workers --device --force --json",
+    main="--text --text-column --min-confidence --top --graph --under --decisions --out --to "
+    "--keep --workers --force --json",
 )
 def predict(
     model: ModelFolder,
@@ -42,6 +42,7 @@ def predict(
     out: flags.Out = None,
     to: flags.MentionsTo = None,
     under: flags.Under = None,
+    decisions: flags.Decisions = None,
     roll_up: flags.RollUp = None,
     keep: flags.Keep = False,
     workers: flags.Workers = None,
@@ -71,11 +72,12 @@ def predict(
         raise KnowgraftError("Name the submission's file with --out.")
     flags.check_destination(out, to, keep, roll_up)
     options |= {"min_confidence": min_confidence, "top": top} | ({"under": under} if under else {})
+    options |= {"decisions": decisions} if decisions else {}
     if parquet.writes_folder(data, out, to or submission, ray):
         options |= {"model": model, "device": device, "precision": precision, "force": force}
         parquet.run(out, data, graphs, json, ray=ray, workers=workers, keep=keep, **options)
         return
-    sources = [model, data, *(graphs or ())]
+    sources = [model, data, *(graphs or ()), *(decisions or ())]
     if out and to:
         processes.on_first(lambda: PredictionWriter.check(out, to, force, keep, sources))
     elif out:

@@ -72,6 +72,7 @@ def train(
     dev: flags.Dev = None,
     unlabelled: flags.Unlabelled = None,
     graphs: Graphs = None,
+    decisions: flags.Decisions = None,
     recipe: flags.Recipe = None,
     settings: flags.MethodOptions = None,
     resume: Resume = False,
@@ -80,7 +81,7 @@ def train(
     **options: Any,
 ) -> None:
     """Train a model. The task, the dev split and the settings are chosen unless given."""
-    options |= flags.method_options(settings)
+    options |= flags.method_options(settings) | {"decisions": decisions}
     options |= {"dev": dev, "unlabelled": unlabelled, "graphs": graphs or (), "recipe": recipe}
     model = knowgraft.train(data, out=out, force=force, resume=resume, **options)
     about = model.about

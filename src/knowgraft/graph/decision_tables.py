@@ -1,6 +1,7 @@
 """Read the rows of a table of decisions: a sheet from `phrases`, or any table of terms and ids."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,11 +16,17 @@ YES, NO = "yes", "no"
 _PHRASE_COLUMNS = """
     phrase term text mention alias aliases synonym synonyms subjectlabel name title label
 """.split()
+_TERM_HEADERS = ("phrase", "term", "text")
 _DECISION_COLUMNS = ["decision", "answer", "objectid"]
 """Where a table has one of these, its column `id` numbers the rows."""
 _ID_COLUMNS = "conceptid nodeid entityid kbid cui curie code concept node entity id".split()
 _HEADERS = frozenset([*_PHRASE_COLUMNS, *_DECISION_COLUMNS, *_ID_COLUMNS])
 _SAMPLE_ROWS = 50
+_ANSWERS = {
+    **dict.fromkeys([YES, "y", "true"], YES),
+    **dict.fromkeys([NO, "n", "false", "none", "sssom:notermfound"], NO),
+}
+_ID_IN_BRACKETS = re.compile(r"[(\[]([^()\[\]]+)[)\]]$")
 
 IsNode = Callable[[str], bool]
 """Tells whether a cell's text stands for a node, by its id."""
@@ -67,6 +74,33 @@ def read_rows(source: Any, is_node: IsNode, ids_first: bool = False) -> Iterator
             yield DecisionRow(text, decided, table.at(number), proposed, decided_by)
         elif decided:
             raise KnowgraftError(f"{table.at(number)}: the decision {decided!r} has no phrase.")
+
+
+def read_terms(path: str) -> Iterator[str]:
+    """Yield the terms of a list: each line of a text file, or a table's column of phrases."""
+    file = single(path)
+    if file.suffix in ("", ".txt") or not file.head.strip("\ufeff"):
+        yield from (line.strip() for _, line in file.numbered())
+        return
+    table = open_table(file, TableOptions(), lambda first, _: plain_name(first[0]) in _TERM_HEADERS)
+    if table.find("decision") is not None:
+        raise KnowgraftError(f"{file} is a table of decisions. Give it with --aliases.")
+    column = table.find(*_PHRASE_COLUMNS) if table.named else None
+    if column is None and file.suffix != ".xlsx":  # a comma is then a part of the term
+        yield from (line.strip() for _, line in file.numbered())
+    else:
+        yield from filter(None, (as_key(cells[column or 0]) for _, cells in table))
+
+
+def as_answer(cell: str, is_id: bool) -> str | None:
+    """Return "yes" or "no" if a cell says so. "NO" does not, in a graph where it is Norway's id."""
+    return None if is_id and cell not in (YES, NO) else _ANSWERS.get(cell.casefold())
+
+
+def id_readings(cell: str) -> list[str]:
+    """List the ids that a cell may give: all of it, or the id of "ID name" or of "name (ID)"."""
+    first_word = [word.rstrip(":,;") for word in cell.split()[:1]]
+    return [*filter(None, [cell, *first_word, *_ID_IN_BRACKETS.findall(cell)])]
 
 
 def _is_row(item: Any) -> bool:

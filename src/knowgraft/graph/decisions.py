@@ -1,13 +1,21 @@
 """Decisions: the node that a phrase stands for, or that it is never linked."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft.graph import ids
-from knowgraft.graph.decision_tables import NO, YES, DecisionRow, as_sources, is_path, read_rows
+from knowgraft.graph.decision_tables import (
+    NO,
+    YES,
+    DecisionRow,
+    as_answer,
+    as_sources,
+    id_readings,
+    is_path,
+    read_rows,
+)
 from knowgraft.graph.phrase_keys import PhraseKeys, spelling
 from knowgraft.graph.store import KnowledgeGraph
 
@@ -15,11 +23,7 @@ MODEL_LABELLED = "model-labelled"
 """How `decided_by` starts in a row that a model filled in."""
 DECIDED = "decided"
 """The `match` of a mention, and the `reason` of an answer, that a decision gave."""
-_ANSWERS = {
-    **dict.fromkeys([YES, "y", "true"], YES),
-    **dict.fromkeys([NO, "n", "false", "none", "sssom:notermfound"], NO),
-}
-_ID_IN_BRACKETS = re.compile(r"[(\[]([^()\[\]]+)[)\]]$")
+_BUILD, _STORED = "the graph's build", "the model"
 _MOST_PROBLEMS = 10
 
 
@@ -83,11 +87,17 @@ class Decisions:
         return None
 
     def rows(self) -> list[dict[str, str]]:
-        """Return the decisions as a table that `read_decisions` reads again."""
+        """Return the decisions as a table that `read_decisions` reads again.
+
+        Those that the graph was built with are left out.
+        """
         return [
             {"phrase": one.phrase, "decision": one.id or NO, "decided_by": one.decided_by}
-            for one in self
+            for one in self.beyond_the_build()
         ]
+
+    def beyond_the_build(self) -> list[Decision]:
+        return [one for one in self if one.where != _BUILD]
 
     def _merged(self, earlier: list[Decision], later: list[Decision]) -> list[Decision]:
         def without(losers: list[Decision], winners: list[Decision]) -> list[Decision]:
@@ -104,7 +114,8 @@ def read_decisions(given: Any, graph: KnowledgeGraph) -> Decisions:
     """Read decisions, and check them against a graph.
 
     `given` is a file, a dict from phrases to ids (None for "no"), rows, a DataFrame or `Decisions`.
-    It may also be a list of these, in which later ones win.
+    It may also be a list of these, in which later ones win. All win over the decisions that
+    the graph carries, which the result holds too.
     """
     return read_decisions_by_graph(given, [graph])[0]
 
@@ -112,10 +123,44 @@ def read_decisions(given: Any, graph: KnowledgeGraph) -> Decisions:
 def read_decisions_by_graph(given: Any, graphs: Sequence[KnowledgeGraph]) -> list[Decisions]:
     """Read decisions for several graphs. An id holds in its own graph, and "no" holds in all."""
     sources = as_sources(given)
-    if len(sources) == len(graphs) and all(map(_is_read_for, sources, graphs)):
+    if not sources:
+        return [graph.decisions for graph in graphs]
+    if len(sources) == len(graphs) and all(map(_is_complete_for, sources, graphs)):
         return sources
     tables = [_read_table(source, graphs) for source in sources]
-    return [Decisions(g, [table[i] for table in tables]) for i, g in enumerate(graphs)]
+    return [
+        Decisions(graph, [graph.decisions, *(table[place] for table in tables)])
+        for place, graph in enumerate(graphs)
+    ]
+
+
+def with_decisions(graphs: Sequence[KnowledgeGraph], given: Any) -> list[KnowledgeGraph]:
+    """Return copies of graphs that carry these decisions. Whatever uses a graph obeys them."""
+    if not as_sources(given):
+        return list(graphs)
+    places = [place for place, graph in enumerate(graphs) if graph.about.kind != "words"]
+    if not places:
+        raise KnowgraftError("Decisions link phrases to the nodes of a graph, and there is none.")
+    found = list(graphs)
+    read = read_decisions_by_graph(given, [graphs[place] for place in places])
+    for place, decisions in zip(places, read, strict=True):
+        rows = [list(one[:3]) for one in decisions.beyond_the_build()]
+        found[place] = graphs[place].with_metadata(decisions=rows)
+    return found
+
+
+def carried_decisions(graph: KnowledgeGraph) -> Decisions:
+    """Return the decisions in a graph's metadata. An alias of several nodes is only their name."""
+    meanings: dict[str, set[str | None]] = {}
+    listed = []
+    for phrase, id, decided_by in graph.about.listed:
+        for current in [None] if id is None else graph.column("id", ids.resolve(graph, id)):
+            listed.append(Decision(phrase, current, decided_by, _BUILD))
+            meanings.setdefault(spelling(phrase), set()).add(current)
+    aliases = [one for one in listed if one.id and len(meanings[spelling(one.phrase)]) == 1]
+    rejected = [one for one in listed if one.id is None]
+    stored = [Decision(phrase, id, by, _STORED) for phrase, id, by in graph.about.decisions]
+    return Decisions(graph, [aliases, rejected, stored])
 
 
 def decision_files(given: Any) -> list[Any]:
@@ -127,11 +172,18 @@ def _is_read_for(source: Any, graph: KnowledgeGraph) -> bool:
     return isinstance(source, Decisions) and source.graph.path == graph.path
 
 
+def _is_complete_for(source: Any, graph: KnowledgeGraph) -> bool:
+    """Tell whether decisions were read for this graph, and so hold those that it carries."""
+    return _is_read_for(source, graph) and source.graph.about.decisions == graph.about.decisions
+
+
 def _read_table(source: Any, graphs: Sequence[KnowledgeGraph]) -> list[list[Decision]]:
     """Return one table's decisions for each graph, or raise an error that lists its problems."""
     if isinstance(source, Decisions):
         if any(_is_read_for(source, graph) for graph in graphs):
-            return [list(source) if _is_read_for(source, graph) else [] for graph in graphs]
+            return [
+                source.beyond_the_build() if _is_read_for(source, graph) else [] for graph in graphs
+            ]
         source = source.rows()
     by_graph: list[list[Decision]] = [[] for _ in graphs]
     problems = []
@@ -153,8 +205,7 @@ def _read_table(source: Any, graphs: Sequence[KnowledgeGraph]) -> list[list[Deci
 def _resolve(row: DecisionRow, graphs: Sequence[KnowledgeGraph]) -> dict[int, str | None]:
     """Return a row's id, or None for "no", by the place of each graph that it holds for."""
     cell = row.decision
-    is_id = cell not in (YES, NO) and any(graph.index(cell) is not None for graph in graphs)
-    answer = None if is_id else _ANSWERS.get(cell.casefold())  # "NO" may be Norway
+    answer = as_answer(cell, is_id=any(graph.index(cell) is not None for graph in graphs))
     if answer == NO:
         return dict.fromkeys(range(len(graphs)))
     if answer == YES and not (cell := row.proposed):
@@ -173,8 +224,7 @@ def _resolve(row: DecisionRow, graphs: Sequence[KnowledgeGraph]) -> dict[int, st
 
 def _by_id(graph: KnowledgeGraph, cell: str) -> tuple[int, ...]:
     """Resolve an id, also one that was replaced, or that is written as "ID name" or "name (ID)"."""
-    first_word = [word.rstrip(":,;") for word in cell.split()[:1]]
-    readings = filter(None, [cell, *first_word, *_ID_IN_BRACKETS.findall(cell)])
+    readings = id_readings(cell)
     return next(filter(None, (ids.resolve_code(graph, id) for id in readings)), ())
 
 

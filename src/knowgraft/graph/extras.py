@@ -1,42 +1,50 @@
-"""The user's additions to a graph: extra aliases, and terms never to link."""
+"""The decisions that a graph is built with: extra aliases, and terms never to link."""
+
+from collections.abc import Iterator
+from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft._support.files.cells import as_list, as_text
-from knowgraft._support.files.source import single
-from knowgraft._support.files.table import TableOptions, plain_name
-from knowgraft._support.files.table_readers import open_table
+from knowgraft._support.files.cells import as_list
+from knowgraft.graph import decision_tables
 from knowgraft.graph.builder import GraphBuilder
-from knowgraft.graph.options import GraphOptions
+from knowgraft.graph.decision_tables import NO, YES, DecisionRow
 from knowgraft.text import names
 
-_HEADERS = ("alias", "aliases", "synonym", "synonyms", "name")
+
+def add_lists(builder: GraphBuilder) -> None:
+    """Record the rows of `aliases` and `never_link`, and make each alias a name of its entity."""
+    options, listed = builder.options, builder.about.listed
+    if options.aliases is not None:
+        for row, id in _aliases(options.aliases, builder):
+            aliases = as_list(row.phrase)
+            listed += [[alias, id, row.decided_by] for alias in aliases]
+            if id is not None:
+                builder.entity(id, aliases=aliases)
+    if options.never_link is not None:
+        listed += [[term, None, ""] for term in decision_tables.read_terms(options.never_link)]
 
 
-def read_never_link(options: GraphOptions) -> list[str]:
-    if options.never_link is None:
-        return []
-    return sorted({names.key(line) for _, line in single(options.never_link).numbered()})
-
-
-def read_aliases(options: GraphOptions) -> list[tuple[str, str, list[str]]]:
-    """Return each row's place in the file, its entity's id or label, and its aliases."""
-    if options.aliases is None:
-        return []
-    source = single(options.aliases)
-    table = open_table(source, TableOptions(), lambda first, _: plain_name(first[-1]) in _HEADERS)
-    if len(table.columns) != 2:
-        raise KnowgraftError(f"{source}: expected two columns, the entity and its alias.")
-    return [(table.at(number), as_text(cells[0]), as_list(cells[1])) for number, cells in table]
-
-
-def add_aliases(rows: list[tuple[str, str, list[str]]], builder: GraphBuilder) -> None:
+def _aliases(source: Any, builder: GraphBuilder) -> Iterator[tuple[DecisionRow, str | None]]:
+    """Yield each row with each entity that it names, or with None for "no"."""
     by_label: dict[str, list[str]] = {}
-    if any(entity not in builder.numbers for _, entity, _ in rows):
-        for id, label in zip(builder.numbers, builder.labels, strict=True):
-            by_label.setdefault((label or names.readable(id)).casefold(), []).append(id)
-    for where, entity, aliases in rows:
-        ids = [entity] if entity in builder.numbers else by_label.get(entity.casefold())
-        if not ids:
-            raise KnowgraftError(f"{where}: no entity has the id or label {entity!r}.")
-        for id in ids:
-            builder.entity(id, aliases=aliases)
+
+    def with_id(cell: str) -> list[str]:
+        readings = decision_tables.id_readings(cell)
+        found = (builder.stands_for.get(id) or [id] * (id in builder.numbers) for id in readings)
+        return [cell] if cell in builder.numbers else next(filter(None, found), [])
+
+    def with_label(cell: str) -> list[str]:
+        if not by_label:
+            for id, label in zip(builder.numbers, builder.labels, strict=True):
+                by_label.setdefault((label or names.readable(id)).casefold(), []).append(id)
+        return by_label.get(cell.casefold(), [])
+
+    for row in list(decision_tables.read_rows(source, lambda c: bool(with_id(c)), ids_first=True)):
+        cell = row.decision
+        answer = decision_tables.as_answer(cell, is_id=cell in builder.numbers)
+        if answer == NO:
+            yield row, None
+        elif ids := with_id(row.proposed) if answer == YES else with_label(cell) or with_id(cell):
+            yield from ((row, id) for id in ([cell] if cell in builder.numbers else ids))
+        else:
+            raise KnowgraftError(f"{row.where}: no entity has the id or label {cell!r}.")

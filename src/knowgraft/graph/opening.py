@@ -48,15 +48,19 @@ def open_graph(
         "types": types,
     }
     options = options or build(GraphOptions, building)
-    if isinstance(graph, KnowledgeGraph):
-        return graph
-    if isinstance(graph, str | Path):
-        recover(Path(graph))
-        if (Path(graph) / MANIFEST).is_file() and (Path(graph) / "entities.arrow").exists():
-            return _open_folder(graph, options)
+    if is_built(graph):
+        return graph if isinstance(graph, KnowledgeGraph) else _open_folder(graph, options)
     from knowgraft.graph.sources import build_cached  # the readers are slow to import
 
     return build_cached(graph, options)
+
+
+def is_built(graph: Any) -> bool:
+    """Tell an open graph or a graph folder from a source."""
+    if not isinstance(graph, str | Path):
+        return isinstance(graph, KnowledgeGraph)
+    recover(Path(graph))
+    return (Path(graph) / MANIFEST).is_file() and (Path(graph) / "entities.arrow").exists()
 
 
 def _open_folder(path: str | Path, options: GraphOptions) -> KnowledgeGraph:
@@ -76,7 +80,7 @@ def build_graph(
     name: str | None = None,
     language: str | Sequence[str] | None = None,
     types: str | Sequence[str] = (),
-    aliases: str | Path | None = None,
+    aliases: Any = None,
     never_link: str | Path | None = None,
     force: bool = False,
     **building: Any,
@@ -89,8 +93,8 @@ def build_graph(
         name: The graph's name. By default, the first source's.
         language: The language of the names, or several, as for `open_graph`.
         types: Keep only the entities of these types, or below these entities.
-        aliases: A table of extra names: an entity's id or label, and then an alias.
-        never_link: A file of terms never to link, one on each line.
+        aliases: Decisions, as for `link`, which the graph keeps. Their phrases become names too.
+        never_link: A file of terms, one on each line, each of which is decided as "no".
         force: Replace an existing graph folder.
         **building: The other graph options, such as `format` and `name_column`.
     """

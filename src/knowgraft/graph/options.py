@@ -1,7 +1,7 @@
 """The options of `graph build`."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from knowgraft._support.files.table import TableOptions
 from knowgraft._support.options import option
@@ -9,6 +9,9 @@ from knowgraft.text.language import Languages, standard_tags
 
 Scope = Literal["exact", "narrow", "broad", "related"]
 """What a synonym means beside its entity's label. A broad synonym means more than the entity."""
+FILTERS = "relations skip_relations vocabularies types min_weight synonym_scopes licence".split()
+"""The options that mean the same whatever the format of the sources."""
+_NOT_KEPT = ("name", "language", "encoding", "aliases", "never_link")
 DECISIONS_HELP = "A table of phrases with their ids, or no. Repeats, and later files win."
 
 
@@ -31,7 +34,9 @@ class GraphOptions(TableOptions):
     min_weight: float | None = option(
         None, "Leave out edges below this weight or confidence (NELL: 0.9 by default)."
     )
-    aliases: str | None = option(None, "A table of extra names: entity id or label, then alias.")
+    aliases: str | list | dict | None = option(
+        None, "Decisions to build in, whose phrases become names: an id or label, then an alias."
+    )
     never_link: str | None = option(None, "A file of terms never to link, one on each line.")
     head_column: str | None = option(None, "Triple table: the head's column.")
     relation_column: str | None = option(None, "Triple table: the relation's column.")
@@ -51,3 +56,8 @@ class GraphOptions(TableOptions):
 
     def __post_init__(self) -> None:
         standard_tags(self.language)  # an unknown tag is refused before any source is read
+
+    def to_keep(self) -> dict[str, Any]:
+        """Return the options that were set, and that hold for a new version of the sources."""
+        values = asdict(self).items()
+        return {k: value for k, value in values if value not in (None, ()) and k not in _NOT_KEPT}

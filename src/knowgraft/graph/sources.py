@@ -11,7 +11,7 @@ from knowgraft._support.files.atomic import check_output, new_folder, reserved
 from knowgraft._support.files.cache import cached_folder, digest
 from knowgraft._support.files.checksums import checksum
 from knowgraft._support.files.download import local_path
-from knowgraft._support.files.source import Source, expand
+from knowgraft._support.files.source import Source, expand, single
 from knowgraft._support.files.table import Table
 from knowgraft._support.files.table_readers import memory_table
 from knowgraft._support.report import log
@@ -39,7 +39,7 @@ class _Inputs(NamedTuple):
 def build_cached(graph: Any, options: GraphOptions) -> KnowledgeGraph:
     """Build a source into the cache, unless the same content and options are there already."""
     found = _gather([graph], options)
-    lists = [checksum(Path(path)) for path in (options.aliases, options.never_link) if path]
+    lists = [checksum(Path(path)) for path in _list_files(options)]
     versions = __version__, FORMAT_VERSION, LINK_RULES, _READERS_REVISION
     key = digest(*versions, found.name, asdict(options), lists, *map(_content, found.parts))
     return KnowledgeGraph(cached_folder("graphs", key, partial(_build, found, options)))
@@ -49,12 +49,16 @@ def build_folder(
     out: Path, sources: Sequence[Any], options: GraphOptions, force: bool
 ) -> KnowledgeGraph:
     """Merge the sources into a graph folder of the user's."""
-    check_output(out, force, MANIFEST, [*sources, options.aliases, options.never_link])
+    check_output(out, force, MANIFEST, [*sources, *_list_files(options)])
     with reserved(out):
         found = _gather(sources, options)
         with new_folder(out, MANIFEST, force) as draft:
             _build(found, options, draft)
     return KnowledgeGraph(out)
+
+
+def _list_files(options: GraphOptions) -> list[str]:
+    return [path for path in (options.aliases, options.never_link) if isinstance(path, str)]
 
 
 def _gather(locations: Sequence[Any], options: GraphOptions) -> _Inputs:
@@ -110,7 +114,8 @@ def _content(part: Part) -> object:
 
 
 def _build(found: _Inputs, options: GraphOptions, folder: Path) -> None:
-    extra_aliases, never_link = extras.read_aliases(options), extras.read_never_link(options)
+    for path in _list_files(options):
+        single(path)  # a missing file shows before the sources are read
     builder = read_parts(found.name, found.parts, options)
     if found.missing_imports:
         builder.warn(
@@ -118,8 +123,8 @@ def _build(found: _Inputs, options: GraphOptions, folder: Path) -> None:
             "never fetched, so its terms have no names. Save it beside the file, under the last "
             "part of that address."
         )
-    builder.about.never_link = never_link
-    extras.add_aliases(extra_aliases, builder)
+    builder.about.build_options = options.to_keep()
+    extras.add_lists(builder)
     assemble(builder, folder)
     if left_out := builder.about.left_out:
         log.info(f"Left out: {listing(f'{count:,} {what}' for what, count in left_out.items())}.")

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import marisa_trie
 import numpy as np
@@ -19,6 +19,9 @@ from knowgraft.graph.relations import INVERSE, direction, in_words
 from knowgraft.text import names
 from knowgraft.text.language import base_languages
 
+if TYPE_CHECKING:
+    from knowgraft.graph.decisions import Decisions
+
 MANIFEST = "graph.json"
 FORMAT_VERSION = 3
 # The format: the keys of the manifest, and the .npy files in the order of the fingerprint.
@@ -26,6 +29,7 @@ _STORED_KEYS = """
     name kind language licences relations relation_labels mirrors never_link exceptions left_out
     triples values fingerprint link_rules warnings
 """.split()
+_STORED_IF_SET = ["listed", "decisions", "build_options"]
 EDGE_ARRAYS = ["entity_runs", "run_types", "run_edges", "neighbours"]
 ID_ARRAYS = ["id_entities"]
 POSTING_ARRAYS = ["key_postings", "posting_entities", "posting_weights", "posting_flags"]
@@ -44,6 +48,9 @@ RETIRED = "retired.arrow"
 """The retired ids in order, where there are any, with each one's `name` and ids to `consider`."""
 # Windows cannot replace a mapped file, and a model must be able to overwrite its own folder.
 CAN_REPLACE_MAPPED = os.name != "nt"
+
+StoredDecision = list[Any]
+"""A phrase, its id or None for "never link", and who decided."""
 
 OWN_LABEL, LOOSE = 1, 2
 """Flags of a posting: the key is the entity's label; the key is a looser spelling of a name."""
@@ -96,6 +103,13 @@ class GraphMetadata:
     mirrors: dict[str, str] = field(default_factory=dict)
     """For a relation, the one that states the same facts backwards."""
     never_link: list[str] = field(default_factory=list)
+    """The keys that an older build left out. A new one has its rejected terms in `listed`."""
+    listed: list[StoredDecision] = field(default_factory=list)
+    """The aliases and the rejected terms that it was built with."""
+    decisions: list[StoredDecision] = field(default_factory=list)
+    """The decisions that it was given later, as a model's graph is. They win over `listed`."""
+    build_options: dict[str, Any] = field(default_factory=dict)
+    """The options that a new version of its sources is built with."""
     exceptions: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     """WordNet's irregular forms: part of speech, then form, then lemmas."""
     left_out: dict[str, int] = field(default_factory=dict)
@@ -175,7 +189,7 @@ class KnowledgeGraph:
         self._known_positions: dict[tuple[str, ...], np.ndarray] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle the folder's path, and the metadata, which `with_link_rules` may have changed."""
+        """Pickle the folder's path, and the metadata, which `with_metadata` may have changed."""
         return KnowledgeGraph, (self.path, self._mapped), {"about": self.about}
 
     def __len__(self) -> int:
@@ -205,12 +219,34 @@ class KnowledgeGraph:
 
     def with_link_rules(self, overrides: Mapping[str, bool]) -> "KnowledgeGraph":
         """Return the graph with some of its `LinkRules` changed. Its folder stays as it is."""
-        rules = self.about.link_rules._replace(**overrides)
-        if rules == self.about.link_rules:
+        return self.with_metadata(link_rules=self.about.link_rules._replace(**overrides))
+
+    def with_decisions(self, decisions: Any) -> "KnowledgeGraph":
+        """Return the graph with decisions, as `link` takes them. Its folder stays as it is."""
+        from knowgraft.graph.decisions import with_decisions  # that module imports this one
+
+        return with_decisions([self], decisions)[0]
+
+    def with_metadata(self, **changes: Any) -> "KnowledgeGraph":
+        """Return a graph that shares this one's arrays, with some fields of `about` changed."""
+        about = replace(self.about, **changes)
+        if about == self.about:
             return self
-        graph = KnowledgeGraph(self.path, self._mapped)
-        graph.about.link_rules = rules
+        graph = object.__new__(KnowledgeGraph)
+        vars(graph).update(vars(self), about=about)
+        vars(graph).pop("decisions", None)
         return graph
+
+    @cached_property
+    def decisions(self) -> "Decisions":
+        """The decisions that the graph carries: from its build, or from `with_decisions`."""
+        from knowgraft.graph.decisions import carried_decisions
+
+        return carried_decisions(self)
+
+    @property
+    def has_decisions(self) -> bool:
+        return bool(self.about.listed or self.about.decisions)
 
     def index(self, id: str) -> int | None:
         """Return the number of the entity with exactly this id, or None."""
@@ -477,5 +513,6 @@ def write_trie(path: Path, trie: marisa_trie.Trie) -> None:
 
 def write_about(folder: Path, about: GraphMetadata) -> None:
     content = {key: getattr(about, key) for key in _STORED_KEYS}
+    content |= {key: getattr(about, key) for key in _STORED_IF_SET if getattr(about, key)}
     content["link_rules"] = about.link_rules._asdict()
     write_manifest(folder / MANIFEST, FORMAT_VERSION, content)

@@ -66,7 +66,8 @@ class ModelBackend:
     def __init__(self, folder: Path, graphs: list[Any], settings: Mapping[str, Any]) -> None:
         chosen, self.data_options = options.split(settings, PredictOptions, DataOptions)
         device, precision = chosen.device, chosen.precision
-        self._model = load(folder, graphs=graphs, device=device, precision=precision, lazy=True)
+        model = load(folder, graphs=graphs, device=device, precision=precision, lazy=True)
+        self._model = model.with_decisions(chosen.decisions)
         decoding = DecodeOptions.for_task(self._model.info.task, chosen.top, chosen.min_confidence)
         self._predict_options = asdict(decoding) | asdict(self.data_options)
         self._predict_options["under"] = chosen.under

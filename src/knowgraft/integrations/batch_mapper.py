@@ -16,6 +16,7 @@ from knowgraft._support.report import without_warnings
 from knowgraft.data.columns import ID_NAMES, find_texts
 from knowgraft.data.input import DataInput
 from knowgraft.data.writing.input_columns import rename_clashing
+from knowgraft.graph.decision_tables import as_sources, is_path
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.integrations.batch_backends import LinkerBackend, ModelBackend
 
@@ -52,6 +53,8 @@ class BatchMapper:
         if not isinstance(model, str | Path | None):
             raise KnowgraftError("Workers load the model themselves. Save it, and give its folder.")
         folder = None if model is None else Path(model).resolve()
+        if given := as_sources(settings.get("decisions")):
+            settings["decisions"] = [Path(one).absolute() if is_path(one) else one for one in given]
         self._config = _BackendConfig(sources, folder, settings)
         self._keep = keep
 

@@ -61,16 +61,18 @@ class PipelineAnnotator:
             self._model.save(folder / "model", force=True)
             return
         for number, graph in enumerate(self._job.graphs):
+            decided = graph.with_decisions(self._job.decisions[number] or None)
             with new_folder(folder / "graphs" / str(number), MANIFEST, force=True) as draft:
-                graph.write(draft)
+                decided.write(draft)
 
     def saved_in(self, folder: Path) -> "PipelineAnnotator":
         """Return an annotator that reads what `save` wrote to this folder."""
         folder = folder.resolve()
+        settings = {name: value for name, value in self._settings.items() if name != "decisions"}
         if self._options:
-            return PipelineAnnotator(None, folder / "model", self._settings)
+            return PipelineAnnotator(None, folder / "model", settings)
         graphs = [folder / "graphs" / str(n) for n in range(len(as_graph_list(self._graphs)))]
-        return PipelineAnnotator(graphs, None, self._settings)
+        return PipelineAnnotator(graphs, None, settings)
 
     @cached_property
     def _job(self) -> LinkJob:
@@ -86,4 +88,4 @@ class PipelineAnnotator:
                 f"{self._folder} is a model for {kind}. A pipeline takes one that tags or "
                 "classifies a single text."
             )
-        return model
+        return model.with_decisions(self._options.decisions)

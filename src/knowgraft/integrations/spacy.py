@@ -21,6 +21,7 @@ DEFAULTS: dict[str, Any] = {
     "model": None,
     "approximate": None,
     "min_confidence": None,
+    "decisions": None,
     "options": {},
     "label": None,
     "spans_key": "knowgraft",
@@ -36,6 +37,7 @@ def make_component(
     model: str | None,
     approximate: bool | None,
     min_confidence: float | None,
+    decisions: Any,
     options: dict[str, Any],
     label: str | None,
     spans_key: str,
@@ -45,6 +47,7 @@ def make_component(
 
     Give a `graph`, a list of them, or a `model`'s folder. It is opened on first use.
     `approximate` and `min_confidence` are as for `link`, and a model takes only the second.
+    `decisions` are a file or several, which a saved pipeline no longer needs.
     `options` holds any other options of `link`, or a model's `top`, `device` and `precision`.
 
     `label` is the spans' label, by default the graph's name or the model's type. `spans_key` names
@@ -53,7 +56,7 @@ def make_component(
     """
     from knowgraft.integrations.pipeline_annotator import PipelineAnnotator
 
-    chosen = {"approximate": approximate, "min_confidence": min_confidence}
+    chosen = {"approximate": approximate, "min_confidence": min_confidence, "decisions": decisions}
     if model is not None and not approximate:  # pipelines were saved with False beside a model
         del chosen["approximate"]
     settings = options | {name: value for name, value in chosen.items() if value is not None}

@@ -43,7 +43,7 @@ class Annotator:
         make, options = LINKERS[options.linker], replace(options, max_candidates=None)
         if make is ApproximateLinker and encoder is not None:
             make = partial(ApproximateLinker, encoder=encoder)
-        self.linker = make(graph, options)
+        self.linker = make(graph.with_metadata(listed=[], decisions=[]), options)
         if isinstance(self.linker, ApproximateLinker):
             if min_confidence is not None:
                 self.linker.min_confidence = min(min_confidence, self.linker.min_confidence)
@@ -59,37 +59,30 @@ class Annotator:
     def __call__(
         self, texts: Sequence[str], decisions: Decisions | None = None
     ) -> list[list[MentionRecord]]:
-        """Return the mentions in each text. Nothing is rebuilt when the decisions change."""
-        decided = decided_phrases(decisions) if decisions else None
-        found = self._link(texts, decided)
-        if decided:
-            found = [self._overruled(*pair, decided) for pair in zip(texts, found, strict=True)]
+        """Return the mentions in each text, under these decisions or else the graph's own."""
+        decisions = self.graph.decisions if decisions is None else decisions
+        if isinstance(self.linker, ApproximateLinker):
+            found = self.linker.chosen(texts, decisions)
+        else:
+            found = self._link(texts)
+            if decisions:
+                decided = decided_phrases(decisions)
+                found = [self._overruled(*pair, decided) for pair in zip(texts, found, strict=True)]
         return list(map(self._records, texts, found))
 
     def _overruled(
         self, text: str, found: list[ScoredMention], decided: DecidedPhrases
     ) -> list[ScoredMention]:
-        linker = self.linker
-        if isinstance(linker, ApproximateLinker):
-            return decided.overrule(text, found, near=True)
         if self._inner:
             return decided.overrule(text, found)
-        if isinstance(linker, Linker):
+        if isinstance(linker := self.linker, Linker):
             outer = [one.mention for one in found]
             rejected = [m for m in outer if decided.is_rejected(text[m.start : m.end])]
             found += [one._replace(match="") for one in self._nested(text, rejected, linker)]
         return [one for one in decided.overrule(text, found) if not one.nested]
 
-    def _link(
-        self, texts: Sequence[str], decided: DecidedPhrases | None
-    ) -> list[list[ScoredMention]]:
+    def _link(self, texts: Sequence[str]) -> list[list[ScoredMention]]:
         linker = self.linker
-        if isinstance(linker, ApproximateLinker):
-            penalty = decided.penalty if decided else None
-            return [
-                [ScoredMention(p.mention, p.confidence, p.kind, p.nested) for p in ps]
-                for ps in linker.propose_many(texts, only_chosen=True, penalty=penalty)
-            ]
         linked = linker.link_many(texts)
         by_text = linked.by_text()
         if isinstance(linker, Linker) and not linker.links_categories:

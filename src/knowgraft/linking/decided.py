@@ -5,18 +5,20 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from knowgraft.graph.decisions import DECIDED, Decision, Decisions
 from knowgraft.graph.near_decisions import NearDecisions
 from knowgraft.linking.mentions import Mention
 from knowgraft.linking.protocol import Linked
-from knowgraft.linking.rules import clean_text
+from knowgraft.linking.rules import clean_text, with_current_text_rules
 from knowgraft.text.abbreviations import Abbreviations
 from knowgraft.text.tokens import Offsets, inside_word, is_shouted, tokenize
 
 NEAR_DECIDED = "near_decided"
 """The `match` of a mention that misspells, reorders, extends or abbreviates a decided phrase."""
-_NEAR_CONFIDENCE = 0.8
-_NEAR_REJECTED_PENALTY = 3.0
+_NEAR_CONFIDENCE, _ABBREVIATION_CONFIDENCE = 0.5, 0.9
+_NEAR_REJECTED_PENALTY = 6.0
 _MOST_FILLERS = 2
 _AROUND_DECIDED = 0.5
 """From this confidence on, an inexact match may hold a decided phrase and remain the outer one."""
@@ -41,7 +43,7 @@ class DecidedPhrases:
     """One graph's decisions, ready to be sought in texts."""
 
     def __init__(self, decisions: Decisions) -> None:
-        self.decisions, self._graph = decisions, decisions.graph
+        self.decisions, self._graph = decisions, with_current_text_rules(decisions.graph)
         linked = [decisions.keys.stems(one.phrase) for one in decisions if one.id]
         self._phrases = frozenset(linked)
         self._prefixes = {stems[:end] for stems in linked for end in range(1, len(stems) + 1)}
@@ -78,6 +80,8 @@ class DecidedPhrases:
             return [ScoredMention(mention, confidence, match) for mention in mentions]
 
         decided = scored(self._occurrences(clean.text, tokens), 1.0, DECIDED)
+        spans = {one.mention[:2] for one in found}
+        decided = [_with_full_stop(one, text, spans) for one in decided]
         similar = list(self._abbreviations(text, decided))
         if near:
             similar += scored(self._rewordings(clean.text, tokens), _NEAR_CONFIDENCE, NEAR_DECIDED)
@@ -110,7 +114,8 @@ class DecidedPhrases:
                     is_word = shouts and keys.analyzer.is_stop_word(phrase)
                     decision = self.decisions.find(phrase.lower() if is_word else phrase)
                     if decision and decision.id:
-                        yield span, decision
+                        has_stop = decision.phrase.endswith(".") and text.startswith(".", span[1])
+                        yield (span[0], span[1] + has_stop), decision
 
     def _rewordings(self, text: str, tokens: _Tokens) -> _Places:
         """Yield each place where such a phrase is misspelt, or has another order or fillers."""
@@ -137,7 +142,7 @@ class DecidedPhrases:
         for definition, uses in Abbreviations(text).uses_by_definition.items():
             for start, end in uses if definition.long_form in by_span else ():
                 mention = by_span[definition.long_form]._replace(start=start, end=end)
-                yield ScoredMention(mention, _NEAR_CONFIDENCE, "abbreviation")
+                yield ScoredMention(mention, _ABBREVIATION_CONFIDENCE, "abbreviation")
 
 
 @lru_cache(8)
@@ -162,9 +167,23 @@ def overruled(
     return Linked.of([[one.mention for one in found] for found in by_text], confidences)
 
 
+def without_rejected(linked: Linked, texts: Sequence[str], decisions: Decisions) -> Linked:
+    decided, joined = decided_phrases(decisions), "".join(texts)
+    is_rejected = [decided.is_rejected(joined[start:end]) for start, end in linked.places(texts)]
+    return linked.where(~np.array(is_rejected, bool))
+
+
 def _tokens(text: str) -> _Tokens:
     found = [token for token in tokenize(text) if token[1]]
     return _Tokens([token[1] for token in found], [token.span(1) for token in found])
+
+
+def _with_full_stop(one: ScoredMention, text: str, found: set[Offsets]) -> ScoredMention:
+    """Extend a decided "Calif" to "Calif." where that was found as a name."""
+    start, end = one.mention[:2]
+    if (start, end + 1) in found and text[end] == ".":
+        return one._replace(mention=one.mention._replace(end=end + 1))
+    return one
 
 
 def _is_whole(text: str, span: Offsets) -> bool:

@@ -9,10 +9,8 @@ import numpy as np
 from knowgraft._support import ragged
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_number
-from knowgraft.graph.decisions import read_decisions
 from knowgraft.graph.opening import open_graph
-from knowgraft.linking import abbreviations, coordination
-from knowgraft.linking.decided import overruled
+from knowgraft.linking import abbreviations, coordination, decided
 from knowgraft.linking.matcher import Matcher, leftmost_longest
 from knowgraft.linking.mentions import LinkOptions, Mention, TextMentions, ranked, without_overlaps
 from knowgraft.linking.protocol import Linked
@@ -33,7 +31,8 @@ class Linker:
     ) -> None:
         """`graph` is anything that `open_graph` takes, and `decisions` are as for `link`."""
         self.graph, self.options = open_graph(graph), options or LinkOptions()
-        self._decisions = None if decisions is None else read_decisions(decisions, self.graph)
+        if decisions is not None:
+            self.graph = self.graph.with_decisions(decisions)
         by_default = self.graph.about.kind == "nell"
         self.links_categories = (
             by_default if self.options.categories is None else self.options.categories
@@ -47,7 +46,7 @@ class Linker:
 
     def __call__(self, text: str, marked: Sequence[Offsets] = ()) -> list[Mention]:
         """Return a text's mentions. `marked` are its named entities, if a data set marks them."""
-        (mentions,) = self._link([text], [marked]).by_text()
+        (mentions,) = self._decided([text], [marked]).by_text()
         return TextMentions.of(mentions, self.graph, text)
 
     def link_many(self, texts: Sequence[str], marked: Sequence[Sequence[Offsets]] = ()) -> Linked:
@@ -55,7 +54,7 @@ class Linker:
         if self._overrides("__call__"):
             each = zip(texts, marked or itertools.repeat(()), strict=False)
             return Linked.of([self(text, marks) for text, marks in each])
-        return self._link(list(texts), marked)
+        return self._decided(list(texts), marked)
 
     def _overrides(self, method: str) -> bool:
         """Tell whether a subclass has replaced a method, which batches must then not bypass."""
@@ -65,8 +64,15 @@ class Linker:
         if self.links_categories:
             return self._categories.link_many(texts, marked or [()] * len(texts))
         cleaned, edited = self._clean(texts)
-        found = _as_given(self._revised(cleaned, self._matcher.find(cleaned)), edited)
-        return overruled(found, texts, self._decisions, self.nested) if self._decisions else found
+        return _as_given(self._revised(cleaned, self._matcher.find(cleaned)), edited)
+
+    def _decided(self, texts: list[str], marked: Sequence[Sequence[Offsets]]) -> Linked:
+        found = self._link(texts, marked)
+        if not self.graph.has_decisions:
+            return found
+        if self.links_categories:  # a decided node would stand where only categories do
+            return decided.without_rejected(found, texts, self.graph.decisions)
+        return decided.overruled(found, texts, self.graph.decisions, self.nested)
 
     def _clean(self, texts: list[str]) -> tuple[list[str], dict[int, CleanText]]:
         """Return the cleaned texts and, by their numbers, those that differ from the given."""
@@ -115,12 +121,16 @@ class Linker:
         texts = list(texts)
         cleaned, edited = self._clean(texts)
         every = self._matcher.find(cleaned, overlapping=True)
-        if self._decisions or any(map(self._overrides, ("__call__", "link_many", "_link"))):
+        if self.graph.has_decisions or any(
+            map(self._overrides, ("__call__", "link_many", "_link"))
+        ):
             outer = self.link_many(texts, marked)
         else:
             longest = every.where(leftmost_longest(*every.places(cleaned).T))
             outer = _as_given(self._revised(cleaned, longest), edited)
         every = _as_given(every, edited)
+        if self.graph.has_decisions:
+            every = decided.without_rejected(every, texts, self.graph.decisions)
         both = Linked.joined([every.where(_is_nested(texts, every, outer)), outer])
         in_pairs = both.of_texts(np.arange(2 * len(texts)).reshape(2, -1).T.ravel())
         return in_pairs._replace(first_mentions=in_pairs.first_mentions[::2])

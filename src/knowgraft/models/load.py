@@ -19,6 +19,7 @@ def load(
     path: str | Path,
     *,
     graphs: Any = (),
+    decisions: Any = None,
     device: str = "auto",
     precision: str = "fp32",
     lazy: bool = False,
@@ -28,6 +29,7 @@ def load(
     Args:
         path: The folder that `train`, `Model.save` or `export` wrote.
         graphs: Edited graphs, to replace those that the model was trained with.
+        decisions: Phrases with their ids, as for `link`. They win over those that the model keeps.
         device: "auto", "cpu", "cuda" or "mps".
         precision: "fp32" or "bf16".
         lazy: Load the network only at the first prediction. If that is made with `workers`, only
@@ -36,7 +38,8 @@ def load(
     if precision not in ("fp32", "bf16"):
         raise KnowgraftError(f"precision must be fp32 or bf16, not {precision!r}.")
     model = Model(_load_predictor(Path(path), LoadOptions(device, precision, lazy)))
-    return model.with_graphs(graphs) if as_graph_list(graphs) else model
+    model = model.with_graphs(graphs) if as_graph_list(graphs) else model
+    return model.with_decisions(decisions)
 
 
 def network_as_predictor(network: NetworkPredictor) -> Predictor:

@@ -1,6 +1,7 @@
 """Model: a predictor, with the reading, batching and writing that all predictors share."""
 
 import itertools
+import operator
 import os
 import re
 from collections import deque
@@ -19,6 +20,7 @@ from knowgraft._support.workers import check_count, map_in_workers
 from knowgraft.data.corpus import column_texts, rereadable
 from knowgraft.data.examples import Example
 from knowgraft.data.results import Pairs, ResultStream
+from knowgraft.graph.decisions import decision_files, with_decisions
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.documents import check_roll_up
@@ -111,6 +113,7 @@ class Model:
         top: int | None = None,
         min_confidence: float = 0,
         under: str | Sequence[str] = (),
+        decisions: Any = None,
         workers: int = 1,
         **reading: Any,
     ) -> Predictions:
@@ -123,12 +126,14 @@ class Model:
             min_confidence: Leave out spans and labels below this. A class gives way to an ancestor
                 that is sure enough, or to None.
             under: Keep only a tagger's spans whose concepts are at or under this id or name.
+            decisions: Phrases with their ids, as for `link`. They overrule the model.
             workers: How many processes share the work.
         """
         data = as_data(inputs)
-        pairs = self._predict(data, top, min_confidence, under, workers, reading | {"keep": True})
+        model, reading = self.with_decisions(decisions), reading | {"keep": True}
+        pairs = model._predict(data, top, min_confidence, under, workers, reading)
         writer = PredictionWriter.for_predictor(self.predictor)
-        return Predictions(ResultStream(pairs, writer), inputs, [data])
+        return Predictions(ResultStream(pairs, writer), inputs, [data, *decision_files(decisions)])
 
     def stream(
         self,
@@ -137,11 +142,13 @@ class Model:
         top: int | None = None,
         min_confidence: float = 0,
         under: str | Sequence[str] = (),
+        decisions: Any = None,
         workers: int = 1,
         **reading: Any,
     ) -> Iterator[Prediction]:
         """Yield the predictions of `predict`, and hold only a few hundred examples at a time."""
-        pairs = self._predict(as_data(inputs), top, min_confidence, under, workers, reading)
+        model = self.with_decisions(decisions)
+        pairs = model._predict(as_data(inputs), top, min_confidence, under, workers, reading)
         return (prediction for _, prediction in pairs)
 
     def predict_to(
@@ -155,6 +162,7 @@ class Model:
         top: int | None = None,
         min_confidence: float = 0,
         under: str | Sequence[str] = (),
+        decisions: Any = None,
         roll_up: str | None = None,
         keep: bool = False,
         workers: int = 1,
@@ -176,8 +184,9 @@ class Model:
         if submission:
             check_submission(submission, self.task, path)
             top, min_confidence = None, 0
-        pairs = self._predict(data, top, min_confidence, under, workers, reading | {"keep": keep})
-        self._on_first(lambda: writer.check(path, to, force, keep, [data]))
+        model, sources = self.with_decisions(decisions), [data, *decision_files(decisions)]
+        pairs = model._predict(data, top, min_confidence, under, workers, reading | {"keep": keep})
+        self._on_first(lambda: writer.check(path, to, force, keep, sources))
         if self._shared and processes.rank():
             deque(pairs, maxlen=0)  # do this process's share; the first one writes
         elif submission:
@@ -240,6 +249,13 @@ class Model:
         """Return this model with edited graphs. New and changed entities need no retraining."""
         replaced = replace_graphs(self.graphs, as_graph_list(graphs))
         return Model(self.predictor.with_graphs(replaced), shared=self._shared)
+
+    def with_decisions(self, decisions: Any) -> "Model":
+        """Return this model with further decisions, as `link` takes them. They need no training."""
+        graphs = with_decisions(self.graphs, decisions)
+        if all(map(operator.is_, graphs, self.graphs)):
+            return self
+        return Model(self.predictor.with_graphs(graphs), shared=self._shared)
 
     def across_processes(self) -> "Model":
         """Return a copy that divides `predict`, `stream` and `evaluate` under `torchrun`.

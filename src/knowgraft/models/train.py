@@ -10,9 +10,12 @@ from knowgraft._support import processes
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import atomic
 from knowgraft._support.report import log
+from knowgraft.graph.decision_tables import as_sources
+from knowgraft.graph.decisions import decision_files, with_decisions
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.models import training_data
+from knowgraft.models.load import load
 from knowgraft.models.model import Model
 from knowgraft.network.training import recipes, splits
 from knowgraft.network.training.options import RunOptions, Settings, TrainingRules
@@ -27,6 +30,7 @@ def train(
     data: Any = None,
     *,
     graphs: Any = (),
+    decisions: Any = None,
     dev: Any = None,
     unlabelled: Any = None,
     out: str | Path | None = None,
@@ -56,6 +60,7 @@ def train(
         data: Labelled examples: a file, a table or a list of records. Without them, the model is
             trained from the graph alone, and `task` is needed.
         graphs: A graph or a list of graphs, each opened or a path.
+        decisions: Phrases with their ids, as for `link`. The model keeps them, and obeys them.
         dev: Labelled examples that choose the best step. By default they are held out from `data`.
         unlabelled: Raw texts to learn from as well.
         out: The folder to save the model to. Checkpoints are kept beside it.
@@ -105,6 +110,9 @@ def train(
         )
     inputs = [data, dev, unlabelled, recipe, *graphs]
     inputs += [chosen.encoder, chosen.from_model, *chosen.labels, *chosen.cues]
+    if as_sources(decisions):
+        inputs += decision_files(decisions)
+        graphs = _decided_graphs(graphs, decisions, settings)
     split, graphs = _read_split(data, dev, unlabelled, graphs, settings)
     if chosen.cues:
         if not isinstance(split.task, Tagging):
@@ -130,6 +138,16 @@ def train(
             processes.on_first(lambda: checkpoints.remove_checkpoint(folder))
             log.info(f"Saved the model to {folder}.")
         return model
+
+
+def _decided_graphs(graphs: list[Any], decisions: Any, settings: Settings) -> list[KnowledgeGraph]:
+    """Open the graphs, or those of the model to go on from, and give them the decisions."""
+    if folder := settings.model.from_model:
+        earlier = load(folder, graphs=graphs, device="cpu", lazy=True)
+        opened = [graph for graph in earlier.graphs if graph.about.kind != "words"]
+    else:
+        opened = training_data.open_graphs(graphs, settings)
+    return with_decisions(opened, decisions)
 
 
 def _with_default_encoder(settings: Settings, graphs: Sequence[KnowledgeGraph]) -> Settings:

@@ -41,7 +41,8 @@ def model_card(info: ModelInfo, lists: Mapping[str, Sequence[str]]) -> str:
     if rows:
         lines += ["", "## Graphs", "", "The folder holds each of these graphs whole.", ""]
         lines += [_row("graph", "entities", "licence"), "|---|---|---|", *rows]
-    for title, items in lists.items():
+    decided = [f"{row[0]}: {row[1] or 'no'}" for g in info.graphs for row in g.about.decisions]
+    for title, items in {**lists, "Decisions": decided}.items():
         if items:
             lines += ["", f"## {title}", "", *(f"- {_text(item)}" for item in items)]
     return "\n".join(lines) + "\n"

@@ -6,8 +6,7 @@ from typing import Any
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.report import log
 from knowgraft._support.text_columns import strings
-from knowgraft.graph.opening import open_graph
-from knowgraft.graph.options import GraphOptions
+from knowgraft.graph.rebuilding import open_edited, with_decisions_of
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.graph.vectors.sets import VectorSet
 from knowgraft.graph.vectors.transfer import transfer
@@ -22,8 +21,8 @@ def replace_graphs(old: list[KnowledgeGraph], edited: Sequence[Any]) -> list[Kno
         raise KnowgraftError("This model uses no graph, so there is none to replace.")
     graphs = list(old)
     for place, source in enumerate(edited):
-        language = graphs[replaceable[min(place, len(replaceable) - 1)]].about.language
-        graph = open_graph(source, GraphOptions(language=language))
+        expected = replaceable[min(place, len(replaceable) - 1)]
+        graph = open_edited(source, old[expected])
         matches = [index for index in replaceable if old[index].name == graph.name]
         if len(matches) != 1 and len(edited) != len(replaceable):
             names = listing(graphs[index].name for index in replaceable)
@@ -36,8 +35,10 @@ def replace_graphs(old: list[KnowledgeGraph], edited: Sequence[Any]) -> list[Kno
             raise KnowgraftError(
                 f"Two graphs would replace {old[index].name}. Merge them first, with `graph build`."
             )
-        _report_changes(graphs[index], graph)
-        graphs[index] = graph
+        if index != expected:
+            graph = open_edited(source, old[index])
+        _report_changes(old[index], graph)
+        graphs[index] = with_decisions_of(old[index], graph, source)
     return graphs
 
 
@@ -47,7 +48,7 @@ def updated_channels(processor: Processor, graphs: list[KnowledgeGraph]) -> list
     channels = []
     for channel in processor.channels:
         index, name, vectors = channel.spec.graph, channel.spec.request.vectors, channel.vectors
-        if graphs[index] is not channel.graph:
+        if graphs[index].table is not channel.graph.table:  # more than its decisions changed
             _check_relations(channel, graphs[index])
             if name and vectors:
                 if (index, name) not in sets:

@@ -30,6 +30,7 @@ from knowgraft.network.protocol import (
 )
 from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.tasks.base import Prediction, Scores
+from knowgraft.tasks.decided_spans import overrule_spans
 from knowgraft.tasks.encoding.rows import Row
 from knowgraft.tasks.tagging import Tagging, add_statuses
 from knowgraft.text.assertions import make_detector
@@ -118,6 +119,9 @@ class NetworkPredictor:
         if (channel := self._id_channel) and self.processor.edit is None:
             for example, prediction in zip(examples, predictions, strict=True):
                 _take_linked_ids(channel, example, prediction)
+                if isinstance(task, Tagging) and channel.graph.has_decisions:
+                    text, spans = example.texts[0], prediction.answer
+                    prediction.answer = overrule_spans(task, channel.graph, text, spans)
         if options.min_confidence:
             predictions = [task.at_least(one, options.min_confidence) for one in predictions]
         if isinstance(task, Tagging):

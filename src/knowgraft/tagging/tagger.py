@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
@@ -23,6 +23,7 @@ from knowgraft.tagging.lexicon.span_model import MIN_LOG_ODDS, Lexicon
 from knowgraft.tagging.statuses import StatusAssigner
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.bio_tags import WordTags
+from knowgraft.tasks.decided_spans import overrule_spans
 from knowgraft.tasks.tagging import Tagging, found_span
 from knowgraft.text.assertions import make_detector
 from knowgraft.text.tokens import Offsets
@@ -81,7 +82,16 @@ class Tagger:
         for part in slices(len(examples), _TEXTS_AT_ONCE):
             selected = self.find_spans(examples[part], network_tags[part])
             predictions += self.to_predictions(examples[part], selected)
+        if self.graph.has_decisions and not self.control:
+            for example, prediction in zip(examples, predictions, strict=True):
+                text, types_of = example.texts[0], partial(self._types_of, example)
+                spans = overrule_spans(self.task, self.graph, text, prediction.answer, types_of)
+                prediction.answer = spans
         return predictions
+
+    def _types_of(self, example: Example, spans: list[Offsets]) -> list[str]:
+        (candidates,) = self._candidates([example], [spans])
+        return self._labels(self._types(Keys(candidates, self.graph))[candidates.rows(spans)])
 
     def baselines(self) -> dict[Source, "Tagger"]:
         """Return the taggers that need no network, by their source."""

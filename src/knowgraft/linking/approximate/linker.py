@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from knowgraft._support.batching import batched_by_weight
 from knowgraft._support.errors import KnowgraftError
+from knowgraft.graph.decisions import Decisions
 from knowgraft.graph.opening import open_graph
 from knowgraft.linking.approximate import keep_or_drop
 from knowgraft.linking.approximate.document import Penalty
 from knowgraft.linking.approximate.matching import MatchFinder
 from knowgraft.linking.approximate.proposals import Match, Proposal
 from knowgraft.linking.confidence import ConfidenceModels, default_models, frozen_models
+from knowgraft.linking.decided import ScoredMention, decided_phrases
 from knowgraft.linking.mentions import LinkOptions, Mention, TextMentions, ranked
 from knowgraft.linking.protocol import Linked
 from knowgraft.linking.rules import clean_text, with_current_text_rules
@@ -83,22 +85,38 @@ class ApproximateLinker:
         return partial(type(self), **settings), (self.graph, self.options)
 
     def __call__(self, text: str) -> list[Mention]:
-        (chosen,) = self.propose_many([text], only_chosen=True)
-        return TextMentions.of((proposal.mention for proposal in chosen), self.graph, text)
+        (chosen,) = self.chosen([text], self.graph.decisions)
+        return TextMentions.of((one.mention for one in chosen), self.graph, text)
 
     def link_many(self, texts: Sequence[str], marked: Sequence[Sequence[Offsets]] = ()) -> Linked:
-        chosen = self.propose_many(texts, only_chosen=True)
-        confidence = [proposal.confidence for proposal in itertools.chain(*chosen)]
-        return Linked.of([[p.mention for p in proposals] for proposals in chosen], confidence)
+        chosen = self.chosen(texts, self.graph.decisions)
+        confidence = [one.confidence for one in itertools.chain(*chosen)]
+        return Linked.of([[one.mention for one in found] for found in chosen], confidence)
+
+    def chosen(self, texts: Sequence[str], decisions: Decisions) -> list[list[ScoredMention]]:
+        """List the mentions that are kept in each text, under some decisions."""
+        found = [
+            [ScoredMention(p.mention, p.confidence, p.kind, p.nested) for p in proposals]
+            for proposals in self.propose_many(texts, True, decisions)
+        ]
+        if not decisions:
+            return found
+        decided = decided_phrases(decisions)
+        return [decided.overrule(*pair, near=True) for pair in zip(texts, found, strict=True)]
 
     def proposals(self, text: str) -> list[Proposal]:
         """List every match that was considered, weak and losing ones too, in the text's order."""
         return self.propose_many([text])[0]
 
     def propose_many(
-        self, texts: Sequence[str], only_chosen: bool = False, penalty: Penalty | None = None
+        self, texts: Sequence[str], only_chosen: bool = False, decisions: Decisions | None = None
     ) -> list[list[Proposal]]:
-        """List the proposals of each text. This is faster than a call for each."""
+        """List the proposals of each text. This is faster than a call for each.
+
+        The phrases that `decisions` reject, by default the graph's, are not proposed.
+        """
+        decisions = self.graph.decisions if decisions is None else decisions
+        penalty = decided_phrases(decisions).penalty if decisions else None
         found: list[list[Proposal]] = [[] for _ in texts]
         for number, locate, matches, features in self._passages(texts, penalty):
             proposals = keep_or_drop.choose(matches, features, self.models, self.min_confidence)

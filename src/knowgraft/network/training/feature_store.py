@@ -115,6 +115,7 @@ def _key(processor: Processor, examples: Sequence[Example]) -> str:
         [processor.tokens.tokenizer.to_str(), asdict(processor.tokens.options)],
         [(asdict(c.spec), c.graph.about.fingerprint) for c in processor.channels],
         [channel.graph.about.link_rules for channel in processor.channels],
+        [(c.graph.about.listed, c.graph.about.decisions) for c in processor.channels],
     )
 
 

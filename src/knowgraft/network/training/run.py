@@ -293,6 +293,7 @@ def _run_digest(split: Split, processor: Processor, settings: Settings) -> str:
         settings.grafts,
         [examples_digest(list(side)) for side in (split.data.examples, split.dev)],
         [graph.about.fingerprint for graph in processor.graphs],
+        *(graph.decisions.rows() for graph in processor.graphs if graph.about.decisions),
         *([examples_digest(split.unlabelled)] if split.unlabelled else []),
         *([asdict(task)] if isinstance(task := split.task, Tagging) and task.layers else []),
     )
