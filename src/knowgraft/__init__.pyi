@@ -6,11 +6,13 @@ from .data.examples import Example as Example
 from .data.examples import Relation as Relation
 from .data.examples import Span as Span
 from .data.layouts import LAYOUTS as LAYOUTS
+from .data.migrating.migrate import graph_migrate as graph_migrate
 from .data.writing import WRITERS as WRITERS
 from .graph.formats import FORMATS as FORMATS
 from .graph.info import graph_info as graph_info
 from .graph.opening import build_graph as build_graph
 from .graph.opening import open_graph as open_graph
+from .graph.releases import graph_diff as graph_diff
 from .graph.store import KnowledgeGraph as KnowledgeGraph
 from .graph.vectors.embed import embed_graph as embed_graph
 from .integrations.batch_mapper import BatchMapper as BatchMapper

@@ -1,7 +1,8 @@
-"""The `graph` commands: `build`, `info`, `show`, `embed` and `senses`."""
+"""The `graph` commands: `build`, `info`, `show`, `diff`, `migrate`, `embed` and `senses`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -10,7 +11,7 @@ from knowgraft._support.report import shorten
 from knowgraft.cli.command import command
 from knowgraft.cli.flags import Force, Graph, Json
 from knowgraft.cli.help import group
-from knowgraft.cli.output import print_json, print_record, print_table
+from knowgraft.cli.output import print_json, print_line, print_record, print_table
 from knowgraft.graph.conflicts import Conflict
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.vectors.options import EmbedOptions
@@ -80,6 +81,79 @@ def show(
         print()
 
 
+@command(main="--json")
+def diff(
+    old: Annotated[str, typer.Argument(help="The earlier release of a graph.")],
+    new: Annotated[str, typer.Argument(help="The later release.")],
+    json: Json = False,
+) -> None:
+    """List what a new release added, removed, merged, renamed and moved."""
+    before, after = knowgraft.open_graph(old), knowgraft.open_graph(new)
+    changes = knowgraft.graph_diff(before, after)
+    if json:
+        print_json(changes)
+        return
+    from knowgraft.graph.releases import Release
+
+    release = Release(after, before)
+
+    def removal(id: str) -> str:
+        state, ids = release.succession(id)
+        verb = "split into" if state == "split" else "consider"
+        return f"{verb} {_labelled(after, ids)}" if ids else ""
+
+    for id in changes["added"]:
+        print_line("added", id, after[id].label)
+    for id in changes["removed"]:
+        print_line("removed", id, before[id].label, removal(id))
+    for id, successor in changes["merged"].items():
+        print_line("merged", id, before[id].label, f"into {_labelled(after, [successor])}")
+    for id, labels in changes["renamed"].items():
+        print_line("renamed", id, labels["old"], f"to {labels['new']}")
+    for id, parents in changes["moved"].items():
+        origin, target = _labelled(before, parents["old"]), _labelled(after, parents["new"])
+        move = f"from {origin or 'the top'} to {target or 'the top'}"
+        print_line("moved", id, after[id].label, move)
+    print(", ".join(f"{len(ids):,} {kind}" for kind, ids in cast(Any, changes).items()) + ".")
+
+
+@command(main="--graph --out --old --column --encoding --force --json")
+def migrate(
+    file: Annotated[Path, typer.Argument(help="Results, labels or decisions, in any format.")],
+    graph: Annotated[str, typer.Option(help="The new release of the graph.")],
+    out: Annotated[Path, typer.Option(help="The copy to write, in the same format.")],
+    old: Annotated[
+        str | None, typer.Option(help="The earlier release, for merges that only it shows.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(help="A column of ids. Repeats. By default, detected.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(help="The file's encoding.")] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Copy a file with its replaced ids rewritten, and list the ids that need a person."""
+    report = knowgraft.graph_migrate(
+        file, graph, out, old=old, columns=column or (), encoding=encoding, force=force
+    )
+    if json:
+        print_json(report)
+        return
+    for id, successor in report["replaced"].items():
+        print_line("replaced", id, f"by {successor}")
+    for id, parts in report["split"].items():
+        print_line("split", id, f"into {', '.join(parts)}")
+    for id, others in report["no_successor"].items():
+        print_line("no successor", id, f"consider {', '.join(others)}" if others else "")
+    for id in report["unknown"]:
+        print_line("not in the graph", id)
+    print_line(f"Ids rewritten in {', '.join(report['columns'])}: {report['rewritten']:,}.")
+
+
+def _labelled(graph: "knowgraft.KnowledgeGraph", ids: Sequence[str]) -> str:
+    return ", ".join(f"{id} ({graph[id].label})" for id in ids)
+
+
 @command(EmbedOptions, main="--method --from --name --dimensions --epochs --encoder --force --json")
 def embed(graph: Graph, force: Force = False, json: Json = False, **options: Any) -> None:
     """Train, compute or import a graph's entity vectors."""
@@ -100,4 +174,13 @@ def senses(
     print_record(scores, json)
 
 
-app = group("Build, inspect and embed knowledge graphs.", build, info, show, embed, senses)
+app = group(
+    "Build, inspect, compare and embed knowledge graphs.",
+    build,
+    info,
+    show,
+    diff,
+    migrate,
+    embed,
+    senses,
+)

@@ -14,12 +14,12 @@ from knowgraft._support.text_columns import strings
 from knowgraft.graph.store import OTHER_IDS, XREFS, KnowledgeGraph
 
 _URI = re.compile(r"<?\w+://(?P<namespace>.*)[/#](?P<name>[^/#>]+)/?>?")
-_PREFIXED = re.compile(r"(?:.*:)?([^:]+):\s*([^:]+)|([a-z]+)_([a-z]*\d[\w.]*)")
+_PREFIXED = re.compile(r"(?:.*:)?([^:]+):\s*([^:]+)|([a-z]+(?:_[a-z]+(?=_\d))?)_([a-z]*\d[\w.]*)")
 _DOTTED_CODE = re.compile(r"(?:\w+:)?[A-Za-z]{1,3}\d[A-Za-z\d.]{1,9}")
 _INDEXES: WeakKeyDictionary[KnowledgeGraph, marisa_trie.RecordTrie] = WeakKeyDictionary()
 
 
-class _Parts(NamedTuple):
+class IdParts(NamedTuple):
     """An id's parts, in lower case. A URI's prefix is all between its scheme and its code."""
 
     prefix: str
@@ -33,12 +33,12 @@ def resolve(graph: KnowledgeGraph, id: str) -> tuple[int, ...]:
     """
     if (exact := graph.index(id)) is not None:
         return (exact,)
-    wanted = _parts(id)
+    wanted = id_parts(id)
     # The nodes that have the id, keyed by how well it matches and then by its spelling.
     matches: dict[tuple[bool, ...], dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     for (node,) in _index(graph).get(wanted.code, ()):
         for place, known in enumerate(known_as(graph, node)):
-            prefix, code = _parts(known)
+            prefix, code = id_parts(known)
             if code == wanted.code and _may_be_same(prefix, wanted.prefix):
                 is_alternative = place > 0
                 matches[known != id, prefix != wanted.prefix, is_alternative][known].add(node)
@@ -79,13 +79,19 @@ def xrefs(graph: KnowledgeGraph, node: int) -> list[str]:
     return graph.table[XREFS][int(node)].as_py() if XREFS in graph.table.column_names else []
 
 
-def _parts(id: str) -> _Parts:
+def is_spelling_of(id: str, known: str) -> bool:
+    """Tell whether two ids differ at most in case, in a missing prefix or in a URI's form."""
+    one, other = id_parts(id), id_parts(known)
+    return one.code == other.code and _may_be_same(one.prefix, other.prefix)
+
+
+def id_parts(id: str) -> IdParts:
     namespace, name = "", id.strip().casefold().encode(errors="replace").decode()
     if uri := _URI.fullmatch(name):
         namespace, name = uri["namespace"] + "/", uri["name"]
     if prefixed := _PREFIXED.fullmatch(name):
-        return _Parts(prefixed[1] or prefixed[3], prefixed[2] or prefixed[4])
-    return _Parts(namespace, name)
+        return IdParts(prefixed[1] or prefixed[3], prefixed[2] or prefixed[4])
+    return IdParts(namespace, name)
 
 
 def _may_be_same(one: str, other: str) -> bool:
@@ -97,7 +103,7 @@ def _may_be_same(one: str, other: str) -> bool:
 def _index(graph: KnowledgeGraph) -> marisa_trie.RecordTrie:
     """Index the nodes by the codes of all their ids, the first time that an id fails to match."""
     if graph not in _INDEXES:
-        records = ((_parts(id).code, (node,)) for node, id in _all_ids(graph))
+        records = ((id_parts(id).code, (node,)) for node, id in _all_ids(graph))
         _INDEXES[graph] = marisa_trie.RecordTrie("<I", records)
     return _INDEXES[graph]
 

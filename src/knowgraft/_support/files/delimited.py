@@ -35,14 +35,12 @@ def _private_csv_module() -> Any:
 csv = _private_csv_module()
 
 
-def delimited_grid(source: Source, chosen: str | None, is_header: HeaderTest) -> Grid:
-    """Return the grid of a text file. `chosen` is the user's separator, or None to detect it."""
+def dialect(source: Source, chosen: str | None, is_header: HeaderTest) -> tuple[str, bool]:
+    """Return a text file's separator, and whether quotes enclose its cells."""
     if _is_binary(source.head):
         raise KnowgraftError(f"{source}: expected text, but the file holds binary data.")
     csv.field_size_limit(min(limits.LINE_BYTES.value, 2**31 - 1))
-    start = list(itertools.islice(source.lines(), SAMPLE_ROWS))
-    skip = next((i for i, line in enumerate(start) if not _is_preamble(line)), len(start))
-    preamble, body = start[:skip], start[skip:]
+    preamble, body = _first_lines(source)
     stated = re.match(r'"?sep=(.)', preamble[0]) if preamble else None
     chosen = {"tab": "\t", "\\t": "\t"}.get(chosen or "", chosen)
     if chosen is not None and len(chosen) != 1:
@@ -56,8 +54,23 @@ def delimited_grid(source: Source, chosen: str | None, is_header: HeaderTest) ->
         separator = _NO_SEPARATOR
     quoted = separator != "\t" or (
         any(b'"' in chunk for chunk in source.chunks())
-        and _quotes_are_balanced(itertools.islice(source.lines(), skip, None))
+        and _quotes_are_balanced(itertools.islice(source.lines(), len(preamble), None))
     )
+    return separator, quoted
+
+
+def _first_lines(source: Source) -> tuple[list[str], list[str]]:
+    """Return the comments and blank lines at the top, and a sample of the lines after them."""
+    start = list(itertools.islice(source.lines(), SAMPLE_ROWS))
+    skip = next((i for i, line in enumerate(start) if not _is_preamble(line)), len(start))
+    return start[:skip], start[skip:]
+
+
+def delimited_grid(source: Source, chosen: str | None, is_header: HeaderTest) -> Grid:
+    """Return the grid of a text file. `chosen` is the user's separator, or None to detect it."""
+    separator, quoted = dialect(source, chosen, is_header)
+    preamble, body = _first_lines(source)
+    skip, rows = len(preamble), [line.strip().split(separator) for line in body]
 
     # A commented line as wide as the table is its header or, if there are several, its rows.
     width = _usual_width(_sample_widths(body, separator))[0]
