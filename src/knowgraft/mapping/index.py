@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 
 from knowgraft._support.batching import batched_by_weight
 from knowgraft._support.errors import KnowgraftError, listing
+from knowgraft._support.files import checksums
 from knowgraft._support.files.atomic import new_folder, read_manifest, reading, write_manifest
 from knowgraft._support.files.cache import build_once, cache_folder, digest
 from knowgraft._support.migrations import migrate_index
@@ -79,8 +80,9 @@ class TermIndex:
         def build() -> None:
             with new_folder(folder, MANIFEST) as draft:
                 cls.build(graph, model).write(draft)
+                checksums.record_every_file(draft)
 
-        build_once(folder, build)
+        build_once(folder, build, is_derived=True)
         return replace(cls.read(folder, graph), ranker=Ranker.default("quick")).with_encoder(model)
 
     @classmethod

@@ -12,7 +12,7 @@ from typing import Any
 from knowgraft._support import pretrained
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import checksums
-from knowgraft._support.files.cache import cache_path, cached_folder, digest, remove_if_damaged
+from knowgraft._support.files.cache import cached_folder, digest
 from knowgraft._support.files.snapshot import FileSnapshot
 from knowgraft._support.pretrained import PUBLISHED_ONNX, model_file
 from knowgraft._support.report import log
@@ -165,7 +165,6 @@ def _cached(name: str, write: Callable[[Path], None]) -> Path:
     """Return a cache entry, rebuilt if it is damaged. A read-only cache gives a temporary one."""
     key = f"{name}-{_CONVERSION_VERSION}"
     with suppress(OSError, KnowgraftError):
-        remove_if_damaged(cache_path(_CACHE_KIND, key))
         return cached_folder(_CACHE_KIND, key, write)
     folder = Path(tempfile.mkdtemp(prefix="knowgraft-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)

@@ -3,13 +3,14 @@
 import hashlib
 import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 import numpy as np
 
 from knowgraft._support.batching import batched
 from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.files import cache_size
 from knowgraft._support.files.cache import cache_folder, digest
 from knowgraft._support.report import log
 from knowgraft.scoring.encoder import SentenceEncoder
@@ -35,10 +36,14 @@ def cached_vectors(
     name = digest(encoder.key, max_tokens or config.max_tokens, config.prompt(role))
     try:
         path = cache_folder("text-vectors") / f"{name}.sqlite"
+        cache_size.use(path)
         with closing(sqlite3.connect(path, timeout=60)) as database:
             return _look_up_or_encode(database, encode, texts) if len(texts) else encode([])
     except (sqlite3.Error, KnowgraftError) as error:
         log.debug(f"The cache of text vectors is not in use: {error}")
+        if type(error) is sqlite3.DatabaseError:  # it is damaged, and the next call starts anew
+            with suppress(OSError):
+                path.unlink()
         return encode(texts)
 
 

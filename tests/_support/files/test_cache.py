@@ -1,14 +1,19 @@
 """An entry of the cache is built once, appears whole, and is repaired or done without."""
 
+import http.server
+import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import knowgraft
 from knowgraft import KnowgraftError
 from knowgraft._support.files import checksums
 from knowgraft._support.files.cache import BYTES_FILE, cache_path, cached_bytes, cached_folder
+from knowgraft._support.files.download import local_path
 
 
 @pytest.fixture(autouse=True)
@@ -87,3 +92,81 @@ def test_without_a_writable_cache_bytes_are_made_and_a_folder_is_refused(write):
     assert cached_bytes("kind", "key", lambda: b"made") == b"made"
     with pytest.raises(KnowgraftError, match="Set KNOWGRAFT_CACHE"):
         cached_folder("kind", "key", print)
+
+
+@pytest.mark.parametrize("name", ["graph.json", "entities.arrow", "keys.trie", checksums.FILE])
+@pytest.mark.parametrize("content", [b"{", None], ids=["cut", "deleted"])
+def test_a_damaged_graph_is_built_again_and_keeps_its_vectors(write, notes, name, content):
+    source = write("pets.tsv", "cat\tis_a\tpet\n")
+    knowgraft.embed_graph(source, source=write("own.txt", "cat 1 2\npet 3 4\n"))
+    (path := knowgraft.open_graph(source).path / name).unlink()
+    if content:
+        path.write_bytes(content)
+    info = knowgraft.graph_info(source)
+    assert (info["entities"], info["vectors"]) == (2, ["own"])
+    assert "WARNING" not in notes.text
+
+
+_FILL = """
+import sys
+from knowgraft._support.files import cache_size
+from knowgraft._support.files.cache import cached_folder
+for key in sys.argv[1:]:
+    folder = cached_folder("kind", key, lambda draft: (draft / "a.txt").write_bytes(bytes(1000)))
+    if key == "embedded":
+        cache_size.keep(folder)
+"""
+
+
+@pytest.mark.slow
+def test_the_least_recently_used_entries_go_but_none_that_is_in_use_or_kept(write, monkeypatch):
+    def another_process_uses(*keys):
+        subprocess.run([sys.executable, "-c", _FILL, *keys], check=True)
+        return sorted(path.name for path in cache_path("kind", "").iterdir())
+
+    write("cache/kind/users-own/a.txt", "mine" * 1000)
+    cached_bytes("kind", "open-here", lambda: bytes(1000))
+    another_process_uses("embedded", "b", "c")
+    another_process_uses("b")
+    monkeypatch.setenv("KNOWGRAFT_MAX_CACHE_BYTES", "3500")
+    assert another_process_uses("d") == ["b", "d", "embedded", "open-here", "users-own"]
+
+
+@pytest.fixture
+def url():
+    """Yield the address of a file with an ETag, and a list of statuses to answer with first."""
+    statuses = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            status = statuses.pop() if statuses else 304 if "If-None-Match" in self.headers else 200
+            self.send_response(status)
+            self.send_header("ETag", "1")
+            self.end_headers()
+            self.wfile.write(b"name\ncat\n" if status == 200 else b"")
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/a.csv", statuses
+        server.shutdown()
+
+
+def test_an_old_download_is_used_only_on_a_fault_that_may_pass(url):
+    address, statuses = url
+    path = local_path(address)
+    for status in (429, 500, 503):
+        statuses.append(status)
+        assert local_path(address) == path
+    for status in (401, 403, 404, 410):
+        statuses.append(status)
+        with pytest.raises(KnowgraftError, match=f"could not be downloaded.*{status}"):
+            local_path(address)
+
+
+def test_a_damaged_download_is_fetched_again_and_never_used(url):
+    address, statuses = url
+    local_path(address).write_bytes(b"name\nc")
+    statuses.append(503)
+    with pytest.raises(KnowgraftError, match="503"):
+        local_path(address)
+    assert local_path(address).read_bytes() == b"name\ncat\n"

@@ -2,18 +2,19 @@
 
 Use `cached_folder` for files, and `cached_bytes` for a table that must also work where nothing can
 be written. An entry is built once, under the lock of `locks.py`, and appears whole or not at all.
-Like every folder that knowgraft writes, it records its binary files' SHA-256 (`checksums.py`).
+It records all its files' SHA-256, and is built again if one is damaged or missing. `cache_size.py`
+deletes the entries that have long been unused.
 """
 
 import functools
 import hashlib
 import json
 import mmap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft._support.files import atomic, checksums
+from knowgraft._support.files import atomic, cache_size, checksums
 from knowgraft._support.files.cache_home import cache_folder as cache_folder
 from knowgraft._support.files.cache_home import cache_home
 from knowgraft._support.files.locks import write_lock
@@ -33,18 +34,39 @@ def cache_path(kind: str, key: str) -> Path:
 
 
 def cached_folder(kind: str, key: str, write: Callable[[Path], object]) -> Path:
-    """Return the folder of an entry. If it is missing, `write` first fills an empty folder.
+    """Return the folder of an entry. If it is missing or damaged, `write` fills an empty folder.
 
-    The key must change whenever the content would. `atomic.read_manifest` verifies the checksums.
+    The key must change whenever the content would.
     """
     folder = cache_folder(kind) / key
-
-    def build() -> None:
-        with atomic.new_folder(folder, checksums.FILE) as draft:
-            write(draft)
-
-    build_once(folder, build)
+    cache_size.use(folder)
+    if not checksums.is_intact(folder):
+        with write_lock(folder):
+            if not checksums.is_intact(folder):  # another process may have built it meanwhile
+                atomic.remove_abandoned(folder.parent)
+                _build(folder, write)
+        cache_size.trim()
     return folder
+
+
+def _build(folder: Path, write: Callable[[Path], object]) -> None:
+    """Build an entry. In a damaged one, what was added later, such as a graph's vectors, stays."""
+    is_repair = folder.is_dir()
+    built = folder.with_name(f"{folder.name}.repair") if is_repair else folder
+    atomic.remove(built)
+    with atomic.new_folder(built, checksums.FILE) as draft:
+        write(draft)
+        checksums.record_every_file(draft)
+    if is_repair:
+        for path in sorted(filter(Path.is_file, built.rglob("*")), key=_is_record):
+            place = folder / path.relative_to(built)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(place)
+        atomic.remove(built)
+
+
+def _is_record(path: Path) -> bool:
+    return path.name == checksums.FILE
 
 
 def cached_bytes(kind: str, key: str, make: Callable[[], bytes]) -> bytes | memoryview:
@@ -54,7 +76,6 @@ def cached_bytes(kind: str, key: str, make: Callable[[], bytes]) -> bytes | memo
     """
     make = functools.cache(make)  # a write may fail after the bytes have been made
     try:
-        remove_if_damaged(cache_path(kind, key), [BYTES_FILE, checksums.FILE])
         folder = cached_folder(kind, key, lambda draft: (draft / BYTES_FILE).write_bytes(make()))
         with (folder / BYTES_FILE).open("rb") as stream:
             return memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
@@ -62,30 +83,21 @@ def cached_bytes(kind: str, key: str, make: Callable[[], bytes]) -> bytes | memo
         return make()
 
 
-def build_once(path: Path, build: Callable[[], object]) -> None:
+def build_once(path: Path, build: Callable[[], object], is_derived: bool = False) -> None:
     """Call `build` unless `path` exists. Of several processes, one builds and the others wait.
 
-    Call this directly only for a result that is kept outside the cache, as in a graph's folder.
+    This is for a result that may be kept outside the cache, as in a graph's folder. A folder that
+    `is_derived` holds nothing of the user's, and so is built again if it is damaged.
     """
-    if path.exists():
-        return
-    with write_lock(path, wait=True):
-        if not path.exists():
-            atomic.remove_abandoned(path.parent)
-            build()
 
+    def is_ready() -> bool:
+        return checksums.is_intact(path) if is_derived else path.exists()
 
-def remove_if_damaged(folder: Path, files: Sequence[str] = ()) -> None:
-    """Remove an entry whose checksums fail, or that lacks one of `files`."""
-    if _is_damaged(folder, files):
-        with write_lock(folder):
-            if _is_damaged(folder, files):  # another process may have repaired it meanwhile
-                atomic.remove(folder)
-
-
-def _is_damaged(folder: Path, files: Sequence[str]) -> bool:
-    try:
-        checksums.verify(folder)
-    except KnowgraftError:
-        return True
-    return folder.exists() and not all((folder / name).is_file() for name in files)
+    if is_derived:
+        cache_size.use(path)
+    if not is_ready():
+        with write_lock(path, wait=True):
+            if not is_ready():
+                atomic.remove(path)
+                atomic.remove_abandoned(path.parent)
+                build()

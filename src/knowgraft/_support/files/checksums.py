@@ -57,6 +57,21 @@ def verify(folder: Path) -> None:
             )
 
 
+def is_intact(folder: Path) -> bool:
+    """Tell whether a folder has its checksums, and each file that they list, unchanged."""
+    try:
+        sums = _read_checksums(folder).items()
+        return (folder / FILE).is_file() and all(checksum(folder / n) == value for n, value in sums)
+    except KnowgraftError:
+        return False
+
+
+def record_every_file(folder: Path) -> None:
+    """Record the text files of a cache entry too, since nobody edits those."""
+    (folder / FILE).write_text("{}", "utf-8")
+    _record(path for path in folder.iterdir() if path.is_file() and path.name != FILE)
+
+
 def verify_all(folder: Path) -> None:
     """Verify a folder and all its subfolders."""
     for path in sorted(folder.rglob(FILE)):

@@ -37,6 +37,7 @@ EXPANSION = Limit("KNOWGRAFT_MAX_EXPANSION", 200, "times its stored size when ex
 SPARSENESS = Limit("KNOWGRAFT_MAX_SPARSENESS", 200, "empty cells for each filled one")
 NESTING = Limit("KNOWGRAFT_MAX_NESTING", 200, "levels of nesting")
 ENTITY_CHARS = Limit("KNOWGRAFT_MAX_ENTITY_CHARS", 2**16, "characters in one XML entity")
+CACHE_BYTES = Limit("KNOWGRAFT_MAX_CACHE_BYTES", 20 * 2**30, "bytes in the cache")
 PAIRED_MENTIONS = Limit("KNOWGRAFT_MAX_PAIRED_MENTIONS", 300, "mentions to pair in one sentence")
 
 # Small files may be very repetitive, and cannot do harm.

@@ -9,6 +9,7 @@ import numpy as np
 from knowgraft._support import ragged
 from knowgraft._support.devices import pick_device
 from knowgraft._support.errors import KnowgraftError, unknown
+from knowgraft._support.files import cache_size
 from knowgraft._support.files.atomic import check_output, reserved
 from knowgraft._support.files.cache import build_once
 from knowgraft._support.files.download import local_path
@@ -71,6 +72,7 @@ def _embed(
             log.info("The graph is large, so each entity is embedded when it is first needed.")
     else:
         vectors, scores = _train_and_test(graph, options)
+    cache_size.keep(graph.path)
     storage.store(graph, name, vectors, force, default=True)
     count = len(vectors.entities) if isinstance(vectors, StoredVectors) else len(graph)
     return dict(scores, name=name, method=vectors.kind, dimensions=vectors.width, entities=count)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from knowgraft._support.files import cache_size
 from knowgraft._support.files.atomic import new_folder, read_manifest, reading, write_manifest
 from knowgraft._support.numeric import log_softmax, unit
 from knowgraft.graph.descriptions import GLOSS, description
@@ -78,6 +79,7 @@ class SenseScorer:
 
     def store(self, force: bool) -> None:
         assert self.examples is not None
+        cache_size.keep(self.graph.path)
         with new_folder(storage.set_folder(self.graph, "senses"), MANIFEST, force) as draft:
             np.save(draft / "entities.npy", self.examples.entities)
             np.save(draft / "values.npy", self.examples.values)
