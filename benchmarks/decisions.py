@@ -5,6 +5,7 @@ baseline replaces only the answers for the decided phrases themselves.
 """
 
 import random
+import re
 from collections import Counter, defaultdict
 
 import linking_corpora
@@ -42,10 +43,14 @@ def gold_spans(document):
 
 
 def link_outcomes(job, documents):
+    """Yield each marked or linked phrase with its gold id, and each other use of a marked word."""
+    marked = {document.text[start:end] for document in documents for start, end in document.gold}
     for document, found in zip(documents, job.mentions([d.text for d in documents]), strict=True):
         gold = gold_spans(document)
-        for start, end in sorted({*gold, *((m["start"], m["end"]) for m in found)}):
-            yield document.text[start:end], next(iter(gold.get((start, end), ())), None)
+        words = (word.span() for word in re.finditer(r"\w+", document.text) if word[0] in marked)
+        for start, end in sorted({*gold, *words, *((m["start"], m["end"]) for m in found)}):
+            if (start, end) in gold or not any(a <= start and end <= b for a, b in gold):
+                yield document.text[start:end], next(iter(gold.get((start, end), ())), None)
 
 
 def link_f1(job, documents):

@@ -91,6 +91,8 @@ def test_an_unknown_id_in_the_first_row_is_no_header(graph, tmp_path):
         ("tummy ache", "Tummy-Aches", True),
         ("tummy", "TUMMY", True),
         ("FEVER", "fevers", True),
+        ("vomit", "vomiting", True),
+        ("rat", "rate", False),
         ("COPD", "copd", True),
         ("CT", "CTs", True),
         ("us", "Us", True),
@@ -107,6 +109,14 @@ def test_a_decision_covers_inflections_and_cases_that_name_the_same(
     graph, phrase, other, is_covered
 ):
     assert (other in read_decisions({phrase: "X:7"}, graph)) is is_covered
+
+
+def test_a_capital_tells_a_name_from_a_word_among_proper_names():
+    places = "Reading Paris London Boston Berlin Madrid Rome Texas Ohio Egypt".split()
+    graph = knowgraft.open_graph([{"id": f"G{n}", "name": one} for n, one in enumerate(places)])
+    decisions = read_decisions({"Reading": "G0", "reading": None, "paris": "G1"}, graph)
+    found = [decisions.find(text).id for text in ("Reading", "READING", "reading", "Paris")]
+    assert found == ["G0", "G0", None, "G1"]
 
 
 def test_two_inflections_in_one_table_each_keep_their_decision(graph):

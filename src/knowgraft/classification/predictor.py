@@ -91,7 +91,9 @@ class ClassifierPredictor:
         classifier = self.classifier
         if self.scheme:
             graph = graphs[self.info.graph_number(self.scheme.graph)]
-            if graph is not self.scheme.graph:
+            if graph.shares_nodes_with(self.scheme.graph):
+                classifier = replace(classifier, scheme=replace(self.scheme, graph=graph))
+            else:
                 classifier = classifier.for_scheme(self.scheme.for_graph(graph))
         info = replace(self.info, task=classifier.task, graphs=graphs)
         network = network and network.with_info(info)

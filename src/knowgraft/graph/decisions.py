@@ -177,13 +177,19 @@ def _is_complete_for(source: Any, graph: KnowledgeGraph) -> bool:
     return _is_read_for(source, graph) and source.graph.about.decisions == graph.about.decisions
 
 
+def _additions(source: Decisions, graph: KnowledgeGraph) -> list[Decision]:
+    """Return what some decisions add to those that a graph carries."""
+    if not _is_read_for(source, graph):
+        return []
+    has_stored = _is_complete_for(source, graph)
+    return [one for one in source.beyond_the_build() if not (has_stored and one.where == _STORED)]
+
+
 def _read_table(source: Any, graphs: Sequence[KnowledgeGraph]) -> list[list[Decision]]:
     """Return one table's decisions for each graph, or raise an error that lists its problems."""
     if isinstance(source, Decisions):
         if any(_is_read_for(source, graph) for graph in graphs):
-            return [
-                source.beyond_the_build() if _is_read_for(source, graph) else [] for graph in graphs
-            ]
+            return [_additions(source, graph) for graph in graphs]
         source = source.rows()
     by_graph: list[list[Decision]] = [[] for _ in graphs]
     problems = []

@@ -1,16 +1,20 @@
 """Which spellings are one phrase: its inflections, and its cases unless they tell names apart."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from knowgraft.graph.store import LOOSE, KnowledgeGraph
 from knowgraft.text import names
 from knowgraft.text.analyzer import Analyzer
+from knowgraft.text.lemmas import is_proper_noun, listed_lemma
 from knowgraft.text.normalising import fold, normal
 from knowgraft.text.tokens import split_words
 
 _OUTER_SIGNS = ' .,;:!?"“”„«»。'
 _LONGEST_SYMBOL, _LONGEST_SHORT_WORD = 2, 3
 _CACHED = 1 << 16
+_PROPER_SHARE = 0.3
+"""Of a gazetteer's dictionary words, at least this share are listed with a capital."""
+_SMOOTHING = 10
 
 
 class PhraseKeys:
@@ -22,8 +26,14 @@ class PhraseKeys:
         self.key = lru_cache(_CACHED)(self._key)
 
     def _stem(self, word: str) -> str:
-        """Return what a token shares with its inflections and its other cases."""
-        return self.analyzer.stem(fold(_without_plural(word)))
+        """Return what a token shares with its inflections and its other cases.
+
+        This is a lemma. Look-up's stems would also join "rate" to "rat".
+        """
+        lemma = self.analyzer.lemma(fold(_without_plural(word)))
+        if self.analyzer.language == "en" and lemma.endswith(("ed", "ing")):
+            return self.analyzer.lemma(listed_lemma(lemma, "en") or lemma)
+        return lemma
 
     def stems(self, phrase: str) -> tuple[str, ...]:
         """Return the stems of a phrase's tokens, without the punctuation around it."""
@@ -34,6 +44,8 @@ class PhraseKeys:
         words = _words(phrase)
         if len(words) == 1 and self._keeps_case(word := normal(_without_plural(words[0]))):
             return word
+        if len(words) == 1 and self._is_word_as_name(words[0]):
+            return fold(words[0]).capitalize()
         return " ".join(map(self.stem, words))
 
     def covering_keys(self, phrase: str) -> list[str]:
@@ -44,8 +56,21 @@ class PhraseKeys:
         key = self.key(phrase)
         is_shouted = key.isupper() and len(key) > _LONGEST_SHORT_WORD
         if is_shouted and not self._graph.postings(key) and not self.analyzer.is_stop_word(key):
+            return [key, self.key(key.capitalize())]
+        if key.istitle() and len(key) > _LONGEST_SYMBOL and not self._graph.postings(key.lower()):
             return [key, self.stem(key)]
         return [key]
+
+    def _is_word_as_name(self, word: str) -> bool:
+        """Tell "Reading" from "reading" in a graph of proper names. German capitalises any noun."""
+        language, lower = self.analyzer.language, word.lower()
+        if not word[0].isupper() or language == "de" or not self._has_proper_names:
+            return False
+        return self.analyzer.is_dictionary_word(lower) and not is_proper_noun(lower, language)
+
+    @cached_property
+    def _has_proper_names(self) -> bool:
+        return proper_scale(self._graph, self.analyzer) > 0.5
 
     def _keeps_case(self, word: str) -> bool:
         """Tell whether a word would mean something else in lower case, as "Mg" and "ALL" would."""
@@ -81,6 +106,15 @@ class PhraseKeys:
             for node, entity in entities.items()
             if phrase == entity.label or (is_symbol and phrase in entity.aliases)
         }
+
+
+def proper_scale(graph: KnowledgeGraph, analyzer: Analyzer) -> float:
+    """Tell, from 0 to 1, how surely a graph's names are proper nouns, as a gazetteer's are."""
+    words = [word for label in set(graph.sample_labels(1000)) for word in label.split()]
+    known = [word for word in words if analyzer.is_dictionary_word(word)]
+    proper = sum(word[0].isupper() and is_proper_noun(word, analyzer.language) for word in known)
+    share = proper / (len(known) + _SMOOTHING)
+    return min(1.0, max(0.0, 2 * share / _PROPER_SHARE - 1))
 
 
 def spelling(phrase: str) -> str:

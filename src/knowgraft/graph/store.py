@@ -237,6 +237,13 @@ class KnowledgeGraph:
         vars(graph).pop("decisions", None)
         return graph
 
+    def without_decisions(self) -> "KnowledgeGraph":
+        return self.with_metadata(listed=[], decisions=[])
+
+    def shares_nodes_with(self, other: "KnowledgeGraph") -> bool:
+        """Tell whether two graphs differ at most in their metadata, such as their decisions."""
+        return self.table is other.table
+
     @cached_property
     def decisions(self) -> "Decisions":
         """The decisions that the graph carries: from its build, or from `with_decisions`."""

@@ -43,7 +43,7 @@ class Annotator:
         make, options = LINKERS[options.linker], replace(options, max_candidates=None)
         if make is ApproximateLinker and encoder is not None:
             make = partial(ApproximateLinker, encoder=encoder)
-        self.linker = make(graph.with_metadata(listed=[], decisions=[]), options)
+        self.linker = make(graph.without_decisions(), options)
         if isinstance(self.linker, ApproximateLinker):
             if min_confidence is not None:
                 self.linker.min_confidence = min(min_confidence, self.linker.min_confidence)
@@ -78,7 +78,8 @@ class Annotator:
         if isinstance(linker := self.linker, Linker):
             outer = [one.mention for one in found]
             rejected = [m for m in outer if decided.is_rejected(text[m.start : m.end])]
-            found += [one._replace(match="") for one in self._nested(text, rejected, linker)]
+            inside = linker.nested(text, rejected)
+            found += map(ScoredMention, inside, self._extractor.confidences(text, inside))
         return [one for one in decided.overrule(text, found) if not one.nested]
 
     def _link(self, texts: Sequence[str]) -> list[list[ScoredMention]]:

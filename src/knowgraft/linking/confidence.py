@@ -15,6 +15,7 @@ from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from knowgraft.graph.phrase_keys import proper_scale
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.mentions import Mention
 from knowgraft.scoring.linear import Features, LinearModel
@@ -22,7 +23,7 @@ from knowgraft.text import names
 from knowgraft.text.abbreviations import Abbreviations
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.english import american
-from knowgraft.text.lemmas import is_proper_noun, lemmatized
+from knowgraft.text.lemmas import lemmatized
 from knowgraft.text.names import looks_like_code
 
 _MOST_REMEMBERED = 50_000
@@ -32,9 +33,6 @@ _LARGE_GRAPH = 2_000
 _WORD_BEFORE = re.compile(r"(?<![^\W_])([^\W_]+)([ -])$")
 _WORD_AFTER = re.compile(r"([ -])([^\W_]+)")
 _REACH = 24
-_PROPER_SHARE = 0.3
-"""Of a gazetteer's dictionary words, at least this share are listed with a capital."""
-_SMOOTHING = 10
 
 
 class ConfidenceModels(NamedTuple):
@@ -97,14 +95,7 @@ class FeatureExtractor:
     @cached_property
     def proper_scale(self) -> float:
         """From 0 to 1, how surely the graph's names are proper nouns, as a gazetteer's are."""
-        labels = set(self.graph.sample_labels(1000))
-        words = [word for label in labels for word in label.split()]
-        known = [word for word in words if self.analyzer.is_dictionary_word(word)]
-        proper = sum(
-            word[0].isupper() and is_proper_noun(word, self.analyzer.language) for word in known
-        )
-        share = proper / (len(known) + _SMOOTHING)
-        return min(1.0, max(0.0, 2 * share / _PROPER_SHARE - 1))
+        return proper_scale(self.graph, self.analyzer)
 
     def is_in_lower_case(self, entity: int) -> bool:
         """Tell whether the graph writes an entity's label with no capital."""

@@ -72,6 +72,9 @@ class DecidedPhrases:
         holds it. A nested mention takes the place of an outer one that is rejected. With `near`,
         other wordings of decided phrases are found too.
         """
+        if not self._phrases:  # nothing is to be sought, so the text need not be read
+            kept = [one for one in found if not self.is_rejected(text[slice(*one.mention[:2])])]
+            return kept if len(kept) == len(found) else _resolve_overlaps([], [], kept)
         clean = clean_text(text, self._graph)
         tokens = _tokens(clean.text)
 
@@ -200,11 +203,11 @@ def _resolve_overlaps(
         start, end = one.mention[:2]
         touched = {span for at in range(start, end) for span in decided_at.get(at, ())}
         if one.match != DECIDED and not all(start <= a and b <= end for a, b in touched):
-            rank = 4  # it cuts across a decided phrase, or lies inside one
+            rank = 3  # it cuts across a decided phrase, or lies inside one
         elif one.match == DECIDED or (touched and _may_hold_decided(one)):
             rank = 0
         else:
-            rank = 1 if one in is_similar else 3 if one.nested else 2
+            rank = 1 if one in is_similar else 2
         return rank, start - end
 
     exact = {one.mention[:2] for one in others if one.match in ("", "exact")}

@@ -48,7 +48,7 @@ def updated_channels(processor: Processor, graphs: list[KnowledgeGraph]) -> list
     channels = []
     for channel in processor.channels:
         index, name, vectors = channel.spec.graph, channel.spec.request.vectors, channel.vectors
-        if graphs[index].table is not channel.graph.table:  # more than its decisions changed
+        if not graphs[index].shares_nodes_with(channel.graph):
             _check_relations(channel, graphs[index])
             if name and vectors:
                 if (index, name) not in sets:

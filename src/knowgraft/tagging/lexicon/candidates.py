@@ -48,6 +48,8 @@ class CandidateFinder:
         self.doc = lru_cache(_CACHED_TEXTS)(self._tokenize)
         self._proposed: dict[str, list[Proposal]] = {}
         self._nearest: dict[str, NearestName] = {}
+        self._original = self
+        """The finder whose linkers this one uses. Their graphs differ only in decisions."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CandidateFinder, (self.index, self.linker, self.models, self.encoder)
@@ -80,20 +82,27 @@ class CandidateFinder:
             )
             for doc, terms, by_default, proposals in pending
         ]
-        if wide and self.models.candidate and isinstance(self._linker, ApproximateLinker):
+        if wide and self.models.candidate and isinstance(self._original._linker, ApproximateLinker):
             texts = [e.texts[0] if e.mentions is None else "" for e in examples]
-            for candidates, second in zip(found, self._frozen.propose_many(texts), strict=True):
+            opinions = self._original._frozen.propose_many(texts, decisions=self.graph.decisions)
+            for candidates, second in zip(found, opinions, strict=True):
                 add_second_opinion(candidates, second)
         return found
 
     def for_index(self, index: TermIndex) -> "CandidateFinder":
-        return CandidateFinder(index, self.linker, self.models, self.encoder)
+        finder = CandidateFinder(index, self.linker, self.models, self.encoder)
+        if index.graph.shares_nodes_with(self.graph):
+            finder._original, finder._nearest = self._original, self._nearest
+        return finder
 
     @cached_property
     def _linker(self) -> LinkerProtocol:
         if LINKERS[self.linker] is ApproximateLinker:
             return ApproximateLinker(
-                self.graph, encoder=self.encoder, models=self.models, index=self.index
+                self.graph.without_decisions(),
+                encoder=self.encoder,
+                models=self.models,
+                index=self.index,
             )
         return LINKERS[self.linker](self._current_graph, LinkOptions())
 
@@ -104,7 +113,7 @@ class CandidateFinder:
 
     @cached_property
     def _current_graph(self) -> KnowledgeGraph:
-        return with_current_text_rules(self.graph)
+        return with_current_text_rules(self.graph.without_decisions())
 
     def _tokenize(self, text: str) -> TokenizedText:
         cleaned = clean_text(text, self._current_graph)
@@ -123,9 +132,9 @@ class CandidateFinder:
         return cache
 
     def _propose(self, texts: list[str]) -> list[list[Proposal]]:
-        if isinstance(self._linker, ApproximateLinker):
-            return self._linker.propose_many(texts)
-        linked = self._linker.link_many(texts)
+        if isinstance(linker := self._original._linker, ApproximateLinker):
+            return linker.propose_many(texts, decisions=self.graph.decisions)
+        linked = linker.link_many(texts)
         confidence = iter(linked.confidence.tolist())
         return [
             [_as_proposal(mention, next(confidence)) for mention in mentions]
