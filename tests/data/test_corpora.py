@@ -69,6 +69,18 @@ def test_a_key_file_may_list_names_and_a_text_may_lack_one(write, tmp_path, note
     assert texts(tmp_path) == ["One", "Two"]
 
 
+@pytest.mark.parametrize("form", ["{}\t{}", '"{}"\t"{}"', '"{}";{}', '"{}"\t{}'])
+def test_short_texts_as_a_spreadsheet_saves_them(write, form):
+    rows = [
+        (text, " ".join(f"<{uri}>" for uri in s)) for text, s in zip(TEXTS, SUBJECTS, strict=True)
+    ]
+    lines = [
+        form.format(text.replace('"', '""' if '"' in form else '"'), uris) for text, uris in rows
+    ]
+    found = examples(write("a.tsv", "\r\n".join(lines)))
+    assert [(e.texts[0], e.label) for e in found] == list(zip(TEXTS, SUBJECTS, strict=True))
+
+
 def test_spacys_pairs_under_a_key(write):
     pairs = [["Rust here", {"entities": [[0, 4, "Fault"]]}], None, ["Fine", {"entities": []}]]
     path = write("a.json", json.dumps({"classes": ["Fault"], "annotations": pairs}))

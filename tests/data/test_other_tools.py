@@ -175,7 +175,7 @@ def test_fasttext(write):
 
 def test_uris_and_vectors_are_lists_of_labels():
     uris = read(with_labels("label", lambda own: " ".join(f"<u:{name}>" for name in own)))
-    assert uris[1][1][1] == ("<u:hot>", "<u:wet>")
+    assert uris[1][1][1] == ("u:hot", "u:wet")
     vectors = read(with_labels("labels", lambda own: [int(name in own) for name in ("hot", "wet")]))
     assert [label for _, label in vectors[1]] == [("0",), ("0", "1"), ("1",)]
 

@@ -11,6 +11,7 @@ import pytest
 from knowgraft import KnowgraftError
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import open_data, read_data
+from knowgraft.data.spans import id_cell
 from knowgraft.data.writing import WRITERS, Mark, MarkedText
 from knowgraft.data.writing.records import write_records
 
@@ -86,6 +87,11 @@ def test_types_are_spelt_as_brat_allows_and_read_back(tmp_path):
     types = re.findall(r"(?m)^T\d+\t([A-Za-z0-9_-]+) \d", (tmp_path / "out/a.ann").read_text())
     assert len(set(types)) == len(labels)
     assert spans(tmp_path / "out") == spans(tmp_path / "out/a.ann") == expected(text)
+
+
+def test_a_quoted_id_reads_back_from_a_json_span():
+    rows = [{"text": "rust", "spans": [{"start": 0, "end": 4, "label": "F", "id": id_cell("X|1")}]}]
+    assert spans(rows) == [("rust", [(0, 4, "F", "X|1")])]
 
 
 def test_a_documents_id_reads_back_from_pubtator(tmp_path):

@@ -53,7 +53,7 @@ def test_a_document_is_one_text_and_no_name_crosses_its_parts(write, tmp_path, s
     assert [mention["start"] for mention in found] == [TEXT.rindex("oil leak")]
     assert [e.texts[0] for e in read_terms(path)][-3:] == ["oil", "leak", "An oil leak."]
     assert knowgraft.data_info(path)["examples"] == 1
-    with pytest.raises(KnowgraftError, match=r"(Word|HTML) file is read as a text"):
+    with pytest.raises(KnowgraftError, match=r"(Word|HTML) files are read as texts"):
         read_data(path, DataOptions())
 
 

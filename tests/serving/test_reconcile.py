@@ -95,7 +95,7 @@ def test_only_a_sure_answer_is_a_match(server):
 def test_a_denied_term_or_an_inexact_synonym_is_no_match(client, write):
     server = client(write("signs.obo", SIGNS))
     assert ask(server, query="fit")[1] == ["S:1"]
-    for query in ("no seizure", "spell"):
+    for query in ("no seizure", "spell", "severe seizure"):
         ids, matched = ask(server, query=query)
         assert (ids[0], matched) == ("S:1", []), query
     assert ask(server, query="attack", type="S:1") == (["S:1"], [])

@@ -91,7 +91,10 @@ def is_header(
             return True
     if len(pairs) == 1:
         return _names_only_column(*pairs[0])
-    fits = any(c in below or as_number(c) is not None or len(c) > 30 for c, below in pairs)
+    fits = any(
+        cell in below or as_number(cell) is not None or len(cell) > 30 or "://" in cell
+        for cell, below in pairs
+    )
     return len(pairs) > 1 and bool(body) and not fits
 
 

@@ -12,6 +12,7 @@ from knowgraft.data import DataInput, Record
 from knowgraft.data.columns import FLAGS, SCORE_NAMES
 
 LabelParser = Callable[[Record], Any]
+_BRACKETED_URI = re.compile(r"^<(\w+:[^<>\s]+)>$")
 _URI = re.compile(r"<\w+:[^<>]+>|https?://[^|;,]+")
 
 
@@ -81,7 +82,7 @@ def parser_for_task(
 
     def class_name(cell: Any) -> str:
         if not classes:
-            return as_key(cell)
+            return _BRACKETED_URI.sub(r"\1", as_key(cell))
         return classes[int(cell)] if int(cell) >= 0 else ""
 
     def parse_flags(record: Record) -> tuple[str, ...]:

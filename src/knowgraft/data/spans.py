@@ -160,7 +160,7 @@ def has_id_key(item: Mapping[str, Any]) -> bool:
 
 def ids_in(item: Mapping[str, Any]) -> tuple[str, ...]:
     """Return the concept ids of a JSON object, under any of their usual keys."""
-    return concept_ids([id for key in _ID_KEYS for id in concept_ids(item.get(key))])
+    return tuple(dict.fromkeys(id for key in _ID_KEYS for id in ids_in_cells(item.get(key))))
 
 
 def deduplicate(spans: Iterable[Span], notes: Counter[str]) -> tuple[Span, ...]:

@@ -13,6 +13,8 @@ from knowgraft.data import Data, DataInput, Example
 from knowgraft.data.notes import UNANNOTATED
 
 _URI = re.compile(r"<(\w+:[^<>\s]+)>|(https?://[^\s|;,]+)")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+"""A cell as a spreadsheet quotes it."""
 _SUBJECT_FILES = (".tsv", ".key")
 
 
@@ -49,8 +51,9 @@ def _is_short_texts(given: DataInput) -> bool:
     """Tell whether each line is a text, a tab and URIs. Tabs may divide those, too."""
     lines = [line.partition("\t") for line in given.head.splitlines()[:20] if line.strip()]
     words = [word for _, _, rest in lines[:-1] or lines for word in rest.split()]
-    are_uris = bool(words) and all(map(_URI.fullmatch, words))
-    return are_uris and bool(lines[0][1])
+    # One bare URI on each line is a class.
+    is_annif = any("<" in rest or len(rest.split()) > 1 for _, _, rest in lines)
+    return is_annif and bool(words) and all(map(_URI.fullmatch, words))
 
 
 def read(given: DataInput) -> Data:
@@ -76,13 +79,15 @@ def _as_wanted(examples: Iterator[Example], given: DataInput) -> Iterator[Exampl
 
 def _short_texts(source: Source) -> Iterator[Example]:
     for index, (number, line) in enumerate(source.numbered()):
-        text, _, rest = line.partition("\t")
+        text, tab, rest = line.partition("\t")
         if stray := [word for word in rest.split() if not _URI.fullmatch(word)]:
             raise KnowgraftError(
                 f"{source.at(number)}: expected only URIs after the tab, but found {stray[0]!r}."
             )
-        if line.strip():
-            yield Example(index, (text.strip(),), subjects(rest), where=source.at(number))
+        if quoted := _QUOTED.fullmatch(text):
+            text = quoted[1].replace('""', '"')
+        label = subjects(rest) if tab else None
+        yield Example(index, (text.strip(),), label, where=source.at(number))
 
 
 def _text_files(sources: list[Source]) -> Iterator[Example]:

@@ -16,7 +16,7 @@ def detect(given: DataInput) -> bool:
 def read(given: DataInput) -> Data:
     if given.labelled:
         raise NoLabelsError(
-            f"{given.name}: a {documents.document_kind(given.sources[0])} file is read as a text, "
+            f"{given.name}: {documents.document_kind(given.sources[0])} files are read as texts, "
             "with no labels. Save labelled rows as a table, such as .xlsx or .csv."
         )
     return Data(given.options.task or "classification", lines.files(given))

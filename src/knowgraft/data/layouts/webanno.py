@@ -131,7 +131,7 @@ def _tokens(source: Source) -> tuple[str, list[_Token]]:
                 text[begun:done], first - offset, last - offset, word, where, Counter()
             )
             start, end = begun + part[0], begun + part[1]
-        elif (start := text.find(word, done)) < 0:
+        elif not word.strip() or (start := text.find(word, done)) < 0:
             raise KnowgraftError(f"{where}: the token {word!r} is not in its sentence's #Text.")
         else:
             done = end = start + len(word)
