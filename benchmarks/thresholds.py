@@ -30,6 +30,11 @@ SETS = {  # the graph, the files, and the sizes of samples
         [f"{NCBI}trainset_corpus.txt.gz", f"{NCBI}developset_corpus.txt"],
         (50, 150),
     ),
+    "news": (
+        "fields/toponyms/graph.jsonl.gz",
+        ["fields/toponyms/train", "fields/toponyms/dev"],
+        (50, 150),
+    ),
 }
 PRECISIONS = 0.8, 0.9, 0.95
 GRID = np.arange(0, 1, 0.05)

@@ -95,7 +95,8 @@ def test_the_commands_run(page, in_the_shop, encoder, cli, monkeypatch):
         if program == "curl":
             assert len(curl(served[-1], *words).json()["outputs"]) == 1
         else:
-            outcome = cli(*words, *additions.get(words[0], ()))
+            job = "lookup" if words[0] == "evaluate" and words[1].endswith(".csv") else words[0]
+            outcome = cli(*words, *additions.get(job, ()))
             assert outcome.status == 0, (words, outcome.err)
 
 

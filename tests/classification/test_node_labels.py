@@ -265,6 +265,7 @@ def test_training_goes_on_with_a_new_class(train, tmp_path, labels, kind):
 
 def test_old_classes_outlast_data_that_has_only_a_new_one(train, tmp_path, notes):
     train(TICKETS, labels="seen", graphs=(), out=tmp_path / "old", steps=20, **BRISK)
+    (tmp_path / "old" / "training.json").unlink()
     new = helpdesk.tickets(clues={"new": ["frob"]})
     model = knowgraft.train(new, from_model=tmp_path / "old", steps=20, **BRISK)
     assert "no example of 11" in notes.text

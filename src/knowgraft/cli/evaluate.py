@@ -34,7 +34,8 @@ _NUMBER_FORMATS = ("fp32", "bf16")
     LinkOptions,
     LookupOptions,
     DataOptions,
-    main="--precision --text-column --label-column --graph --under --html --device --force --json",
+    main="--precision --text-column --label-column --graph --under --decisions --html --device "
+    "--force --json",
 )
 def evaluate(
     model: Annotated[

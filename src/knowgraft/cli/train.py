@@ -22,6 +22,10 @@ from knowgraft.network.training.options import DEFAULT_ENCODER, GROUPS
 Resume = Annotated[
     bool, flags.under("Training", "--resume", help="Continue from the last checkpoint.")
 ]
+SkipMissing = Annotated[
+    bool,
+    flags.under("Model", "--skip-missing", help="With --from, do without files that are gone."),
+]
 
 
 @command(main="--out --encoder --force --json")
@@ -67,7 +71,8 @@ def _print_first_result(result: Mapping[str, Any]) -> None:
 def train(
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
     data: Annotated[
-        str | None, typer.Argument(help="Labelled examples. Without them, the graph alone is used.")
+        list[str] | None,
+        typer.Argument(help="Files of labelled examples. Without any, the graph alone is used."),
     ] = None,
     dev: flags.Dev = None,
     unlabelled: flags.Unlabelled = None,
@@ -76,6 +81,7 @@ def train(
     recipe: flags.Recipe = None,
     settings: flags.MethodOptions = None,
     resume: Resume = False,
+    skip_missing: SkipMissing = False,
     force: Force = False,
     json: Json = False,
     **options: Any,
@@ -83,7 +89,9 @@ def train(
     """Train a model. The task, the dev split and the settings are chosen unless given."""
     options |= flags.method_options(settings) | {"decisions": decisions}
     options |= {"dev": dev, "unlabelled": unlabelled, "graphs": graphs or (), "recipe": recipe}
-    model = knowgraft.train(data, out=out, force=force, resume=resume, **options)
+    model = knowgraft.train(
+        data or None, skip_missing=skip_missing, out=out, force=force, resume=resume, **options
+    )
     about = model.about
     summary = {"model": str(out), "task": model.task, "method": about["method"]}
     scores: dict[str, object] = {"metric": model.metric, "dev": about["dev"]}

@@ -34,7 +34,8 @@ def read_data(data: Any, options: DataOptions, remembered: ColumnChoices | None 
     has_classes = opened.task in ("classification", "multilabel", *target_spans.ROLES)
     if has_classes and opened.layout not in ("", "examples"):
         merge_spellings(examples, name)
-    if blank := [e for e in examples if not all(text.strip() for text in e.texts)]:
+    blank = [e for e in examples if not all(text.strip() for text in e.texts)]
+    if blank and not isinstance(data, Data):  # that has been read, and reported on, before
         log.warning(f"{len(blank):,} examples have an empty text, the first at {blank[0].where}.")
     return replace(opened, examples=examples)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import atomic
+from knowgraft._support.files.ownership import protect_inputs
 from knowgraft.data.corpus import rereadable
 from knowgraft.graph.decisions import decision_files
 from knowgraft.models.evaluating.confidence import check_precision
@@ -44,14 +45,17 @@ def evaluate(
             how many more rows to check.
     """
     check_precision(precision)
+    if html:
+        protect_inputs(Path(html), [model, data, *decision_files(options.get("decisions"))])
     if isinstance(model, Model) or is_model_folder(model):
+        decisions = options.pop("decisions", None)
         for name in sorted(options.keys() & GRAPH_OPTIONS):
             raise KnowgraftError(f"--{name.replace('_', '-')} is for a graph, and this is a model.")
         model = model if isinstance(model, Model) else load(model)
+        model = model.with_decisions(decisions)
         return model.evaluate(data, precision=precision, html=html, force=force, **options)
     if html:
-        inputs = [model, data, *decision_files(options.get("decisions"))]
-        atomic.check_output(Path(html), force, inputs=inputs)
+        atomic.check_output(Path(html), force)
     scores = score_graph(model, rereadable(data), precision, options)
     if html:
         write_page(Path(html), scores, precision, force)

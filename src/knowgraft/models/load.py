@@ -7,6 +7,7 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft.classification.predictor import ClassifierPredictor
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.models.model import Model
+from knowgraft.models.rounds.history import History
 from knowgraft.network import files
 from knowgraft.network.predictor import NetworkPredictor
 from knowgraft.network.processor import Processor
@@ -37,7 +38,8 @@ def load(
     """
     if precision not in ("fp32", "bf16"):
         raise KnowgraftError(f"precision must be fp32 or bf16, not {precision!r}.")
-    model = Model(_load_predictor(Path(path), LoadOptions(device, precision, lazy)))
+    predictor = _load_predictor(Path(path), LoadOptions(device, precision, lazy))
+    model = Model(predictor, history=History.read(Path(path)))
     model = model.with_graphs(graphs) if as_graph_list(graphs) else model
     return model.with_decisions(decisions)
 

@@ -31,6 +31,7 @@ from knowgraft.models.evaluating.page import write_page
 from knowgraft.models.evaluating.stated import stated_scores
 from knowgraft.models.explaining.explanation import Explanation
 from knowgraft.models.predictions import Predictions, PredictionWriter
+from knowgraft.models.rounds.history import History
 from knowgraft.models.submissions import check_submission, write_submission
 from knowgraft.network import files
 from knowgraft.network.graph_update import replace_graphs
@@ -54,8 +55,11 @@ class Model:
     of dicts. Further keyword arguments say how to read them: see `DataOptions`.
     """
 
-    def __init__(self, predictor: Predictor, *, shared: bool = False) -> None:
+    def __init__(
+        self, predictor: Predictor, *, shared: bool = False, history: History | None = None
+    ) -> None:
         self._predictor, self._shared = predictor, shared
+        self.history = history or History()
 
     @property
     def predictor(self) -> Predictor:
@@ -248,14 +252,16 @@ class Model:
     def with_graphs(self, graphs: Any) -> "Model":
         """Return this model with edited graphs. New and changed entities need no retraining."""
         replaced = replace_graphs(self.graphs, as_graph_list(graphs))
-        return Model(self.predictor.with_graphs(replaced), shared=self._shared)
+        return Model(
+            self.predictor.with_graphs(replaced), shared=self._shared, history=self.history
+        )
 
     def with_decisions(self, decisions: Any) -> "Model":
         """Return this model with further decisions, as `link` takes them. They need no training."""
         graphs = with_decisions(self.graphs, decisions)
         if all(map(operator.is_, graphs, self.graphs)):
             return self
-        return Model(self.predictor.with_graphs(graphs), shared=self._shared)
+        return Model(self.predictor.with_graphs(graphs), shared=self._shared, history=self.history)
 
     def across_processes(self) -> "Model":
         """Return a copy that divides `predict`, `stream` and `evaluate` under `torchrun`.
@@ -263,7 +269,7 @@ class Model:
         Every process must make the same calls with the same inputs, and each gets all the results.
         """
         processes.join()
-        return Model(self.predictor, shared=True)
+        return Model(self.predictor, shared=True, history=self.history)
 
     def knowledge_off(self) -> AbstractContextManager[None]:
         """Make this thread predict as if nothing in the text were in any graph."""
@@ -273,6 +279,7 @@ class Model:
         """Write a self-contained folder. An existing model is replaced only with `force`."""
         with new_folder(Path(path), files.MANIFEST, force) as draft:
             self._predictor.save(draft)
+            self.history.write(draft)
 
     def _on_first(self, work: Callable[[], object]) -> object:
         return processes.on_first(work) if self._shared else work()

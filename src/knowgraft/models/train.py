@@ -17,10 +17,14 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.models import training_data
 from knowgraft.models.load import load
 from knowgraft.models.model import Model
+from knowgraft.models.rounds.history import History
+from knowgraft.models.rounds.reading import as_rounds, join, read_rounds
+from knowgraft.models.rounds.recall import Inputs, name_new_classes, recall
 from knowgraft.network.training import recipes, splits
 from knowgraft.network.training.options import RunOptions, Settings, TrainingRules
 from knowgraft.scoring.encoder_config import default_encoder
 from knowgraft.tasks import CLASSIFYING
+from knowgraft.tasks.labels.selection import SEEN
 from knowgraft.tasks.tagging import Tagging
 from knowgraft.text.assertions import open_detector
 from knowgraft.text.language import base_languages, standard_tags
@@ -45,6 +49,7 @@ def train(
     encoder: str | Path | None = None,
     fast: bool | None = None,
     from_model: str | Path | None = None,
+    skip_missing: bool = False,
     epochs: int | None = None,
     max_examples: int | None = None,
     seed: int | None = None,
@@ -57,8 +62,9 @@ def train(
     Under `torchrun`, every process makes this call, and they train one model together.
 
     Args:
-        data: Labelled examples: a file, a table or a list of records. Without them, the model is
-            trained from the graph alone, and `task` is needed.
+        data: Labelled examples: a file, a table, a list of records, or a list of several of these.
+            Where two label the same text, the later counts. Without examples, the model is trained
+            from the graph alone, and `task` is needed.
         graphs: A graph or a list of graphs, each opened or a path.
         decisions: Phrases with their ids, as for `link`. The model keeps them, and obeys them.
         dev: Labelled examples that choose the best step. By default they are held out from `data`.
@@ -76,7 +82,8 @@ def train(
         encoder: A model's name on Hugging Face, or a folder. By default all-MiniLM-L6-v2, or for
             a classifier or a tagger outside English paraphrase-multilingual-MiniLM-L12-v2.
         fast: Train only a classifier's linear models, which take seconds.
-        from_model: The folder of a model to go on training.
+        from_model: The folder of a model to train again, on all that it learnt from and `data`.
+        skip_missing: With `from_model`, go on without earlier examples that cannot be found.
         epochs: The most passes over the data in each stage.
         max_examples: How many training examples to use, apart from the dev set.
         seed: The seed of the weights, the order of examples and the split. By default 0.
@@ -100,20 +107,18 @@ def train(
     }
     processes.join()
     settings = recipes.resolve(recipe, options, rules=_stored_rules(out) if resume else None)
-    graphs = as_graph_list(graphs)
+    sources, graphs = as_rounds(data), as_graph_list(graphs)
+    inputs = [*sources, dev, unlabelled, recipe, *graphs, *decision_files(decisions)]
+    inputs += [settings.model.encoder, settings.model.from_model]
+    inputs += [*settings.model.labels, *settings.model.cues]
+    given = _gather(sources, Inputs([], settings, graphs, dev, unlabelled), skip_missing)
+    settings, graphs = given.settings, given.graphs
     chosen, overrides = settings.model, settings.rules.link_rules
     if overrides and not chosen.from_model:  # an earlier model opens its graphs itself
         graphs = [g.with_link_rules(overrides) for g in training_data.open_graphs(graphs, settings)]
-    if not (graphs or chosen.from_model) and (data is None or unlabelled is not None):
-        raise KnowgraftError(
-            "Only a graph can teach where there are no labels. Give one with --graph."
-        )
-    inputs = [data, dev, unlabelled, recipe, *graphs]
-    inputs += [chosen.encoder, chosen.from_model, *chosen.labels, *chosen.cues]
     if as_sources(decisions):
-        inputs += decision_files(decisions)
         graphs = _decided_graphs(graphs, decisions, settings)
-    split, graphs = _read_split(data, dev, unlabelled, graphs, settings)
+    split, graphs = _read_split(given._replace(graphs=graphs))
     if chosen.cues:
         if not isinstance(split.task, Tagging):
             raise KnowgraftError(f"--cues is for tagging, not for {split.data.task}.")
@@ -133,6 +138,7 @@ def train(
             processes.on_first(lambda: checkpoints.check_output(folder, force, resume, inputs))
         split = splits.adapt_task(split, settings.rules)
         model = dispatch.fit(split, graphs, settings, RunOptions(folder, resume))
+        model.history = _history(given, settings, model, folder)
         if folder:
             processes.on_first(lambda: model.save(folder, force))
             processes.on_first(lambda: checkpoints.remove_checkpoint(folder))
@@ -168,14 +174,40 @@ def _stored_rules(out: str | Path | None) -> TrainingRules:
     return processes.on_first(lambda: checkpoints.stored_rules(Path(out)))
 
 
-def _read_split(
-    source: Any, dev: Any, unlabelled: Any, graphs: list[Any], settings: Settings
-) -> tuple[splits.Split, list[Any]]:
-    """Read all the data. Return its split and the graphs, some of which may now be open."""
-    data, task, graphs, scheme, earlier = training_data.read_training_data(source, graphs, settings)
+def _gather(sources: Sequence[Any], given: Inputs, skip_missing: bool) -> Inputs:
+    """Read the examples and, under `--from`, add all that the earlier model was trained on."""
+    chosen = given.settings.model
+    if chosen.from_model:
+        return recall(sources, given, skip_missing)
+    if not given.graphs and (not sources or given.unlabelled is not None):
+        raise KnowgraftError(
+            "Only a graph can teach where there are no labels. Give one with --graph."
+        )
+    has_ids = bool({*chosen.labels} - {SEEN})
+    rounds = read_rounds(sources, given.settings.data, has_ids=has_ids)
+    return given._replace(rounds=[*{one.checksum: one for one in rounds}.values()])
+
+
+def _read_split(given: Inputs) -> tuple[splits.Split, list[Any]]:
+    """Join all the data. Return its split and the graphs, some of which may now be open."""
+    settings, dev = given.settings, given.dev
+    source = join(given.rounds) if given.rounds else None
+    data, task, graphs, scheme, earlier = training_data.read_training_data(
+        source, given.graphs, settings
+    )
+    if given.earlier:
+        name_new_classes(given.earlier.labels, {c for e in data.examples for c in task.classes(e)})
     if dev is not None:
         dev = splits.read_held_out(dev, data, task, settings.data, scheme)
     split = replace(splits.make_split(data, task, dev, settings), scheme=scheme, earlier=earlier)
-    if unlabelled is not None:
-        split = splits.with_unlabelled(split, unlabelled, settings.data)
+    if given.unlabelled is not None:
+        split = splits.with_unlabelled(split, given.unlabelled, settings.data)
     return split, graphs
+
+
+def _history(given: Inputs, settings: Settings, model: Model, out: Path | None) -> History:
+    others = {"dev": given.dev, "unlabelled": given.unlabelled}
+    inputs = {name: [source] for name, source in others.items() if source is not None}
+    if len([graph for graph in model.graphs if graph.about.kind != "words"]) < len(given.graphs):
+        inputs["graphs"] = given.graphs
+    return History.of(given.rounds, settings, inputs, out)

@@ -14,13 +14,15 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.models.load import load
 from knowgraft.network.protocol import Predictor
 from knowgraft.network.training import splits
-from knowgraft.network.training.options import Settings
+from knowgraft.network.training.options import TAUGHT, Settings
 from knowgraft.tasks import CLASSIFYING, TASKS
 from knowgraft.tasks.base import Task
+from knowgraft.tasks.classification import warn_of_lookalikes
 from knowgraft.tasks.labels.naming import nodes_named
 from knowgraft.tasks.labels.scheme import Scheme
 from knowgraft.tasks.labels.selection import SEEN, listed_names
 from knowgraft.tasks.relation import RelationClassification
+from knowgraft.tasks.tagging import Tagging
 
 _TASK_NAMES = ("classification", "multilabel", "typing", "relation")
 
@@ -37,6 +39,12 @@ class TrainingData(NamedTuple):
 def read_training_data(source: Any, graphs: list[Any], settings: Settings) -> TrainingData:
     """Read the data and find its labels, so that mistakes in them show before any slow work."""
     training_data = _read_with_labels(source, graphs, settings)
+    method = settings.model.method
+    if method in (TAUGHT, "lexicon", "linker") and not isinstance(training_data.task, Tagging):
+        raise KnowgraftError(
+            f"The method {method} is for tagging, but the task here is {training_data.data.task}. "
+            "Give texts with spans, or leave out --method."
+        )
     if isinstance(training_data.task, RelationClassification):
         training_data.task.log_unrelated_labels()
     return training_data
@@ -95,26 +103,17 @@ def _are_consecutive_numbers(classes: Sequence[str]) -> bool:
 def _for_earlier_model(
     source: Any, graphs: list[Any], settings: Settings, items: list[str]
 ) -> TrainingData:
-    if source is None:
-        raise KnowgraftError("--from needs DATA. To change only the graph, use predict --graph.")
+    """Read data for a classifier that goes on from its weights."""
     earlier = load(settings.model.from_model or "", graphs=graphs, device="cpu")
     info = earlier.info
-    _check_task(earlier.task, "--from")
-    if "export" in info.about:
-        raise KnowgraftError("An exported model cannot train. Give the one that it came from.")
-    if settings.data.task not in (None, earlier.task):
-        raise KnowgraftError(f"The model's task is {earlier.task}, not {settings.data.task}.")
     data = read_data(source, replace(settings.data, task=earlier.task), info.columns)
     splits.announce(data)
     old, classes = earlier.predictor.scheme, _classes(data)
-    if settings.model.labels and bool(items) != bool(old and old.by_id):
-        raise KnowgraftError(
-            "--from cannot change between --labels seen and a graph's nodes. Train a new model."
-        )
     if old and old.by_id:
         new = Scheme.from_nodes(old.graph, [*(items or old.rules)], classes, also=old.named)
         return _with_scheme(data, info.graphs, new)._replace(earlier=earlier.predictor)
     labels = list(dict.fromkeys([*earlier.labels, *classes]))
+    warn_of_lookalikes(labels)
     scheme = Scheme.from_classes(old.graph, labels) if old else None
     return TrainingData(
         data, replace(info.task, labels=labels), info.graphs, scheme, earlier.predictor

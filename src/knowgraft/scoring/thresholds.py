@@ -21,7 +21,7 @@ RISK = 0.1
 """How often a sample may give a threshold that misses the precision."""
 _SPACING = 1.01
 """Each threshold that is tested keeps this many times the answers of the one before, or more."""
-_PRIOR_ERRORS = 3
+_PRIOR_ERRORS = 1
 """How many observed errors weigh as much as the guess that repeated answers fail together."""
 _GROWTH, _MAX_GROWTH = 1.1, 1000
 

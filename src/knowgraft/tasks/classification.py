@@ -20,6 +20,13 @@ from knowgraft.tasks.metrics import set_scores
 _POSITIVE = ("1", "true", "yes", "positive", "pos")
 
 
+def warn_of_lookalikes(labels: Sequence[str]) -> None:
+    normalized = {label: normalize("NFKC", label).casefold().rstrip(".") for label in labels}
+    spellings = Counter(normalized.values())
+    if lookalikes := [label for label in labels if spellings[normalized[label]] > 1]:
+        log.warning(f"These labels look alike, but are kept apart: {listing(lookalikes)}.")
+
+
 class Classification(Labelling):
     head, is_exclusive = "class", True
     metrics: ClassVar[tuple[str, ...]] = ("accuracy", "macro_f1", "f1", "mcc", "accuracy_f1")
@@ -36,12 +43,7 @@ class Classification(Labelling):
                 f"Nearly every example has a label of its own ({listing(task.labels, 3)}). "
                 "Check --label-column, or try --task regression."
             )
-        normalized = {
-            label: normalize("NFKC", label).casefold().rstrip(".") for label in task.labels
-        }
-        spellings = Counter(normalized.values())
-        if lookalikes := [label for label in task.labels if spellings[normalized[label]] > 1]:
-            log.warning(f"These labels look alike, but are kept apart: {listing(lookalikes)}.")
+        warn_of_lookalikes(task.labels)
         return task
 
     @staticmethod

@@ -25,7 +25,7 @@ _GRAPH = (
 _TAGGER = rf"tagger\.json|experience\.safetensors|lookup(/({_LOOKUP}))?|{_ENCODER}"
 _CLASSIFIER = rf"classifier\.json|(matcher|tfidf|frozen)\.safetensors|{_ENCODER}"
 _MODEL = (
-    rf"knowgraft\.json|README\.md|{_WEIGHTS}|(model|explain)\.onnx|weights\.onnx\.data"
+    rf"(knowgraft|training)\.json|README\.md|{_WEIGHTS}|(model|explain)\.onnx|weights\.onnx\.data"
     rf"|graphs(/\d+(/({_GRAPH}))?)?|tagger(/({_TAGGER}))?|classifier(/({_CLASSIFIER}))?"
 )
 _SHOP = r"(catalogue|tickets|new_tickets|taxonomy|product_pairs)\.csv|(teams|release_notes)\.txt"

@@ -7,14 +7,11 @@ from knowgraft._support.report import log
 from knowgraft.classification.classifier import NETWORK, Classifier
 from knowgraft.classification.predictor import ClassifierPredictor
 from knowgraft.data.examples import Example
-from knowgraft.network.model_info import ModelInfo
 from knowgraft.network.training.options import Settings
 from knowgraft.network.training.splits import Split
 from knowgraft.tasks.labelling import Labelling
 
 _MAX_ABSENT_SHARE = 0.2
-_FIXED_OPTIONS = ("method", "encoder", "max_length", "pooling", "word_vectors", "linker")
-"""The options that cannot change when a model goes on training."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,6 @@ def make_plan(split: Split, settings: Settings, only: str | None) -> Plan:
     assert isinstance(task, Labelling) and isinstance(earlier, ClassifierPredictor | None)
     _check(split, settings)
     if earlier:
-        _check_continued(earlier, settings)
         metric = options.metric or earlier.info.metric
         has_network = earlier.network is not None
         network_only = not earlier.classifier.weights
@@ -80,21 +76,6 @@ def _check(split: Split, settings: Settings) -> None:
     metric = settings.model.metric
     if metric and metric not in split.task.metrics:
         raise unknown("metric", metric, split.task.metrics)
-
-
-def _check_continued(earlier: ClassifierPredictor, settings: Settings) -> None:
-    for name in _FIXED_OPTIONS:
-        if name in settings.given and not _is_unchanged(name, settings, earlier.info):
-            flag = name.replace("_", "-")
-            raise KnowgraftError(f"--from goes on with the model's own --{flag}. Leave it out.")
-    if settings.model.fast and earlier.network:
-        raise KnowgraftError("--fast would drop that model's network. Leave it out.")
-
-
-def _is_unchanged(name: str, settings: Settings, earlier: ModelInfo) -> bool:
-    if name == "max_length":
-        return settings.tokens.max_length == earlier.tokens.max_length
-    return getattr(settings.model, name) == earlier.about.get(name)
 
 
 def _absent_labels(earlier: Classifier, task: Labelling, examples: list[Example]) -> list[str]:

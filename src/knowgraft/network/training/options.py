@@ -51,7 +51,9 @@ class ModelOptions:
         (), "For a tagger, a file of your own cues for negation. Repeats."
     )
     fast: bool = option(False, "Stop at the linear models, which take seconds.")
-    from_model: str | None = option(None, "A model to go on training.", flag="--from")
+    from_model: str | None = option(
+        None, "A model to train again, on all that it learnt from and DATA.", flag="--from"
+    )
 
 
 @dataclass(frozen=True)

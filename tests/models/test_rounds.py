@@ -1,0 +1,155 @@
+"""Training on several files, and in rounds with `--from`, which forgets nothing."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import knowgraft
+from knowgraft import KnowgraftError
+
+import garden
+import helpdesk
+import toy
+from helpers import QUICK, jsonl
+
+FIRST = helpdesk.tickets()
+SECOND = [{"text": f"frob {word}", "label": "11"} for word in ("now", "again", "today")]
+THIRD = [{"text": f"blick {word}", "label": "22"} for word in ("now", "again", "today")]
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch, write):
+    for name, rows in (("first", FIRST), ("second", SECOND), ("third", THIRD)):
+        write(f"project/data/{name}.jsonl", jsonl(rows))
+    monkeypatch.chdir(tmp_path / "project")
+
+
+@pytest.fixture
+def fast(encoder):
+    def train(data, out=None, **options):
+        return knowgraft.train(data, out=out, encoder=encoder, fast=True, **options)
+
+    return train
+
+
+def beliefs(model):
+    return [p.probabilities for p in model.predict(FIRST[:6] + SECOND + THIRD)]
+
+
+@pytest.mark.parametrize("in_files", [True, False])
+def test_rounds_give_the_model_that_all_the_data_gives(fast, in_files):
+    files = [f"data/{name}.jsonl" for name in ("first", "second", "third")]
+    first, second, third = files if in_files else (FIRST, pd.DataFrame(SECOND), THIRD)
+    fast(first).save("one")
+    knowgraft.train(second, from_model="one", out="two")
+    knowgraft.load("two").save("copy")
+    model = knowgraft.train(third, from_model="copy", out="three")
+    assert beliefs(model) == beliefs(fast(FIRST + SECOND + THIRD))
+    stored = b"".join(path.read_bytes() for path in Path("three").rglob("*.*"))
+    assert not any(row["text"].encode() in stored for row in FIRST + SECOND + THIRD)
+    assert str(Path.cwd()).encode() not in stored
+
+
+@pytest.mark.parametrize(
+    "task",
+    ["tagging", *(pytest.param(t, marks=pytest.mark.slow) for t in ("qa", "classification"))],
+)
+def test_taggers_and_networks_are_trained_as_on_all_rounds(task, encoder, tmp_path):
+    if task == "tagging":
+        old, new = garden.documents(8), garden.documents(2, seed=1, names=("leaf rust",))
+        options = {"graphs": garden.build(tmp_path), "method": "lexicon"}
+    else:
+        rows = [*{str(row): row for row in toy.task_rows(task, 16)}.values()]
+        old, new, options = rows[:-3], rows[-3:], {"method": "plain", "steps": 2, **QUICK}
+    options |= {"encoder": encoder, "task": task}
+    knowgraft.train(old, out="one", **options)
+    again, whole = knowgraft.train(new, from_model="one"), knowgraft.train([old, new], **options)
+    assert again.about["examples"] > len(new)
+    assert again.predict(old) == whole.predict(old)
+
+
+def test_files_may_differ_in_layout_and_share_row_ids(encoder, cli, write):
+    old = "ticket,body,team\n" + "".join(
+        f"{n},{row['text']},{row['label']}\n" for n, row in enumerate(FIRST)
+    )
+    sheet = "document,text,label,name,confidence\n0,frob now,11,,0.4\n1,frob again,11,,0.3\n"
+    files = write("old.csv", old), write("sheet.csv", sheet), "data/third.jsonl"
+    flags = "--text-column", "body", "--label-column", "team", "--fast", "--encoder", encoder
+    assert cli("train", *files, *flags, "--out", "m").status == 0
+    model = knowgraft.load("m")
+    assert sum(model.predictor.classifier.label_counts.values()) == len(FIRST) + 5
+    assert [p.answer for p in model.predict(["frob now", "blick now"])] == ["11", "22"]
+
+
+def test_a_later_label_replaces_an_earlier_and_a_file_counts_once(fast):
+    fast(["data/first.jsonl", "data/second.jsonl", "data/second.jsonl"], "one")
+    moved = [row | {"text": row["text"] + " ", "label": "22"} for row in SECOND]
+    knowgraft.train(moved, from_model="one", out="two")
+    model = knowgraft.train(["data/second.jsonl", THIRD], from_model="two")
+    assert beliefs(model) == beliefs(fast(FIRST + moved + THIRD))
+
+
+def test_a_project_that_moved_to_another_machine_finds_its_files(fast, tmp_path, monkeypatch):
+    fast("data/first.jsonl", "models/one")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KNOWGRAFT_CACHE", str(tmp_path / "other-cache"))
+    shutil.move("project", "moved")
+    model = knowgraft.train(SECOND, from_model="moved/models/one")
+    assert beliefs(model) == beliefs(fast(FIRST + SECOND))
+
+
+def test_a_file_that_is_gone_is_asked_for(fast, notes):
+    fast("data/first.jsonl", "one")
+    Path("data/first.jsonl").write_text(jsonl(THIRD))
+    with pytest.raises(
+        KnowgraftError, match=r"first\.jsonl \(\d+ examples\), which cannot be found"
+    ):
+        knowgraft.train(SECOND, from_model="one")
+    pasted = knowgraft.train(FIRST + SECOND, from_model="one")
+    assert beliefs(pasted) == beliefs(fast(FIRST + SECOND))
+    model = knowgraft.train(SECOND, from_model="one", skip_missing=True, out="two")
+    assert model.evaluate(FIRST)["accuracy"] > 85
+    notes.clear()
+    knowgraft.train(THIRD, from_model="two")
+    assert "may forget" in notes.text
+
+
+def test_an_edited_file_is_read_as_it_is_now(fast, notes):
+    fast("data/first.jsonl", "one")
+    Path("data/first.jsonl").write_text(jsonl(FIRST[1:] + THIRD))
+    model = knowgraft.train(SECOND, from_model="one")
+    assert "first.jsonl has changed" in notes.text
+    assert beliefs(model) == beliefs(fast(FIRST[1:] + THIRD + SECOND))
+
+
+def test_a_folder_does_not_show_whose_home_the_data_was_in(fast, tmp_path, monkeypatch, write):
+    monkeypatch.setenv("HOME", str(tmp_path / "homes" / "private-user"))
+    fast(write("homes/private-user/secret-case/a.jsonl", jsonl(FIRST)), tmp_path / "team" / "m")
+    record = (tmp_path / "team" / "m" / "training.json").read_text()
+    assert "private-user" not in record and "secret-case" not in record
+    model = knowgraft.train(SECOND, from_model=tmp_path / "team" / "m")
+    assert beliefs(model) == beliefs(fast(FIRST + SECOND))
+
+
+def test_a_tagger_with_no_record_is_refused(quick_model):
+    shutil.copytree(quick_model("tagging"), "old", ignore=shutil.ignore_patterns("training.json"))
+    with pytest.raises(KnowgraftError, match="Give all the files"):
+        knowgraft.train(garden.documents(2), from_model="old")
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_new_classes_are_named(fast, notes, has_record):
+    fast([row | {"label": "garden" if row["label"] < "2" else "kitchen"} for row in FIRST], "one")
+    if not has_record:
+        Path("one/training.json").unlink()
+    rows = [{"text": "frob", "label": "Garden"}, {"text": "blick", "label": "kitchn"}]
+    knowgraft.train(rows, from_model="one")
+    assert "look alike, but are kept apart" in notes.text
+    assert "Garden (is garden meant?), kitchn (is kitchen meant?)" in notes.text
+
+
+def test_a_taggers_method_names_the_task_that_it_needs():
+    with pytest.raises(KnowgraftError, match="lexicon is for tagging, but the task here is class"):
+        knowgraft.train(FIRST, graphs=helpdesk.taxonomy(), method="lexicon")
