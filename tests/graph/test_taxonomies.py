@@ -114,6 +114,19 @@ WITHOUT_IDS = {
         lambda name, below: {"title": name, "subcategories": below} if below else name
     ),
     "nodes": {"nodes": nest(lambda name, below: {"text": name, "nodes": below})},
+    "a key for each level": [
+        {"sector": top, "trades": [{"trade": t, "items": keyed(t)} for t in keyed(top)]}
+        for top in keyed()
+    ],
+    "levels before a note": lines(
+        [[*path, f"Ask {path[-1]}"] for path in LEAVES], "Category,Subcategory,Fault,Note"
+    ),
+    "levels from right to left": lines([p[::-1] for p in LEAVES], "Level 3,Level 2,Level 1"),
+    "a parent in another case": lines(PATHS, None, " > ").replace("Tools > Files", "TOOLS > Files"),
+    "named levels": lines(LEAVES, "Family,Genus,Species"),
+    "outline with dashes": lines(f"{'-' * (len(path) - 1)} {path[-1]}".strip() for path in PATHS),
+    "outline with branches": lines(["", "├── ", "│   └── "][len(p) - 1] + p[-1] for p in PATHS),
+    "depths": lines([(len(path), path[-1]) for path in PATHS], "Level,Name"),
     "names as keys": keyed(),
     "a column of children": lines(
         [(name, "|".join(n for n in TREE if TREE[n] == name)) for name in TREE],
@@ -146,6 +159,23 @@ WITH_IDS = {
         [[cell for name in path for cell in (name, CODES[name])] for path in LEAVES],
         "major_label,major,minor_label,minor,description,unit",
     ),
+    "codes in a column for each level": lines(
+        [[*padded([""] * (len(p) - 1) + [CODES[p[-1]]]), p[-1]] for p in PATHS],
+        "Division,Group,Class,Description",
+    ),
+    "a table in Markdown": lines(
+        [f"| {code} | {name} |" for name, code in CODES.items()], "| id | name |\n|---|---|"
+    ),
+    "objects in fields": [
+        {"uri": CODES[n], "prefLabel": {"fr": "x", "en": n}, "broader": [{"uri": CODES[TREE[n]]}]}
+        if TREE[n]
+        else {"uri": CODES[n], "prefLabel": {"en": n}}
+        for n in TREE
+    ],
+    "flags that look like headings": lines(
+        [(len(p), "TN"[n % 2], "P", CODES[p[-1]], p[-1]) for n, p in enumerate(PATHS)], None, ";"
+    ),
+    "a year in the header": coded("Schlüssel WZ 2008;Titel", " ".join(CODES.values()), ";"),
     "German": coded("Schlüssel WZ;Titel", " ".join(CODES.values()), ";"),
     "French": coded("Code NAF;Intitulés de la NAF", " ".join(CODES.values()), ";"),
     "French with a parent": lines(
@@ -301,6 +331,18 @@ def test_a_workbooks_first_parent_is_no_title(tmp_path):
     assert ("14", "is_a", "7") in facts(knowgraft.open_graph(tmp_path / "a.xlsx"))
 
 
+def test_categories_that_products_share_are_no_children():
+    rows = [{"id": id, "name": id * 3, "categories": [{"id": "c", "name": "Saws"}]} for id in "ab"]
+    assert facts(knowgraft.open_graph(rows)) == {
+        (id, "categories", "categories:saws") for id in "ab"
+    }
+
+
+def test_pairs_of_a_parent_and_a_child_are_a_hierarchy():
+    rows = [{"parent": "Tools", "child": "Saws"}, {"parent": "Saws", "child": "Bow saw"}]
+    assert knowgraft.open_graph(rows).ancestors("Bow saw") == ["Saws", "Tools"]
+
+
 class TestWideTables:
     def test_a_lab_tables_long_names_are_its_labels(self, write):
         content = (
@@ -367,6 +409,9 @@ class TestWideTables:
         ('<CodeSystem xmlns="http://hl7.org/fhir"><concept/></CodeSystem>', "FHIR's XML"),
         ("<Tabular>\n<diag><name>A00</name></diag>\n</Tabular>", "<Tabular>"),
         ("- id: 1\n  name: Saw\n- id: 2\n  name: Rasp\n", "a field on each line"),
+        ("101$Gout$7$$\n102$Acne$9$$\n", "--separator"),
+        ("This is our list of terms, more or less.\nIt has no order at all, alas.\n", "expected"),
+        ('{"type": "Map", "features": [{"type": "Spot", "properties": {}}]}', "one JSON object"),
         ("%PDF-1.4\n1 0 obj\n", "PDF"),
         ("INSERT INTO terms VALUES (1, 'Saw');\n", "SQL"),
         ('{"name": "Report", "pages": [{"width": 3}]}', "one JSON object"),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 
 _PADDED = re.compile(r"((?:\d\d){3,})(-\d)?")
 """A code that zeros fill to a fixed length, perhaps with a check digit, as in 03110000-5."""
@@ -34,6 +35,25 @@ def implied_parents(codes: Iterable[str]) -> dict[str, str]:
     if not longer or near < max(2, _MOST_CODES * longer) or _are_serial(listed, parents):
         return {}
     return _by_section(listed) | parents
+
+
+def parents_by_depth(rows: Sequence[tuple[str, str]]) -> dict[str, str]:
+    """Map ids to their parents, if the rows' depths run as a printed outline's do.
+
+    That is, they start at the top, go down one level at a time to a third, and come back up.
+    """
+    if not rows or not all(re.fullmatch(r"[0-9]{1,2}", depth) for _, depth in rows):
+        return {}
+    depths = [int(depth) - int(rows[0][1]) for _, depth in rows]
+    steps = [after - before for before, after in pairwise(depths)]
+    if min(depths) < 0 or max(depths) < 2 or max(steps) > 1 or min(steps) >= 0:
+        return {}
+    parents, above = {}, list[str]()
+    for (id, _), depth in zip(rows, depths, strict=True):
+        above = [*above[:depth], id]
+        if depth and above[-2] != id:
+            parents[id] = above[-2]
+    return parents
 
 
 def _stems(codes: Sequence[str]) -> list[str]:

@@ -59,7 +59,7 @@ def distinct_share(table: Table, column: int) -> float:
 
 def counts_rows(table: Table, column: int) -> bool:
     """Return whether the column only numbers the rows, from 0 or 1."""
-    values = [value.lstrip("0") or "0" for value in sample_texts(table, column)]
+    values = [value.removesuffix(".0").lstrip("0") or "0" for value in sample_texts(table, column)]
     return any(values == [*map(str, range(first, first + len(values)))] for first in (0, 1))
 
 

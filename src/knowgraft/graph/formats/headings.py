@@ -49,7 +49,15 @@ _OTHER_NAME = re.compile(
 _ABOUT_A_FIELD = frozenset("date count type source status changed language lang file".split())
 _LEVEL = re.compile(
     r"(.* )?(l|lvl|level|tier|cat|category|ebene|stufe|kategorie|niveau|categorie|nivel|categoria"
-    r"|livello|taso|niva|poziom|уровень) \d\d?( \w+)?"
+    r"|livello|taso|niva|poziom|уровень) (?P<depth>\d\d?)( \w+)?"
+)
+_RANKS = frozenset(
+    """
+    kingdom phylum order family genus species continent country region state city section division
+    group class segment sector industry domain area topic theme chapter department abschnitt
+    abteilung gruppe klasse bereich thema groupe classe famille domaine seccion grupo clase familia
+    paaluokka luokka ryhma
+    """.split()
 )
 _SUBDIVISION = re.compile(r"(sub|unter|sous|ala|under|onder|sotto|под)(?!ject|stan|scri|mit)\w{3,}")
 
@@ -82,9 +90,19 @@ def is_only(heading: str, *roles: Role) -> bool:
     return len(words(heading)) == 1 and role(heading) in roles
 
 
+def level(heading: str) -> int | None:
+    """Return the depth that a heading such as "Tier 2" or "Ebene 2" states."""
+    match = _LEVEL.fullmatch(" ".join(words(heading)))
+    return int(match["depth"]) if match else None
+
+
 def is_level(heading: str) -> bool:
-    """Recognise a numbered level of a hierarchy, such as "Tier 2" or "Ebene 2"."""
-    return _LEVEL.fullmatch(" ".join(words(heading))) is not None
+    return level(heading) is not None
+
+
+def is_rank(heading: str) -> bool:
+    """Recognise a named level of a hierarchy, such as "Family" or "Minor group"."""
+    return 0 < len(words(heading)) < 3 and words(heading)[-1] in _RANKS
 
 
 def is_subdivision(heading: str) -> bool:

@@ -33,6 +33,8 @@ def term_table(table: Table, options: GraphOptions) -> Table | None:
     if any(headings.role(heading) == "parent" for heading in table.columns):
         return None
     texts = [column for column in range(len(table.columns)) if holds_words(table, column)]
+    if spread := _spread_codes(table, texts):
+        return spread
     levels = _coded(table, texts) or _numbered(table, texts) or _by_values(table, texts)
     if not levels:
         return None
@@ -54,6 +56,28 @@ def term_table(table: Table, options: GraphOptions) -> Table | None:
             last = last if id is None else last._replace(id=as_key(cells[id]))
             fields = {name: cells[column] for name, column in others.items() if table.named}
             yield trees.Branch(number, [*above, last], fields)
+
+    return trees.term_table(table.name, table.unit, branches())
+
+
+def _spread_codes(table: Table, texts: list[int]) -> Table | None:
+    """Return the tree of a table that has a column of codes for each level, and then names."""
+    name = texts[0] if texts else 0
+    levels = [_Level(column) for column in range(name)]
+    cells = [text for level in levels for text in sample_texts(table, level.name)]
+    if name < 2 or len(cells) == name * len(table.sample) or not all(map(is_code, cells)):
+        return None
+    paths = [[*filter(any, path)] for _, path in _paths(enumerate(table.sample), levels)]
+    own, above = {path[-1] for path in paths}, {step for path in paths for step in path[:-1]}
+    if len(own) < len(table.sample) or not above or len(above & own) < 0.9 * len(above):
+        return None
+
+    def branches() -> Iterator[trees.Branch]:
+        for (number, row), path in _paths(table, levels):
+            *steps, last = (trees.Step("", step.name) for step in path if step.name)
+            fields = dict(list(zip(table.columns, row, strict=True))[name + 1 :])
+            steps.append(last._replace(name=as_key(row[name])))
+            yield trees.Branch(number, steps, fields if table.named else {})
 
     return trees.term_table(table.name, table.unit, branches())
 
@@ -122,6 +146,7 @@ def _numbered(table: Table, texts: list[int]) -> list[_Level] | None:
         for column, heading in enumerate(table.columns)
         if headings.is_level(heading) and headings.role(heading) not in ("id", "definition")
     ]
+    columns.sort(key=lambda column: headings.level(table.columns[column]) or 0)
     levels = [_Level(column) for column in columns if column in texts]
     if not _nest(table, levels, 0.5):
         return None
@@ -140,12 +165,16 @@ def _by_values(table: Table, texts: list[int]) -> list[_Level] | None:
     columns = [column for column in texts if roles[column] not in ("definition", "synonym")]
     if len(columns) < 2 or columns[-1] - columns[0] >= len(columns):
         return None
+    while table.named and len(columns) > 2 and _only_describes(table, *columns[-2:]):
+        columns.pop()
     levels = [*map(_Level, columns)]
     rows = [[as_key(cells[column]) for column in columns] for cells in table.sample]
     is_staircase = len(rows) > 2 and all(sum(map(bool, row)) == 1 for row in rows[1:])
     is_divided = any(headings.is_subdivision(table.columns[column]) for column in columns[1:])
+    is_divided |= all(headings.is_rank(table.columns[column]) for column in columns)
     is_translated = any(map(language_columns.field_and_tag, table.columns))
-    if table.find(*term_columns.NAMES) is not None or is_translated or not _nest(table, levels):
+    is_catalogue = table.find(*term_columns.NAMES, "sku", "brand") is not None
+    if is_catalogue or is_translated or not _nest(table, levels):
         return None
     if is_divided or is_staircase:
         return levels
@@ -160,10 +189,21 @@ def _by_values(table: Table, texts: list[int]) -> list[_Level] | None:
     return levels if is_tree and not has_names and not has_relations else None
 
 
+def _only_describes(table: Table, level: int, column: int) -> bool:
+    """Return whether a column, such as a note or an owner, does not divide the level before it."""
+    heading, pair = table.columns[column], [_Level(level), _Level(column)]
+    if headings.is_rank(heading) or headings.is_subdivision(heading):
+        return False
+    paths = {tuple(path) for _, path in _paths(enumerate(table.sample), pair) if any(path[1])}
+    divides = len(paths) > len({path[0] for path in paths}) and _nest(table, pair)
+    return not divides and plain_name(heading) not in term_columns.THINGS
+
+
 def _starts_with_headings(table: Table, levels: Sequence[_Level]) -> bool:
-    """Recognise a header of unknown words: a full row, and the only top node with one row."""
+    """Recognise a header of unknown words: a full row, whose top node alone does not recur."""
     if not all(as_key(table.sample[0][level.name]) for level in levels):
         return False
     tops = [path[0] for _, path in _paths(enumerate(table.sample), levels)]
     alone = {top for top in set(tops) if tops.count(top) == 1}
-    return alone == {tops[0]} and distinct_share(table, levels[0].name) < 0.7
+    is_odd = tops[0] in alone and len(alone) <= max(1, len(set(tops)) / 5)
+    return is_odd and distinct_share(table, levels[0].name) < 0.7

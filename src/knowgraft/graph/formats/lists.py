@@ -9,11 +9,12 @@ from knowgraft._support.files.cells import as_key
 from knowgraft._support.files.source import Source
 from knowgraft._support.files.table import SAMPLE_ROWS, NumberedCells, Table
 from knowgraft._support.report import log
-from knowgraft.graph import placeholder_names
 from knowgraft.graph.formats import headings, paths, term_columns, trees
 from knowgraft.graph.formats.column_values import is_code
 
 _CODE_AND_NAME = re.compile(r"([^\s,;|]+?)( +[-–—:=] +|[.):]? +)([\w(\[\"'«„].*)")
+_MARGIN = re.compile(r"[-–—*•│├└─\s]*\s|")
+"""What indents a line: spaces, and the dashes, bullets or branches that stand among them."""
 _TITLE_LINES = 3
 
 
@@ -25,6 +26,7 @@ def line_table(source: Source) -> Table | None:
     def read() -> Iterator[NumberedCells]:
         for number, line in source.numbered():
             text = _as_outline(line) if source.suffix == ".md" else line.rstrip()
+            text = text.replace("\u00a0", " ")
             if quoted := re.fullmatch(r'"((?:[^"]|"")*)"', text):
                 text = quoted[1].replace('""', '"')
             if text.strip() and not re.match("#|```", text):
@@ -79,7 +81,7 @@ def outline(table: Table) -> Table | None:
     if not _is_outline([_line(cells[0]) for cells in table.sample]):
         return None
     rows = [(number, _line(cells[0])) for number, cells in table]
-    texts = placeholder_names.without_bullets(as_key(line).removesuffix(":") for _, line in rows)
+    texts = [as_key(_MARGIN.sub("", line, 1)).removesuffix(":") for _, line in rows]
     has_codes = _start_with_codes(texts[:SAMPLE_ROWS])
 
     def branches() -> Iterator[trees.Branch]:
@@ -88,7 +90,8 @@ def outline(table: Table) -> Table | None:
             match = _split(text) if has_codes else None
             step = trees.Step(match[3], match[1]) if match else trees.Step(text)
             above = [*(pair for pair in above if pair[0] < _indent(line)), (_indent(line), step)]
-            yield trees.Branch(number, [step for _, step in above])
+            if text:
+                yield trees.Branch(number, [step for _, step in above if any(step)])
 
     return trees.term_table(table.name, table.unit, branches())
 
@@ -118,7 +121,7 @@ def _line(cell: object) -> str:
 
 
 def _indent(line: str) -> int:
-    return len(line[: len(line) - len(line.lstrip())].expandtabs(4))
+    return len(_MARGIN.findall(line)[0].expandtabs(4))
 
 
 def _is_outline(lines: Sequence[str]) -> bool:

@@ -1,6 +1,10 @@
 """Trees in JSON: records that hold their children, or names that map to the names below them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from knowgraft._support.files import limits
@@ -12,6 +16,8 @@ _GROUPS = """
     items nodes categories classes groups divisions sections chapters blocks families concepts terms
     topics types entries codes
 """.split()
+_LEAVES = ("items", "terms", "entries")
+_LANGUAGE_TAG = re.compile(r"(?!id)[a-z]{2}([-_][A-Za-z]{2,4})?")
 _NOT_BELOW = frozenset("related see similar same equivalent replaces replaced ancestors".split())
 _NAME_KEYS = (*term_columns.NAMES, "title", "text", "term")
 
@@ -37,7 +43,7 @@ def of_records(records: Sequence[Record], name: str, unit: str = "record") -> Ta
         return None
     branches = (
         trees.Branch(number, steps, fields)
-        for number, record in enumerate(records, 1)
+        for number, record in enumerate(_without_shared(records), 1)
         for steps, fields in _walk(record, (), name, is_root=len(records) == 1)
     )
     return trees.term_table(name, unit, branches)
@@ -45,7 +51,7 @@ def of_records(records: Sequence[Record], name: str, unit: str = "record") -> Ta
 
 def holds_children(records: Sequence[Any]) -> bool:
     """Return whether any record holds another, and does not merely list the ids of others."""
-    named = [record for record in records if _name(record)]
+    named = _without_shared([record for record in records if _name(record)])
     below = [
         child
         for record in named
@@ -54,6 +60,48 @@ def holds_children(records: Sequence[Any]) -> bool:
     ]
     known = {text for record in named for text in (_id(record), _name(record))} if below else set()
     return any(isinstance(child, dict) or as_key(child) not in known for child in below)
+
+
+def _without_shared(records: Sequence[Record]) -> list[Record]:
+    """Flatten the lists whose items recur, as products' categories do. They hold no children."""
+    items = defaultdict(list)
+    for record in records:
+        for key, children in _children(record):
+            if headings.role(key) != "child" and not headings.is_subdivision(key):
+                items[key] += map(repr, children)
+    shared = {key for key, found in items.items() if len(set(found)) < 0.8 * len(found)}
+    # As a tuple, a list is not searched for children again.
+    return [
+        {
+            key: tuple(_flat(v)) if key in shared and isinstance(v, list) else v
+            for key, v in record.items()
+        }
+        for record in records
+    ]
+
+
+def flattened(table: Table) -> Table:
+    """Replace objects with their ids or names, and a text by language with a column for each."""
+    columns: dict[str, int | Callable[[Sequence[Any]], Any]] = {}
+    for column, heading in enumerate(table.columns):
+        cells = [cell for cell in table.values(column) if isinstance(cell, dict | list)]
+        tags = dict.fromkeys(key for cell in cells if isinstance(cell, dict) for key in cell)
+        if tags and all(_LANGUAGE_TAG.fullmatch(str(tag)) for tag in tags):
+            columns |= {f"{heading}_{tag}": partial(_in_language, column, tag) for tag in tags}
+        elif tags or any(isinstance(item, dict) for cell in cells for item in cell):
+            columns[heading] = partial(_flat_cell, column, headings.role(heading) == "parent")
+        else:
+            columns[heading] = column
+    is_changed = any(map(callable, columns.values()))
+    return replace(table.view(columns), named=table.named) if is_changed else table
+
+
+def _in_language(column: int, tag: str, cells: Sequence[Any]) -> Any:
+    return cells[column].get(tag) if isinstance(cells[column], dict) else cells[column]
+
+
+def _flat_cell(column: int, by_id: bool, cells: Sequence[Any]) -> Any:
+    return _flat(cells[column], by_id)
 
 
 def of_names(content: Any, name: str) -> Table | None:
@@ -121,13 +169,13 @@ def _children(record: Record, is_root: bool = False) -> Iterator[tuple[str, list
         if is_below and isinstance(value, dict):  # children by their ids, or an only child
             keyed = ({"id": id} | child for id, child in value.items() if isinstance(child, dict))
             yield key, [value] if _name(value) else list(keyed)
-        elif is_below:
+        elif is_below or (key in _LEAVES and isinstance(value, list)):
             yield key, list(value)
         elif _are_records(value) and role not in ("parent", "synonym") and key != "pattern":
             is_alike = _name_key(value[0]) == _name_key(record) and (
                 _id_key(value[0]) == _id_key(record)
             )
-            is_group = plain_name(key) in _GROUPS or is_root or is_alike
+            is_group = plain_name(key) in _GROUPS or is_root or is_alike or len(record) == 2
             if is_group and _NOT_BELOW.isdisjoint(headings.words(key)):
                 yield key, list(value)
 
@@ -137,8 +185,10 @@ def _are_records(value: Any) -> bool:
 
 
 def _key(record: Record, usual: Sequence[str], role: headings.Role) -> str | None:
-    keys = {plain_name(key): key for key, value in record.items() if not isinstance(value, list)}
-    fitting = (key for key in keys.values() if headings.role(key) == role)
+    keys = {
+        plain_name(str(key)): key for key, v in record.items() if not isinstance(v, list | tuple)
+    }
+    fitting = (key for key in keys.values() if headings.role(str(key)) == role)
     return next((keys[name] for name in usual if name in keys), next(fitting, None))
 
 
@@ -148,7 +198,10 @@ def _id_key(record: Record) -> str | None:
 
 def _name_key(record: Record) -> str | None:
     described = _key(record, (), "definition") if _id_key(record) else None
-    return _key(record, _NAME_KEYS, "name") or described
+    # In {"sector": "Tools", "trades": [...]}, any key names the record.
+    texts = [key for key, value in record.items() if not isinstance(value, list | tuple)]
+    only = texts[0] if len(texts) == 1 and texts[0] not in (_id_key(record), "type") else None
+    return _key(record, _NAME_KEYS, "name") or described or only
 
 
 def _id(record: Record) -> str:
@@ -168,8 +221,13 @@ def _translations(record: Record) -> dict[str, Any]:
     return {f"name_{tag}": name for tag, name in names.items()} if isinstance(names, dict) else {}
 
 
-def _flat(value: Any) -> Any:
-    """Replace the objects in a field with their names."""
-    if isinstance(value, list):
-        return [_name(item) if isinstance(item, dict) else item for item in value]
-    return _name(value) if isinstance(value, dict) else value
+def _flat(value: Any, by_id: bool = False) -> Any:
+    """Replace the objects in a field with their names, or with their ids."""
+
+    def flat(item: Any) -> Any:
+        if not isinstance(item, dict):
+            return item
+        text = as_key(item.get("value") or item.get("val"))
+        return (by_id and _id(item)) or _name(item) or text or _id(item)
+
+    return [*map(flat, value)] if isinstance(value, list) else flat(value)

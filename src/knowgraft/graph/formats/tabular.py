@@ -1,5 +1,7 @@
 """Graphs in tables: telling a table of triples from a table of terms, or from a tool's export."""
 
+import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -94,16 +96,24 @@ def _stands_apart(first: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
         return True
     below = [[row[c] for row in body if row[c : c + 1] and row[c]] for c in range(len(first))]
     pairs = [(cell, values) for cell, values in zip(first, below, strict=True) if cell]
-    if len(pairs) < 2 or any(cell in values or cell[-1].isdigit() for cell, values in pairs):
+    if len(pairs) < 2 or any(cell in values or _is_value(cell) for cell, values in pairs):
         return False
-    if sum(bool(headings.role(cell)) for cell, _ in pairs) > 1:
+    if sum(bool(headings.role(cell)) or headings.is_rank(cell) for cell, _ in pairs) > 1:
         return True
     if any(map(headings.is_subdivision, first[1:])) and first[0].lower() in first[1].lower():
         return True
-    return not any(map(is_code, first)) and any(
-        len(values) > 1 and all(map(is_code, values)) and not any(cell in other for other in below)
+    return any(
+        len(values) > 1
+        and all(map(is_code, values))
+        and not is_code(cell)
+        and not any(cell in other for other in below)
         for cell, values in pairs
     )
+
+
+def _is_value(cell: str) -> bool:
+    """Return whether a cell is a code or a sentence, and so no heading."""
+    return (is_code(cell) and not cell[:4].isalpha()) or len(cell) == 1 or cell.count(" ") > 11
 
 
 def read(source: Source, builder: GraphBuilder) -> None:
@@ -148,6 +158,9 @@ def read_table(table: Table, builder: GraphBuilder) -> None:
     if is_guessed and (tree := _tree(table, options)):
         _read_tree(tree, builder)
         return
+    if is_guessed and _is_one_document(table):
+        raise _not_understood(table)
+    table = nested.flattened(_without_rule(table))
     if is_guessed and len(table.columns) == 1:
         table = lists.with_codes(table) or table
     wants_terms = options.format == "terms" or options.id_column or options.name_column
@@ -157,7 +170,7 @@ def read_table(table: Table, builder: GraphBuilder) -> None:
     if table.named and not any(map(language_columns.field_and_tag, chosen_columns(options))):
         table = language_columns.select_language(table, builder)
     found = None if options.format == "triples" else term_columns.find_columns(table, options)
-    if not found or (is_guessed and _is_one_document(table)):
+    if not found:
         raise _not_understood(table)
     id, name = table.columns[found.id], table.columns[found.name]
     log.info(f"{table.name}: ids come from {id}, names from {name}.")
@@ -167,13 +180,22 @@ def read_table(table: Table, builder: GraphBuilder) -> None:
         terms.read(table, found, builder)
 
 
+def _without_rule(table: Table) -> Table:
+    """Leave out the row of dashes below the header of a table in Markdown."""
+    first = table.sample[0] if table.sample else [""]
+    if not all(re.fullmatch(":?-{3,}:?", as_text(cell)) for cell in first):
+        return table
+    return replace(table, read=lambda: itertools.islice(table, 1, None))
+
+
 def _tree(table: Table, options: GraphOptions) -> Table | None:
     """Return a term table for nested records, an outline, or a column for each level."""
 
     def record(cells: Sequence[Any]) -> dict[str, Any]:
         return {key: v for key, v in zip(table.columns, cells, strict=True) if v is not None}
 
-    if nested.holds_children([*map(record, table.sample)]):
+    has_lists = any(isinstance(cell, list | dict) for cells in table.sample for cell in cells)
+    if has_lists and nested.holds_children([*map(record, table.sample)]):
         return nested.of_records([record(cells) for _, cells in table], table.name, table.unit)
     if len(table.columns) == 1:
         return lists.outline(table)
@@ -194,7 +216,8 @@ def _is_one_document(table: Table) -> bool:
     cells = table.sample[0] if len(table.sample) == 1 else ()
     inner = [item for cell in cells if isinstance(cell, list) for item in cell]
     inner += [item for cell in cells if isinstance(cell, dict) for item in cell.values()]
-    return any(isinstance(item, dict | list) for item in inner)
+    is_record = table.find(*term_columns.IDS) is not None
+    return not is_record and any(isinstance(item, dict | list) for item in inner)
 
 
 def _not_understood(table: Table) -> KnowgraftError:
@@ -205,7 +228,7 @@ def _not_understood(table: Table) -> KnowgraftError:
             f"{listing(first)}. Save its entries as a list of objects with an id and a name."
         )
     advice = (
-        "If each line is a name, pass --name-column 1."
+        "If each line is a name, pass --name-column 1. If it has columns, pass --separator."
         if len(table.columns) == 1
         else "Name or number the columns with --id-column and --name-column, or with "
         "--head-column, --relation-column and --tail-column."

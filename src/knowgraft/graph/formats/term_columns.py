@@ -41,6 +41,7 @@ _FOREIGN_HEADINGS = """
     código codigo denominación nimi nimike koodi termi naam namn nazwa nome название
 """.split()
 _FULL_NAME = frozenset("long full preferred pref official approved common lang".split())
+_SECOND_NAME = _FULL_NAME | {"vernacular", "scientific", "latin", "trivial", "display"}
 _MEASURES = frozenset("year date rank price count total amount weight score order".split())
 _MAX_DISTINCT_VALUES = 10_000
 _MAX_NAME_CHARS = 120
@@ -89,6 +90,8 @@ def find_columns(table: Table, options: GraphOptions) -> TermColumns | None:
         code = id_by_values(table, definition, taken) if id is None else id
         if _describes_codes(table, code, definition):
             id, name, definition = code, definition, None
+    if name is None and id is None and _with_role(table, "parent"):
+        name = table.find("child", "childname", "childid")
     if name is None:
         name = _name_by_values(table, [*taken, definition])
     if id is None and name is not None:
@@ -106,7 +109,10 @@ def find_columns(table: Table, options: GraphOptions) -> TermColumns | None:
 
 
 def _has_usual_heading(table: Table) -> bool:
-    return any(is_heading(cell) or headings.role(cell) == "name" for cell in table.columns)
+    return any(
+        is_heading(cell) or headings.is_rank(cell) or headings.role(cell) == "name"
+        for cell in table.columns
+    )
 
 
 def _with_role(table: Table, role: headings.Role) -> list[int]:
@@ -172,6 +178,8 @@ def _by_position(table: Table, options: GraphOptions) -> TermColumns | None:
         found = TermColumns(1, 0)
     elif len(table.columns) > 2 and not is_uri_list(table):
         found = by_values(table)
+    elif sum(text.count(" ") > 3 for text in sample_texts(table, 0)) > len(table.sample) / 2:
+        found = None  # prose that commas divide, since no id has so many words
     chosen = {
         "synonyms": options.synonyms_column,
         "definition": options.definition_column,
@@ -187,7 +195,9 @@ def _are_names_then_codes(table: Table) -> bool:
 
 def _could_be_name(line: str) -> bool:
     is_sentence = line.endswith((".", "!", "?")) and line.count(" ") > 5
-    has_fields = re.search(r"^[<{@]|\S {3,}\S| =>? ", line) is not None
+    has_fields = (
+        re.search(r"^[<{@]|\S {3,}\S| =>? |\w: .*,.*,|\w[$^~¦]\S.*[$^~¦]", line) is not None
+    )
     return len(line.rpartition(">")[2]) <= _MAX_NAME_CHARS and not is_sentence and not has_fields
 
 
@@ -266,7 +276,11 @@ def synonym_columns(table: Table, columns: TermColumns) -> list[int]:
     def holds_synonyms(column: int) -> bool:
         if _MORE_SYNONYMS.fullmatch(plain_name(table.columns[column])):
             return True
-        if headings.role(table.columns[column]) != "synonym":
+        heading = table.columns[column]
+        is_second_name = headings.role(heading) == "name" and bool(
+            _SECOND_NAME.intersection(headings.words(heading))
+        )
+        if headings.role(heading) != "synonym" and not is_second_name:
             return False
         # Values that rows share, as with currency_symbol, name something else.
         values = [text for text in sample_texts(table, column) if as_number(text) is None]

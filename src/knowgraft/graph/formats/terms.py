@@ -1,7 +1,7 @@
 """Tables with one entity in each row: a vocabulary, or a product catalogue."""
 
 import re
-from itertools import compress, islice
+from itertools import chain, compress, islice
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from knowgraft.graph.formats.term_columns import TermColumns
 
 _SYNONYM_TABLE = re.compile(r"(?i)alias|synonym|translat|alt|abbrev")
 _PLACEHOLDER_REASON = "placeholders such as N/A among synonyms"
+_DEPTHS = ("level", "depth", "indent", "ebene", "niveau", "nivel", "taso")
 _TRUE_VALUES = ("true", "yes", "1", "y", "x")
 # "Retired" and "withdrawn" alone are left out, because they also describe people and drugs.
 _OBSOLETE_STATUSES = ("deprecated", "obsolete", "entry withdrawn", "symbol withdrawn")
@@ -27,33 +28,21 @@ def read(
 ) -> None:
     """Add the table's rows. With `has_edges`, they are the nodes of a graph that lists its edges.
 
-    Otherwise other tables may use its ids for other things, and its codes may imply a hierarchy.
+    Otherwise other tables may use its ids for other things, and its rows may imply a hierarchy.
     """
-    kind, has_ids = None, not has_edges and columns.id != columns.name
-    if has_ids and holds_serial_numbers(table, columns.id):
+    kind = None
+    if not has_edges and columns.id != columns.name and holds_serial_numbers(table, columns.id):
         _record_id_clash(table, columns, builder)
         if builder.options.separate_ids:
             kind = id_prefixes.kind_of_rows(table, columns.id)
     reader = _RowReader(table, columns, kind, builder)
     for batch in table.batches():
         reader.add(batch)
-    if has_ids and columns.parents is None:
-        _add_implied_hierarchy(table, columns.id, kind, builder)
+    if not has_edges and columns.parents is None:
+        reader.add_implied_hierarchy()
     if reader.unknown_parents:
         parents = listing(reader.unknown_parents, 5)
         log.info(f"{table.name}: parents with no row become entities: {parents}.")
-
-
-def _add_implied_hierarchy(table: Table, id: int, kind: str | None, builder: GraphBuilder) -> None:
-    first = [as_key(cells[id]) for cells in table.sample]
-    if not code_hierarchy.implied_parents(first) or first[0].startswith("<"):
-        return
-    parents = code_hierarchy.implied_parents(as_key(cells[id]) for _, cells in table)
-    for pair in parents.items():
-        child, parent = id_prefixes.prefixed_all(list(pair), kind)
-        builder.triple(child, "is_a", parent)
-    for child, parent in islice(parents.items(), 1):
-        log.info(f"{table.name}: the codes give the hierarchy, so {child} is below {parent}.")
 
 
 def _record_id_clash(table: Table, columns: TermColumns, builder: GraphBuilder) -> None:
@@ -117,14 +106,31 @@ class _RowReader:
         self._add_aliases(batch, numbers)
         self._add_definitions_types_and_priors(batch, numbers.tolist())
 
+    def add_implied_hierarchy(self) -> None:
+        """Add the parents that the codes imply, or else those that a column of depths does."""
+        table, parents = self.table, {}
+        first = (as_key(cells[self.columns.id]) for cells in table.sample)
+        if self.columns.id != self.columns.name and code_hierarchy.implied_parents(first):
+            codes = (code for batch in table.batches() for code in batch.keys(self.columns.id))
+            for child, parent in code_hierarchy.implied_parents(codes).items():
+                parents[self._id(child)] = self._id(parent)
+        if not parents and (depth := table.find(*_DEPTHS)) is not None:
+            pairs = (zip(self._ids(b), b.keys(depth), strict=True) for b in table.batches())
+            parents = code_hierarchy.parents_by_depth([*chain.from_iterable(pairs)])
+        for child, parent in parents.items():
+            self.builder.triple(child, "is_a", parent)
+        for child, parent in islice(parents.items(), 1):
+            log.info(f"{table.name}: the rows imply a hierarchy, with {child} below {parent}.")
+
+    def _id(self, cell: str) -> str:
+        if cell.startswith("<http") and cell.endswith(">"):
+            return cell[1:-1]
+        return id_prefixes.prefixed(cell, self.kind)
+
     def _ids(self, batch: RowBatch) -> list[str]:
         if self.columns.id == self.columns.name:
             return self._names(batch)
-        ids = batch.keys(self.columns.id)
-        return [
-            id[1:-1] if id.startswith("<http") and id.endswith(">") else prefixed
-            for id, prefixed in zip(ids, id_prefixes.prefixed_all(ids, self.kind), strict=True)
-        ]
+        return [*map(self._id, batch.keys(self.columns.id))]
 
     def _names(self, batch: RowBatch) -> list[str]:
         return placeholder_names.without_bullets(batch.keys(self.columns.name))

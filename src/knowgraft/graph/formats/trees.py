@@ -28,12 +28,11 @@ def term_table(
     name: str, unit: str, branches: Iterable[Branch], separator: str = SEPARATOR
 ) -> Table:
     """Return a row for each node on the paths. A node with no id has its path as its id."""
-    listed = list(branches)
+    listed = _in_one_spelling(list(branches), name)
     if not listed:
         raise KnowgraftError(f"{name}: there are no names.")
     ids: dict[tuple[str, ...], str] = {}
     for branch in listed:
-        limits.NESTING.check(len(branch.steps), name)
         names = tuple(step.name for step in branch.steps)
         for depth, step in enumerate(branch.steps, 1):
             if step.id:
@@ -55,3 +54,22 @@ def term_table(
                 seen.add((id, parent))
             parent = id
     return Table(name, [*COLUMNS, *others], rows.__iter__, unit)
+
+
+def _in_one_spelling(branches: list[Branch], where: str) -> list[Branch]:
+    """Give an ancestor the same name on every path, whatever the case in which it was typed."""
+    limits.NESTING.check(max((len(branch.steps) for branch in branches), default=0), where)
+
+    def key(steps: Sequence[Step]) -> tuple[str, ...]:
+        return tuple(step.name.casefold() for step in steps)
+
+    spellings = {key(steps): steps[-1].name for _, steps, _ in reversed(branches)}
+    respelled = []
+    for number, steps, fields in branches:
+        names = key(steps)
+        above = [
+            Step(spellings.setdefault(names[:depth], step.name), step.id)
+            for depth, step in enumerate(steps[:-1], 1)
+        ]
+        respelled.append(Branch(number, [*above, steps[-1]], fields))
+    return respelled

@@ -45,6 +45,8 @@ class TripleColumns(NamedTuple):
 
 def is_header(cells: Sequence[str]) -> bool:
     """Return whether the cells name two of head, relation and tail, or two ids and a relation."""
+    if sum(cell[:1].isdigit() for cell in cells) > 1:  # a record, whose flags may be P and T
+        return False
     if sum(any(cell in usual for cell in cells) for usual in (_HEADS, _RELATIONS, _TAILS)) > 1:
         return True
     ids = [cell for cell in cells if re.fullmatch(r"[a-z]{3,}id", cell)]

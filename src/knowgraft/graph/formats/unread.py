@@ -30,6 +30,8 @@ def _format(source: Source) -> str | None:
     for start, name in _KNOWN.items():
         if re.match(start, source.head.lstrip("\ufeff")):
             return name
+    if source.suffix in (".yaml", ".yml"):
+        return "YAML"
     if root := xml_root(source):
         if "http://hl7.org/fhir" in source.head:
             return "FHIR's XML"
