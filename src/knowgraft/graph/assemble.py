@@ -269,7 +269,8 @@ def _other_ids(builder: GraphBuilder, keep: np.ndarray) -> Iterator[tuple[int, s
                 live.add(id)
             elif not is_kept(other):
                 pending += reached.get(id, builder.stands_for.get(id, ()))
-        reached[other] = live
+        if len(seen) > 2:  # only a chain is worth its memory
+            reached[other] = live
         yield from ((builder.numbers[id], other) for id in live)
 
 

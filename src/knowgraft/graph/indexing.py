@@ -96,9 +96,6 @@ def keyed(
         if symbols:
             names = chunk.take(rows)
             keys = pc.if_else(pc.is_in(names, pa.array(symbols, names.type)), names, keys)
-        if never_link:
-            is_kept = np.array([key.casefold() not in never_link for key in strings(keys)], bool)
-            keys, rows, is_loose = keys.filter(is_kept), rows[is_kept], is_loose[is_kept]
         parts.append((keys, start + rows, is_loose))
         start += len(chunk)
     all_keys, all_rows, are_loose = zip(*parts, strict=True)

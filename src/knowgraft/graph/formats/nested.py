@@ -64,7 +64,7 @@ def holds_children(records: Sequence[Any]) -> bool:
 
 def _without_shared(records: Sequence[Record]) -> list[Record]:
     """Flatten the lists whose items recur, as products' categories do. They hold no children."""
-    items = defaultdict(list)
+    items: dict[str, list[str]] = defaultdict(list)
     for record in records:
         for key, children in _children(record):
             if headings.role(key) != "child" and not headings.is_subdivision(key):
