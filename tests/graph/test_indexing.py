@@ -53,12 +53,11 @@ def test_a_column_of_names_has_the_keys_of_each(texts):
     texts = [*texts, *["in small letters"] * 3]  # or capitals might not mark acronyms
     rows = np.arange(len(texts))
     postings = indexing.Postings(rows, np.ones(len(rows)), np.zeros(len(rows), np.uint8))
-    keys, found = indexing.keyed(pa.chunked_array([texts], pa.large_string()), postings, {"a"})
+    keys, found = indexing.keyed(pa.chunked_array([texts], pa.large_string()), postings)
     expected = [
         (row, key, place > 0)
         for row, text in enumerate(texts)
         for place, key in enumerate(names.name_keys(text))
-        if key.casefold() != "a"
     ]
     made = zip(found.entities.tolist(), keys.to_pylist(), (found.flags > 0).tolist(), strict=True)
     assert sorted(made) == sorted(expected)
@@ -68,7 +67,7 @@ def test_a_keys_entities_come_once_each_and_heaviest_first():
     texts = pa.chunked_array([["net", "Net", "NET 2", "net"]])
     weights, flags = np.float32([0.5, 0.5, 1, 2]), np.uint8([0, 1, 0, 0])
     postings = indexing.Postings(np.int32([3, 3, 4, 7]), weights, flags)
-    keys, postings = indexing.keyed(texts, postings, set())
+    keys, postings = indexing.keyed(texts, postings)
     plan = tries.TriePlan(keys)
     arrays = indexing.index_postings(plan.numbers(), postings)
     assert dict(plan.build().items()) == {"net": 0, "net 2": 1}

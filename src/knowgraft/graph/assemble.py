@@ -44,9 +44,7 @@ def assemble(builder: GraphBuilder, folder: Path) -> None:
 def _write_postings(builder: GraphBuilder, folder: Path) -> TriePlan:
     """Write all but the trie of keys, which needs most of the memory to itself."""
     about = builder.about
-    keys, postings = indexing.keyed(
-        *_write_entities(builder, folder), set(about.never_link), builder.symbols
-    )
+    keys, postings = indexing.keyed(*_write_entities(builder, folder), builder.symbols)
     # A vector file has a key for every inflection, and so no use for lemmas.
     if about.kind != "words" and (spellings := index_spellings(keys, about.languages)):
         store.write_trie(folder / store.SPELLINGS, spellings)

@@ -80,7 +80,7 @@ def find_mirrors(triples: np.ndarray, entities: int, names: list[str]) -> dict[s
 
 
 def keyed(
-    texts: pa.ChunkedArray, postings: Postings, never_link: set[str], symbols: Collection[str] = ()
+    texts: pa.ChunkedArray, postings: Postings, symbols: Collection[str] = ()
 ) -> tuple[pa.Array, Postings]:
     """Return the look-up keys of names, each with its name's posting.
 
