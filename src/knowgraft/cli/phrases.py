@@ -16,7 +16,8 @@ from knowgraft.reviewing.phrases.options import PhraseOptions
 @command(
     PhraseOptions,
     DataOptions,
-    main="--graph --out --count --decisions --text-column --terms --language --force --json",
+    main="--graph --out --count --decisions --text-column --terms --language --ask --ask-model "
+    "--force --json",
 )
 def phrases(
     data: Annotated[str, typer.Argument(help="A file or a folder of texts, or a file of terms.")],
@@ -38,6 +39,7 @@ def phrases(
     elif json:
         print_json(knowgraft.phrases(data, graph, **options))
     else:
-        header = "phrase", "count", "proposed", "name", "parent_name"
+        last = "decision" if options.get("ask") else "parent_name"
+        header = "phrase", "count", "proposed", "name", last
         table = [dict(row) for row in knowgraft.phrases(data, graph, **options)]
         print_table(header, [[row[column] or "" for column in header] for row in table])

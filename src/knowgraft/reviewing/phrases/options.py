@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.options import option
 from knowgraft.text.language import Languages
 
@@ -21,3 +22,11 @@ class PhraseOptions:
     language: Languages = option(
         None, "A language of graphs built from their sources. By default, detected."
     )
+    ask: str | None = option(
+        None, "The URL of a chat-completions server, whose model then fills in the decisions."
+    )
+    ask_model: str | None = option(None, "The name of the model on that server.")
+
+    def __post_init__(self) -> None:
+        if (self.ask is None) != (self.ask_model is None):
+            raise KnowgraftError("Give --ask URL and --ask-model NAME together.")

@@ -3,6 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -41,6 +42,8 @@ def phrases(
     count: int = 200,
     decisions: Any = (),
     terms: bool | None = None,
+    ask: str | None = None,
+    ask_model: str | None = None,
     language: str | Sequence[str] | None = None,
     text_columns: str | Sequence[str] = (),
     workers: int = 1,
@@ -55,6 +58,9 @@ def phrases(
         decisions: Earlier decisions, as `link` takes them. Their phrases are passed over.
         terms: Take each text as one term, as `lookup` does. By default, a column called `term` is
             taken so, and so are texts of very few words.
+        ask: The URL of a chat-completions server. Its model then decides each row, and is sent the
+            phrase, its examples and its candidates. Without this, nothing is sent anywhere.
+        ask_model: The name of the model on that server.
         language: The language or languages of a graph that is built from its source.
         text_columns: The column of a table that holds the text. Several are joined.
         workers: How many processes share the linking.
@@ -66,15 +72,38 @@ def phrases(
             list also has `to_pandas()` and `save()`.
     """
     options |= {"count": count, "terms": terms, "language": language, "text_columns": text_columns}
+    options |= {"ask": ask, "ask_model": ask_model}
     chosen, reading = split(options, PhraseOptions, DataOptions)
     check_count(workers)
     if len(graphs := as_graph_list(graph)) != 1:
         raise KnowgraftError(f"Expected one graph to list phrases for, not {len(graphs)}.")
     inputs, data = _inputs(data, graph, decisions), rereadable(data)
     are_terms, corpus = _open(data, reading, chosen.terms)
-    opened = open_graph(graphs[0], language=chosen.language)
-    decided = read_decisions(decisions, opened)
+    with _reviewer(chosen) as reviewer:
+        opened = open_graph(graphs[0], language=chosen.language)
+        decided = read_decisions(decisions, opened)
+        rows = _list_rows(corpus, are_terms, opened, decided, chosen, workers)
+        if reviewer:
+            reviewer.decide(rows, opened)
+    return Phrases(rows, inputs)
 
+
+def _reviewer(options: PhraseOptions) -> AbstractContextManager[Any]:
+    if options.ask is None or options.ask_model is None:
+        return nullcontext()
+    from knowgraft.reviewing.phrases.asking import open_reviewer  # httpx is slow to import
+
+    return open_reviewer(options.ask, options.ask_model)
+
+
+def _list_rows(
+    corpus: Corpus,
+    are_terms: bool,
+    opened: KnowledgeGraph,
+    decided: Decisions,
+    chosen: PhraseOptions,
+    workers: int,
+) -> list[PhraseRow]:
     def read() -> Iterable[Passage]:
         return columns.term_passages(corpus) if are_terms else passages_of(corpus, opened)
 
@@ -90,7 +119,7 @@ def phrases(
     if not sample.is_whole:
         with without_warnings():
             ranked = _recounted(ranked, read(), decided, are_terms)
-    return Phrases([_row(one, sample, opened) for one in ranked], inputs)
+    return [_row(one, sample, opened) for one in ranked]
 
 
 def phrases_to(
