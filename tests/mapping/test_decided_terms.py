@@ -35,6 +35,17 @@ def test_a_decision_outside_the_chosen_branch_gives_no_answer(index):
     assert answered(["pneumonia"], index, {"pneumonia": "X:06"}, under="X:03") == [None]
 
 
+def test_a_denial_of_a_decided_term_stays_negated(index, tmp_path):
+    path = tmp_path / "answers.csv"
+    knowgraft.lookup("no pneumonia", index).save(path)
+    path.write_text(path.read_text().replace("pneumonia,X:03", "pneumonia,X:06"))
+    for decisions in (path, {"pneumonia": "X:06"}, {"no pneumonia": "X:06"}):
+        (found,) = knowgraft.lookup("no pneumonia", index, decisions=decisions)
+        assert (found["answer"], found["reason"], found["negated"]) == ("X:06", "decided", True)
+    (mention,) = knowgraft.link("She has no pneumonia.", index.graph, decisions=path)
+    assert (mention["text"], mention["id"], mention["negated"]) == ("pneumonia", "X:06", True)
+
+
 def test_the_corrected_output_is_a_table_of_decisions(index, tmp_path):
     path, terms = tmp_path / "answers.csv", ["pneumonia", "kidney stone"]
     knowgraft.lookup(terms, index).save(path)

@@ -8,7 +8,7 @@ import typer
 import knowgraft
 from knowgraft._support.files.atomic import check_output
 from knowgraft.cli.command import command
-from knowgraft.cli.flags import Device, EditedGraphs, Force, Json, ModelFolder
+from knowgraft.cli.flags import Decisions, Device, EditedGraphs, Force, Json, ModelFolder
 from knowgraft.cli.output import format_cell, print_json, print_record
 from knowgraft.serving.options import ServeOptions
 
@@ -19,14 +19,16 @@ def explain(
     texts: Annotated[list[str], typer.Option("--text", help="The input, as for predict.")],
     html: Annotated[Path | None, typer.Option(help="Also write a page to this file.")] = None,
     graphs: EditedGraphs = None,
+    decisions: Decisions = None,
     device: Device = "auto",
     force: Force = False,
     json: Json = False,
 ) -> None:
     """Show the facts behind a prediction, and what each link changed."""
     if html:
-        check_output(html, force, inputs=[model, *(graphs or ())])
-    explanation = knowgraft.load(model, graphs=graphs or (), device=device).explain(tuple(texts))
+        check_output(html, force, inputs=[model, *(graphs or ()), *(decisions or ())])
+    loaded = knowgraft.load(model, graphs=graphs or (), decisions=decisions, device=device)
+    explanation = loaded.explain(tuple(texts))
     if html:
         explanation.save_html(html, force)
     if json:

@@ -40,6 +40,8 @@ class DecisionRow(NamedTuple):
     where: str
     proposed: str = ""
     decided_by: str = ""
+    negated: bool = False
+    """Whether the row, as look-up wrote it, says that the phrase denies its node."""
 
 
 def as_sources(given: Any) -> list[Any]:
@@ -65,13 +67,14 @@ def read_rows(source: Any, is_node: IsNode, ids_first: bool = False) -> Iterator
     if table is None:
         return
     phrase, decision = _find_columns(table, is_node, ids_first)
-    columns = phrase, decision, table.find("proposed"), table.find("decided_by")
+    columns = phrase, decision, *map(table.find, ("proposed", "decided_by", "negated"))
     for number, cells in table:
-        text, decided, proposed, decided_by = (
+        text, decided, proposed, decided_by, negated = (
             "" if column is None else as_key(unescape_formula(cells[column])) for column in columns
         )
         if text and decided:
-            yield DecisionRow(text, decided, table.at(number), proposed, decided_by)
+            is_negated = as_answer(negated, is_id=False) == YES
+            yield DecisionRow(text, decided, table.at(number), proposed, decided_by, is_negated)
         elif decided:
             raise KnowgraftError(f"{table.at(number)}: the decision {decided!r} has no phrase.")
 

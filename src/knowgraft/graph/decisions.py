@@ -18,6 +18,7 @@ from knowgraft.graph.decision_tables import (
 )
 from knowgraft.graph.phrase_keys import PhraseKeys, spelling
 from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.text.opposites import without_denial
 
 MODEL_LABELLED = "model-labelled"
 """How `decided_by` starts in a row that a model filled in."""
@@ -196,7 +197,12 @@ def _read_table(source: Any, graphs: Sequence[KnowledgeGraph]) -> list[list[Deci
     for row in read_rows(source, lambda cell: any(_by_id(graph, cell) for graph in graphs)):
         try:
             for place, id in _resolve(row, graphs).items():
-                by_graph[place].append(Decision(row.phrase, id, row.decided_by, row.where))
+                denied = (
+                    row.negated and id and without_denial(row.phrase, graphs[place].languages[0])
+                )
+                by_graph[place].append(
+                    Decision(denied or row.phrase, id, row.decided_by, row.where)
+                )
         except KnowgraftError as error:
             problems.append(f"{row.where}: {error}")
     for graph, decisions in zip(graphs, by_graph, strict=True):

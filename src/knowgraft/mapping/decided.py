@@ -8,6 +8,7 @@ from knowgraft.graph.decisions import DECIDED, Decision, Decisions
 from knowgraft.graph.near_decisions import NearDecisions
 from knowgraft.mapping.answers import Candidate, TermAnswer, answers
 from knowgraft.mapping.index import TermIndex
+from knowgraft.text.opposites import without_denial
 
 _NEAR_REJECTED_SHARE = 0.1
 
@@ -24,11 +25,16 @@ def decided_answers(
         return answers(index, examples, k, min_confidence)
     named, near, decided_stems = _prepare(index, decisions)
     found = answers(named, examples, k, min_confidence)
-    namesakes = []
+    namesakes, language = [], index.analyzer.language
     for row, answer in enumerate(found):
         term = answer["text"]
-        if decision := decisions.find(term) or decisions.find(answer["expanded"] or term):
+        denied = without_denial(term, language)
+        readings = filter(None, [term, answer["expanded"], denied if answer["negated"] else None])
+        if decision := next(filter(None, map(decisions.find, readings)), None):
             _overrule(answer, decision, index, k)
+            # The node itself may be named with a denial, as "normal pressure hydrocephalus" is.
+            label = answer["label"]
+            answer["negated"] = bool(denied and label and not without_denial(label, language))
         elif decisions.keys.stems(term) in decided_stems:
             namesakes.append(row)  # "us" has nothing to gain from a decision on "US"
         elif (decision := near.find(term)) and not decision.id and answer["reason"] != "exact":
