@@ -123,6 +123,7 @@ WITHOUT_IDS = {
     ),
     "levels from right to left": lines([p[::-1] for p in LEAVES], "Level 3,Level 2,Level 1"),
     "a parent in another case": lines(PATHS, None, " > ").replace("Tools > Files", "TOOLS > Files"),
+    "short rows": lines(PATHS, None, "\t"),
     "named levels": lines(LEAVES, "Family,Genus,Species"),
     "outline with dashes": lines(f"{'-' * (len(path) - 1)} {path[-1]}".strip() for path in PATHS),
     "outline with branches": lines(["", "├── ", "│   └── "][len(p) - 1] + p[-1] for p in PATHS),
@@ -295,6 +296,7 @@ def test_any_tree_reads_back(read, seed):
         ["copper", "zinc", "copper/zinc", "zinc/copper", "copper/tin"],
         ["input/output error", "read/write head", "Bäcker/Bäckerin"],
         ["Gout", " Acne", "Flu", "  Mumps", "Croup", "Piles", "Colic"],
+        ["Gout, chronic", "Acne", "Asthma, mild", "Sprain, left ankle"],
         ["Apollo 11", "Apollo 12", "Gemini 4"],
     ],
 )
@@ -315,6 +317,15 @@ def test_a_few_facts_stay_facts(write, content):
     rows = [tuple(re.split("[,; ]", line)) for line in content.splitlines()]
     expected = set(rows) - {("Sujet", "Prédicat", "Objet")}
     assert facts(knowgraft.open_graph(write("a.txt", content))) == expected
+
+
+def test_commas_in_names_make_no_columns(read):
+    names = {
+        f"K{number}0": f"Saw, {size}" for number, size in enumerate(["a", "big", "old", "red"])
+    }
+    assert read(lines(f"{code}    {name}" for code, name in names.items()))[0] == names
+    tree = {"Pots, Pans": None, "Woks": "Pots, Pans", "Lids, Knobs": "Pots, Pans"}
+    assert read(lines([path_of(name, tree) for name in tree], None, " > "))[1] == tree
 
 
 def test_one_name_below_two_parents_is_two_entities():

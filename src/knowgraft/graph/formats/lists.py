@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cells import as_key
@@ -15,6 +16,7 @@ from knowgraft.graph.formats.column_values import is_code
 _CODE_AND_NAME = re.compile(r"([^\s,;|]+?)( +[-–—:=] +|[.):]? +)([\w(\[\"'«„].*)")
 _MARGIN = re.compile(r"[-–—*•│├└─\s]*\s|")
 """What indents a line: spaces, and the dashes, bullets or branches that stand among them."""
+_QUALIFIED = re.compile(r"\D[^\d,;|\t][^,;|\t]*(, [^A-Z,;|\t][^,;|\t]*)+")
 _TITLE_LINES = 3
 
 
@@ -34,17 +36,44 @@ def line_table(source: Source) -> Table | None:
 
     table = Table(str(source), ["1"], read, named=False)
     lines = [cells[0] for cells in table.sample]
-    if not lines or _are_delimited(lines):
+    if mark := _ragged_separator(lines):
+        return replace(
+            table.view({"1": lambda cells: cells[0].replace(mark, trees.SEPARATOR)}), named=False
+        )
+    if not lines or (_are_delimited(lines) and not _are_qualified_names(lines)):
         return None
     texts = [line.strip() for line in lines]
     if _is_outline(lines) or _cuts(lines) or _start_with_codes(texts):
         return table
-    if not paths.separator(texts) and not _are_phrases(texts):
+    if not paths.separator(texts) and not _are_phrases(texts) and not _are_qualified_names(texts):
         return None
     has_header = term_columns.is_heading(texts[0]) or "path" in headings.words(texts[0])[-1:]
     if has_header and not any(text.startswith(texts[0]) for text in texts[1:]):
         return Table(table.name, ["name"], lambda: itertools.islice(read(), 1, None))
     return table
+
+
+def _ragged_separator(lines: Sequence[str]) -> str | None:
+    """Return what divides the levels, if the lines are paths whose short rows are not filled up."""
+    known = set(lines)
+    for mark in "\t;,":
+        parents = [line.rpartition(mark)[0] for line in lines if mark in line]
+        is_bare = bool(lines) and mark not in lines[0] and not any('"' in line for line in lines)
+        if is_bare and len(parents) > max(1, len(lines) / 2) and known.issuperset(parents):
+            return None if any(f"{mark} " in line for line in lines) else mark
+    return None
+
+
+def _are_qualified_names(lines: Sequence[str]) -> bool:
+    """Recognise a list in which only some names have a comma, as "Gout, chronic" does."""
+    divided = [line for line in lines if re.search("[,;|\t]", line)]
+    qualified = [line for line in divided if line[0].isupper() and _QUALIFIED.fullmatch(line)]
+    has_header = "," in lines[0] and any(map(term_columns.is_heading, lines[0].split(", ")))
+    return (
+        not has_header
+        and len(lines) > len(divided) >= len(lines) / 2
+        and len(qualified) > 0.9 * len(divided)
+    )
 
 
 def _as_outline(line: str) -> str:
@@ -70,7 +99,9 @@ def _are_delimited(lines: Sequence[str]) -> bool:
     """Return whether the lines are a table's rows. In a name, a space follows a comma."""
     if sum("\t" in line.strip() for line in lines) > 0.1 * len(lines):
         return True
-    tight = sum(re.search(r"[,;](?! )|^\S+[,;]|\|", line) is not None for line in lines)
+    tight = sum(re.search(r"[,;](?! )|^\S*\d[,;]|\|", line) is not None for line in lines)
+    if all(re.match(r"\S+(  | - )", line) for line in lines):  # a code, set apart from its name
+        return False
     counts = [{line.count(mark) for line in lines} for mark in ",;"]
     is_regular = len(lines) > 3 and any(len(found) == 1 and 0 not in found for found in counts)
     return tight > len(lines) / 2 or is_regular

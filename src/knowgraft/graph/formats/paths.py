@@ -42,11 +42,11 @@ def _are_paths(texts: Sequence[str], mark: str) -> bool:
         is_shared = sum(uses[path[:1]] > 1 for path in deep) >= len(deep) / 2
         return is_shared or (mark == " > " and len(deep) == len(paths) > 1)
     # In a list of mixtures, such as "copper/zinc", a last part also stands first.
-    tops = {path[0] for path in paths}
+    tops = {path[:1] for path in paths}
     fitting = [
         path
         for path in deep
-        if path[-1] not in tops and (path[:-1] in paths or (len(path) > 2 and uses[path[:1]] > 1))
+        if path[-1:] not in tops and (path[:-1] in paths or (len(path) > 2 and uses[path[:1]] > 1))
     ]
     return len(fitting) > max(1, 0.6 * len(deep)) and len(deep) > len(texts) / 2
 

@@ -96,19 +96,14 @@ def _stands_apart(first: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
         return True
     below = [[row[c] for row in body if row[c : c + 1] and row[c]] for c in range(len(first))]
     pairs = [(cell, values) for cell, values in zip(first, below, strict=True) if cell]
-    if len(pairs) < 2 or any(cell in values or _is_value(cell) for cell, values in pairs):
+    seen = {value for values in below for value in values}
+    if len(pairs) < 2 or any(cell in seen or _is_value(cell) for cell, _ in pairs):
         return False
     if sum(bool(headings.role(cell)) or headings.is_rank(cell) for cell, _ in pairs) > 1:
         return True
     if any(map(headings.is_subdivision, first[1:])) and first[0].lower() in first[1].lower():
         return True
-    return any(
-        len(values) > 1
-        and all(map(is_code, values))
-        and not is_code(cell)
-        and not any(cell in other for other in below)
-        for cell, values in pairs
-    )
+    return any(len(values) > 1 and all(map(is_code, values)) for _, values in pairs)
 
 
 def _is_value(cell: str) -> bool:
