@@ -9,6 +9,7 @@ from knowgraft.classification.classifier import Classifier
 from knowgraft.classification.decoding import to_predictions
 from knowgraft.classification.evaluation import label_scores
 from knowgraft.data.examples import Example
+from knowgraft.models.evaluating.answers import check_labels
 from knowgraft.network.protocol import DecodeOptions
 from knowgraft.tasks import TASKS
 from knowgraft.tasks.base import Prediction
@@ -42,7 +43,9 @@ def test_scores_of_several_labels_in_a_hierarchy():
         Prediction(0, ["11"], {"11": 0.9, "12": 0.2, "31": 0.1}),
         Prediction(1, ["22"], {"22": 0.6, "21": 0.3}),
     ]
-    scores = label_scores(classifier("multilabel", ["11", "21"]), examples, predictions)
+    own = classifier("multilabel", ["11", "21"])
+    scores = label_scores(own, examples, predictions)
+    scores |= check_labels(own.task, examples, predictions).scores(None)
     assert (scores["recall_at_1"], scores["r_precision_at_1"]) == (25, 50)
     # Right are 11, 1 and 2, of four that are said and six that are wanted.
     assert scores["hierarchical_f1"] == 60

@@ -65,7 +65,9 @@ def test_taggers_and_networks_are_trained_as_on_all_rounds(task, encoder, tmp_pa
         old, new, options = rows[:-3], rows[-3:], {"method": "plain", "steps": 2, **QUICK}
     options |= {"encoder": encoder, "task": task}
     knowgraft.train(old, out="one", **options)
+    files = sorted(Path("one").rglob("*"))
     again, whole = knowgraft.train(new, from_model="one"), knowgraft.train([old, new], **options)
+    assert sorted(Path("one").rglob("*")) == files
     assert again.about["examples"] > len(new)
     assert again.predict(old) == whole.predict(old)
 

@@ -17,7 +17,6 @@ from knowgraft.tasks.labels.scheme import Scheme
 from knowgraft.tasks.metrics import f_scores
 
 _RANKS = (1, 5, 10)
-_CONFIDENCES = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _BINS, _CONFUSIONS, _WRONG = 10, 10, 50
 
 
@@ -45,7 +44,7 @@ def label_scores(
         scores["hierarchical_f1"] = hierarchical_f1(scheme, results)
     if scheme and scheme.by_id:
         scores |= _unseen_scores(results, set(classifier.label_counts))
-    return scores | _confidence_scores(results) | _mistakes(results, names)
+    return scores | _calibration_error(results) | _mistakes(results, names)
 
 
 def ranking_scores(results: Sequence[Result]) -> Scores:
@@ -93,27 +92,14 @@ def _unseen_scores(results: Sequence[Result], trained: set[str]) -> Scores:
     }
 
 
-def _confidence_scores(results: Sequence[Result]) -> Scores:
-    """Score the predicted labels' confidence. Coverage is the share of examples that keep one."""
-    rows = [
-        (number, probability, name in one.gold)
-        for number, one in enumerate(results)
-        for name, probability in one.predicted.items()
-    ]
+def _calibration_error(results: Sequence[Result]) -> Scores:
+    rows = [(p, name in one.gold) for one in results for name, p in one.predicted.items()]
     if not rows:
         return {}
-    owners, probs, is_right = map(np.array, zip(*rows, strict=True))
+    probs, is_right = map(np.array, zip(*rows, strict=True))
     bins = (probs * _BINS).astype(int).clip(max=_BINS - 1)
     gap = np.abs(np.bincount(bins, probs - is_right)).sum() / len(probs)
-    coverage = {
-        f"{threshold:g}": {
-            "coverage": 100 * len(set(owners[kept])) / len(results),
-            "precision": 100 * float(is_right[kept].mean()),
-        }
-        for threshold in _CONFIDENCES
-        if (kept := probs >= threshold).any()
-    }
-    return {"calibration_error": round(100 * float(gap), 1), "coverage": coverage}
+    return {"calibration_error": round(100 * float(gap), 1)}
 
 
 def _as_shown(example: Example) -> str:

@@ -234,8 +234,7 @@ class Model:
         if info.task.spans == 2 and info.graphs:
             scores |= stated_scores(predictor, examples, predictions)
         if has_confidences(info.task):
-            checked = check_predictions(predictor, examples, predictions).scores(precision)
-            scores |= {name: value for name, value in checked.items() if name not in scores}
+            scores |= check_predictions(predictor, examples, predictions).scores(precision)
         scores = {"score": scores[metric], "metric": metric, "examples": len(examples), **scores}
         if html:
             self._on_first(lambda: write_page(Path(html), scores, precision, force))

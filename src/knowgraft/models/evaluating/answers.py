@@ -36,6 +36,12 @@ def check_predictions(
             check_spans(examples, map(task.gold, examples), found, by), len(found)
         )
     assert isinstance(task, Labelling)
+    return check_labels(task, examples, predictions)
+
+
+def check_labels(
+    task: Labelling, examples: Sequence[Example], predictions: Sequence[Prediction]
+) -> CheckedAnswers:
     answers, owners = [], []
     for number, (example, prediction) in enumerate(zip(examples, predictions, strict=True)):
         gold, document = set(task.classes(example)), document_of(example, number)
