@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from scipy.special import logit
@@ -40,17 +39,16 @@ class Usage:
         confidence = np.append(c.links.confidence, 0)[c.link] / priors.clip(min=1e-6)
         self.confidence = c.total(confidence.clip(max=1)) / self.linked.clip(min=1)
         """Their mean probability that any is."""
+        self.agreeing = c.most_alike(np.append(c.links.nodes[:, 0], 0)[c.link], is_linked)
+        """The links to the phrase's commonest node."""
         passages = np.searchsorted(passage_starts, c.words.starts[c.firsts], "right")
         is_new = np.diff(c.phrases * (len(passage_starts) + 1) + passages, prepend=-1) != 0
         self.passages = c.total(is_new)
 
-    @cached_property
-    def _is_open(self) -> np.ndarray:
-        return ~self.candidates.is_inside
-
     def share(self, values: np.ndarray) -> np.ndarray:
         """Average a value over each phrase's occurrences outside longer links."""
-        return self.candidates.total(values * self._is_open) / (self.linked + self.unlinked).clip(1)
+        total = self.candidates.total(values * ~self.candidates.is_inside)
+        return total / (self.linked + self.unlinked).clip(1)
 
 
 def quick_features(usage: Usage, graph: KnowledgeGraph) -> Columns:
@@ -74,13 +72,14 @@ def _link_features(usage: Usage) -> Columns:
     # How often the same words stand in a link, wherever they are.
     stems = c.words.stems
     in_links = (np.bincount(stems, trust) / (np.bincount(stems) + 1))[stems] * ~c.is_stop_word
-    words = _sums(c.is_word & ~c.is_stop_word, c).clip(min=1)
+    words = _sums(c.is_content, c).clip(min=1)
     return {
         "linked": linked,
         "link_log_odds": linked * logit(usage.confidence.clip(0.02, 0.98)),
         "holds_link": usage.share((_sums(is_covered, c) > 0) & (c.link < 0)),
         "inside_link": c.total(c.is_inside) / c.counts,
         "words_in_links": usage.share(_sums(in_links, c) / words),
+        "weakest_word_in_links": usage.share(_least(np.where(c.is_content, in_links, 1), c)),
         "links_nearby": np.log(usage.share(around.clip(min=0) / (nearby.mean() + 1e-6)) + 0.3),
         "log_count": np.log(c.counts),
         "repeats_in_passage": np.log(c.counts / usage.passages),
@@ -91,31 +90,32 @@ def _link_features(usage: Usage) -> Columns:
 def _border_features(usage: Usage) -> Columns:
     """Tell a whole phrase from a fragment, and compare its neighbours with those of the links."""
     c, columns = usage.candidates, {}
-    stems, is_content = c.words.stems, c.is_word & ~c.is_stop_word
+    stems = c.words.stems
     frequency = np.bincount(stems) / len(stems)
     for side, beside in (("left", c.firsts - 1), ("right", (c.lasts + 1) % len(stems))):
-        pairs, counts = np.unique(
-            (c.phrases * len(stems) + stems[beside])[is_content[beside]], return_counts=True
-        )
-        commonest = np.zeros(len(c))
-        np.maximum.at(commonest, pairs // len(stems), counts - 1)
+        is_word = c.is_content[beside]
+        commonest = c.most_alike(stems[beside], is_word).clip(min=1) - 1
         columns[f"same_word_{side}"] = commonest / c.counts
-        columns[f"word_{side}"] = usage.share(is_content[beside])
+        columns[f"always_same_word_{side}"] = (
+            (commonest + 1 >= 0.9 * c.counts) * (c.counts > 2) * 1.0
+        )
+        columns[f"word_{side}"] = usage.share(is_word)
         weights = np.append(c.links.confidence, 0)[c.link]
         by_links = np.bincount(stems[beside], weights, len(frequency))[stems[beside]] - weights
         expected = frequency[stems[beside]] * weights.sum()
         columns[f"like_links_{side}"] = usage.share(np.log((by_links + 1) / (expected + 1)))
+    rarest = _least(np.where(c.is_content, np.bincount(stems)[stems], len(stems)), c)
+    columns["cohesion"] = usage.share(np.log(c.counts[c.phrases] / rarest).clip(max=0))
     return columns
 
 
 def _spelling_features(usage: Usage, extractor: FeatureExtractor) -> Columns:
     c, words, proper = usage.candidates, usage.candidates.words, extractor.proper_scale
-    is_content = c.is_word & ~c.is_stop_word
-    size = _sums(is_content & ~words.runs_on, c).clip(min=1)
+    size = _sums(c.is_content & ~words.runs_on, c).clip(min=1)
     is_capital = words.each(lambda word: word[0].isupper())
     # A capital says little at the start of a sentence.
     is_telling = is_capital & np.roll(c.is_word | words.each(",".__eq__), 1)
-    lower = usage.share(_sums(words.each(str.islower) & is_content, c) > 0)
+    lower = usage.share(_sums(words.each(str.islower) & c.is_content, c) > 0)
     capital = usage.share(is_telling[c.firsts])
     beside = usage.share(is_telling[c.firsts - 1] | is_telling[(c.lasts + 1) % len(words)])
     is_known = words.each(lambda word: extractor.analyzer.is_dictionary_word(word.lower()))
@@ -126,7 +126,7 @@ def _spelling_features(usage: Usage, extractor: FeatureExtractor) -> Columns:
         "holds_digit": usage.share(_sums(words.each(lambda word: word[0].isdigit()), c) > 0),
         "acronym": usage.share(words.each(names.is_acronym)[c.firsts] & (size == 1)),
         "short": usage.share(words.ends[c.lasts] - words.starts[c.firsts] < 4),
-        "dictionary_words": usage.share(_sums(is_known & is_content, c) / size),
+        "dictionary_words": usage.share(_sums(is_known & c.is_content, c) / size),
         "capital": capital * (1 - proper),
         "capital_among_proper_names": (capital - 1) * proper,
         "lower_case_among_proper_names": lower * proper,
@@ -142,14 +142,16 @@ def _name_features(usage: Usage, graph: KnowledgeGraph) -> Columns:
     prefixes: Counter[str] = Counter()
     for word, count in in_names.items():
         prefixes[_prefix(word)] += count
-    is_content = c.is_word & ~c.is_stop_word
-    counts = c.words.each(lambda word: prefixes[_prefix(word)], float) * is_content
+    counts = c.words.each(lambda word: prefixes[_prefix(word)], float) * c.is_content
     in_corpus = np.bincount(c.words.stems)[c.words.stems] / len(c.words)
     keyness = np.log1p(counts / (in_names.total() + 1) / in_corpus)
-    size = _sums(is_content, c).clip(min=1)
+    size = _sums(c.is_content, c).clip(min=1)
     return {
         "words_in_names": usage.share(_sums(counts > 0, c) / size),
         "all_words_in_names": usage.share(_sums(counts > 0, c) == size),
+        "weakest_word_in_names": usage.share(
+            _least(np.where(c.is_content, keyness, 3).clip(max=3), c)
+        ),
         "commoner_in_names": usage.share(_sums(keyness, c) / size),
     }
 
@@ -162,6 +164,16 @@ def _sums(values: np.ndarray, candidates: Candidates) -> np.ndarray:
     """Add up a value of each token, by occurrence."""
     running = np.append(0, values.cumsum())
     return running[candidates.lasts + 1] - running[candidates.firsts]
+
+
+def _least(values: np.ndarray, candidates: Candidates) -> np.ndarray:
+    """Return the least value of each occurrence's tokens."""
+    firsts, lasts = candidates.firsts, candidates.lasts
+    least, rows = values[firsts], np.arange(len(firsts))
+    for step in range(1, int((lasts - firsts).max(initial=0)) + 1):
+        rows = rows[firsts[rows] + step <= lasts[rows]]
+        least[rows] = np.minimum(least[rows], values[firsts[rows] + step])
+    return least
 
 
 def meaning_features(

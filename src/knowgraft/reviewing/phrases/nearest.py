@@ -11,7 +11,6 @@ from knowgraft.linking.approximate import ApproximateLinker
 from knowgraft.linking.link import LinkJob
 from knowgraft.linking.mentions import MentionRecord
 from knowgraft.mapping.answers import TermAnswer
-from knowgraft.mapping.index import TermIndex
 from knowgraft.mapping.lookup import look_up_terms
 
 _NEAR_A_NAME = 0.3
@@ -27,6 +26,12 @@ class Nearest(NamedTuple):
     """Whether the first node is good enough to propose."""
     is_broader: bool = False
     """Whether the phrase says all that the first node's name says, and more."""
+
+    @classmethod
+    def of(cls, answer: TermAnswer, graph: KnowledgeGraph) -> "Nearest":
+        candidates, fits = answer["candidates"], answer["answer"] is not None
+        is_broader = bool(candidates) and candidates[0]["broader"]
+        return cls(*_scored(candidates, graph), answer["confidence"], fits, is_broader)
 
     def parent(self, graph: KnowledgeGraph) -> int | None:
         """Suggest where the phrase would go in the graph, unless it is near a name.
@@ -54,21 +59,16 @@ class NodeFinder:
         self._job, self._options, self.graph = job, lookup_options, job.graphs[0]
         linker = job.annotators[0].linker
         finder = linker.finder if isinstance(linker, ApproximateLinker) else None
-        self.meanings, self._index = finder and finder.meanings, finder and finder.term_index
+        self.meanings = finder.meanings if finder else None
+        self._index = finder.term_index if finder else None
 
     def __call__(self, phrases: Sequence[str], quick: bool = True) -> list[Nearest]:
         """Find each phrase's nodes. `quick` ranks them as linking does, and not as `lookup`."""
         if not (phrases and self._index and self.meanings):
             return [*map(self._of_mentions, phrases, self._job.mentions(phrases))]
-        index: TermIndex = self._index if quick else self._index.with_encoder(self.meanings.encoder)
+        index = self._index if quick else self._index.with_encoder(self.meanings.encoder)
         found = look_up_terms(list(phrases), lambda _: index, self._options, keep=False)
-        return [self._of_answer(answer) for _, answer in found.pairs]
-
-    def _of_answer(self, answer: TermAnswer) -> Nearest:
-        candidates = answer["candidates"]
-        is_broader = bool(candidates) and candidates[0]["broader"]
-        fits = answer["answer"] is not None
-        return Nearest(*self._scored(candidates), answer["confidence"], fits, is_broader)
+        return [Nearest.of(answer, self.graph) for _, answer in found.pairs]
 
     def _of_mentions(self, phrase: str, mentions: list[MentionRecord]) -> Nearest:
         if not mentions:
@@ -76,8 +76,9 @@ class NodeFinder:
         longest = max(reversed(mentions), key=lambda mention: len(mention["text"]))
         share = len(longest["text"]) / len(phrase.strip(" ."))
         confidence = longest["confidence"] * min(share, 1)
-        return Nearest(*self._scored(longest["candidates"]), confidence, True, share < 1)
+        return Nearest(*_scored(longest["candidates"], self.graph), confidence, True, share < 1)
 
-    def _scored(self, candidates: Sequence[Any]) -> tuple[list[int], list[float]]:
-        nodes = self.graph.indices(one["id"] for one in candidates).tolist()
-        return nodes, [one["score"] for one in candidates]
+
+def _scored(candidates: Sequence[Any], graph: KnowledgeGraph) -> tuple[list[int], list[float]]:
+    nodes = graph.indices(one["id"] for one in candidates).tolist()
+    return nodes, [one["score"] for one in candidates]

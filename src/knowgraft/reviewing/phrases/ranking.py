@@ -1,6 +1,7 @@
 """Ranking a corpus's phrases by the number of mentions that a decision is expected to correct."""
 
 import heapq
+import itertools
 import json
 from collections.abc import Iterator
 from functools import cache
@@ -22,10 +23,11 @@ from knowgraft.scoring.linear import Columns, LinearModel
 from knowgraft.text.analyzer import Analyzer
 
 _LEAST_SHORTLIST, _SHORTLIST_PER_ROW = 2000, 3
-_ADDED, _REMOVED = 0.65, 0.35
-"""What F1 gains, near 70, from a right mention more and from a wrong one fewer, in proportion."""
-_REASSIGNED = 0.5
-"""The share of a name's wrong namesakes that one decision can correct."""
+_SMALL_GRAPH = 500
+"""Encoding all the nodes of a larger graph, as `lookup` does, would take longer than linking."""
+_LEAST_GAIN = 0.002
+"""For each occurrence, so that sure links come last, the commonest first."""
+_FRAGMENT_SHARE = 0.9
 _REPEATS_POWER = 0.5
 """Repeats within a text count for less, as other texts are less likely to have the phrase."""
 
@@ -68,7 +70,7 @@ class PhraseRanker:
     def __init__(
         self, sample: Sample, links: Links, finder: NodeFinder, decisions: Decisions
     ) -> None:
-        self._finder, self._decisions = finder, decisions
+        self.finder, self._decisions = finder, decisions
         words = Words(sample.text, decisions.keys)
         self.candidates = Candidates(words, links, Analyzer(finder.graph.about.language))
         self.usage = Usage(self.candidates, sample.starts)
@@ -78,9 +80,11 @@ class PhraseRanker:
         """Return at most `count` phrases, the most valuable first."""
         quick, full = weights or default_weights()
         listed = self.shortlist(max(_LEAST_SHORTLIST, _SHORTLIST_PER_ROW * count), quick)
-        chances = expit((full if self._finder.meanings else quick).logits(listed.columns))
-        places = zip(range(count), self._best_first(listed.phrases, chances), strict=False)
-        return [self._ranked(listed, place) for _, place in places]
+        chances = expit((full if self.finder.meanings else quick).logits(listed.columns))
+        places = list(itertools.islice(self._best_first(listed.phrases, chances), count))
+        spellings = [listed.spellings[place] for place in places]
+        nearest = self.finder(spellings, quick=len(self.finder.graph) > _SMALL_GRAPH)
+        return list(map(self._ranked, listed.phrases[places], spellings, nearest))
 
     def shortlist(self, size: int, model: LinearModel) -> Shortlist:
         """Choose candidates without the encoder, and describe them with it."""
@@ -94,25 +98,29 @@ class PhraseRanker:
             if len(chosen) == size:
                 break
         phrases, spellings = np.array(list(chosen), np.int64), list(chosen.values())
-        nearest = self._finder(spellings)
+        nearest = self.finder(spellings)
         columns = {name: values[phrases] for name, values in self.columns.items()}
-        if self._finder.meanings and chosen:
-            columns |= meaning_features(spellings, nearest, trust[phrases], self._finder.meanings)
+        if self.finder.meanings and chosen:
+            columns |= meaning_features(spellings, nearest, trust[phrases], self.finder.meanings)
         return Shortlist(phrases, spellings, nearest, columns)
 
     def _gains(self, phrases: np.ndarray, chances: np.ndarray) -> np.ndarray:
         """Return the expected gains, given the probability that each phrase names a concept."""
         usage = self.usage
         linked, unlinked = usage.linked[phrases], usage.unlinked[phrases]
-        if_concept = _ADDED * unlinked + _REASSIGNED * linked * (1 - usage.prior[phrases])
-        gains = chances * if_concept + (1 - chances) * _REMOVED * linked
+        # One id mends the links that are in doubt, but spoils those that rightly go elsewhere.
+        mended = linked * (1 - usage.prior[phrases]) - 2 * (linked - usage.agreeing[phrases])
+        gains = chances * (unlinked + mended) + (1 - chances) * linked
         repeats = self.candidates.counts[phrases] / usage.passages[phrases]
-        return gains * repeats ** (_REPEATS_POWER - 1)
+        return gains.clip(min=_LEAST_GAIN * (linked + unlinked)) * repeats ** (_REPEATS_POWER - 1)
 
     def _best_first(self, phrases: np.ndarray, chances: np.ndarray) -> Iterator[int]:
-        """Yield positions in `phrases`. A phrase loses what the longer ones before it may gain."""
+        """Yield positions in `phrases`. A phrase loses what the longer ones before it may gain.
+
+        One that hardly occurs outside a single longer phrase is left out once that is listed.
+        """
         c, gains = self.candidates, self._gains(phrases, chances)
-        taken = np.zeros(len(c.words))
+        taken, listed_at = np.zeros(len(c.words)), np.full(len(c.words), -1)
         # A gain only falls, so it need not be updated until it comes to the top of the heap.
         heap = sorted(zip((-gains).tolist(), range(len(gains)), strict=True))
         while heap:
@@ -123,17 +131,22 @@ class PhraseRanker:
             if current > stored:
                 heapq.heappush(heap, (current, place))
                 continue
+            around = listed_at[firsts][listed_at[firsts] == listed_at[lasts]]
+            around = around[around >= 0]
+            is_fragment = np.bincount(around).max(initial=0) > _FRAGMENT_SHARE * len(firsts)
+            if is_fragment and not self.usage.linked[phrases[place]]:
+                continue
             tokens = ragged.ranges(firsts, lasts - firsts + 1)[1]
             taken[tokens] = np.maximum(taken[tokens], chances[place])
+            listed_at[tokens] = place
             yield place
 
-    def _ranked(self, listed: Shortlist, place: int) -> Ranked:
-        c, phrase = self.candidates, listed.phrases[place]
-        rows, nearest = c.rows(phrase), listed.nearest[place]
+    def _ranked(self, phrase: int, spelling: str, nearest: Nearest) -> Ranked:
+        c, rows = self.candidates, self.candidates.rows(phrase)
         if len(links := c.link[rows][c.link[rows] >= 0]):
             nearest = _with_links(nearest, c.links, links)
         spans = c.spans(phrase)[~c.is_inside[rows]].tolist()
-        return Ranked(listed.spellings[place], int(c.counts[phrase]), nearest, spans)
+        return Ranked(spelling, int(c.counts[phrase]), nearest, spans)
 
 
 def _with_links(nearest: Nearest, links: Links, rows: np.ndarray) -> Nearest:

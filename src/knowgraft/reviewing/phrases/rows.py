@@ -161,7 +161,7 @@ def _recounted(
             found = [by_key[decisions.key(one.phrase)] for one in ranked]
         else:
             words = Words("\n\n".join(batch), decisions.keys)
-            found = [words.count(one.phrase) for one in ranked]
+            found = [len(words.find(one.phrase)) for one in ranked]
         counts = [*map(operator.add, counts, found)]
     return [one._replace(occurrences=count) for one, count in zip(ranked, counts, strict=True)]
 

@@ -60,8 +60,8 @@ class Words:
         """Tell whether each run of tokens begins and ends at the border of a word."""
         return ~self.runs_on[firsts - 1] & ~self.runs_on[lasts]
 
-    def count(self, phrase: str) -> int:
-        """Count the places where a phrase stands as whole words, in any inflection."""
+    def find(self, phrase: str) -> np.ndarray:
+        """Return the start and the end of each place where a phrase stands, in any inflection."""
         stems = self._keys.stems(phrase)
         first, *rest = (self._numbers.get(stem, -1) for stem in stems)
         if rest:
@@ -70,4 +70,5 @@ class Words:
             places = np.flatnonzero(self.keys == self._numbers.get(self._keys.key(phrase), -1))
         for distance, stem in enumerate(rest, 1):
             places = places[self.stems[places + distance] == stem]
-        return int(self.is_whole(places, places + len(rest)).sum())
+        places = places[self.is_whole(places, places + len(rest))]
+        return np.stack([self.starts[places], self.ends[places + len(rest)]], 1)
