@@ -101,6 +101,19 @@ def test_a_sample_of_links_is_checked_and_its_threshold_applied(plants, cli, wri
     assert {one["text"] for row in linked for one in row["mentions"]} == set(names[:5])
 
 
+def test_a_sample_keeps_the_text_that_explains_a_term(plants, encoder, tmp_path):
+    rows = [{"text": "Fire blight (FB) spreads. FB is back.", "start": 26, "end": 28}]
+    knowgraft.lookup_to(tmp_path / "check.csv", rows, plants, sample=1, encoder=encoder)
+    assert correct(tmp_path / "check.csv", lambda row: {})[0]["answer"] == "P:4"
+    assert knowgraft.evaluate(plants, tmp_path / "check.csv", encoder=encoder)["score"] == 100
+
+
+def test_a_taggers_decisions_count(quick_model):
+    texts, model = garden.documents(5, seed=2), quick_model("tagging")
+    decided = knowgraft.evaluate(model, texts, decisions={"leaf rust": None})
+    assert decided["id_recall"] < knowgraft.evaluate(model, texts)["id_recall"]
+
+
 def test_a_larger_sample_begins_with_the_smaller(plants, tmp_path):
     texts, drawn = [f"rot {number}" for number in range(50)], []
     for size in (5, 9):

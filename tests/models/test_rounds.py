@@ -155,3 +155,11 @@ def test_new_classes_are_named(fast, notes, has_record):
 def test_a_taggers_method_names_the_task_that_it_needs():
     with pytest.raises(KnowgraftError, match="lexicon is for tagging, but the task here is class"):
         knowgraft.train(FIRST, graphs=helpdesk.taxonomy(), method="lexicon")
+
+
+def test_a_model_of_the_graph_alone_keeps_all_its_labels(encoder):
+    options = {"graphs": helpdesk.taxonomy(), "task": "classification", "encoder": encoder}
+    untaught = knowgraft.train(out="one", **options)
+    knowgraft.train(SECOND + THIRD, from_model="one", out="two")
+    model = knowgraft.train(FIRST[:4], from_model="two")
+    assert model.labels == untaught.labels and model.network is None

@@ -87,7 +87,8 @@ def lookup_to(
     `to` is sssom, label-studio, brat, pubtator or mentions. `keep` adds the input's columns.
     `sample` draws that many terms at random, to check for `evaluate`.
     """
-    options["sample"] = sample
+    if sample is not None:
+        keep, options["sample"] = keep or to is None, sample  # a term's context counts too
     start = partial(stream_answers, terms, graph, model, options, keep)
     inputs = _inputs(terms, graph, model, options)
     write_results(out, AnswerWriter, start, to=to, force=force, keep=keep, inputs=inputs)

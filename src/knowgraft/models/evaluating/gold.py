@@ -19,6 +19,8 @@ from knowgraft.graph import ids
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.tagging.evaluation import has_ids, spans_of, with_graph_ids
 
+_CONTEXT = "input_text"
+"""Where `lookup --keep` writes the text around a term."""
 _NAME_OF_IDS = re.compile(r"(?i)(id|code)s?$")
 
 
@@ -88,8 +90,11 @@ def _as_term(example: Example) -> Example:
 
 
 def _read_terms(data: Any, options: DataOptions, graph: KnowledgeGraph) -> list[Example]:
+    given = _open(data, options)
     if not options.label_columns:
-        options = replace(options, label_columns=(_column_of_ids(_open(data, options), graph),))
+        options = replace(options, label_columns=(_column_of_ids(given, graph),))
+    if given.has("answer", _CONTEXT) and given.first("end") and not options.text_columns:
+        options = replace(options, text_columns=(_CONTEXT,))
     terms = [term for term in read_terms(data, options) if term.texts[0].strip()]
     if not terms or terms[0].label is None:
         raise KnowgraftError(f"{data_name(data)}: expected terms with ids, and found none.")

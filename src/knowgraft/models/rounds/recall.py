@@ -69,8 +69,8 @@ def recall(sources: Sequence[Any], given: Inputs, skip_missing: bool) -> Inputs:
         return given._replace(rounds=rounds, earlier=earlier)
     if unfound:
         raise KnowgraftError(f"{folder} needs {listing(unfound)}, which is gone. Give it again.")
-    if is_classifier and not history.rounds and not earlier.network:
-        recorded["fast"] = True
+    if is_classifier and not history.rounds:  # these were implied by the lack of data
+        recorded = {"labels": ["all"], "fast": not earlier.network} | recorded
     has_recipe = recorded.pop("recipe", False) or "recipe" in settings.given
     again = given_options(settings) | {"from_model": None, "recipe": None, "task": earlier.task}
     settings = recipes.resolve(None, recorded, again, rules=settings.rules)
