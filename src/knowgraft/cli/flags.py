@@ -52,11 +52,18 @@ Under = Annotated[
     list[str] | None,
     typer.Option(metavar="ID", help="Keep only concepts at or under this id or name. Repeats."),
 ]
-Decisions = Annotated[list[str] | None, typer.Option(metavar="FILE", help=DECISIONS_HELP)]
+Decisions = Annotated[
+    list[str] | None, typer.Option(metavar="FILE", help=DECISIONS_HELP, rich_help_panel="Data")
+]
 Keep = Annotated[bool, typer.Option("--keep", help="Write the input's text and columns too.")]
 Sample = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="Write only N rows, drawn at random, to check."),
+    typer.Option(
+        min=1,
+        metavar="N",
+        help="Write only N rows, drawn at random, to check.",
+        rich_help_panel="Data",
+    ),
 ]
 Workers = Annotated[int | None, typer.Option(min=1, help="How many processes share the work.")]
 Ray = Annotated[
