@@ -44,7 +44,7 @@ def link(
     text: Any,
     graphs: Any,
     *,
-    decisions: Any = None,
+    decisions: Any = (),
     approximate: bool | None = None,
     encoder: str | Path | None = None,
     min_confidence: float | None = None,

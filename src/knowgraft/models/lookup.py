@@ -22,7 +22,7 @@ def lookup(
     graph: Any = None,
     *,
     model: Any = None,
-    decisions: Any = None,
+    decisions: Any = (),
     candidates: int = 5,
     min_confidence: float = 0.0,
     under: str | Sequence[str] = (),
