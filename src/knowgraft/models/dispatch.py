@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
@@ -24,7 +25,9 @@ def fit(split: Split, graphs: Sequence[Any], settings: Settings, options: RunOpt
     """Train the predictor that suits the task, and return its model."""
     network_only = settings.rules.network_only
     if type(split.task) in CLASSIFYING and not network_only:
-        return Model(fit_classifier(split, graphs, settings, options))
+        classifier = fit_classifier(split, graphs, settings, options)
+        info = classifier.info.with_vocabulary_of(split.data.examples)
+        return Model(replace(classifier, info=info))
 
     # These import torch, which a classifier may do without.
     from knowgraft.network.methods import learns_from_raw_text
@@ -46,6 +49,7 @@ def fit(split: Split, graphs: Sequence[Any], settings: Settings, options: RunOpt
             "has an objective of its own, such as ernie."
         )
     network = run.fit_network(split, graphs, settings, options)
+    network = network.with_info(network.info.with_vocabulary_of(split.data.examples))
     if isinstance(split.task, Tagging) and not graphs:
         texts = [e.texts[0] for e in itertools.islice(split.data.examples, _TEXTS_FOR_LANGUAGE)]
         language = standard_tags(settings.model.language) or detect_language(texts) or "en"

@@ -25,7 +25,7 @@ FORMAT_VERSION = 2
 Kind = Literal["network", "tagger", "classifier"]
 """Which predictor a folder holds."""
 _FLAGGED_KINDS: tuple[Kind, ...] = ("classifier", "tagger")
-_PLAIN_FIELDS = ("task_name", "metric", "texts", "columns", "about")
+_PLAIN_FIELDS = ("task_name", "metric", "texts", "columns", "about", "vocabulary")
 
 
 def write(

@@ -13,6 +13,7 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.tasks.base import Task
 from knowgraft.tasks.encoding.rows import RowEncoder
 from knowgraft.tasks.labels.scheme import Scheme
+from knowgraft.text.vocabulary import Vocabulary, is_unfamiliar, learn_vocabulary
 
 
 class Provenance(TypedDict, total=False):
@@ -56,10 +57,20 @@ class ModelInfo:
     columns: ColumnChoices = field(default_factory=ColumnChoices)
     """The columns of the training data, which are looked for first in later data."""
     about: Provenance = field(default_factory=Provenance)
+    vocabulary: Vocabulary | None = None
+    """The words of the training texts, if there were enough to tell an unfamiliar text by."""
 
     def with_about(self, about: Provenance) -> Self:
         """Return a copy with these entries added to the provenance."""
         return replace(self, about=self.about | about)
+
+    def with_vocabulary_of(self, examples: Iterable[Example]) -> Self:
+        """Return a copy that knows the words of these training examples."""
+        return replace(self, vocabulary=learn_vocabulary("\n".join(e.texts) for e in examples))
+
+    def is_unfamiliar(self, example: Example) -> bool:
+        """Tell whether an input is unlike the training texts."""
+        return is_unfamiliar("\n".join(example.texts), self.vocabulary)
 
     def including(self, graph: KnowledgeGraph) -> Self:
         """Return a copy that has `graph` among its graphs."""

@@ -8,6 +8,7 @@ from knowgraft._support.html import document, fragment
 from knowgraft._support.report import shorten
 from knowgraft.data.writing.records import new_text_file
 from knowgraft.models.explaining import wording
+from knowgraft.models.explaining.doubts import doubts_about
 from knowgraft.models.explaining.page import page_body
 from knowgraft.network.explaining.records import ExplainedMention, ExplanationRecord
 
@@ -41,7 +42,7 @@ def _lines(record: ExplanationRecord) -> Iterator[str]:
     yield from wording.marked_in_words(record)
     yield f"Answer: {wording.answer_in_words(record['prediction'])}"
     yield f"Without knowledge: {wording.answer_in_words(record['without_knowledge'])}"
-    yield from wording.doubts_about(record)
+    yield from doubts_about(record)
     yield from wording.blend_in_words(record)
     yield from wording.graphs_in_words(record)
     for label in record["labels"]:

@@ -2,6 +2,7 @@
 
 from knowgraft._support.html import Html, fill, tag
 from knowgraft.models.explaining import drawings, wording
+from knowgraft.models.explaining.doubts import doubts_about
 from knowgraft.network.explaining.records import ExplainedMention, ExplanationRecord
 
 _BLUE, _ORANGE = "23 105 194", "194 87 26"
@@ -12,6 +13,7 @@ def page_body(record: ExplanationRecord) -> Html:
     return fill(
         "models/explaining/page.html",
         record=record,
+        doubts=doubts_about(record),
         mentions=mentions,
         texts=[_highlighted(text, index, mentions) for index, text in enumerate(record["texts"])],
         relations=[(r["from"], r["relation"], r["to"]) for r in record["relations"]],

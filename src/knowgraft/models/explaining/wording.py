@@ -11,30 +11,7 @@ from knowgraft.network.explaining.records import (
 )
 from knowgraft.tasks.tagging import FoundSpan
 
-_UNSURE, _NO_CHANGE = 0.5, 0.005
-
-
-def doubts(prediction: dict[str, Any], is_linked: bool) -> list[str]:
-    """Return the reasons not to trust an answer, whatever its probability."""
-    if warning := prediction.get("warning"):
-        return [f"{warning.capitalize()}, so the answer means nothing."]
-    answer, reasons = prediction["answer"], []
-    if prediction.get("truncated"):
-        reasons.append(
-            "This text is too long for the model, which read only part of it. "
-            "The answer may be wrong."
-        )
-    if not is_linked:
-        reasons.append(
-            "No concept was found in this text, so the answer rests on its wording alone."
-        )
-    if isinstance(answer, str) and prediction["probabilities"].get(answer, 1) < _UNSURE:
-        reasons.append("The model is unsure of this answer.")
-    return reasons
-
-
-def doubts_about(record: ExplanationRecord) -> list[str]:
-    return doubts(record["prediction"], bool(record["mentions"] or record["labels"]))
+_NO_CHANGE = 0.005
 
 
 def influence_in_words(record: ExplanationRecord, mention: ExplainedMention) -> str:

@@ -38,6 +38,7 @@ def measure(
         "marked": list(example.marked) if info.task.spans else [],
         "prediction": prediction.to_dict(),
         "without_knowledge": unlinked.to_dict(),
+        "is_unfamiliar": info.is_unfamiliar(example),
         "effect_meaning": info.task.effect_meaning,
         "mentions": [],
         "contests": [],

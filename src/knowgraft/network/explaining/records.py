@@ -73,6 +73,7 @@ class ExplanationRecord(TypedDict):
     marked: list[tuple[int, int]]  # the span that is typed, or the head and the tail
     prediction: dict[str, Any]  # the fields of a `Prediction`, as is the next
     without_knowledge: dict[str, Any]
+    is_unfamiliar: bool  # whether the input has few of the training texts' words
     effect_meaning: str
     mentions: list[ExplainedMention]
     contests: list[Contest]
