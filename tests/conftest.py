@@ -169,6 +169,15 @@ def cli(capsys):
 @pytest.fixture
 def serve():
     """Start a real server on a free port of this machine, and give its address."""
+    yield from _servers()
+
+
+@pytest.fixture(scope="module")
+def serve_for_module():
+    yield from _servers()
+
+
+def _servers():
     with contextlib.ExitStack() as stack:
 
         def start(model, **options):

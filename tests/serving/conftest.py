@@ -1,9 +1,11 @@
 import functools
+import os
 import shutil
 
 import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from workbench import MARKUP
 
 import knowgraft
 
@@ -12,12 +14,13 @@ import helpdesk
 import toy
 from helpers import QUICK
 
-MARKUP = "<img src=x onerror=document.title='run'>"
+IS_FIREFOX = os.environ.get("KNOWGRAFT_TEST_BROWSER") == "firefox"
 MORE_NODES = [
     {"id": "P:9", "name": "stripe rust", "parents": ["P:1"], "definition": f"Yellow. {MARKUP}"},
     {"id": "P:10", "name": "canker", "parents": ["P:0"], "type": "disease"},
     {"id": "A:0", "name": "animal"},
     {"id": "A:1 & <b>", "name": "canker", "parents": ["A:0"], "type": "pest", "synonyms": [MARKUP]},
+    {"id": "A:2|3", "name": "aphid", "parents": ["A:0"]},
 ]
 
 
@@ -28,18 +31,22 @@ def _tiny_default_encoder(encoder, monkeypatch):
 
 @pytest.fixture(scope="module")
 def browser():
-    """Start Chromium for one module, as Playwright's event loop must not outlive its tests."""
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        pytest.skip("needs Chromium on the PATH (Debian: apt-get install chromium)")
+    """Start a browser for one module, as Playwright's event loop must not outlive its tests."""
+    names = ("firefox-esr", "firefox") if IS_FIREFOX else ("chromium", "chromium-browser")
+    if (path := next(filter(None, map(shutil.which, names)), None)) is None:
+        pytest.skip(f"needs a browser on the PATH (Debian: apt-get install {names[0]})")
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        if IS_FIREFOX:  # this channel drives a stock Firefox, through WebDriver BiDi
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+        else:
+            yield playwright.chromium.launch(executable_path=path)
 
 
 def _checked_page(browser, width):
     """Yield a page, then check that it kept its width, ran no user's markup and stayed local."""
-    context = browser.new_context(viewport={"width": width, "height": 800})
+    media = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
+    context = browser.new_context(viewport={"width": width, "height": 800}, **media)
     page, problems, addresses = context.new_page(), [], []
     page.on("pageerror", lambda error: problems.append(error))
     page.on("request", lambda sent: addresses.append(sent.url))
@@ -47,18 +54,21 @@ def _checked_page(browser, width):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("img").count() == 0
     assert problems == []
-    assert all(address.startswith(("file:", "http://127.0.0.1:")) for address in addresses)
+    assert all(
+        address.startswith(("file:", "blob:", "data:", "http://127.0.0.1:"))
+        for address in addresses
+    )
     context.close()
 
 
-@pytest.fixture(params=[1100, 375], ids=["desktop", "phone"])
+@pytest.fixture(params=[1280, 375], ids=["desktop", "phone"])
 def page(browser, request):
     yield from _checked_page(browser, request.param)
 
 
 @pytest.fixture
 def desktop(browser):
-    yield from _checked_page(browser, 1100)
+    yield from _checked_page(browser, 1280)
 
 
 @pytest.fixture
@@ -69,6 +79,12 @@ def phone(browser):
 @pytest.fixture(scope="session")
 def plants(tmp_path_factory):
     return garden.build(tmp_path_factory.mktemp("plants"), [*garden.NODES, *MORE_NODES])
+
+
+@pytest.fixture(scope="module")
+def garden_url(serve_for_module, plants, encoder):
+    """The address of one server of the graph alone. Each page has its own storage."""
+    return serve_for_module(plants, encoder=encoder, nested=False, max_text_length=300)
 
 
 @pytest.fixture(scope="session")

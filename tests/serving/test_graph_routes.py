@@ -1,5 +1,6 @@
 """A graph alone, its search, uploads, and what guards them."""
 
+import asyncio
 import gzip
 import io
 import json
@@ -281,3 +282,35 @@ def test_other_sites_are_let_in_only_on_request(client, plants):
     assert [allowed(closed, origin), allowed(closed, origin, "OPTIONS", **asking)] == [None] * 2
     assert [allowed(opened, origin), allowed(opened, origin, "OPTIONS", **asking)] == [origin] * 2
     assert allowed(opened, "http://127.0.0.1:4444") is None
+
+
+def test_messages_about_an_upload_name_the_pages_controls_and_no_flag(client, plants):
+    server, book = client(plants), openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("more")):
+        sheet.append(["id", "text"])
+        sheet.append([1, "leaf rust"])
+    book.save(two_sheets := io.BytesIO())
+    for name, content, control in [
+        ("a.xlsx", two_sheets.getvalue(), "the box “Sheet”"),
+        ("a.csv", "x,y\nrot,1\nrust,2\n", "the menu beside a column"),
+    ]:
+        message = upload(server, name, content).json()["detail"]
+        assert control in message and "--" not in message
+
+
+def test_a_client_that_leaves_during_an_upload_is_no_error(plants):
+    chunks = [
+        {"type": "http.disconnect"},
+        {"type": "http.request", "body": b"a", "more_body": True},
+    ]
+    scope = {"type": "http", "method": "POST", "path": "/upload", "query_string": b"name=a.txt"}
+    scope["headers"], sent = [(b"host", b"127.0.0.1")], []
+
+    async def receive():
+        return chunks.pop()
+
+    async def send(message):
+        sent.append(message)
+
+    asyncio.run(knowgraft.create_app(plants)(scope, receive, send))
+    assert sent[0]["status"] == 400

@@ -72,6 +72,17 @@ def test_every_route_and_its_refusals(client, plants):
         )
     checked("post", "/explain", 413, json={"inputs": ["a"] * 3})
     checked("post", "/upload", params={"name": "a.txt"}, content=TEXT)
+    checked("post", "/upload/columns", params={"name": "a.csv"}, content=f'id,text\n1,"{TEXT}"')
+    checked("post", "/upload/decisions", params={"name": "a.csv"}, content="phrase,id\nfuzz,P:3")
+    decisions = [{"phrase": "refund", "id": "P:3"}, {"phrase": "leaf rust", "id": None}]
+    checked("post", "/draft", json={"inputs": [TEXT], "decisions": decisions})
+    assert checked("post", "/phrases", json={"texts": ["There is canker."] * 3})["phrases"]
+    checked("post", "/places", json={"phrase": "leaf rust", "texts": [TEXT]})
+    checked("post", "/lookup", json={"terms": ["rot", "no rust"]})
+    checked("post", "/lookup", 413, json={"terms": ["rot"] * 3})
+    checked("post", "/statuses", json={"text": TEXT, "spans": [{"start": 7, "end": 12}]})
+    checked("post", "/under", json={"id": "P:1", "ids": ["P:9"]})
+    checked("post", "/csv", json={"rows": [{"term": "rot", "negated": False}]})
     checked("get", "/node", 404, params={"id": "none"})
     checked("get", "/search", 422, params={"limit": 0})
     checked("post", "/reconcile", data={"queries": '{"q": {"query": "rot"}}'})

@@ -17,6 +17,7 @@ from knowgraft.data.options import DataOptions
 from knowgraft.text.tokens import inside_word
 
 TERM_COLUMNS = ("term", "mention", "phrase")
+TERM_HEADERS = (*TERM_COLUMNS, "terms", "name", "start")
 GOLD_COLUMNS = ("labels", "label", "ids", "conceptids", "conceptid", "kbid", "cui")
 
 
@@ -33,7 +34,7 @@ def read_terms(
     # A span that a model predicted can be looked up like any other.
     options = replace(options or DataOptions(), use_predictions=True)
     given = open_input(data, options, labelled=False, remembered={}, keep=keep)
-    given.headers = (*TERM_COLUMNS, "terms", "name", "start")
+    given.headers = TERM_HEADERS
     layout = detect_layout(given)
     examples: Iterable[Example]
     if layout == "lines" and len(given.sources) == 1:

@@ -1,28 +1,52 @@
 """The routes that the annotation page calls: drafts, uploads and the graph's nodes."""
 
 import functools
-import tempfile
-from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import BaseModel, Field
 
-from knowgraft.serving import inputs, nodes, uploads
+from knowgraft.serving import files, inputs, nodes
+from knowgraft.serving.decision_routes import WithDecisions
 from knowgraft.serving.inputs import Input
 from knowgraft.serving.middleware import key_prefix
 from knowgraft.serving.nodes import NodeCard, NodeSummary
-from knowgraft.serving.preannotation import Draft, DraftOption, make_draft, make_option
+from knowgraft.serving.preannotation import Draft, DraftOption, make_drafts, make_option
 from knowgraft.serving.schemas import AsciiJson, responses
 from knowgraft.serving.service import Service
-from knowgraft.serving.uploads import Upload, UploadQuery
+from knowgraft.serving.upload_columns import FormatQuery, UploadedColumns, describe_columns
+from knowgraft.serving.uploads import Upload, UploadQuery, read_upload
+from knowgraft.text.assertions import STATUSES
 
 MAX_QUERY_LENGTH = 500
-_ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
-class DraftBody(BaseModel):
-    inputs: list[Input] = Field(min_length=1, max_length=1, description="One input.")
+class DraftBody(WithDecisions):
+    inputs: list[Input] = Field(min_length=1)
+
+
+class Extent(BaseModel):
+    start: int
+    end: int
+
+
+class SpansBody(BaseModel):
+    text: str
+    spans: list[Extent]
+
+
+class BranchBody(BaseModel):
+    id: str
+    graph: str | None = None
+    ids: list[str]
+
+
+class StatusOutputs(TypedDict):
+    outputs: list[dict[str, bool | None]]
+
+
+class Ids(TypedDict):
+    ids: list[str]
 
 
 class DraftOutputs(TypedDict):
@@ -34,6 +58,8 @@ class FoundNodes(TypedDict):
 
 
 class Setting(TypedDict):
+    instance: str
+    """Differs each time that the server starts, so that a client knows its answers to be stale."""
     task: str
     fields: list[str]
     roles: list[str]
@@ -44,6 +70,8 @@ class Setting(TypedDict):
     labels: list[DraftOption]
     """Empty where any node of the first graph is a label."""
     labels_are_nodes: bool
+    max_body_bytes: int
+    max_inputs: int
     max_text_length: int
     max_upload_bytes: int
     max_upload_texts: int
@@ -62,21 +90,46 @@ def routes(service: Service) -> APIRouter:
 
     @router.post("/draft", responses=responses(DraftOutputs, 400))
     async def draft(body: DraftBody) -> AsciiJson:
-        """Predict one input, with the names of its nodes and any reasons for doubt."""
-        found = await service.run(lambda: make_draft(service, body.inputs[0]))
-        return AsciiJson({"outputs": [found]})
+        """Predict each input, with the names of its nodes and any reasons for doubt."""
+        if len(body.inputs) > (limit := service.options.max_inputs):
+            raise HTTPException(413, f"At most {limit} inputs fit in one request to this route.")
+        found = await service.run(lambda: make_drafts(service, body.inputs, body.given))
+        return AsciiJson({"outputs": found})
 
-    file_body: dict[str, Any] = {"requestBody": {"required": True, "content": _ANY_FILE}}
+    @router.post("/statuses", responses=responses(StatusOutputs, 400))
+    async def statuses(body: SpansBody) -> AsciiJson:
+        """Say what a text asserts of some spans, such as that they are negated."""
 
-    @router.post("/upload", responses=responses(Upload), openapi_extra=file_body)
+        def work() -> list[dict[str, Any]]:
+            detector = service.detector(next(iter(service.graphs), None))
+            spans = [(span.start, span.end) for span in body.spans]
+            found: list[Any] = detector(body.text, spans) if detector else [{}] * len(spans)
+            return [{status: one.get(status) for status in STATUSES} for one in found]
+
+        return AsciiJson({"outputs": await service.run(work)})
+
+    @router.post("/upload", responses=responses(Upload), openapi_extra=files.ANY_FILE)
     async def upload(request: Request, query: Annotated[UploadQuery, Query()]) -> AsciiJson:
         """Read the inputs in the file that is sent as the body. The server keeps nothing."""
-        with tempfile.TemporaryDirectory(prefix="knowgraft-") as folder:
-            path = Path(folder, uploads.safe_filename(query.name))
-            with path.open("wb") as file:
-                async for chunk in request.stream():
-                    file.write(chunk)
-            return AsciiJson(await service.run(lambda: uploads.read_upload(service, path, query)))
+        async with files.received(request, query.name) as path:
+            return AsciiJson(await service.run(lambda: read_upload(service, path, query)))
+
+    @router.post(
+        "/upload/columns", responses=responses(UploadedColumns), openapi_extra=files.ANY_FILE
+    )
+    async def columns(request: Request, query: Annotated[FormatQuery, Query()]) -> AsciiJson:
+        """List the columns of the file that is sent as the body, and propose how to read them."""
+        async with files.received(request, query.name) as path:
+            return AsciiJson(await service.run(lambda: describe_columns(service, path, query)))
+
+    @router.post("/under", responses=responses(Ids, 400, 404))
+    async def under(body: BranchBody) -> AsciiJson:
+        """Keep those of some ids that are at or under a node."""
+        if (found := service.node(body.id, body.graph)) is None:
+            raise HTTPException(404, "The graph has no node with this id.")
+        graph, root = found[0], found[0].entity(found[1]).id
+        branch = await service.run(lambda: {root, *graph.descendants(root)})
+        return AsciiJson({"ids": [id for id in body.ids if id in branch]})
 
     @router.get("/search", responses=responses(FoundNodes))
     async def search(
@@ -116,6 +169,7 @@ def _describe_server(service: Service) -> Setting:
     options, by_id = service.options, bool(service.scheme and service.scheme.by_id)
     address = f"{key_prefix(service.token)}/reconcile".removeprefix("/")
     return {
+        "instance": service.instance,
         "task": service.task,
         "fields": inputs.fields(service),
         "roles": inputs.roles(service),
@@ -124,6 +178,8 @@ def _describe_server(service: Service) -> Setting:
         "graphs": [graph.name for graph in service.graphs],
         "labels": [] if by_id else [make_option(service, label) for label in service.labels],
         "labels_are_nodes": by_id,
+        "max_body_bytes": options.max_body_bytes,
+        "max_inputs": options.max_inputs,
         "max_text_length": options.max_text_length,
         "max_upload_bytes": options.max_upload_bytes,
         "max_upload_texts": options.max_upload_texts,

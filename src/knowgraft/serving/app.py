@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
+from starlette.requests import ClientDisconnect
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft.data.examples import Example
@@ -15,7 +16,7 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.mentions import MentionRecord
 from knowgraft.models.model import Model
 from knowgraft.network.protocol import DecodeOptions
-from knowgraft.serving import annotation_routes, inputs, pages
+from knowgraft.serving import annotation_routes, decision_routes, inputs, pages
 from knowgraft.serving.middleware import AccessMiddleware, require_token
 from knowgraft.serving.options import ServeOptions
 from knowgraft.serving.reconciliation import routes as reconciliation
@@ -25,8 +26,7 @@ from knowgraft.serving.worker import Batchable
 from knowgraft.tasks.base import Prediction
 from knowgraft.version import __version__
 
-# An explanation runs the model once for each mention, so its cost grows as the length squared.
-_MAX_EXPLAINED_INPUTS, _MAX_EXPLAINED_LENGTH = 8, 2000
+_MAX_EXPLAINED_INPUTS = 8  # an explanation runs the model once for each mention
 
 
 class Body(BaseModel):
@@ -42,7 +42,7 @@ class PredictBody(Body):
     min_confidence: float = Field(0, ge=0, le=1, description="Withhold less confident answers.")
 
 
-class ExplainBody(Body):
+class ExplainBody(Body, decision_routes.WithDecisions):
     html: bool = Field(False, description="Add each explanation as a piece of HTML.")
 
 
@@ -77,7 +77,11 @@ def build_app(
         default_response_class=AsciiJson,
         docs_url=None,
         redoc_url=None,
-        exception_handlers={RequestValidationError: _validation_error, HTTPException: _http_error},
+        exception_handlers={
+            RequestValidationError: _validation_error,
+            HTTPException: _http_error,
+            ClientDisconnect: _client_left,
+        },
     )
     app.add_middleware(AccessMiddleware, service.token, options)
     if origins := [origin.rstrip("/") for origin in options.allow_origins]:
@@ -90,6 +94,7 @@ def build_app(
     _add_health_route(app, service)
     app.include_router(annotation_routes.routes(service), dependencies=protected)
     if service.graphs:
+        app.include_router(decision_routes.routes(service), dependencies=protected)
         app.include_router(reconciliation.routes(service), dependencies=in_schema)
     app.include_router(pages.routes(service), include_in_schema=False)
     return app
@@ -104,6 +109,10 @@ async def _validation_error(_: Request, error: RequestValidationError) -> AsciiJ
 
 async def _http_error(_: Request, error: HTTPException) -> AsciiJson:
     return AsciiJson({"detail": error.detail}, error.status_code, error.headers)
+
+
+async def _client_left(_: Request, __: ClientDisconnect) -> AsciiJson:
+    return AsciiJson({"detail": "The request ended before its body did."}, 400)
 
 
 def _model_routes(service: Service) -> APIRouter:
@@ -138,9 +147,10 @@ def _model_routes(service: Service) -> APIRouter:
         def work() -> list[Mapping[str, object]]:
             if model is None:
                 raise KnowgraftError("This server has no model to explain. Use /link.")
-            max_length = min(options.max_text_length, _MAX_EXPLAINED_LENGTH)
-            examples = inputs.examples(service, body.inputs, max_length)
-            explanations = (model.explain([example]) for example in examples)
+            examples = inputs.examples(service, body.inputs, options.max_text_length)
+            explanations = (
+                service.model_under(body.given).explain([example]) for example in examples
+            )
             return [e | {"html": e._repr_html_()} if body.html else e for e in explanations]
 
         return await answer(body, work, min(options.max_inputs, _MAX_EXPLAINED_INPUTS))
@@ -162,7 +172,7 @@ def _linker_prediction(service: Service, example: Example, body: PredictBody) ->
     if body.top is not None:
         raise KnowgraftError("top is for classification and multilabel.")
     id, text = example.id, example.texts[0]
-    spans = service.linked_spans(text) if body.knowledge else []
+    spans = service.linked_spans([text])[0] if body.knowledge else []
     kept = [span for span in spans if span["confidence"] >= body.min_confidence]
     return Prediction(id, kept, warning=None if text.strip() else "the text is empty").to_dict()
 

@@ -14,13 +14,14 @@ from knowgraft._support.report import log
 from knowgraft.data.examples import Example
 from knowgraft.graph import ids
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.mapping.answers import TermAnswer, answers
+from knowgraft.mapping.answers import TermAnswer
+from knowgraft.mapping.decided import decided_answers
 from knowgraft.mapping.index import TermIndex
 from knowgraft.tasks.labels.naming import values_by_key
 from knowgraft.text import names
 
 _AMBIGUOUS_SCORE, _COMPLETION_SCORE, _MIN_SCORE = 0.95, 0.5, 0.005
-_SURE_CONFIDENCE = 0.9
+_LIKELY, _SURE_CONFIDENCE = 0.5, 0.9
 _MAX_WORDS = 24
 
 
@@ -32,18 +33,28 @@ class Hit(NamedTuple):
     """The node's name that fits."""
     is_sure: bool = False
     """Whether the node may be taken for the term with no review."""
+    is_negated: bool = False
+    """Whether the term denies the node."""
+    is_completion: bool = False
+    """Whether the term is taken as the start of a name or an id, which its score says little of."""
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether the node is more likely wrong than right."""
+        return self.score < _LIKELY and not self.is_completion
 
 
 class NodeFinder:
     """The first search opens the index, on another thread. With none, only words are compared."""
 
     def __init__(self, graph: KnowledgeGraph, open_index: Callable[[], TermIndex | None]) -> None:
-        self.graph, self._open_index = graph, open_index
+        self.graph, self._decisions, self._open_index = graph, graph.decisions, open_index
 
     def complete(self, typed: str, count: int) -> list[Hit]:
         """Return the hits for a search box. It waits for the index only if it has no other hits."""
         exact = self.exact(typed)
         completed = [*self._completions(typed, count), *self._id_completions(typed, count)]
+        completed = [hit._replace(is_completion=True) for hit in completed]
         can_rank = self._index.done() or not (exact or completed)
         ranked = self.match([typed], count)[0] if can_rank else []
         sure = [hit for hit in ranked if hit.is_sure]
@@ -55,18 +66,20 @@ class NodeFinder:
             found = ([*self.exact(term), *self._completions(term, count)] for term in terms)
             return [_distinct(hits)[:count] for hits in found]
         examples = [Example(0, (term,), marked=((0, len(term)),)) for term in terms]
-        answered = answers(index, examples, count, _SURE_CONFIDENCE)
+        answered = decided_answers(index, examples, count, _SURE_CONFIDENCE, self._decisions)
         return [self._hits(answer)[:count] for answer in answered]
 
     def exact(self, term: str) -> list[Hit]:
         """Return the nodes with this name or id. Of several, the only one so labelled is sure."""
         graph, term = self.graph, term.strip()
+        if (decision := self._decisions.find(term)) and decision.id:
+            return [Hit(node, 1.0, term, True) for node in graph.indices([decision.id]).tolist()]
         nodes = [*graph.find(term), *self._values.get(names.key(term), ())]
         if not nodes and _is_like_an_id(term):
             nodes = [*ids.resolve(graph, term)]
         labelled = [n for n in nodes if graph.entity(n).label.casefold() == term.casefold()]
         hits = _distinct(Hit(node, _AMBIGUOUS_SCORE, term) for node in [*labelled, *nodes])
-        if len(set(labelled or nodes)) == 1 and self.is_synonym(hits[0]):
+        if len(set(labelled or nodes)) == 1 and not decision and self.is_synonym(hits[0]):
             hits[0] = Hit(hits[0].node, 1.0, term, True)
         return hits
 
@@ -78,6 +91,7 @@ class NodeFinder:
         candidates = [one for one in answer["candidates"] if one["score"] >= _MIN_SCORE]
         nodes = self.graph.indices(one["id"] for one in candidates).tolist()
         hits = [Hit(n, one["score"], one["name"]) for n, one in zip(nodes, candidates, strict=True)]
+        hits = [hit._replace(is_negated=answer["negated"]) for hit in hits]
         is_same_concept = answer["answer"] and not (answer["negated"] or answer["broader"])
         if hits and is_same_concept and self.is_synonym(hits[0]):
             hits[0] = hits[0]._replace(is_sure=True)

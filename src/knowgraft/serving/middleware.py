@@ -33,7 +33,7 @@ class AccessMiddleware:
             return await self.app(scope, receive, send)
         if not scope[_AUTHORISED]:
             return await AsciiJson({"detail": _REFUSAL}, 401, _CHALLENGE)(scope, receive, send)
-        if route == "/upload":
+        if route.startswith(("/upload", "/phrases")):
             limit = self.options.max_upload_bytes
             problem = file_too_large(limit)
         else:
@@ -62,7 +62,7 @@ def key_prefix(token: str | None) -> str:
 
 
 def file_too_large(limit: int) -> str:
-    return f"The file is over {limit:,} bytes. Split it, or serve with more --max-upload-bytes."
+    return f"The file is over {limit:,} bytes, this server's limit. Split it."
 
 
 def is_authorised(request: Request) -> bool:

@@ -26,6 +26,9 @@ class _Node(TypedDict):
 class NodeSummary(_Node):
     matched: NotRequired[str]
     """In a search, the synonym that matched the query."""
+    score: NotRequired[float]
+    is_weak: NotRequired[bool]
+    """In a search, whether the node is more likely wrong than right."""
 
 
 class NodeFact(TypedDict):
@@ -50,6 +53,7 @@ def summary(graph: KnowledgeGraph, node: int) -> NodeSummary:
 
 def hit_summary(graph: KnowledgeGraph, hit: Hit) -> NodeSummary:
     found, entity = summary(graph, hit.node), graph.entity(hit.node)
+    found["score"], found["is_weak"] = round(hit.score, 4), hit.is_weak
     key = names.key(hit.name)
     fitting = (
         n for n in (entity.label, *entity.aliases) if key in names.name_keys(n, acronyms=False)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from knowgraft._support.options import option
+from knowgraft.graph.options import DECISIONS_HELP
 from knowgraft.text.language import Languages
 
 
@@ -16,8 +17,8 @@ class ServeOptions:
     max_inputs: int = option(256, "Inputs in one request to /predict, /link or /reconcile.", low=1)
     max_queue: int = option(128, "Requests that may wait. Further ones get 503.", low=1)
     stuck_seconds: float = option(60.0, "When one job takes this long, /health gives 503.", low=0)
-    max_upload_bytes: int = option(10_000_000, "The largest upload, packed or unpacked.", low=1)
-    max_upload_texts: int = option(5_000, "The most texts in one upload.", low=1)
+    max_upload_bytes: int = option(50_000_000, "The largest upload, packed or unpacked.", low=1)
+    max_upload_texts: int = option(50_000, "The most texts in one upload.", low=1)
     allow_origins: tuple[str, ...] = option(
         (),
         "A site whose pages may call the server, such as OpenRefine's http://127.0.0.1:3333. "
@@ -27,6 +28,7 @@ class ServeOptions:
     approximate: bool | None = option(
         None, "Link misspelt and reworded names too. On by default for graphs served alone."
     )
+    decisions: tuple[object, ...] = option((), DECISIONS_HELP)
     assertions: bool = option(True, "Say whether each linked mention is negated and so on.")
     cues: tuple[str, ...] = option((), "A file of your own cues for those statuses. Repeats.")
     nested: bool = option(True, "Keep the mentions that lie inside others.")

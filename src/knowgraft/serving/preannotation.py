@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, TypedDict
 
-from knowgraft._support.errors import LimitError
-from knowgraft.models.explaining import wording
+from knowgraft._support.errors import LimitError, listing
+from knowgraft.data.examples import Example
+from knowgraft.models.explaining.doubts import doubts
 from knowgraft.network.predictor import network_outputs
-from knowgraft.serving import inputs, nodes
+from knowgraft.serving import deciding, inputs, nodes
 from knowgraft.serving.nodes import NodeSummary
 from knowgraft.serving.service import Service
 from knowgraft.tasks.base import Prediction
@@ -15,7 +16,7 @@ from knowgraft.tasks.encoding.rows import Row
 from knowgraft.text.assertions import STATUSES
 
 _MAX_OPTIONS = 5
-_NOTHING_FOUND = "No concept was found in this text. Mark any that were missed."
+_EMPTY = "The text is empty, so there is no answer."
 
 
 class DraftMark(TypedDict):
@@ -29,6 +30,8 @@ class DraftMark(TypedDict):
     confidence: float | None
     statuses: dict[str, bool | None]
     """Each status, such as `negated`. It is null where it is not known."""
+    is_decided: bool
+    """Whether a decision on its phrase gave it."""
 
 
 class DraftOption(TypedDict):
@@ -50,6 +53,8 @@ class Draft(TypedDict):
     """The answer of /predict, except that spans are in `marks`. It is null for a blank input."""
     marks: list[DraftMark]
     """The answer's spans, or else the graph's mentions."""
+    decided: list[deciding.Place]
+    """The places of a tagged text that decisions cover, those that are never linked included."""
     options: list[DraftOption]
     """The answer's labels, and the likeliest others."""
     unread: list[Unread]
@@ -59,39 +64,93 @@ class Draft(TypedDict):
 
 
 def empty_draft() -> Draft:
-    return {"answer": None, "marks": [], "options": [], "unread": [], "remarks": []}
+    return {"answer": None, "marks": [], "decided": [], "options": [], "unread": [], "remarks": []}
 
 
-def make_draft(service: Service, given: inputs.Input) -> Draft:
+def make_drafts(
+    service: Service, given: Sequence[inputs.Input], decisions: deciding.Given
+) -> list[Draft]:
+    """Predict the inputs in one batch, under a request's decisions."""
+    texts = [_checked_texts(service, one) for one in given]
+    drafts = [empty_draft() | {"remarks": [_EMPTY]} for _ in given]
+    filled = [at for at, parts in enumerate(texts) if any(map(str.strip, parts))]
+    decided = deciding.merged(service.decisions, decisions)
+    if service.model and filled:
+        limit = service.options.max_text_length + 1  # fields may be joined
+        examples = inputs.examples(service, [given[at] for at in filled], limit)
+        answers = _model_drafts(service, examples, [texts[at] for at in filled], decisions)
+    else:
+        spans = service.linked_spans([texts[at][0] for at in filled], decided.by_graph)
+        answers = [empty_draft() | {"marks": _marks(service, found)} for found in spans]
+    for at, draft in zip(filled, answers, strict=True):
+        is_about_marks = service.task == "tagging" and service.graphs
+        drafts[at] = _with_decided(draft, texts[at][0], decided) if is_about_marks else draft
+    return drafts
+
+
+def _checked_texts(service: Service, given: inputs.Input) -> list[str]:
     texts, max_length = inputs.texts_in(service, given), service.options.max_text_length
     if (length := sum(map(len, texts))) > max_length:
         raise LimitError(
             f"This text has {length:,} characters, and the server reads up to {max_length:,}. "
-            "Split it, or serve with more --max-text-length."
+            "Split it into shorter texts."
         )
-    found = empty_draft()
-    if not any(map(str.strip, texts)):
-        return found | {"remarks": ["The text is empty, so there is no answer."]}
-    if model := service.model:
-        (example,) = inputs.examples(service, [given], max_length + 1)  # fields may be joined
-        texts = [*example.texts] if example.marked else texts  # without any inline tags
-        (output,) = network_outputs(model.predictor, [example])
-        (prediction,) = model.predictor.predict([example], outputs=[output])
-        found["unread"] = [*_unread(texts, output.rows)] if prediction.truncated else []
-    else:
-        prediction = Prediction(0, service.linked_spans(texts[0]))
+    return texts
 
-    if service.task == "tagging":
-        found["marks"] = [make_mark(service, 0, span) for span in prediction.answer]
-        return found | {"remarks": [] if found["marks"] else [_NOTHING_FOUND]}
-    found["marks"] = [make_mark(service, m["segment"], m) for m in service.mentions(texts)]
-    is_linked = bool(found["marks"] or not service.graphs)
-    found["remarks"] = wording.doubts(prediction.to_dict(), is_linked)
-    if prediction.start is not None:
-        place = {"start": prediction.start, "end": prediction.end}
-        confidence = prediction.probabilities.get(prediction.answer)
-        return found | {"answer": place | {"confidence": confidence}}
-    return found | {"answer": prediction.answer, "options": _options(service, prediction)}
+
+def _model_drafts(
+    service: Service, examples: list[Example], texts: list[list[str]], given: deciding.Given
+) -> list[Draft]:
+    predictor = service.model_under(given).predictor
+    outputs = network_outputs(predictor, examples)
+    predictions = predictor.predict(examples, outputs=outputs)
+    reads_links = predictor.network and predictor.network.processor.channels
+    is_compared = reads_links and service.task != "tagging"
+    unlinked = predictor.without_knowledge().predict(examples) if is_compared else None
+    decisions = deciding.merged(service.decisions, given).by_graph
+    drafts = [empty_draft() for _ in examples]
+    for at, (draft, example, said) in enumerate(zip(drafts, examples, predictions, strict=True)):
+        parts = [*example.texts] if example.marked else texts[at]  # without any inline tags
+        draft["unread"] = [*_unread(parts, outputs[at].rows)] if said.truncated else []
+        if service.task == "tagging":
+            draft["marks"] = _marks(service, said.answer)
+            continue
+        draft["marks"] = _marks(service, service.mentions(parts, decisions))
+        draft["answer"], draft["options"] = _answer(service, said)
+        draft["remarks"] = doubts(
+            said.to_dict(),
+            unlinked[at].to_dict() if unlinked else None,
+            is_linked=bool(draft["marks"] or not service.graphs),
+            is_unfamiliar=predictor.info.is_unfamiliar(example),
+        )
+    return drafts
+
+
+def _answer(service: Service, prediction: Prediction) -> tuple[Any, list[DraftOption]]:
+    if prediction.start is None:
+        return prediction.answer, _options(service, prediction)
+    confidence = prediction.probabilities.get(prediction.answer)
+    return {"start": prediction.start, "end": prediction.end, "confidence": confidence}, []
+
+
+def _with_decided(draft: Draft, text: str, decided: deciding.Merged) -> Draft:
+    """Add the places that decisions cover, and tell which marks they gave."""
+    phrases = [one.phrase for decisions in decided.by_graph for one in decisions]
+    draft["decided"] = deciding.places(decided.by_graph[0].graph, phrases, text)
+    for mark in draft["marks"]:
+        found = (one.find(text[mark["start"] : mark["end"]]) for one in decided.by_graph)
+        ids = {decision.id for decision in found if decision}
+        mark["is_decided"] = mark["node"] is not None and mark["node"]["id"] in ids
+    if decided.unknown:
+        draft["remarks"].append(
+            f"The graph lacks the concepts that you chose for {listing(sorted(decided.unknown))}. "
+            "Withdraw those decisions under Phrases."
+        )
+    return draft
+
+
+def _marks(service: Service, spans: Sequence[Any]) -> list[DraftMark]:
+    return [make_mark(service, span.get("segment", 0), span) for span in spans]
 
 
 def make_mark(service: Service, segment: int, span: Any) -> DraftMark:
@@ -104,6 +163,7 @@ def make_mark(service: Service, segment: int, span: Any) -> DraftMark:
         "node": _summary(service, span["id"], span.get("graph")),
         "confidence": span.get("confidence"),
         "statuses": {status: span.get(status) for status in STATUSES},
+        "is_decided": False,
     }
 
 

@@ -9,6 +9,7 @@ from knowgraft._support import options
 from knowgraft._support.errors import KnowgraftError, require
 from knowgraft._support.report import log
 from knowgraft.graph import store
+from knowgraft.graph.decision_tables import as_sources
 from knowgraft.graph.opening import as_graph_list, open_graph
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.models.load import load
@@ -22,6 +23,7 @@ def serve(
     model: Served = None,
     *,
     graphs: Any = (),
+    decisions: Any = None,
     host: str = "127.0.0.1",
     port: int = 8000,
     token: str | None = None,
@@ -34,6 +36,7 @@ def serve(
     Args:
         model: A model or its folder. A graph, its folder or its source file is served alone.
         graphs: Graphs to serve alone or, with a model, edited graphs that replace the model's.
+        decisions: Phrases with their ids, which overrule every answer, as for `link`.
         host: The address to listen on.
         port: The port to listen on. 0 takes any free port.
         token: A bearer token to require. By default, the value of `KNOWGRAFT_TOKEN`, if any.
@@ -43,6 +46,7 @@ def serve(
     """
     options.build(ServeOptions, {"host": host, "port": port})
     uvicorn = require("uvicorn", "serve")
+    serving["decisions"] = decisions
     app = create_app(
         model, graphs=graphs, token=token, allow_origins=allow_origins, device=device, **serving
     )
@@ -65,13 +69,14 @@ def create_app(
     model: Served = None,
     *,
     graphs: Any = (),
+    decisions: Any = None,
     token: str | None = None,
     allow_origins: Sequence[str] = (),
     device: str = "auto",
     **serving: Any,
 ) -> Any:
     """Return the FastAPI application, to run or mount yourself. The arguments are as in `serve`."""
-    serving |= {"token": token, "allow_origins": allow_origins}
+    serving |= {"decisions": as_sources(decisions), "token": token, "allow_origins": allow_origins}
     chosen, sources = options.build(ServeOptions, serving), as_graph_list(graphs)
     require("fastapi", "serve")
     from knowgraft.serving.app import build_app

@@ -1,112 +1,111 @@
 """Read an uploaded file into inputs, as the command line would read it."""
 
-import logging
-import os
-import re
-import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypedDict
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from knowgraft._support.errors import KnowgraftError, LimitError
-from knowgraft._support.files import limits
 from knowgraft._support.files.source import expand
-from knowgraft._support.report import log
-from knowgraft.data.examples import ColumnChoices, Example
-from knowgraft.data.options import DataOptions
-from knowgraft.data.reading import open_data
+from knowgraft.data import DataInput
+from knowgraft.data.columns import find_id
+from knowgraft.data.detection import read_input
+from knowgraft.data.examples import Example
+from knowgraft.data.terms import read_terms
 from knowgraft.graph import ids
-from knowgraft.serving import inputs
+from knowgraft.serving import files, inputs
 from knowgraft.serving.middleware import file_too_large
 from knowgraft.serving.preannotation import Draft, DraftMark, empty_draft, make_mark, make_option
 from knowgraft.serving.service import Service
+from knowgraft.serving.upload_columns import FormatQuery, open_upload, table_of
 
-_MAX_NAME_LENGTH = 60
 
-
-class UploadQuery(BaseModel):
-    name: str = Field(description="The file's name, whose suffix gives its format.")
-    whole: bool = Field(False, description="A .txt file is one text, and not one on each line.")
+class UploadQuery(FormatQuery):
     labelled: bool = Field(False, description="Read the file's labels too.")
-    text_column: str | None = Field(None, description="As --text-column.")
-    pair_column: str | None = Field(None, description="As --pair-column.")
-    label_column: str | None = Field(None, description="As --label-column.")
-    sheet: str | None = Field(None, description="As --sheet.")
-    separator: str | None = Field(None, description="As --separator.")
-    encoding: str | None = Field(None, description="As --encoding.")
+    id_column: str | None = Field(None, description="As --id-column.")
+    numbered: bool = Field(False, description="Take no column as the id.")
+    text_column: list[str] = Field([], description="As --text-column. Repeats.")
+    pair_column: list[str] = Field([], description="As --pair-column. Repeats.")
+    label_column: list[str] = Field([], description="As --label-column. Repeats.")
 
 
 class UploadedText(TypedDict):
     id: str | int
+    has_id: bool
+    """Whether the id is the file's own, and not the text's position."""
     input: dict[str, Any]
     labels: Draft | None
 
 
 class Upload(TypedDict):
     texts: list[UploadedText]
+    unused: list[str]
+    """The columns that were not read."""
     notes: list[str]
     """What was guessed, repaired or left out."""
 
 
-def safe_filename(name: str) -> str:
-    """Return a file name that keeps the suffix and cannot point outside its folder."""
-    return re.sub(r"[^\w.-]+", "_", name)[-_MAX_NAME_LENGTH:].strip(".") or "upload"
-
-
 def read_upload(service: Service, path: Path, query: UploadQuery) -> Upload:
-    def without_folder(message: object) -> str:
-        return str(message).replace(f"{path.parent}{os.sep}", "")
-
-    limit = service.options.max_upload_bytes
-    try:
-        with _capture_log() as notes, limits.expansion_limit(limit, file_too_large(limit)):
-            _check_unpacked_size(path, limit)
-            texts = [*_within_limits(service, _examples(service, path, query))]
-    except KnowgraftError as error:
-        raise type(error)(without_folder(error)) from None
-    if not texts:
-        raise KnowgraftError(f"{path.name}: there are no texts.")
-    return {"texts": texts, "notes": [*dict.fromkeys(map(without_folder, notes))]}
-
-
-def _check_unpacked_size(path: Path, limit: int) -> None:
-    size = 0
-    for source in expand(path):
-        for chunk in source.chunks():
-            if (size := size + len(chunk)) > limit:
-                raise LimitError(file_too_large(limit))
+    with files.reading(path, service.options.max_upload_bytes) as notes:
+        given = open_upload(
+            service,
+            path,
+            query,
+            id_column=query.id_column,
+            text_columns=tuple(query.text_column),
+            pair_columns=tuple(query.pair_column),
+            label_columns=tuple(query.label_column),
+        )
+        given.labelled = query.labelled
+        examples = [*_within_limits(service, _examples(given, path, query))]
+        if not examples:
+            raise KnowgraftError(f"{path.name}: there are no texts.")
+        has_numbers = _has_numbers_as_ids(given)
+        texts = [_uploaded(service, example, query, has_numbers) for example in examples]
+    unused = [name for name, was_read in given.was_read.items() if not was_read]
+    return {"texts": texts, "unused": unused, "notes": notes}
 
 
-def _examples(service: Service, path: Path, query: UploadQuery) -> Iterable[Example]:
+def _examples(given: DataInput, path: Path, query: UploadQuery) -> Iterable[Example]:
+    if query.terms:
+        return read_terms(path, given.options)
     if query.whole and all(file.suffix == ".txt" for file in expand(path)):
         return [Example(file.title, (file.text(),)) for file in expand(path, query.encoding)]
-    options = DataOptions(
-        task=service.task,
-        text_columns=(query.text_column,) if query.text_column else (),
-        pair_columns=(query.pair_column,) if query.pair_column else (),
-        label_columns=(query.label_column,) if query.label_column else (),
-        **query.model_dump(include={"sheet", "separator", "encoding"}),
-    )
-    columns = service.model.info.columns if service.model else ColumnChoices()
-    return open_data(path, options, labelled=query.labelled, remembered=columns).examples
+    return read_input(given).examples
 
 
-def _within_limits(service: Service, examples: Iterable[Example]) -> Iterator[UploadedText]:
-    """Yield the inputs. Their total length is limited too, as a file may store a text only once."""
+def _within_limits(service: Service, examples: Iterable[Example]) -> Iterator[Example]:
+    """Yield the examples. Their total length is limited, as a file may store a text only once."""
     maximum, limit, size = service.options.max_upload_texts, service.options.max_upload_bytes, 0
     for count, example in enumerate(examples, 1):
         if count > maximum:
-            raise LimitError(
-                f"The file has over {maximum:,} texts. Split it, or serve with more "
-                "--max-upload-texts."
-            )
-        if (size := size + sum(map(len, (*example.texts, *example.choices)))) > limit:
+            raise LimitError(f"The file has over {maximum:,} texts, this server's limit. Split it.")
+        if (size := size + sum(map(len, example.segments))) > limit:
             raise LimitError(file_too_large(limit))
-        labels = None if example.label is None else _labels(service, example)
-        yield {"id": example.id, "input": inputs.as_input(service, example), "labels": labels}
+        yield example
+
+
+def _has_numbers_as_ids(given: DataInput) -> bool:
+    """Tell whether an id that is an integer comes from the file. Otherwise it is a position."""
+    table = table_of(given) if given.was_read else None
+    column = find_id(table, given.chosen) if table else None
+    return bool(table) and column is not None and int in map(type, given.table.values(column))
+
+
+def _uploaded(
+    service: Service, example: Example, query: UploadQuery, has_numbers: bool
+) -> UploadedText:
+    has_id = not query.numbered and (has_numbers or isinstance(example.id, str))
+    if query.terms:
+        term = example.texts[0][slice(*example.marked[0])]
+        return {"id": example.id, "has_id": has_id, "input": {"text": term}, "labels": None}
+    return {
+        "id": example.id,
+        "has_id": has_id,
+        "input": inputs.as_input(service, example),
+        "labels": None if example.label is None else _labels(service, example),
+    }
 
 
 def _labels(service: Service, example: Example) -> Draft:
@@ -141,20 +140,3 @@ def _canonical_id(service: Service, id: str | None) -> str | None:
         if id and len(nodes := ids.resolve(graph, id)) == 1:
             return graph.entity(nodes[0]).id
     return None
-
-
-@contextmanager
-def _capture_log() -> Iterator[list[str]]:
-    """Collect this thread's log messages for the sender, as they may quote the file."""
-    notes, thread = list[str](), threading.get_ident()
-
-    def keep(record: logging.LogRecord) -> bool:
-        if is_this_thread := threading.get_ident() == thread:
-            notes.append(record.getMessage())
-        return not is_this_thread
-
-    log.addFilter(keep)
-    try:
-        yield notes
-    finally:
-        log.removeFilter(keep)

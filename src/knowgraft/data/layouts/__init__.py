@@ -33,4 +33,6 @@ _BY_COLUMNS = _built_in(
     annif_rows
     """
 )
+TEXT_LAYOUTS = frozenset(_BY_TEXT)
+"""The layouts of files that are not tables."""
 LAYOUTS: Registry[Layout] = Registry("layout", _BY_TEXT | _BY_COLUMNS | {"table": labelled_table})

@@ -8,9 +8,12 @@ export const setToken = (token) => sessionStorage.setItem(TOKEN, token);
 /** A header holds bytes, and the server expects UTF-8. */
 const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
 
+/** A list in `query` repeats its name. Empty values are left out. */
 async function send(route, query, { headers = {}, ...options } = {}) {
   if (hasToken()) headers.Authorization = `Bearer ${asBytes(sessionStorage.getItem(TOKEN))}`;
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  const given = Object.entries(query)
+    .flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
+    .filter(([, value]) => value != null && value !== "");
   const address = given.length ? `${route}?${new URLSearchParams(given)}` : route;
   const response = await fetch(address, { headers, ...options }).catch(() => {
     throw new Error("The server does not answer. Your corrections are safe in this browser.");
@@ -23,12 +26,12 @@ async function send(route, query, { headers = {}, ...options } = {}) {
 
 export const get = (route, query = {}) => send(route, query);
 
-export const upload = (file, reading) =>
-  send("upload", { name: file.name, ...reading }, { method: "POST", body: file });
+export const post = (route, body) =>
+  send(
+    route,
+    {},
+    { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) },
+  );
 
-/** Post one input, and return its output. */
-export async function ask(route, input, more = {}) {
-  const body = JSON.stringify({ inputs: [input], ...more });
-  const headers = { "Content-Type": "application/json" };
-  return (await send(route, {}, { method: "POST", headers, body })).outputs[0];
-}
+export const postFile = (route, file, query = {}) =>
+  send(route, { name: file.name, ...query }, { method: "POST", body: file });

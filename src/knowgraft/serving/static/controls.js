@@ -1,41 +1,54 @@
 // The controls and helpers that all editors share.
 //
-// An editor is {highlights(work, segment), panel(work), labels(work)}: what to mark in the text, the
-// controls under it, and the fields that `train` reads as the answer.
+// An editor is {highlights(work, segment), panel(work, why), labels(work, item)}: what to mark in the
+// text, the controls under it with the button `why`, and the fields that `train` reads as the answer.
 
 import { button, el, percent } from "./dom.js";
 import { reveal } from "./graph.js";
 import { slice } from "./offsets.js";
-import { change, openNextUnchecked, session } from "./session.js";
-
-/** Return the open input's texts, with their fields' names, in the order that `segment` counts. */
-export const segments = (item = session.item) =>
-  session.about.fields
-    .filter((field) => !session.about.roles.includes(field))
-    .flatMap((field) => [item.input[field]].flat().map((text) => ({ field, text })));
+import { segments, session } from "./session.js";
+import { change, openNextUnchecked } from "./texts.js";
 
 export const wordsOf = (mark) => slice(segments()[mark.segment].text, mark);
 
-export const STATUSES = ["negated", "uncertain", "hypothetical", "historical", "other_person"];
+/** What a text may assert of a mention, each with its name on the page and its key. */
+export const STATUSES = {
+  negated: { title: "Negated", key: "g" },
+  uncertain: { title: "Uncertain", key: "y" },
+  hypothetical: { title: "Hypothetical", key: "i" },
+  historical: { title: "In the past", key: "h" },
+  other_person: { title: "Other person", key: "o" },
+};
 
+/** Return a mark as a highlight. */
 export function tagged(mark, words) {
-  const { node, confidence } = mark;
-  const holding = STATUSES.filter((name) => mark.statuses?.[name]);
-  const shown = [...holding.map((name) => name.replace("_", " ")), node?.id ?? mark.label, percent(confidence)];
-  const isUnaffirmed = holding.some((name) => name !== "historical");
-  const title = `${words}: ${[node?.name, ...shown].filter(Boolean).join(", ")}`;
-  return { start: mark.start, end: mark.end, tag: shown.filter(Boolean).join(" · "), title, isUnaffirmed };
+  const { node, confidence, start, end } = mark;
+  const statuses = Object.keys(STATUSES).filter((name) => mark.statuses?.[name]);
+  const stated = statuses.map((name) => STATUSES[name].title.toLowerCase());
+  const name = node?.name ?? mark.label;
+  const tag = [...stated, name, percent(confidence)].filter(Boolean).join(" · ");
+  const title = `${words}: ${[name, node?.id, ...stated, percent(confidence)].filter(Boolean).join(", ")}`;
+  return { start, end, tag, title, statuses };
+}
+
+/** Return each of a text's marks with its words, as [mark, words]. */
+export function withWords(marks, segment) {
+  const letters = [...segments()[segment].text];
+  const wordsAt = ({ start, end }) => letters.slice(start, end).join("");
+  return marks.filter((mark) => mark.segment === segment).map((mark) => [mark, wordsAt(mark)]);
 }
 
 /** Return the graph's mentions as highlights, for tasks in which they are not the answer. */
 export const mentions = (work, segment) =>
-  work.marks
-    .filter((mark) => mark.segment === segment)
-    .map((mark) => ({ ...tagged(mark, wordsOf(mark)), look: "mention", onPick: () => reveal(mark.node) }));
+  withWords(work.marks, segment).map(([mark, words]) => ({
+    ...tagged(mark, words),
+    look: "mention",
+    onPick: () => reveal(mark.node),
+  }));
 
 export function acceptButton(isPossible) {
   function accept() {
-    change(() => true);
+    change(session.key, () => true);
     openNextUnchecked();
   }
   return button("Accept", accept, { key: "a", class: "main", disabled: !isPossible });

@@ -3,7 +3,7 @@
 import { button, byId, el, fill, row } from "./dom.js";
 import { finder, searchNodes } from "./search.js";
 import { occurrences, selectedIn } from "./offsets.js";
-import { session } from "./session.js";
+import { items, session } from "./session.js";
 
 const MAX_LISTED = 50;
 const CONTEXT = 20; // characters
@@ -33,7 +33,29 @@ function choose(title, finding, otherwise) {
 export async function chooseNode(words) {
   const finding = { label: "Search for a concept", query: words, search: searchNodes };
   const node = await choose(`What does “${words}” mean?`, finding, "It is not in the graph");
-  return node && { ...node, definition: node.definition.slice(0, 200) };
+  return (
+    node && { graph: node.graph, id: node.id, name: node.name, definition: node.definition.slice(0, 200) }
+  );
+}
+
+export const chooseBranch = () =>
+  choose("Show the texts under which concept?", { label: "Search for a concept", search: searchNodes });
+
+/** Ask for one of some {value, title, detail}. */
+export function chooseListed(title, label, results) {
+  const fits = (typed) => (one) =>
+    `${one.title}\n${one.detail}`.toLowerCase().includes(typed.trim().toLowerCase());
+  return choose(title, { label, search: async (typed) => results.filter(fits(typed)).slice(0, MAX_LISTED) });
+}
+
+/** Return the labels in the person's answers that the model lacks, the latest text's first. */
+export function ownLabels() {
+  if (session.about.labels_are_nodes) return [];
+  const [known, own] = [new Set(session.about.labels.map(({ label }) => label)), new Set()];
+  for (const { work } of items().toReversed()) {
+    for (const label of [work?.answer ?? []].flat()) if (!known.has(label)) own.add(label);
+  }
+  return [...own].map((label) => ({ label, name: label }));
 }
 
 /** Ask for a label, and return it as a draft's option: {label, name, node}. */
@@ -52,7 +74,9 @@ async function labels(typed) {
   const [label, wanted] = [typed.trim(), typed.trim().toLowerCase()];
   const isIt = (one) => one.label.toLowerCase() === wanted || one.name.toLowerCase() === wanted;
   const fits = (one) => `${one.label}\n${one.name}`.toLowerCase().includes(wanted);
-  const fitting = session.about.labels.filter(fits).sort((one, other) => isIt(other) - isIt(one));
+  const fitting = [...session.about.labels, ...ownLabels()]
+    .filter(fits)
+    .sort((one, other) => isIt(other) - isIt(one));
   const results = fitting
     .slice(0, MAX_LISTED)
     .map((one) => ({ value: one, title: one.name, detail: one.label !== one.name && one.label }));

@@ -13,25 +13,45 @@ export function el(tag, attributes = {}, ...children) {
   return element;
 }
 
+/** Replace an element's content. The focus passes to the new control with the same `data-focus`. */
 export function fill(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement.dataset.focus;
   const content = document.createDocumentFragment();
   for (const child of children.flat(Infinity)) if (child) content.append(child);
   element.replaceChildren(content);
+  if (focused) element.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }
 
-/** Make a button. `key` is its keyboard shortcut, which keys.js handles. */
-export function button(label, onclick, { key, ...attributes } = {}) {
+/** Make a button. `key` is its shortcut. Only one that `repeats` answers a held key or a double click. */
+export function button(label, onclick, { key, repeats, ...attributes } = {}) {
   const hint = key && el("kbd", { "aria-hidden": "true" }, key);
-  const defaults = { type: "button", onclick, "data-key": key, "aria-keyshortcuts": key };
-  return el("button", { ...defaults, ...attributes }, label, hint);
+  const keyed = { "data-key": key, "data-focus": key, "aria-keyshortcuts": key, "data-repeats": repeats };
+  return el("button", { type: "button", onclick, ...keyed, ...attributes }, label, hint);
+}
+
+/** Make a button that opens the file chooser, and calls `onFile` with the file. */
+export function fileButton(label, onFile) {
+  function onchange({ target }) {
+    const [file] = target.files;
+    target.value = ""; // so that the same file can be chosen again
+    if (file) onFile(file);
+  }
+  return el("label", { class: "button" }, label, el("input", { type: "file", class: "unseen", onchange }));
 }
 
 export const muted = (...children) => el("span", { class: "muted" }, ...children);
 export const row = (...children) => el("div", { class: "row" }, ...children);
+export const warning = (...children) => el("p", { class: "warning" }, ...children);
 export const percent = (share) => (share == null ? "" : `${Math.round(100 * share)}%`);
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
 export function shorten(text, limit) {
-  const letters = [...text.slice(0, 4 * limit).trim().replace(/\s+/g, " ")];
+  const letters = [
+    ...text
+      .trimStart()
+      .slice(0, 4 * limit)
+      .trim()
+      .replace(/\s+/g, " "),
+  ];
   return letters.length > limit ? `${letters.slice(0, limit).join("")}…` : letters.join("");
 }

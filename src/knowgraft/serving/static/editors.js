@@ -1,6 +1,7 @@
 // The editor of each task, with the line that describes the task on the page.
 
 import { mentions, verdict } from "./controls.js";
+import { row } from "./dom.js";
 import { labelsEditor } from "./labels.js";
 import { session } from "./session.js";
 import { spansEditor } from "./spans.js";
@@ -33,7 +34,7 @@ const EDITORS = {
 const VIEWER = {
   purpose: "Shows a model’s answers",
   highlights: mentions,
-  panel: (work) => verdict("The model says: ", JSON.stringify(work.answer)),
+  panel: (work, why) => [verdict("The model says: ", JSON.stringify(work.answer)), row(why)],
 };
 
 export const editor = () => EDITORS[session.about.task] ?? VIEWER;

@@ -1,27 +1,29 @@
 // Fetch and show the explanation of the open text's answer.
 
-import { ask } from "./api.js";
-import { byId, el, fill } from "./dom.js";
-import { session } from "./session.js";
+import { post } from "./api.js";
+import { decisionRows } from "./decisions.js";
+import { byId, el, fill, warning } from "./dom.js";
+import { isTagging, openItem, session } from "./session.js";
 
 let explained = null;
 
 export function dropStaleExplanation() {
-  if (explained !== session.item?.key) fill(byId("why"));
+  if (explained !== session.key) fill(byId("why"));
 }
 
 export async function explain() {
   const body = el("div", { onclick: openCard }, el("p", { class: "working" }, "Working…"));
-  explained = session.item.key;
+  explained = session.key;
   fill(byId("why"), el("section", { class: "panel" }, el("h2", {}, "Why the model says so"), body));
-  try {
-    const { html } = await ask("explain", session.item.input, { html: true });
-    body.innerHTML = html; // the server has escaped all text in it
-  } catch (error) {
-    const problem = error.status === 413 ? error.message.replace("input 0", "This text") : error.message;
-    fill(body, el("p", { class: "warning" }, `It cannot be explained. ${problem}`));
-  }
   body.scrollIntoView({ block: "nearest" });
+  try {
+    const decisions = isTagging() ? decisionRows() : [];
+    const { outputs } = await post("explain", { inputs: [openItem().input], html: true, decisions });
+    body.innerHTML = outputs[0].html; // the server has escaped all text in it
+  } catch (error) {
+    fill(body, warning(`It cannot be explained. ${error.message}`));
+  }
+  if (body.isConnected) byId("why").scrollIntoView({ block: "nearest" });
 }
 
 function openCard(event) {

@@ -1,32 +1,32 @@
 // Add texts that are pasted or uploaded.
 
-import { upload } from "./api.js";
 import { chooseOccurrence } from "./dialogs.js";
-import { byId, count, el, fill } from "./dom.js";
-import { clearMessages, showNotice, showProblem } from "./messages.js";
+import { byId, count, el, fileButton, fill } from "./dom.js";
+import { clearFilter } from "./filter.js";
+import { describeUpload } from "./intake.js";
+import { showNotice, showProblem } from "./messages.js";
 import { length, occurrences, slice } from "./offsets.js";
-import { add, session } from "./session.js";
+import { items, newKey, session } from "./session.js";
+import { save } from "./texts.js";
+import { previewUpload } from "./upload.js";
 
 const TITLES = { text_pair: "Second text", context: "Passage" };
 export const titleOf = (field) => TITLES[field] ?? field[0].toUpperCase() + field.slice(1);
-const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumSignificantDigits: 3 })} MB`;
 
 export function setUpAdding() {
   const { about } = session;
+  const form = byId("paste");
   fill(byId("fields"), about.fields.map(fieldBox));
   fill(byId("submit"), about.task === "tagging" ? "Find concepts" : "Get the answer");
-  fill(
-    byId("upload-limits"),
-    `Text, CSV, Excel, JSON and whatever else knowgraft reads: up to ${megabytes(about.max_upload_bytes)} `,
-    `and ${count(about.max_upload_texts, "text")}. The boxes below are needed only where a guess is wrong.`,
-  );
-  const form = byId("paste");
+  fill(byId("texts-file"), fileButton("Upload a file", addFile));
   form.addEventListener("submit", addPasted);
-  form.addEventListener("input", () => fill(byId("length"), tooLong()));
+  form.addEventListener("input", () => fill(byId("hint"), tooLong()));
+  form.addEventListener("focusout", () => fill(byId("hint"), tooLong()));
   form.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    if (!event.repeat) form.requestSubmit();
   });
-  byId("file").addEventListener("change", ({ target }) => target.files[0] && addFile(target.files[0]));
 }
 
 function fieldBox(name, place) {
@@ -39,26 +39,46 @@ function fieldBox(name, place) {
 const boxes = () => [...byId("fields").querySelectorAll("textarea")];
 
 function tooLong() {
-  const [size, limit] = [length(boxes().map((box) => box.value).join("")), session.about.max_text_length];
-  return size > limit && `This has ${count(size, "character")}, and the server reads up to ${limit.toLocaleString("en")}.`;
+  const [size, limit] = [
+    length(
+      boxes()
+        .map((box) => box.value)
+        .join(""),
+    ),
+    session.about.max_text_length,
+  ];
+  return (
+    size > limit &&
+    `This has ${count(size, "character")}, and the server reads up to ${limit.toLocaleString("en")}.`
+  );
 }
 
 async function addPasted(event) {
   event.preventDefault();
   const blank = boxes().find((box) => !box.value.trim());
   if (blank) return showProblem(`“${titleOf(blank.name)}” is empty. Type or paste something first.`);
-  if (tooLong()) return showProblem(tooLong(), "Split it, or serve with more --max-text-length.");
+  if (tooLong()) return showProblem(tooLong(), "Split it into shorter texts.");
   const input = Object.fromEntries(boxes().map((box) => [box.name, box.value]));
-  input.choices &&= input.choices.split("\n").map((line) => line.trim()).filter(Boolean);
+  input.choices &&= input.choices
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
   if (input.choices?.length < 2) return showProblem("Give two or more choices, one on each line.");
   for (const role of session.about.roles) {
     input[role] = await locate(input.text, input[role], role);
     if (!input[role]) return;
   }
-  clearMessages();
-  await add([{ id: null, input, work: null, isChecked: false }]);
   byId("paste").reset();
-  showWork();
+  add([{ key: newKey(), id: pastedId(), hasOwnId: false, file: null, input, work: null, isChecked: false }]);
+  if (event.submitter) return showWork();
+  // After Ctrl+Enter the focus stays in a box, so that whoever types on presses no shortcut.
+  boxes()[0].focus();
+  fill(byId("hint"), "Press Esc to correct the answer by keyboard.");
+}
+
+function pastedId() {
+  const number = ({ id }) => Number(/^pasted-(\d+)$/.exec(id)?.[1] ?? 0);
+  return `pasted-${items().reduce((highest, item) => Math.max(highest, number(item)), 0) + 1}`;
 }
 
 /** Return the span of some words. If they occur more than once, ask which is meant. */
@@ -70,32 +90,21 @@ async function locate(text, words, role) {
 }
 
 async function addFile(file) {
-  const limit = session.about.max_upload_bytes;
-  try {
-    if (file.size > limit) {
-      throw new Error(`The file is over ${megabytes(limit)}. Split it, or serve with more --max-upload-bytes.`);
-    }
-    showNotice(`Reading ${file.name}…`);
-    const { texts, notes } = await upload(file, Object.fromEntries(new FormData(byId("reading"))));
-    await add(texts.map(asItem));
-    showNotice(`${count(texts.length, "text")} added from ${file.name}.`, ...notes);
-    byId("adding").open = false;
-    showWork();
-  } catch (error) {
-    showProblem(error.message);
-    if (error.status === 422) byId("reading").closest("details").open = true;
-  } finally {
-    byId("file").value = ""; // so that the same file can be chosen again
-  }
+  const describe = ({ texts }, overwrites) => describeUpload(texts, file.name, overwrites);
+  const upload = await previewUpload(file, { describe });
+  if (!upload?.changed.length) return;
+  byId("adding").open = false;
+  add(upload.changed);
+  showNotice([`${file.name} was read.`, ...upload.lines].filter(Boolean).join(" "));
+  showWork();
 }
 
-function asItem({ id, input, labels }) {
-  for (const mark of labels?.marks ?? []) mark.status = "accepted";
-  const isChecked = labels !== null && (session.about.task === "tagging" || labels.answer !== null);
-  return { id, input, work: isChecked ? labels : null, isChecked };
+function add(added) {
+  clearFilter();
+  save(added);
 }
 
-/** Move the focus out of the text box, so that single-key shortcuts work. */
+/** Move the focus out of the form, so that single-key shortcuts work. */
 function showWork() {
   document.activeElement.blur();
   byId("work").scrollIntoView({ block: "nearest" });

@@ -1,9 +1,12 @@
 // The editor of an answer that is one label, or several.
 
-import { chooseLabel } from "./dialogs.js";
+import { chooseLabel, ownLabels } from "./dialogs.js";
 import { acceptButton, mentions, verdict } from "./controls.js";
 import { button, el, muted, percent, row } from "./dom.js";
-import { change } from "./session.js";
+import { session } from "./session.js";
+import { change } from "./texts.js";
+
+const OWN_LABELS_SHOWN = 4;
 
 const chosen = (answer) => [answer ?? []].flat();
 
@@ -14,8 +17,8 @@ const chosen = (answer) => [answer ?? []].flat();
 export function labelsEditor({ field, isSeveral = false, isClosed = false, names = {} }) {
   const nameOf = (option) => (Object.hasOwn(names, option.label) ? names[option.label] : option.name);
 
-  function pick(option, toggles) {
-    change((work) => {
+  function pick(key, option, toggles) {
+    change(key, (work) => {
       if (!work.options.some((one) => one.label === option.label)) work.options.push(option);
       const others = chosen(work.answer).filter((label) => label !== option.label);
       const isDropped = toggles && others.length < chosen(work.answer).length;
@@ -25,12 +28,13 @@ export function labelsEditor({ field, isSeveral = false, isClosed = false, names
   }
 
   async function pickAnother() {
+    const { key } = session;
     const option = await chooseLabel();
-    if (option) pick(option, false);
+    if (option) pick(key, option, false);
   }
 
   function reject() {
-    change((work) => {
+    change(session.key, (work) => {
       work.answer = isSeveral ? [] : null;
       return false;
     });
@@ -43,11 +47,17 @@ export function labelsEditor({ field, isSeveral = false, isClosed = false, names
       option.confidence != null && el("meter", { value: option.confidence, "aria-hidden": "true" }),
       muted(percent(option.confidence)),
     ];
-    return button(face, () => pick(option, true), {
+    return button(face, () => pick(session.key, option, true), {
       key: place < 9 && `${place + 1}`,
       class: "option",
       "aria-pressed": `${chosen(work.answer).includes(option.label)}`,
     });
+  }
+
+  /** Return the model's options, and then the labels that the person made up for other texts. */
+  function offered({ options }) {
+    const isNew = ({ label }) => !options.some((one) => one.label === label);
+    return isClosed ? options : [...options, ...ownLabels().filter(isNew).slice(0, OWN_LABELS_SHOWN)];
   }
 
   function heading(work) {
@@ -60,13 +70,18 @@ export function labelsEditor({ field, isSeveral = false, isClosed = false, names
 
   return {
     highlights: mentions,
-    panel: (work) => [
+    panel: (work, why) => [
       heading(work),
-      el("div", { class: "options" }, work.options.map((one, at) => optionButton(work, one, at))),
+      el(
+        "div",
+        { class: "options" },
+        offered(work).map((one, at) => optionButton(work, one, at)),
+      ),
       row(
         acceptButton(work.answer !== null),
         button("Reject", reject, { key: "r", class: "bad", disabled: !chosen(work.answer).length }),
         !isClosed && button(isSeveral ? "Add a label" : "Change", pickAnother, { key: "c" }),
+        why,
       ),
     ],
     labels: (work) => ({ [field]: work.answer }),

@@ -4,7 +4,8 @@ export const length = (text) => [...text].length;
 export const slice = (text, { start, end }) => [...text].slice(start, end).join("");
 
 // Scripts that put no spaces between words are left out: there, any cut may be a word's edge.
-const SPACELESS = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}ー]/u;
+const SPACELESS =
+  /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}ー]/u;
 const isLetter = (sign = "") => /[\p{L}\p{N}\p{Mc}\u0300-\u036f]/u.test(sign) && !SPACELESS.test(sign);
 const isInsideWord = (letters, at) => isLetter(letters[at - 1]) && isLetter(letters[at]);
 
@@ -39,7 +40,10 @@ export function selectedIn(element) {
 /** Return the spans of all whole-word matches, ignoring case and the amount of space. */
 export function occurrences(text, words) {
   if (!words.trim()) return [];
-  const pattern = words.trim().replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+");
+  const pattern = words
+    .trim()
+    .replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")
+    .replace(/\s+/g, "\\s+");
   const [letters, found] = [[...text], []];
   let [units, start] = [0, 0];
   for (const match of text.matchAll(new RegExp(pattern, "giu"))) {

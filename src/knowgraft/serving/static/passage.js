@@ -5,7 +5,7 @@
 
 import { el } from "./dom.js";
 
-/** A highlight is {start, end, look}, and may have a `tag`, a `title` for it, and `onPick`. */
+/** A highlight is {start, end, look}, and may have a `tag`, a `title` for it, `statuses` and `onPick`. */
 export function passage(text, highlights, segment) {
   const letters = [...text];
   const edges = new Set([0, letters.length, ...highlights.flatMap(({ start, end }) => [start, end])]);
@@ -14,7 +14,10 @@ export function passage(text, highlights, segment) {
   const pieces = cuts.slice(1).map((end, place) => {
     const start = cuts[place];
     const over = shortestFirst.filter((one) => one.start <= start && end <= one.end);
-    const tags = over.filter((one) => one.end === end && one.tag).map(tagOf).reverse();
+    const tags = over
+      .filter((one) => one.end === end && one.tag)
+      .map(tagOf)
+      .reverse();
     return [piece(letters.slice(start, end).join(""), over), tags];
   });
   return el("p", { class: "passage", dir: "auto", "data-segment": segment }, pieces);
@@ -34,6 +37,6 @@ function tagOf(highlight) {
 }
 
 const classes = (highlight, more) =>
-  [highlight.look, highlight.isSelected && "selected", highlight.isUnaffirmed && "unaffirmed", more]
+  [highlight.look, highlight.isSelected && "selected", ...(highlight.statuses ?? []), more]
     .filter(Boolean)
     .join(" ");

@@ -1,18 +1,24 @@
 // A search box with its results, and a node's card with its parents and children.
 
 import { get } from "./api.js";
-import { button, el, fill, muted } from "./dom.js";
+import { button, el, fill, muted, percent, warning } from "./dom.js";
 
 const PAUSE = 150; // milliseconds after a key, before searching
 
 export async function searchNodes(q) {
   const { nodes } = await get("search", { q });
   const detail = (node) => (node.matched ? `Also called ${node.matched}` : node.definition);
-  return nodes.map((node) => ({ value: node, node, title: node.name, detail: detail(node) }));
+  return nodes.map((node) => ({
+    value: node,
+    node,
+    title: node.name,
+    detail: detail(node),
+    isWeak: node.is_weak,
+  }));
 }
 
 /**
- * Make a search box. `search` returns a list of {value, title, detail, node}. `onChoose` receives
+ * Make a search box. `search` returns a list of {value, title, detail, node, isWeak}. `onChoose` receives
  * a clicked result's value, or `valueOf` a browsed node. Without it, a click opens the node's card.
  */
 export function finder({ label, query = "", search, onChoose, valueOf = (node) => node }) {
@@ -31,7 +37,7 @@ export function finder({ label, query = "", search, onChoose, valueOf = (node) =
     const loaded = await load().catch((error) => error);
     if (request !== latest) return null;
     const hasFailed = loaded instanceof Error;
-    fill(view, hasFailed ? el("p", { class: "warning" }, loaded.message) : draw(loaded));
+    fill(view, hasFailed ? warning(loaded.message) : draw(loaded));
     view.ariaBusy = "false";
     if (hadFocus) view.querySelector("button")?.focus();
     return hasFailed ? null : loaded;
@@ -44,16 +50,24 @@ export function finder({ label, query = "", search, onChoose, valueOf = (node) =
 
   function resultList(results) {
     if (!results.length) return el("p", { class: "muted" }, "Nothing fits.");
-    return el("ul", { class: "results" }, results.map(resultItem));
+    const advice =
+      results[0].isWeak && warning("Nothing fits well. Try other words, or choose a weak match yourself.");
+    return [advice, el("ul", { class: "results" }, results.map(resultItem))];
   }
 
   function resultItem(result) {
     const { node, title, detail } = result;
     const id = node && node.id !== title && muted(" ", node.id);
-    const face = [el("strong", {}, title), id, detail && el("small", {}, detail)];
+    const weakness = result.isWeak && el("span", { class: "badge" }, `weak match · ${percent(node.score)}`);
+    const face = [el("strong", {}, title), id, weakness, detail && el("small", {}, detail)];
     const browse = { class: "quiet", "aria-label": `Parents and children of ${title}` };
     const more = onChoose && node && button("Browse", () => showNode(node), browse);
-    return el("li", {}, button(face, () => take(result), { class: "result" }), more);
+    return el(
+      "li",
+      {},
+      button(face, () => take(result), { class: result.isWeak ? "result weak" : "result" }),
+      more,
+    );
   }
 
   function card(node) {
@@ -88,7 +102,7 @@ export function finder({ label, query = "", search, onChoose, valueOf = (node) =
   async function takeFirst(event) {
     event.preventDefault();
     const results = await showResults();
-    if (results?.length) take(results[0]);
+    if (results?.length && !results[0].isWeak) take(results[0]);
   }
 
   function moveFocus(event) {

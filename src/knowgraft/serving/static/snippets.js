@@ -2,13 +2,13 @@
 
 import { hasToken } from "./api.js";
 import { byId, el, fill } from "./dom.js";
-import { session } from "./session.js";
+import { openItem, session } from "./session.js";
 
 const address = (route) => new URL(route, location.href).href;
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 export function drawExample() {
-  const input = session.item?.input ?? session.about.sample;
+  const input = openItem()?.input ?? session.about.sample;
   const lines = [
     `curl ${quoted(address("predict"))}`,
     "-H 'Content-Type: application/json'",

@@ -1,38 +1,67 @@
-// Store the texts and their corrections in the browser's IndexedDB, one record for each text.
+// Store the page's records in the browser's IndexedDB, and tell the other tabs what was written.
+
+import { upgrade, VERSION } from "./migration.js";
 
 const finished = (request, event) =>
   new Promise((resolve, reject) => {
     request.addEventListener(event, () => resolve(request.result));
-    request.onerror = request.onabort = () => reject(request.error);
+    request.onabort = () => reject(request.error);
+    if (event === "success") request.onerror = request.onabort;
   });
 
-/** `onElsewhere` is called when another tab has written to the same store. */
-export async function openStore(name, onElsewhere) {
-  const opening = indexedDB.open(name);
-  opening.onupgradeneeded = () =>
-    opening.result.createObjectStore("texts", { keyPath: "key", autoIncrement: true });
+/**
+ * Open the store. `onElsewhere` gets the {table, key} of each record that another tab wrote, or
+ * null if it removed everything. `onBlocked` is called while a tab of an older release is open.
+ */
+export async function openStore(name, { onElsewhere, onBlocked }) {
+  const opening = indexedDB.open(name, VERSION);
+  opening.onupgradeneeded = ({ oldVersion }) => upgrade(opening.transaction, oldVersion);
+  opening.onblocked = onBlocked;
   const database = await finished(opening, "success");
-  const tabs = Object.assign(new BroadcastChannel(name), { onmessage: onElsewhere });
+  database.onversionchange = () => location.reload(); // another tab has a newer release
+  const tabs = new BroadcastChannel(name);
+  tabs.onmessage = ({ data }) => onElsewhere(data);
 
-  async function write(change) {
-    const transaction = database.transaction("texts", "readwrite");
-    const outcome = change(transaction.objectStore("texts"));
-    transaction.commit();
-    await finished(transaction, "complete").catch((error) => {
-      throw new Error(`This browser could not save that (${error?.name}). Download your work now.`);
-    });
-    tabs.postMessage("written");
-    return outcome;
+  function write(tables, change) {
+    const transaction = database.transaction(tables, "readwrite");
+    change((table) => transaction.objectStore(table));
+    transaction.commit(); // at once, so that it outlives a reload
+    return finished(transaction, "complete");
   }
 
+  const everyTable = [...database.objectStoreNames];
+  const reading = (table) => database.transaction(table).objectStore(table);
+
   return {
-    all: () => finished(database.transaction("texts").objectStore("texts").getAll(), "success"),
-    async add(items) {
-      const requests = await write((texts) => items.map((item) => texts.add(item)));
-      return items.map((item, place) => ({ ...item, key: requests[place].result }));
+    all: (table) => finished(reading(table).getAll(), "success"),
+
+    read(places) {
+      const transaction = database.transaction(everyTable);
+      const requests = places.map(({ table, key }) => transaction.objectStore(table).get(key));
+      return finished(transaction, "complete").then(() => requests.map((request) => request.result));
     },
-    put: (item) => write((texts) => texts.put(item)),
-    remove: (item) => write((texts) => texts.delete(item.key)),
-    clear: () => write((texts) => texts.clear()),
+
+    /**
+     * Write all of some {table, key, before, after}, or none. A revision can be replaced only once,
+     * so this fails with a ConstraintError if another tab has changed a record since `before`.
+     */
+    async replace(changes) {
+      await write(everyTable, (open) => {
+        for (const { table, key, before, after } of changes) {
+          if (before) open("replaced").add(true, before.revision);
+          if (after) open(table).put(after);
+          else open(table).delete(key);
+        }
+      });
+      tabs.postMessage(changes.map(({ table, key }) => ({ table, key })));
+    },
+
+    /** Keep records that can be made again, and that no other tab needs to hear of. */
+    cache: (table, records) => write(table, (open) => records.forEach((one) => open(table).put(one))),
+
+    async clear() {
+      await write(everyTable, (open) => everyTable.forEach((table) => open(table).clear()));
+      tabs.postMessage(null);
+    },
   };
 }

@@ -4,12 +4,13 @@ import { chooseWords } from "./dialogs.js";
 import { acceptButton, mentions, selectionButton, verdict, wordsOf } from "./controls.js";
 import { button, el, muted, percent, row } from "./dom.js";
 import { slice } from "./offsets.js";
-import { change } from "./session.js";
+import { session } from "./session.js";
+import { change } from "./texts.js";
 
 const PASSAGE = 1; // the segment after the question
 
-function setAnswer(answer) {
-  change((work) => {
+function setAnswer(answer, key = session.key) {
+  change(key, (work) => {
     work.answer = answer;
     return answer !== null;
   });
@@ -24,7 +25,7 @@ const rounded = (number) => number && Number(number.toPrecision(4));
 
 export const numberEditor = {
   highlights: mentions,
-  panel(work) {
+  panel(work, why) {
     const isUnchanged = work.answer === work.suggested;
     const value = isUnchanged ? rounded(work.answer) : work.answer;
     const box = el("input", { type: "number", step: "any", required: "", "data-key": "c", value });
@@ -35,14 +36,15 @@ export const numberEditor = {
     const shown = work.suggested != null && el("strong", {}, `${rounded(work.suggested)}`);
     const form = el("form", { class: "row", onsubmit }, el("label", {}, "The right number ", box));
     form.append(el("button", {}, "Change"));
-    return [shown && verdict("The model says: ", shown), form, row(decisions(work))];
+    return [shown && verdict("The model says: ", shown), form, row(decisions(work), why)];
   },
   labels: (work) => ({ score: work.answer }),
 };
 
 async function chooseAnswer() {
+  const { key } = session;
   const place = await chooseWords(PASSAGE, "Which words answer the question?");
-  if (place) setAnswer(place);
+  if (place) setAnswer(place, key);
 }
 
 function heading({ answer }) {
@@ -58,7 +60,10 @@ export const passageEditor = {
     const answers = spans.map((place) => ({ ...place, look: "suggested", isSelected: true }));
     return [...answers, ...mentions(work, segment)];
   },
-  panel: (work) => [heading(work), row(decisions(work), selectionButton("Change", chooseAnswer, "c"))],
+  panel: (work, why) => [
+    heading(work),
+    row(decisions(work), selectionButton("Change", chooseAnswer, "c"), why),
+  ],
   labels: ({ answer }, item) => ({
     answers: [{ text: slice(item.input.context, answer), answer_start: answer.start }],
   }),

@@ -1,0 +1,166 @@
+// The view that maps a column of terms to concepts, with the candidates of `lookup`.
+//
+// The one record is {key, file, rows}, where a row is {id, text}. A choice is saved as a decision.
+
+import { post } from "./api.js";
+import { decisionOn, decisions } from "./decisions.js";
+import { button, byId, count, el, fileButton, fill, muted, row, warning } from "./dom.js";
+import { downloadDecisions, saveTable } from "./download.js";
+import { commit, undoButton } from "./history.js";
+import { showNotice, showProblem } from "./messages.js";
+import { makeQueue } from "./queue.js";
+import { record } from "./records.js";
+import { session } from "./session.js";
+import { previewUpload } from "./upload.js";
+
+const KEY = "column";
+const drawQueue = makeQueue({ label: "Terms", never: "No concept", details });
+
+/** The last look-up: {column, done, total}, and when it ends, `entries` and `byTerm`, or `failure`. */
+let found = null;
+
+export function setUpTerms() {
+  const form = byId("paste-terms");
+  fill(byId("terms-file"), fileButton("Upload a column", addFile));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const lines = form.elements.terms.value.trim().split("\n");
+    if (!lines[0]) return showProblem("Type or paste some terms first.");
+    form.reset();
+    setColumn(
+      null,
+      lines.map((text, at) => ({ id: `${at + 1}`, text })),
+    );
+  });
+}
+
+async function addFile(file) {
+  const describe = ({ texts }) => ({
+    lines: [
+      `${count(texts.length, "term")} will be looked up.`,
+      record("terms", KEY) && "They replace the terms here. Your decisions stay.",
+    ],
+    action: `Map ${count(texts.length, "term")}`,
+    value: texts.map(({ id, has_id, input }, at) => ({ id: `${has_id ? id : at + 1}`, text: input.text })),
+  });
+  const rows = await previewUpload(file, { areTerms: true, describe });
+  if (rows) setColumn(file.name, rows);
+}
+
+function setColumn(file, rows) {
+  commit([{ table: "terms", key: KEY, after: { file, rows } }]);
+  document.activeElement.blur();
+  session.draw();
+}
+
+async function lookUp(column) {
+  const counts = new Map();
+  for (const term of column.rows.map(({ text }) => text.trim()).filter(Boolean))
+    counts.set(term, (counts.get(term) ?? 0) + 1);
+  const [terms, byTerm, size] = [[...counts.keys()], new Map(), session.about.max_inputs];
+  const search = (found = { column, done: 0, total: terms.length });
+  byId("adding-terms").open = false;
+  try {
+    while (search.done < terms.length && found === search) {
+      const batch = terms.slice(search.done, search.done + size);
+      const { outputs } = await post("lookup", { terms: batch });
+      batch.forEach((term, at) => byTerm.set(term, outputs[at]));
+      search.done += batch.length;
+      if (search.done < terms.length) session.draw();
+    }
+    Object.assign(search, { byTerm, entries: entriesOf(byTerm, counts) });
+  } catch (error) {
+    search.failure = error.message;
+  }
+  session.draw();
+}
+
+function tryAgain() {
+  found = null;
+  session.draw();
+}
+
+/** Return an entry for each phrase, with the doubtful and then the frequent first. */
+function entriesOf(byTerm, counts) {
+  const entries = new Map();
+  for (const [phrase, { key, candidates, is_sure, negated }] of byTerm) {
+    const isProposed = candidates.length > 0 && !candidates[0].is_weak;
+    if (!entries.has(key))
+      entries.set(key, { key, phrase, count: 0, candidates, isProposed, isSure: is_sure, negated });
+    entries.get(key).count += counts.get(phrase);
+  }
+  return [...entries.values()].sort((one, other) => one.isSure - other.isSure || other.count - one.count);
+}
+
+function details({ candidates, negated, isProposed, isSure }) {
+  if (negated) return warning("This term denies the concept below. The mapping marks it as negated.");
+  if (isSure)
+    return el(
+      "p",
+      { class: "muted" },
+      "The first is a sure match, and is mapped unless you choose otherwise.",
+    );
+  return (
+    !isProposed &&
+    warning(
+      candidates.length
+        ? "No concept fits this term well. Search with other words."
+        : "Nothing fits this term.",
+    )
+  );
+}
+
+export function drawTerms() {
+  const column = record("terms", KEY);
+  if (!column) {
+    found = null;
+    byId("adding-terms").open = true;
+    return fill(byId("terms"));
+  }
+  if (found?.column.revision !== column.revision) lookUp(column);
+  const { entries, failure, done, total } = found;
+  const left = entries?.filter(({ key, isSure }) => !isSure && !decisionOn(key)).length;
+  fill(
+    byId("terms"),
+    row(
+      el("h2", {}, column.file ?? "Pasted terms"),
+      entries && muted(`${count(entries.length, "distinct term")}, ${left.toLocaleString("en")} to decide`),
+      decisions().length > 0 && button("Download decisions", downloadDecisions, { class: "quiet apart" }),
+    ),
+    failure && [warning(failure), row(button("Try again", tryAgain), undoButton())],
+    !entries &&
+      !failure &&
+      el("p", { class: "working", role: "status" }, `Looking up terms: ${done} of ${total}…`),
+    entries && drawQueue(entries),
+  );
+}
+
+/** Return a row of the mapping. Only a decision or a sure match fills `concept`. */
+function mapped({ id, text }) {
+  const { key, candidates = [], is_sure, negated = false } = found.byTerm.get(text.trim()) ?? {};
+  const [decision, first] = [decisionOn(key), candidates[0]];
+  const node = decision ? decision.node : is_sure && first;
+  const state = decision ? "decided" : is_sure ? "sure" : "undecided";
+  const [concept, name] = node ? [node.id, node.name] : ["", ""];
+  return {
+    id,
+    term: text,
+    concept,
+    name,
+    negated,
+    state,
+    proposed: first?.id ?? "",
+    confidence: first?.score ?? "",
+  };
+}
+
+export async function downloadMapping() {
+  if (!found?.entries) return showProblem("The terms have not been looked up yet.");
+  const rows = found.column.rows.map(mapped);
+  await saveTable("mapping.csv", rows);
+  const left = rows.filter(({ term, state }) => term.trim() && state === "undecided").length;
+  showNotice(
+    `mapping.csv has ${count(rows.length, "row")}.`,
+    left > 0 && `Undecided, and so with no concept: ${count(left, "row")}.`,
+  );
+}

@@ -1,0 +1,142 @@
+"""Fixing a phrase everywhere, the view of phrases, and mapping a column of terms."""
+
+import pytest
+from playwright.sync_api import expect
+from workbench import (
+    MARKUP,
+    change_to,
+    choose,
+    confirm_upload,
+    downloaded,
+    keys,
+    marks,
+    offer_file,
+    press,
+    spans_of,
+    upload,
+    visit,
+)
+
+import knowgraft
+
+pytestmark = pytest.mark.slow
+
+TEXTS = [
+    "We saw wilting and leaf rust.",
+    "Wilting again, and more wilting.",
+    "The wilting is by the root rot.",
+    "There is apple scab.",
+]
+
+
+def everywhere(page, size):
+    press(page, f"In all texts ({size})")
+
+
+def test_a_rejection_holds_everywhere_but_where_the_person_decided(
+    desktop, garden_url, plants, tmp_path
+):
+    upload(page := visit(desktop, garden_url), TEXTS)
+    keys(page, "nnappr")
+    everywhere(page, "2 places in 1 text")
+    expect(page.locator("#offer")).to_contain_text("Your answers in 1 other place stand")
+    keys(page, "n")
+    expect(page.locator("#remarks")).to_contain_text("No concept was found")
+    keys(page, "n")
+    expect(marks(page, "accepted")).to_have_text("wilting")
+    upload(page, ["Later wilting, and fire blight."])
+    expect(marks(page)).to_have_text("fire blight")
+
+    keys(page, "f")
+    path, rows = downloaded(page, tmp_path, "decisions")
+    assert [(row["phrase"], row["decision"]) for row in rows] == [("wilting", "no")]
+    assert [one["id"] for one in knowgraft.link(TEXTS[0], plants, decisions=path)] == ["P:1"]
+    keys(page, "uun")
+    expect(marks(page, "suggested")).to_have_text(["Wilting", "wilting"])
+
+
+@pytest.mark.parametrize("served", ["graph", "tagger"])
+def test_a_change_holds_everywhere_and_in_the_download(
+    desktop, garden_url, serve, model_for, served, tmp_path
+):
+    page = visit(desktop, garden_url if served == "graph" else serve(model_for("tagging")))
+    upload(page, ["We saw leaf rust today.", "There is Leaf Rust by the wall.", "No leaf rusts."])
+    change_to(page, "apple scab")
+    everywhere(page, "2 places in 2 texts")
+    page.reload()
+    keys(page, "x")
+    expect(page.locator(".verdict")).to_contain_text("as decided for all texts")
+    keys(page, "dd")
+    rows = downloaded(page, tmp_path)[1]
+    assert [spans_of(row) for row in rows] == [
+        [(words, "P:5")] for words in ("leaf rust", "Leaf Rust", "leaf rusts")
+    ]
+    assert rows[2]["spans"][0]["negated"]
+
+
+def test_phrases_are_decided_with_one_key_each(page, garden_url, plants, encoder, tmp_path):
+    texts = [f"Bed {n} has grey fuzz, {'and canker' * (n < 9)}. {MARKUP}" for n in range(12)]
+    listed = knowgraft.phrases(texts, plants, encoder=encoder, terms=False)
+    upload(visit(page, garden_url), texts)
+    keys(page, "f")
+    expect(page.locator("#phrases .entry .words")).to_have_text([row["phrase"] for row in listed])
+    page.locator("#phrases .entry").get_by_text("canker", exact=True).click()
+    expect(page.get_by_role("list", name="Examples")).to_contain_text("grey fuzz, and canker")
+    second = next(row for row in listed if row["phrase"] == "canker")["alternatives"][0]["id"]
+    keys(page, "2")
+    page.locator("#phrases .entry").get_by_text("grey fuzz", exact=True).click()
+    change_to(page, "powdery mildew")
+    keys(page, "nu")
+    path, rows = downloaded(page, tmp_path, "decisions")
+    assert {row["phrase"]: row["decision"] for row in rows} == {
+        "canker": second,
+        "grey fuzz": "P:3",
+    }
+    keys(page, "v")
+    expect(marks(page, "accepted")).to_have_text(["grey fuzz", "canker"])
+
+    keys(page, "f")
+    for phrase in ("canker", "grey fuzz"):
+        press(page, f"Withdraw the decision on {phrase}")
+    offer_file(page, path.name, path.read_text("utf-8"), "Load decisions")
+    expect(page.get_by_role("list", name="Decisions").locator("li")).to_have_count(2)
+
+
+def test_a_column_of_terms_is_mapped(phone, garden_url, plants, encoder, tmp_path):
+    keys(page := visit(phone, garden_url), "z")
+    table = "code,term\nt1,Brown rust\nt2,=fuzz()\nt3,\nt4,=fuzz()\nt5,qqq zzz\nt6,no wilting\n"
+    offer_file(page, "terms.csv", table, "Upload a column").get_by_label(
+        "Column code"
+    ).select_option("Id")
+    confirm_upload(page)
+    expect(page.locator("#terms h3")).to_contain_text("“=fuzz()” · 2 times")
+    change_to(page, "powdery mildew")
+    page.locator("#terms .entry", has_text="no wilting").click()
+    expect(page.locator("#terms .card")).to_contain_text("This term denies the concept")
+    keys(page, "y")
+    keys(visit(page, garden_url), "z")
+    expect(page.locator("#terms")).to_contain_text("4 distinct terms, 1 to decide")
+    rows = downloaded(page, tmp_path, "mapping")[1]
+    assert [(row["id"], row["term"], row["concept"], row["negated"]) for row in rows] == [
+        ("t1", "Brown rust", "P:1", "False"),
+        ("t2", "'=fuzz()", "P:3", "False"),
+        ("t3", "", "", "False"),
+        ("t4", "'=fuzz()", "P:3", "False"),
+        ("t5", "qqq zzz", "", "False"),
+        ("t6", "no wilting", "P:8", "True"),
+    ]
+    path, _ = downloaded(page, tmp_path, "decisions")
+    answers = knowgraft.lookup(["=fuzz()", "no wilting"], plants, encoder=encoder, decisions=path)
+    assert [(one["answer"], one["negated"]) for one in answers] == [("P:3", False), ("P:8", True)]
+
+
+def test_enter_takes_no_weak_match(desktop, garden_url):
+    page, dialog = visit(desktop, garden_url), desktop.locator("#chooser")
+    upload(page, ["We saw wilting."])
+    keys(page, "c")
+    choose(page, "fire engine on the road")
+    expect(dialog).to_contain_text("Nothing fits well")
+    expect(dialog.locator(".result").first).to_contain_text("weak match")
+    expect(marks(page, "accepted")).to_have_count(0)
+    dialog.locator(".result", has_text="fire blight").click()
+    expect(page.get_by_role("button", name="wilting: fire blight")).to_be_visible()
