@@ -15,6 +15,7 @@ from knowgraft._support.files.source import Source
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import read_data
 from knowgraft.graph.assemble import assemble
+from knowgraft.graph.formats import imports
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.reading import read_parts
 
@@ -27,6 +28,19 @@ _CODE = {
     "property": [{"code": "parent", "valueCode": "a"}],
 }
 _TASK = {"data": {"text": "a cat"}}
+_TACTIC = {"type": "t", "id": "t", "name": "a", "x_mitre_shortname": "a", "x_mitre_domains": ["b"]}
+_TECHNIQUE = {"type": "p", "id": "p", "name": "b", "modified": "2020-01-01T00:00:00.5Z"} | {
+    "kill_chain_phases": [{"kill_chain_name": "mitre-b", "phase_name": "a"}],
+    "external_references": [{"source_name": "capec", "external_id": "C1"}],
+    "x_capec_child_of_refs": ["q"],
+}
+_RESTRICTION = {"propertyId": "r", "fillerId": "X:3"}
+_LOGIC = {
+    "equivalentNodesSets": [{"nodeIds": ["X:1", "Y:1"]}],
+    "logicalDefinitionAxioms": [
+        {"definedClassId": "X:1", "genusIds": ["X:2"], "restrictions": [_RESTRICTION]}
+    ],
+}
 GRAPHS = {
     "terms.csv": 'id,name,synonyms,parents,colour\n1,cat,"puss|kitty",2,black\n2,pet,,,black\n',
     "languages.csv": "id,label_en,label_de\nA1,cat,Katze\nA2,dog,Hund\n",
@@ -56,6 +70,8 @@ GRAPHS = {
     "esco.csv": "conceptUri,preferredLabel,altLabels\nu:1,bake,roast\n",
     "a.obo": '[Term]\nid: X:1\nname: a ! b\nsynonym: "c" EXACT []\nxref: Y:1\nalt_id: X:3\nis_a: X:2 {a=b}\n',
     "a.ttl": f'@prefix s: <{_SKOS}> .\n<a> s:prefLabel "a"@en_US ; s:broaderTransitive <b> ; <c> [ <d> ( 1 ) ] .\n',
+    "b.obo": 'import: a.obo\n[Term]\nid: X:1\nname: a\nrelationship: r X:2 {cardinality="0", b=c} ! d\nunion_of: X:4\n[Term]\nid: X:2\nis_obsolete: true\nconsider: X:1\nreplaced_by: X:4\n',
+    "b.ttl": f'@prefix s: <{_SKOS}> . @prefix o: <http://www.w3.org/2002/07/owl#> . @prefix : <http://www.w3.org/x#> .\n<o> o:imports <../a.ttl> .\n<a> a s:Concept ; <p> "b" ; s:notation "A1.2" ; s:definition [ :value "c" ] ; o:equivalentClass [ o:unionOf ( <b> ) ], [ o:onProperty <r> ; o:onClass <c> ; o:qualifiedCardinality 1 ] .\n<p> :subPropertyOf s:altLabel .\n<b> a s:Concept ; <status> "retired" ; :isReplacedBy <a> .\n<c> a s:Collection .\n',
     "a.nt": f'<u:a> <{_SKOS}prefLabel> "a"@en .\n<u:a> <u:r> <<( <u:a> <u:r> <u:b> )>> .\n',
     "MRCONSO.RRF": "C1|ENG|P|L1|PF|S1|Y|A1||||MSH|PT|X|Gout|0|N||\n",
     "rf2.txt": "id\teffectiveTime\tactive\tconceptId\tlanguageCode\ttypeId\tterm\n1\t2\t1\t3\ten\t4\tToe\n",
@@ -69,6 +85,8 @@ GRAPHS = {
     "stix.json": json.dumps(
         {"type": "bundle", "objects": [{"type": "tool", "id": "t", "name": "a", "aliases": ["b"]}]}
     ),
+    "attack.json": json.dumps({"type": "bundle", "objects": [_TACTIC, _TECHNIQUE]}),
+    "logical.json": json.dumps({"graphs": [{"nodes": [_NODE], **_LOGIC}]}),
     "links.json": json.dumps(
         {"nodes": [{"id": "a", "size": 2}, {"id": "b"}], "links": [{"source": 0, "target": "b"}]}
     ),
@@ -140,6 +158,7 @@ def parse(name: str, content: bytes, folder: Path) -> int:
     (path := folder / name).write_bytes(content)
     if name in DATA:
         return len(read_data(path, DataOptions()).examples)
+    imports.follow([Source(path)])
     builder = read_parts("sample", [Source(path)], GraphOptions())
     count = len(builder.numbers)
     assemble(builder, folder)

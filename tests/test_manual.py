@@ -1,5 +1,6 @@
 """The examples of the README and the manual run, and the pages leave nothing out."""
 
+import contextlib
 import gzip
 import re
 import shlex
@@ -66,6 +67,8 @@ def demo_folder(encoder, tmp_path_factory):
     pyarrow.parquet.write_table(tickets, folder / "corpus" / "part-0.parquet")
     for recipe in blocks("papers.md", "toml"):
         (folder / recipe.splitlines()[0].removeprefix("# ")).write_text(recipe)
+    with contextlib.chdir(folder):
+        exec(blocks("new-release.md", "python")[0], {})
     write_tutorial_files(folder)
     return folder
 

@@ -207,6 +207,8 @@ def test_the_old_release_shows_a_merge_that_the_new_one_omits(write, migrated, r
     ("name", "content", "out", "problem"),
     [
         ("a.csv", "order,text\n1,F2\n", "b.csv", "no column with ids of new among order, text"),
+        ("a.csv", 'text,label\na,F2\n"b,F2\n', "b.csv", "line 3: a quote is not closed"),
+        ("a.json", '{"label": "F2\\ud800"}', "b.json", "no column with ids"),
         ("a.csv", "", "b.csv", "no column with ids"),
         ("a.csv", "label\nF2\n", "a.csv", "would replace the input"),
         ("a.csv", "label\nF2\n", "b.xlsx", "keeps its format"),

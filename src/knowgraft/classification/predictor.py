@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from knowgraft._support.files import atomic
-from knowgraft.classification import explanation, storage
+from knowgraft.classification import explanation, merges, storage
 from knowgraft.classification.classifier import Classifier
 from knowgraft.classification.decoding import classify
 from knowgraft.classification.evaluation import label_scores
@@ -39,6 +40,14 @@ class ClassifierPredictor:
 
     term_index = None
 
+    def __post_init__(self) -> None:
+        if self._answering is not self.classifier:  # callers see only the labels that are answered
+            object.__setattr__(self, "info", replace(self.info, task=self._answering.task))
+
+    @cached_property
+    def _answering(self) -> Classifier:
+        return merges.with_current_labels(self.classifier)
+
     @classmethod
     def of_network(cls, network: NetworkPredictor) -> Self:
         """Wrap a network that was trained without a classifier, and so has seen every label."""
@@ -50,7 +59,7 @@ class ClassifierPredictor:
 
     @property
     def scheme(self) -> Scheme | None:
-        return self.classifier.scheme
+        return self._answering.scheme
 
     @property
     def answer_graph(self) -> KnowledgeGraph | None:
@@ -69,32 +78,37 @@ class ClassifierPredictor:
     ) -> list[Prediction]:
         outputs = outputs or network_outputs(self, examples)
         logits = [output.logits for output in outputs]
-        predictions = classify(self.classifier, examples, logits, options, self.use_descendants)
+        predictions = classify(self._answering, examples, logits, options, self.use_descendants)
         return with_warnings(predictions, examples, outputs)
 
     def explain(self, example: Example) -> ExplanationRecord:
         (output,) = network_outputs(self, [example])
         (prediction,) = self.predict([example], outputs=[output])
+        current = self.classifier
+        members = explanation.member_answers(current, example, output.logits)
+        if current.scheme and (successors := current.scheme.successors):
+            current = current.for_scheme(current.scheme.current)
+            members = {by: new for by, old in members.items() if (new := successors.get(old, old))}
         return measure(self, example, output, prediction) | {
-            "labels": explanation.matched_labels(self.classifier, example, prediction),
-            "members": explanation.member_answers(self.classifier, example, output.logits),
-            "telling_words": explanation.top_words(self.classifier, example, prediction),
+            "labels": explanation.matched_labels(current, example, prediction),
+            "members": members,
+            "telling_words": explanation.top_words(current, example, prediction),
         }
 
     def extra_scores(
         self, examples: Sequence[Example], predictions: Sequence[Prediction]
     ) -> Scores:
-        return label_scores(self.classifier, examples, predictions)
+        return label_scores(self._answering, examples, predictions)
 
     def with_graphs(self, graphs: list[KnowledgeGraph]) -> Self:
         network = self.network and self.network.with_graphs(graphs)
         classifier = self.classifier
-        if self.scheme:
-            graph = graphs[self.info.graph_number(self.scheme.graph)]
-            if graph.shares_nodes_with(self.scheme.graph):
-                classifier = replace(classifier, scheme=replace(self.scheme, graph=graph))
+        if scheme := classifier.scheme:
+            graph = graphs[self.info.graph_number(scheme.graph)]
+            if graph.shares_nodes_with(scheme.graph):
+                classifier = replace(classifier, scheme=replace(scheme, graph=graph))
             else:
-                classifier = classifier.for_scheme(self.scheme.for_graph(graph))
+                classifier = classifier.for_scheme(scheme.for_graph(graph))
         info = replace(self.info, task=classifier.task, graphs=graphs)
         network = network and network.with_info(info)
         return replace(self, info=info, classifier=classifier, network=network)
@@ -105,13 +119,13 @@ class ClassifierPredictor:
 
     def save(self, folder: Path, export: str | None = None) -> None:
         with atomic.new_folder(folder / storage.FOLDER, storage.MANIFEST, force=True) as draft:
-            storage.write(draft, self.classifier, self.info)
+            merges.write(draft, self.classifier, self.info)
         save_shared_files(self, folder, export, "classifier")
 
     @classmethod
     def load(cls, folder: Path, processor: Processor, options: LoadOptions) -> Self:
         with atomic.reading(folder, "model"):
-            classifier = storage.read(folder / storage.FOLDER, processor.info)
+            classifier = merges.read(folder / storage.FOLDER, processor.info)
         if classifier.embedder:
             classifier.embedder.encoder.device = options.device
         if not classifier.needs_network:

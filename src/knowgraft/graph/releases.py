@@ -40,6 +40,7 @@ class Release:
 
     def succession(self, id: str) -> Succession:
         """Return what became of an id. Its successors are spelt in the way that it is."""
+        id = _without_surrogates(id)
         if id not in self._known:
             is_current = self.new.index(id) is not None
             self._known[id] = Succession("current") if is_current else self._follow(id)
@@ -48,12 +49,23 @@ class Release:
     def current_id(self, id: str) -> str | None:
         """Return an id's one successor, or None if it was retired or split. Any other id stays."""
         state, ids = self.succession(id)
-        return ids[0] if state == "replaced" else None if state in ("retired", "split") else id
+        if state in ("retired", "split"):
+            return None
+        return ids[0] if state == "replaced" else id
 
     def is_exact(self, id: str) -> bool:
         """Tell whether either release has or had an id in just this spelling."""
+        id = _without_surrogates(id)
         is_listed = any(id in known_as(self.new, node) for node in resolve(self.new, id))
         return is_listed or self._former_id(id) == id
+
+    def was_id(self, id: str) -> bool:
+        """Tell whether an id, in any spelling, is retired or is in the old release."""
+        return self._former_id(id) is not None
+
+    def is_retired(self, id: str) -> bool:
+        """Tell whether the new release itself lists an id as retired."""
+        return id in self._retired_rows
 
     def _follow(self, id: str) -> Succession:
         former, nodes = self._former_id(id), resolve(self.new, id)
@@ -119,6 +131,11 @@ class Release:
         for id in self._retired_rows:
             found[id_parts(id).code].append(id)
         return found
+
+
+def _without_surrogates(id: str) -> str:
+    """Replace the lone surrogates that JSON and stray bytes give, which no graph's id holds."""
+    return id if id.isascii() else id.encode(errors="replace").decode()
 
 
 def _scheme(id: str) -> str:

@@ -18,6 +18,7 @@ from knowgraft._support.files.atomic import new_folder, read_manifest, reading, 
 from knowgraft._support.files.cache import build_once, cache_folder, digest
 from knowgraft._support.migrations import migrate_index
 from knowgraft._support.report import log
+from knowgraft.graph.releases import Release
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.candidates import Pairs, shortlist
 from knowgraft.mapping.context import Contexts, spelt_out, surroundings
@@ -174,7 +175,8 @@ class TermIndex:
         analyzer = Analyzer(graph.about.language, self.analyzer.stemmer)
         name_index = NameIndex.of(_names_of(graph), graph, self.embeddings, analyzer)
         index = TermIndex(graph, self.embeddings, name_index, self.ranker, self.encoder, analyzer)
-        index = index._with_ids(self._learnt_by_id())
+        follow = Release(graph, self.graph).current_id
+        index = index._with_ids((text, follow(id) or id, n) for text, id, n in self._learnt_by_id())
         return index.with_encoder(self.encodings.encoder) if self.encodings else index
 
     @property

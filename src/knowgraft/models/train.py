@@ -193,7 +193,7 @@ def _read_split(given: Inputs) -> tuple[splits.Split, list[Any]]:
     settings, dev = given.settings, given.dev
     source = join(given.rounds) if given.rounds else None
     data, task, graphs, scheme, earlier = training_data.read_training_data(
-        source, given.graphs, settings
+        source, given.graphs, settings, given.earlier.predictor.scheme if given.earlier else None
     )
     if given.earlier:
         name_new_classes(given.earlier.labels, {c for e in data.examples for c in task.classes(e)})

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.report import log
+from knowgraft.classification.predictor import ClassifierPredictor
 from knowgraft.data.examples import Data
 from knowgraft.data.reading import read_data
 from knowgraft.graph.opening import open_graph
 from knowgraft.graph.options import GraphOptions
+from knowgraft.graph.releases import Release
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.models.load import load
 from knowgraft.network.protocol import Predictor
@@ -21,6 +23,7 @@ from knowgraft.tasks.classification import warn_of_lookalikes
 from knowgraft.tasks.labels.naming import nodes_named
 from knowgraft.tasks.labels.scheme import Scheme
 from knowgraft.tasks.labels.selection import SEEN, listed_names
+from knowgraft.tasks.labels.successors import label_successors, with_successors
 from knowgraft.tasks.relation import RelationClassification
 from knowgraft.tasks.tagging import Tagging
 
@@ -36,9 +39,14 @@ class TrainingData(NamedTuple):
     earlier: Predictor | None = None
 
 
-def read_training_data(source: Any, graphs: list[Any], settings: Settings) -> TrainingData:
-    """Read the data and find its labels, so that mistakes in them show before any slow work."""
-    training_data = _read_with_labels(source, graphs, settings)
+def read_training_data(
+    source: Any, graphs: list[Any], settings: Settings, past: Scheme | None = None
+) -> TrainingData:
+    """Read the data and find its labels, so that mistakes in them show before any slow work.
+
+    `past` is the scheme of an earlier round, whose graph may be an earlier release.
+    """
+    training_data = _read_with_labels(source, graphs, settings, past)
     method = settings.model.method
     if method in (TAUGHT, "lexicon", "linker") and not isinstance(training_data.task, Tagging):
         raise KnowgraftError(
@@ -50,7 +58,9 @@ def read_training_data(source: Any, graphs: list[Any], settings: Settings) -> Tr
     return training_data
 
 
-def _read_with_labels(source: Any, graphs: list[Any], settings: Settings) -> TrainingData:
+def _read_with_labels(
+    source: Any, graphs: list[Any], settings: Settings, past: Scheme | None
+) -> TrainingData:
     chosen, options = settings.model, settings.data
     items = [item for item in chosen.labels if item != SEEN]
     if chosen.fast and (chosen.method or "recipe" in settings.given):
@@ -61,16 +71,19 @@ def _read_with_labels(source: Any, graphs: list[Any], settings: Settings) -> Tra
         log.info("With no DATA, the labels are all the graph's nodes. See --labels.")
         items = ["all"]
     if not items:
-        return _read_with_seen_labels(source, graphs, settings)
+        return _read_with_seen_labels(source, graphs, settings, past)
     if not graphs:
         raise KnowgraftError(f"--labels {items[0]} picks nodes of a graph. Give one with --graph.")
     data, opened = _read_for_node_labels(source, settings), open_graphs(graphs, settings)
-    classes = _classes(data)
-    graph = _label_graph(opened, [*classes, *listed_names(items)])
-    return _with_scheme(data, opened, Scheme.from_nodes(graph, items, classes))
+    graph = _label_graph(opened, [*_classes(data), *listed_names(items)])
+    data, successors = _with_current_labels(data, graph, past)
+    scheme = Scheme.from_nodes(graph, items, _classes(data))
+    return _with_scheme(data, opened, replace(scheme, successors=successors))
 
 
-def _read_with_seen_labels(source: Any, graphs: list[Any], settings: Settings) -> TrainingData:
+def _read_with_seen_labels(
+    source: Any, graphs: list[Any], settings: Settings, past: Scheme | None
+) -> TrainingData:
     data, task = splits.read_task(source, settings.data)
     if settings.model.fast:
         _check_task(data.task, "--fast")
@@ -85,13 +98,25 @@ def _read_with_seen_labels(source: Any, graphs: list[Any], settings: Settings) -
     graph = _label_graph(candidates, task.labels)
     if _are_consecutive_numbers(task.labels) and (graph.indices(task.labels) < 0).any():
         return TrainingData(data, task, opened)
-    scheme = Scheme.from_classes(graph, task.labels)
+    data, successors = _with_current_labels(data, graph, past)
+    if not successors.keys().isdisjoint(task.labels):
+        task = TASKS[data.task].fit(list(data.examples))
+    scheme = replace(Scheme.from_classes(graph, task.labels), successors=successors)
     if scheme.is_mostly_nodes:
         log.info(
             f"The labels are nodes of {scheme.graph.name}. With --labels all, a node that has no "
             "example can be answered too."
         )
     return TrainingData(data, task, opened, scheme if (scheme.nodes >= 0).any() else None)
+
+
+def _with_current_labels(
+    data: Data, graph: KnowledgeGraph, past: Scheme | None
+) -> tuple[Data, dict[str, str | None]]:
+    """Rewrite the labels that the graph has merged, and leave out those that it has retired."""
+    successors = dict(past.for_graph(graph).successors) if past else {}
+    successors = {**label_successors(Release(graph), _classes(data)), **successors}
+    return replace(data, examples=with_successors(list(data.examples), successors)), successors
 
 
 def _are_consecutive_numbers(classes: Sequence[str]) -> bool:
@@ -108,16 +133,22 @@ def _for_earlier_model(
     info = earlier.info
     data = read_data(source, replace(settings.data, task=earlier.task), info.columns)
     splits.announce(data)
-    old, classes = earlier.predictor.scheme, _classes(data)
+    predictor = earlier.predictor
+    assert isinstance(predictor, ClassifierPredictor)
+    old, successors = predictor.classifier.scheme, dict[str, str | None]()
+    if old:
+        data, successors = _with_current_labels(data, old.graph, old)
     if old and old.by_id:
-        new = Scheme.from_nodes(old.graph, [*(items or old.rules)], classes, also=old.named)
-        return _with_scheme(data, info.graphs, new)._replace(earlier=earlier.predictor)
-    labels = list(dict.fromkeys([*earlier.labels, *classes]))
+        new = Scheme.from_nodes(old.graph, [*(items or old.rules)], _classes(data), also=old.named)
+        scheme = new.continuing(old, successors)
+        return _with_scheme(data, info.graphs, scheme)._replace(earlier=predictor)
+    labels = list(dict.fromkeys([*earlier.labels, *_classes(data)]))
     warn_of_lookalikes(labels)
-    scheme = Scheme.from_classes(old.graph, labels) if old else None
-    return TrainingData(
-        data, replace(info.task, labels=labels), info.graphs, scheme, earlier.predictor
-    )
+    if old is None:
+        return TrainingData(data, replace(info.task, labels=labels), info.graphs, None, predictor)
+    scheme = Scheme.from_classes(old.graph, labels).continuing(old, successors)
+    task = replace(info.task, labels=scheme.labels)
+    return TrainingData(data, task, info.graphs, scheme, predictor)
 
 
 def _with_scheme(data: Data, graphs: list[KnowledgeGraph], scheme: Scheme) -> TrainingData:

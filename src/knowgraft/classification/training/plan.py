@@ -81,7 +81,12 @@ def _check(split: Split, settings: Settings) -> None:
 def _absent_labels(earlier: Classifier, task: Labelling, examples: list[Example]) -> list[str]:
     """Return the trained labels that the data lacks, if they had many of the earlier examples."""
     present = {name for example in examples for name in task.classes(example)}
-    counts = {name: count for name, count in earlier.label_counts.items() if name in task.places}
+    outdated = earlier.scheme.successors if earlier.scheme else {}
+    counts = {
+        name: count
+        for name, count in earlier.label_counts.items()
+        if name in task.places and name not in outdated
+    }
     absent = [name for name in counts if name not in present]
     if sum(counts[name] for name in absent) <= _MAX_ABSENT_SHARE * sum(counts.values()):
         return []

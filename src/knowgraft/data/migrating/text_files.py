@@ -1,6 +1,7 @@
 """Rewrite the ids in a text file. Every other byte stays as it is."""
 
 import codecs
+import csv
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -48,6 +49,8 @@ def text_rewriter(source: Source) -> Callable[[IdFields], bytes]:
             return rewrite(text, fields).encode(encoding, errors)
         except json.JSONDecodeError as error:
             raise KnowgraftError(f"{source}: not valid JSON ({error}).") from None
+        except csv.Error as error:
+            raise KnowgraftError(f"{source}, {error}.") from None
         except UnicodeEncodeError:
             problem = f"a new id cannot be written in {encoding}. Save the file as UTF-8 first."
             raise KnowgraftError(f"{source}: {problem}") from None
@@ -128,6 +131,9 @@ def _rows(
     )
     row = []
     for cell in pattern.finditer(text, start):
+        if is_quoted and (cell["bare"] or "").startswith('"'):
+            line = text.count("\n", 0, cell.start()) + 1
+            raise csv.Error(f"line {line}: a quote is not closed, or text follows it")
         row.append((cell, cell["bare"] or (cell["quoted"] or "").replace('""', '"')))
         if cell["end"] != separator:
             yield row

@@ -1,7 +1,7 @@
 """A task's labels, each with the node of a graph that it stands for."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,9 +11,11 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.report import log
 from knowgraft.data.examples import Example
 from knowgraft.graph.hierarchy import ancestors
+from knowgraft.graph.releases import Release
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.tasks.labels import selection
 from knowgraft.tasks.labels.naming import misses_in_words, nodes_named
+from knowgraft.tasks.labels.successors import Successors, with_successors
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -42,6 +44,9 @@ class Scheme:
     """The items of `--labels` that select nodes by rule, such as `leaves`."""
     named: tuple[str, ...] = ()
     """The labels that the data or a list named, whether or not a rule selects them."""
+    successors: Successors = field(default_factory=dict)
+    """What a new release made of some labels. A merged one stays in `labels`, with its successor's
+    node, because the weights are kept by label."""
 
     @classmethod
     def from_classes(cls, graph: KnowledgeGraph, classes: Sequence[str]) -> "Scheme":
@@ -105,11 +110,62 @@ class Scheme:
         return cls(graph, labels, graph.indices(labels), True, tuple(rules), tuple(named))
 
     def for_graph(self, graph: KnowledgeGraph) -> "Scheme":
-        """Return the scheme for an edited graph. Labels that are ids follow their nodes."""
-        if not self.by_id:
-            return replace(self, graph=graph, nodes=graph.indices(id or "" for id in self.ids))
-        is_kept = (graph.indices(self.named) >= 0) | (self.graph.indices(self.named) < 0)
-        return self.by_ids(graph, self.rules, np.array(self.named, object)[is_kept])
+        """Return the scheme for an edited graph, in which each label follows its node."""
+        release = Release(graph, self.graph)
+        scheme = self._ids_in(release) if self.by_id else self._classes_in(release)
+        if not scheme.current.labels:
+            raise KnowgraftError(f"{graph.name} has retired, or lacks, all the model's labels.")
+        return scheme
+
+    def _ids_in(self, release: Release) -> "Scheme":
+        outdated = dict(self.successors) | dict(zip(self.named, self.named, strict=True))
+        followed = {label: id and release.current_id(id) for label, id in outdated.items()}
+        named = filter(None, (followed[label] for label in self.named))
+        successors = {label: id for label, id in followed.items() if id != label}
+        return self.by_ids(release.new, self.rules, named).continuing(self, successors)
+
+    def _classes_in(self, release: Release) -> "Scheme":
+        """Follow labels that are spelt as in the data. A name whose node is just gone stays."""
+        graph, successors = release.new, dict(self.successors)
+        ids = [id and release.current_id(id) for id in self.ids]
+        nodes = graph.indices(id or "" for id in ids)
+        is_replaced = [old != new for old, new in zip(self.ids, ids, strict=True)]
+        by_label = list(zip(self.labels, self.ids, self.names, ids, is_replaced, strict=True))
+        heirs = {
+            id: label
+            for label, _, _, id, replaced in by_label
+            if not (replaced or label in successors)
+        }
+        for label, old, name, new, replaced in by_label:
+            is_name = label == name or not release.was_id(label)
+            if replaced and new:
+                successors[label] = heirs.setdefault(new, graph[new].label if is_name else new)
+            elif replaced and (not is_name or label in successors or release.is_retired(old or "")):
+                successors[label] = None
+        chained = {label: new and successors.get(new, new) for label, new in successors.items()}
+        successors = {label: new for label, new in chained.items() if new != label}
+        return replace(self, graph=graph, nodes=nodes, successors=successors)
+
+    def continuing(self, earlier: "Scheme", successors: Successors) -> "Scheme":
+        """Keep an earlier scheme's merged labels, whose weights count for their successors."""
+        nodes = dict(zip(self.labels, self.nodes.tolist(), strict=True))
+        if self.by_id:
+            labels = [*nodes, *(old for old in earlier.labels if successors.get(old) in nodes)]
+        else:  # a network's outputs are in the earlier order
+            labels = list(dict.fromkeys([*earlier.labels, *nodes]))
+        kept = np.array([nodes.get(successors.get(one, one) or "", -1) for one in labels], np.int64)
+        return replace(self, labels=labels, nodes=kept, successors=successors)
+
+    @cached_property
+    def current(self) -> "Scheme":
+        """The labels that may be answered, which are none that was merged or retired."""
+        if self.successors.keys().isdisjoint(self.labels):
+            return self
+        followed = (self.successors.get(label, label) for label in self.labels)
+        nodes = dict(zip(followed, self.nodes.tolist(), strict=True))
+        labels = [label for label in nodes if label is not None]
+        kept = np.array([nodes[label] for label in labels], np.int64)
+        return replace(self, labels=labels, nodes=kept)
 
     def shuffled(self, seed: int) -> "Scheme":
         """Return a control, in which each label has the node, and so the texts, of another."""
@@ -157,6 +213,9 @@ class Scheme:
 
     def normalize_labels(self, examples: Sequence[Example]) -> list[Example]:
         """Return the examples, with each id, name or alias of a node changed to its label."""
+        if self.current is not self:
+            return self.current.normalize_labels(examples)
+        examples = with_successors(examples, self.successors) if self.successors else examples
         is_several = bool(examples) and not isinstance(examples[0].label, str)
         used = {name for e in examples for name in (e.label if is_several else [e.label])}
         labels = dict(zip(self.nodes.tolist(), self.labels, strict=True))
