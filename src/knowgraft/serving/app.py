@@ -22,6 +22,7 @@ from knowgraft.serving.options import ServeOptions
 from knowgraft.serving.reconciliation import routes as reconciliation
 from knowgraft.serving.schemas import AsciiJson, ServedExplanation, responses
 from knowgraft.serving.service import Service
+from knowgraft.serving.sites import OriginGuard
 from knowgraft.serving.worker import Batchable
 from knowgraft.tasks.base import Prediction
 from knowgraft.version import __version__
@@ -86,6 +87,7 @@ def build_app(
     app.add_middleware(AccessMiddleware, service.token, options)
     if origins := [origin.rstrip("/") for origin in options.allow_origins]:
         app.add_middleware(CORSMiddleware, origins, ["GET", "POST"], allow_headers=["*"])
+    app.add_middleware(OriginGuard, options, trusts_preflight=True)
 
     # HTTPBearer only declares the token in the OpenAPI schema.
     in_schema = [Depends(HTTPBearer(auto_error=False))] if service.token else []

@@ -12,6 +12,12 @@ class ServeOptions:
     host: str = option("127.0.0.1", "The address to listen on.")
     port: int = option(8000, "The port to listen on.", low=0, high=65535)
     token: str | None = option(None, "A bearer token to require. Or set KNOWGRAFT_TOKEN.")
+    no_token: bool = option(
+        False, "Make no token, even if other machines can reach --host.", flag="--no-token"
+    )
+    allow_hosts: tuple[str, ...] = option(
+        (), "A further name to answer to on loopback, as a proxy's. Repeats.", flag="--allow-host"
+    )
     max_body_bytes: int = option(1_000_000, "The largest request body.", low=1)
     max_text_length: int = option(20_000, "The most characters in one input's texts.", low=1)
     max_inputs: int = option(256, "Inputs in one request to /predict, /link or /reconcile.", low=1)
