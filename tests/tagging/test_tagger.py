@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 
 import httpx
@@ -64,10 +65,10 @@ def test_labels_teach_new_names_and_names_never_to_link(lexicon):
     assert scores["floors"]["linker"]["f1"] < 90
 
     card = (lexicon / "README.md").read_text()
-    assert "- grey fuzz: P:3" in card
-    assert "- wilt" in card.partition("never labelled")[2]
+    assert re.search(r"- Names learnt from the labels: \d+\n", card)
+    assert "grey fuzz" not in card and "wilt" not in card
     stored = b"".join(path.read_bytes() for path in (lexicon / "tagger").glob("*.*"))
-    assert b"gardener" not in stored
+    assert b"gardener" not in stored and b"wilt" not in stored
 
 
 @pytest.mark.parametrize("text", ["grey fuzz", "Grey fuzz spreads.", "Plants with grey fuzz die."])

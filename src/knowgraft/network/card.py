@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import PurePath
 
 from knowgraft._support.errors import listing
@@ -10,8 +10,8 @@ from knowgraft.network.model_info import ModelInfo
 from knowgraft.version import __version__
 
 
-def model_card(info: ModelInfo, lists: Mapping[str, Sequence[str]]) -> str:
-    """Return the card as Markdown. `lists` are further sections, by their titles."""
+def model_card(info: ModelInfo, counts: Mapping[str, int]) -> str:
+    """Return the card as Markdown. It is often published, so it only counts what texts taught."""
     about = info.about
     encoder = PurePath(about["encoder"])
     is_on_hub = not encoder.is_absolute() and re.fullmatch(r"\w[\w.-]*/[\w.-]+", about["encoder"])
@@ -24,6 +24,8 @@ def model_card(info: ModelInfo, lists: Mapping[str, Sequence[str]]) -> str:
         "Answers from": about.get("answers"),
         "Encoder": about["encoder"] if is_on_hub else encoder.name,
         "Training examples": about.get("examples"),
+        **counts,
+        "Decided phrases": sum(len(graph.about.decisions) for graph in info.graphs),
         f"Best dev {info.metric}": None if about.get("dev") is None else f"{about['dev']:.1f}",
         "ONNX export": about.get("export"),
     }
@@ -41,10 +43,6 @@ def model_card(info: ModelInfo, lists: Mapping[str, Sequence[str]]) -> str:
     if rows:
         lines += ["", "## Graphs", "", "The folder holds each of these graphs whole.", ""]
         lines += [_row("graph", "entities", "licence"), "|---|---|---|", *rows]
-    decided = [f"{row[0]}: {row[1] or 'no'}" for g in info.graphs for row in g.about.decisions]
-    for title, items in {**lists, "Decisions": decided}.items():
-        if items:
-            lines += ["", f"## {title}", "", *(f"- {_text(item)}" for item in items)]
     return "\n".join(lines) + "\n"
 
 

@@ -33,9 +33,9 @@ def write(
     info: ModelInfo,
     channels: Sequence[Channel],
     kind: Kind = "network",
-    card_lists: Mapping[str, Sequence[str]] | None = None,
+    card_counts: Mapping[str, int] | None = None,
 ) -> None:
-    """Write the files, the manifest last. `card_lists` are further sections of the model card."""
+    """Write the files, the manifest last. `card_counts` are further lines of the model card."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "tokenizer.json").write_text(info.tokens.tokenizer.to_str(), "utf-8")
     for index, graph in enumerate(info.graphs):
@@ -46,7 +46,7 @@ def write(
                 if name and vectors:
                     (draft / storage.FOLDER / name).mkdir(parents=True)
                     vectors.write(draft / storage.FOLDER / name)
-    card = model_card(info, card_lists or {})
+    card = model_card(info, card_counts or {})
     (folder / "README.md").write_text(card, "utf-8", "backslashreplace")
     content: dict[str, Any] = {
         **{name: getattr(info, name) for name in _PLAIN_FIELDS},

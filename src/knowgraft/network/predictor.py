@@ -199,7 +199,7 @@ def save_shared_files(
     folder: Path,
     export: str | None,
     kind: files.Kind = "network",
-    card_lists: Mapping[str, Sequence[str]] | None = None,
+    card_counts: Mapping[str, int] | None = None,
 ) -> None:
     """Write the files that every kind of predictor has, with its network's if it has one."""
     info, network = predictor.info, predictor.network
@@ -207,7 +207,7 @@ def save_shared_files(
         info = info.with_about({"export": export})
     elif network:
         network.runner.write(folder)
-    files.write(folder, info, network.processor.channels if network else [], kind, card_lists)
+    files.write(folder, info, network.processor.channels if network else [], kind, card_counts)
 
 
 def _open_runner(folder: Path, is_exported: bool, options: LoadOptions) -> Runner:

@@ -97,7 +97,7 @@ class TaggerPredictor:
     def save(self, folder: Path, export: str | None = None) -> None:
         with atomic.new_folder(folder / storage.FOLDER, storage.MANIFEST, force=True) as draft:
             storage.write(draft, self.tagger, self.info)
-        save_shared_files(self, folder, export, "tagger", storage.learnt_names(self.tagger))
+        save_shared_files(self, folder, export, "tagger", storage.learnt_counts(self.tagger))
 
     @classmethod
     def load(cls, folder: Path, processor: Processor, options: LoadOptions) -> Self:

@@ -1,6 +1,5 @@
 """Saving and loading the tagger's part of a model folder."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -53,7 +52,6 @@ def write(folder: Path, tagger: Tagger, info: ModelInfo) -> None:
         save_file(arrays, folder / _COUNTS)
         content["correction"] = {
             "names": sorted(lexicon.names),
-            "never": lexicon.never_labelled,
             "alone": lexicon.span_model.to_dict(),
             "together": lexicon.context_model.to_dict(),
         }
@@ -71,9 +69,8 @@ def read(folder: Path, info: ModelInfo) -> Tagger:
         counts = {
             kind: CountTable(arrays[f"{kind}.keys"], arrays[f"{kind}.sums"]) for kind in kinds
         }
-        names, never_labelled = frozenset(record["names"]), tuple(record["never"])
         models = map(LinearModel.from_dict, (record["alone"], record["together"]))
-        lexicon = Lexicon(counts, names, never_labelled, *models)
+        lexicon = Lexicon(counts, frozenset(record["names"]), *models)
     encoder = None
     if identity := content.get("encoder"):
         path = str(folder.absolute() / _ENCODER)
@@ -99,14 +96,11 @@ def read(folder: Path, info: ModelInfo) -> Tagger:
     )
 
 
-def learnt_names(tagger: Tagger) -> dict[str, Sequence[str]]:
-    """List, for the model card, all that the folder holds of the training texts."""
+def learnt_counts(tagger: Tagger) -> dict[str, int]:
+    """Count, for the model card, the names that the folder holds from the training texts."""
     if (lexicon := tagger.lexicon) is None:
         return {}
-    with_ids = sorted(tagger.id_assigner.index.learnt_names)
-    ids = tagger.graph.column("id", [node for _, node in with_ids])
     return {
-        "Names learnt from the labels": sorted(lexicon.names),
-        "Their ids": [f"{name}: {id}" for (name, _), id in zip(with_ids, ids, strict=True)],
-        "Names that were linked, but never labelled": lexicon.never_labelled,
+        "Names learnt from the labels": len(lexicon.names),
+        "Names learnt with an id": len(tagger.id_assigner.index.learnt_names),
     }

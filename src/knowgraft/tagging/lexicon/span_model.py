@@ -1,6 +1,5 @@
 """The lexicon's two logistic regressions, which score candidate spans, and their fitting."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,8 +37,6 @@ class Lexicon:
     counts: LabelCounts
     names: frozenset[str]
     """The names of the labelled mentions, as `TokenizedText.name` spells them."""
-    never_labelled: tuple[str, ...]
-    """Names that the linker chose, and that never were a mention."""
     span_model: LinearModel
     """Scores a span by itself."""
     context_model: LinearModel
@@ -108,8 +105,7 @@ class LabelledDocuments:
             targets.append(document.is_right[rows])
         context_model = fit_logistic(contexts, targets, _CONTEXT_PRIOR, _CONTEXT_STD)
         names = frozenset().union(*(document.names for document in documents))
-        never_labelled = _never_labelled(documents, names)
-        return Lexicon(label_counts.prune(counts), names, never_labelled, span_model, context_model)
+        return Lexicon(label_counts.prune(counts), names, span_model, context_model)
 
 
 def fit_logistic(
@@ -177,12 +173,3 @@ def _names(doc: TokenizedText, example: Example) -> set[str]:
 
 def _first_words(names: frozenset[str]) -> frozenset[str]:
     return frozenset(name.partition(" ")[0] for name in names)
-
-
-def _never_labelled(documents: Sequence[_Document], names: frozenset[str]) -> tuple[str, ...]:
-    chosen = Counter(
-        candidates.doc.name(keys.first[row], keys.last[row])
-        for candidates, keys, *_ in documents
-        for row in np.flatnonzero(candidates.graph_features["chosen"])
-    )
-    return tuple(name for name, _ in chosen.most_common() if name not in names)
