@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -78,7 +79,7 @@ class _Pool:
         future: Future[Any] = Future()
         try:
             # A process starts with its first item, and reads its thread count as it starts.
-            with threads.shared_among(self._count):
+            with threads.shared_among(self._count), _interrupt_deferred():
                 future = self._executor.submit(_run, item)
         except BrokenProcessPool as error:
             future.set_exception(error)
@@ -111,6 +112,26 @@ class _Pool:
         lost, self.pending = self.pending, deque()
         for item, _ in lost:
             self.submit(item)
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Put off Ctrl-C until the block ends, so that no process is left half started.
+
+    A process that starts in the block inherits the blocked signal, and so is not interrupted while
+    it imports, before it can ignore the signal itself.
+    """
+    caught: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    with ExitStack() as undo:
+        undo.callback(lambda: caught and signal.raise_signal(signal.SIGINT))
+        if is_main and signal.getsignal(signal.SIGINT):  # no other thread is interrupted
+            handler = signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+            undo.callback(signal.signal, signal.SIGINT, handler)
+        if hasattr(signal, "pthread_sigmask"):  # Windows has none
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield
 
 
 def _initialize(packed: bytes) -> None:
