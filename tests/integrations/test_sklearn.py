@@ -1,6 +1,7 @@
 """The scikit-learn classifier."""
 
 import pickle
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
 
-from knowgraft import KnowgraftError
+from knowgraft import KnowgraftError, open_graph
 from knowgraft.integrations.sklearn import KnowgraftClassifier
 
 import helpdesk
@@ -72,3 +73,25 @@ def test_several_labels_are_a_matrix(classifier):
 def test_numbers_in_place_of_texts_are_refused(classifier):
     with pytest.raises(KnowgraftError, match="no vectorizer"):
         classifier.fit(np.ones((len(Y), 2)), Y)
+
+
+def test_a_frame_with_other_columns_is_refused(classifier):
+    frame = pd.DataFrame({"subject": X, "body": X[::-1]})
+    classifier.fit(frame, Y)
+    assert (classifier.feature_names_in_.tolist(), classifier.n_features_in_) == ([*frame], 2)
+    with pytest.raises(ValueError, match="same order"):
+        classifier.predict(frame[["body", "subject"]])
+    assert classifier.predict(frame.to_numpy()).tolist() == classifier.predict(frame).tolist()
+    assert not hasattr(classifier.fit(X, Y), "feature_names_in_")
+
+
+def test_a_pickle_needs_no_other_file(encoder, tmp_path, monkeypatch):
+    monkeypatch.setenv("KNOWGRAFT_CACHE", str(tmp_path / "gone" / "cache"))
+    own = str(shutil.copytree(encoder, tmp_path / "gone" / "encoder"))
+    graph = open_graph(helpdesk.taxonomy())
+    fitted = KnowgraftClassifier([graph], encoder=own, labels="leaves", fast=True).fit(X, Y)
+    expected, stored = fitted.predict_proba(X), pickle.dumps(fitted)
+    shutil.rmtree(tmp_path / "gone")
+    copy = pickle.loads(pickle.dumps(pickle.loads(stored)))
+    np.testing.assert_allclose(copy.predict_proba(X), expected, atol=1e-6)
+    assert list(clone(copy).graphs[0]) == list(graph)

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 import spacy
-from spacy.tokens import DocBin, Span
+from spacy.lang.en import English
+from spacy.tokens import Doc, DocBin, Span
 
 import knowgraft
 from knowgraft.integrations.pipeline_annotator import PipelineAnnotator
@@ -103,3 +104,50 @@ def test_spans_have_their_statuses():
     denied, stated = nlp("No pnuemonia then. She has pneumonia.").ents
     assert (denied._.negated, stated._.negated, stated._.other_person) == (True, False, False)
     assert denied._.cues == [{"text": "No", "start": 0, "end": 2, "status": "negated"}]
+
+
+@pytest.fixture
+def two_graphs(write):
+    planets = write("planets.csv", "id,name,synonyms\nA1,Mercury planet,mercury\nA2,Venus,\n")
+    metals = write("metals.csv", "id,name,synonyms\nB1,Quicksilver,mercury\nA2,Copper,Venus\n")
+    return pipeline(graph=[str(planets), str(metals)], approximate=False)
+
+
+def test_spans_of_the_same_words_each_have_their_own_node(two_graphs):
+    doc = Doc.from_docs([two_graphs("Look up."), two_graphs("We saw mercury and Venus.")])
+    (stored,) = DocBin(docs=[doc], store_user_data=True).get_docs(doc.vocab)
+    planets, metals = (
+        [("A1", "Mercury planet"), ("A2", "Venus")],
+        [("B1", "Quicksilver"), ("A2", "Copper")],
+    )
+    for one in (doc, stored):
+        assert [(span.kb_id_, span._.kb_name) for span in one.ents] == planets
+        assert {(s.kb_id_, s._.kb_name) for s in one.spans["knowgraft"]} == {*planets, *metals}
+    span = doc.spans["knowgraft"][0]
+    span.label_ = "BODY"
+    span._.negated = True
+    assert (span._.kb_name, span._.negated) == ("Mercury planet", True)
+
+
+def test_existing_entities_stand(two_graphs):
+    doc = two_graphs.make_doc("Venus Williams saw mercury.")
+    doc.ents = [Span(doc, 0, 2, "PERSON")]
+    assert named(two_graphs(doc).ents) == [("Venus Williams", ""), ("mercury", "A1")]
+
+
+@pytest.mark.parametrize("source", ["graph", "model"])
+def test_bytes_and_pickles_need_no_other_file(plants, quick_model, tmp_path, source):
+    original = plants.path if source == "graph" else quick_model("tagging")
+    nlp = pipeline(**{source: str(shutil.copytree(original, tmp_path / "source"))})
+    found, content, pickled = named(nlp(TEXT).ents), nlp.to_bytes(), pickle.dumps(nlp)
+    shutil.rmtree(tmp_path / "source")
+    for copy in (English.from_config(nlp.config).from_bytes(content), pickle.loads(pickled)):
+        assert named(copy(TEXT).ents) == found != []
+
+
+def test_cue_files_are_saved_too(plants, write, tmp_path):
+    cues = write("cues.ini", "[en]\nnegated before = zilch\n")
+    nlp = pipeline(graph=str(plants.path), approximate=False, options={"cues": [str(cues)]})
+    nlp.to_disk(tmp_path / "saved")
+    cues.unlink()
+    assert spacy.load(tmp_path / "saved")("Zilch root rot.").ents[0]._.negated

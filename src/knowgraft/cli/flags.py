@@ -68,7 +68,7 @@ Sample = Annotated[
 Workers = Annotated[int | None, typer.Option(min=1, help="How many processes share the work.")]
 Ray = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="A Ray cluster to run on, or auto. For Parquet."),
+    typer.Option(metavar="ADDRESS", help="A running Ray cluster, or auto. For Parquet."),
 ]
 ModelFolder = Annotated[Path, typer.Argument(help="A model folder.")]
 EditedGraphs = Annotated[

@@ -1,7 +1,7 @@
 """The back ends of `BatchMapper`: a linker and a model.
 
-Each has the `data_options` and `known_columns` that choose the text's columns, and the Arrow
-`types` of its results. `load` does the slow set-up once. `results` yields one record a row.
+Each has the `data_options` and `known_columns` that choose the text's columns, its `device`, and
+the Arrow `types` of its results. `load` does the slow set-up once. `results` yields a record a row.
 """
 
 import json
@@ -43,6 +43,8 @@ _WARNING_COLUMNS = {"truncated": pa.bool_(), "warning": pa.string()}
 
 
 class LinkerBackend:
+    device = "cpu"
+
     def __init__(self, graphs: list[Any], settings: Mapping[str, Any]) -> None:
         *_, self.data_options = options.split(settings, MentionOptions, LinkOptions, DataOptions)
         linking = {k: v for k, v in settings.items() if k not in options.names(DataOptions)}
@@ -68,6 +70,8 @@ class ModelBackend:
         device, precision = chosen.device, chosen.precision
         model = load(folder, graphs=graphs, device=device, precision=precision, lazy=True)
         self._model = model.with_decisions(chosen.decisions)
+        runs_torch = model.network is not None and not model.about.get("export")
+        self.device = "cpu" if device == "auto" and not runs_torch else device
         decoding = DecodeOptions.for_task(self._model.info.task, chosen.top, chosen.min_confidence)
         self._predict_options = asdict(decoding) | asdict(self.data_options)
         self._predict_options["under"] = chosen.under

@@ -75,6 +75,11 @@ class BatchMapper:
             columns |= zip(names, table.select(kept).columns, strict=True)
         return pa.table(columns | dict(zip(results.column_names, results.columns, strict=True)))
 
+    @property
+    def device(self) -> str:
+        """The device that was asked for, where "auto" is "cpu" unless torch runs a network."""
+        return self._backend.device
+
     def check(self, schema: pa.Schema) -> None:
         """Raise an error if batches with this schema cannot be read. This loads no network."""
         self._text_columns(schema)

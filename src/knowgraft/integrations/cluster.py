@@ -1,5 +1,6 @@
 """Run shards on Ray Data, in a pool of actors that each load their graph or model once."""
 
+import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,18 +21,25 @@ def on_ray(
     items: Sequence[Any],
     address: str,
     workers: int | None,
-    needs_gpu: bool,
+    device: str,
 ) -> Iterator[Any]:
-    """Yield each item's result, in any order. Ray restarts a dead actor and retries its items."""
+    """Yield each item's result, in any order. Ray restarts a dead actor and retries its items.
+
+    Each actor gets a GPU of its own if `device` is "cuda", or is "auto" and the cluster has GPUs.
+    """
     with _connected(address):
-        resource = "GPU" if needs_gpu else "CPU"
-        room = int(ray.cluster_resources().get(resource, 0))
+        resources = ray.cluster_resources()
+        has_gpus, wants_gpu = resources.get("GPU", 0) >= 1, device.startswith("cuda")
+        if wants_gpu and not has_gpus:
+            raise KnowgraftError("The Ray cluster has no GPU. Try --device auto.")
+        needs_gpu = wants_gpu or (device == "auto" and has_gpus)
+        room = int(resources.get("GPU" if needs_gpu else "CPU", 0))
         most = min(workers or max(room, 1), len(items))
         # Each block holds one item, so that the items are spread over all actors.
         rows = [{"item": pickle.dumps(item)} for item in items]
         done = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
             _Actor,
-            fn_constructor_args=[pack(work)],
+            fn_constructor_args=[pack(work), needs_gpu],
             compute=ActorPoolStrategy(min_size=min(most, max(room, 1)), max_size=most),
             num_cpus=1,
             num_gpus=int(needs_gpu),
@@ -47,8 +55,10 @@ def on_ray(
 
 
 class _Actor:
-    def __init__(self, packed: bytes) -> None:
+    def __init__(self, packed: bytes, has_gpu: bool) -> None:
         self._packed = packed
+        if not has_gpu:  # Ray may leave the GPUs of other actors in sight
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
         """Run one item. A user's error is returned, so that Ray does not wrap it in tracebacks."""

@@ -1,5 +1,6 @@
 """`map_parquet`: run `link` or `predict` from one folder of Parquet files to another."""
 
+import os
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -34,13 +35,14 @@ def map_parquet(
 ) -> CorpusReport:
     """Run a `BatchMapper` over a Parquet file or folder, and write a folder in the same order.
 
-    `ray` is a cluster's address, or "auto". By default, `workers` is one for each CPU of a cluster,
-    and otherwise 1. A row with no id gets its number. `out` appears only once it is complete.
+    `ray` is a running cluster's address, or "auto". By default, `workers` is one for each of its
+    CPUs or GPUs, and otherwise 1. A row with no id gets its number. `out` appears once it is whole.
     """
     path, source = Path(out), Path(data).expanduser()
     if workers is not None:
         check_count(workers)
     if ray:
+        _check_joins(ray)
         require("ray.data", "ray")
     if path.resolve().is_relative_to(source.resolve()):
         raise KnowgraftError(f"{path} would become part of the input {data}. Choose another name.")
@@ -52,7 +54,7 @@ def map_parquet(
         if ray:
             from knowgraft.integrations.cluster import on_ray
 
-            reports = on_ray(work, shards, ray, workers, settings.get("device") == "cuda")
+            reports = on_ray(work, shards, ray, workers, mapper.device)
         else:
             reports = map_in_workers(work, shards, workers or 1)
         rows, failed, messages = sum(shard.end - shard.start for shard in shards), 0, list[str]()
@@ -70,3 +72,12 @@ def map_parquet(
         listed = "".join(f"\n  {message}" for message in messages)
         log.warning(f"{failed:,} of {rows:,} rows have an `error` in place of results:{listed}")
     return {"out": str(out), "rows": rows, "failed": failed}
+
+
+def _check_joins(address: str) -> None:
+    """Refuse the address for which Ray starts a cluster: its head asks cloud metadata services."""
+    if (os.environ.get("RAY_ADDRESS") if address == "auto" else address) == "local":
+        raise KnowgraftError(
+            "--ray only joins a running cluster, and the address `local` would start one. Use "
+            "--workers on one machine, or run `ray start --head` and give its address."
+        )

@@ -1,24 +1,26 @@
 """PipelineAnnotator: run a graph's linker or a model as a step of a spaCy pipeline."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from knowgraft._support import options
 from knowgraft._support.errors import KnowgraftError
-from knowgraft._support.files.atomic import new_folder
+from knowgraft._support.files.atomic import new_file, new_folder
 from knowgraft._support.report import without_warnings
 from knowgraft.data.examples import Example
 from knowgraft.data.writing import MarkedText, TextLabel
 from knowgraft.graph.opening import as_graph_list
 from knowgraft.graph.store import MANIFEST
 from knowgraft.integrations.options import PredictOptions
+from knowgraft.integrations.packing import open_packed, pack_folder
 from knowgraft.linking.corpus import as_mark
 from knowgraft.linking.link import LinkJob
 from knowgraft.models.annotations import label_form, marked_text
 from knowgraft.models.load import load
 from knowgraft.models.model import Model
+from knowgraft.text.assertions.detector import read_cue_files
 
 _TASKS = ("tagging", "classification", "multilabel")
 
@@ -33,7 +35,14 @@ class PipelineAnnotator:
         self._options = None if model is None else options.build(PredictOptions, settings)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PipelineAnnotator, (self._graphs, self._folder, self._settings)
+        return open_packed, (self.to_bytes(), self._reader())
+
+    def to_bytes(self) -> bytes:
+        return pack_folder(self.save)
+
+    def from_bytes(self, content: bytes) -> "PipelineAnnotator":
+        """Return an annotator with these settings, and the files that `to_bytes` gave."""
+        return open_packed(content, self._reader())
 
     def __call__(self, texts: Sequence[str]) -> list[MarkedText]:
         """Annotate the texts. A classifier gives one answer for each label that it scores."""
@@ -64,15 +73,17 @@ class PipelineAnnotator:
             decided = graph.with_decisions(self._job.decisions[number] or None)
             with new_folder(folder / "graphs" / str(number), MANIFEST, force=True) as draft:
                 decided.write(draft)
+        for number, (_, content) in enumerate(read_cue_files(self._settings.get("cues"))):
+            with new_file(folder / "cues" / f"{number:03}.ini", force=True) as draft:
+                draft.write_text(content, "utf-8", newline="")
 
     def saved_in(self, folder: Path) -> "PipelineAnnotator":
         """Return an annotator that reads what `save` wrote to this folder."""
-        folder = folder.resolve()
+        return self._reader()(folder.resolve())
+
+    def _reader(self) -> Callable[[Path], "PipelineAnnotator"]:
         settings = {name: value for name, value in self._settings.items() if name != "decisions"}
-        if self._options:
-            return PipelineAnnotator(None, folder / "model", settings)
-        graphs = [folder / "graphs" / str(n) for n in range(len(as_graph_list(self._graphs)))]
-        return PipelineAnnotator(graphs, None, settings)
+        return partial(_read, 0 if self._options else len(as_graph_list(self._graphs)), settings)
 
     @cached_property
     def _job(self) -> LinkJob:
@@ -89,3 +100,13 @@ class PipelineAnnotator:
                 "classifies a single text."
             )
         return model.with_decisions(self._options.decisions)
+
+
+def _read(graph_count: int, settings: dict[str, Any], folder: Path) -> PipelineAnnotator:
+    """Open what `save` wrote: so many graphs or, if there are none, a model."""
+    if not graph_count:
+        return PipelineAnnotator(None, folder / "model", settings)
+    if settings.get("cues") and (cues := sorted(folder.glob("cues/*.ini"))):
+        settings = settings | {"cues": cues}
+    graphs = [folder / "graphs" / str(number) for number in range(graph_count)]
+    return PipelineAnnotator(graphs, None, settings)

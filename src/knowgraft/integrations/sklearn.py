@@ -1,19 +1,32 @@
 """A scikit-learn classifier of texts."""
 
+import shutil
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
 from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.files.atomic import new_folder
 from knowgraft._support.files.cells import is_empty
 from knowgraft._support.report import without_notes
 from knowgraft.data.examples import Example
+from knowgraft.graph.store import MANIFEST, KnowledgeGraph
+from knowgraft.graph.vectors import storage
+from knowgraft.integrations.packing import open_packed, pack_folder
+from knowgraft.models.load import load
 from knowgraft.models.train import train
 from knowgraft.tasks.base import Prediction
 
@@ -67,7 +80,7 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
         self.options = options
 
     def fit(self, X: Any, y: Any) -> Self:
-        examples = _examples(X)
+        examples = self._checked_examples(X, reset=True)
         check_consistent_length(examples, y)
         check_classification_targets(y)
         self._is_multilabel = type_of_target(y) == "multilabel-indicator"
@@ -95,6 +108,21 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probabilities, with a column for each of `classes_`."""
         return self._to_matrix([one.probabilities for one in self._predictions(X)], float)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pack a fitted model whole. Unfitted copies, which a search sends out, stay small."""
+        state = dict(super().__getstate__())
+        if "model_" in state:
+            state |= {"model_": pack_folder(self.model_.save), "graphs": _pack_graphs(self.graphs)}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "model_" in state:
+            # A GPU that was named may be missing where the pickle is opened.
+            device = "cpu" if (state["options"] or {}).get("device") == "cpu" else "auto"
+            model = open_packed(state["model_"], partial(load, device=device))
+            state = state | {"model_": model, "graphs": _open_graphs(state["graphs"])}
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -135,7 +163,44 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
 
     def _predictions(self, X: Any) -> list[Prediction]:
         check_is_fitted(self, "model_")
-        return self.model_.predict(_examples(X), top=0)
+        return self.model_.predict(self._checked_examples(X, reset=False), top=0)
+
+    def _checked_examples(self, X: Any, reset: bool) -> list[Example]:
+        """Read `X`. Record a frame's columns if `reset`, and otherwise refuse other ones."""
+        examples = _examples(X)
+        if hasattr(X, "columns"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        elif reset:
+            for name in {"feature_names_in_", "n_features_in_"} & vars(self).keys():
+                delattr(self, name)
+        return examples
+
+
+class _PackedGraph(NamedTuple):
+    content: bytes
+
+
+def _pack_graphs(graphs: Any) -> Any:
+    """Replace each open graph with its files, as its own pickle would only point to its folder."""
+    if type(graphs) in (list, tuple):
+        return type(graphs)(map(_pack_graphs, graphs))
+    if isinstance(graphs, KnowledgeGraph):
+        return _PackedGraph(pack_folder(partial(_write_graph, graphs)))
+    return graphs
+
+
+def _open_graphs(graphs: Any) -> Any:
+    if type(graphs) in (list, tuple):
+        return type(graphs)(map(_open_graphs, graphs))
+    is_packed = isinstance(graphs, _PackedGraph)
+    return open_packed(graphs.content, KnowledgeGraph) if is_packed else graphs
+
+
+def _write_graph(graph: KnowledgeGraph, folder: Path) -> None:
+    with new_folder(folder, MANIFEST) as draft:
+        graph.write(draft)
+    if (vectors := graph.path / storage.FOLDER).is_dir():
+        shutil.copytree(vectors, folder / storage.FOLDER)
 
 
 def _cast_ids(classes: np.ndarray, ids: list[str]) -> list[Any]:

@@ -5,6 +5,7 @@ spaCy imports this module for every pipeline, so it imports the rest of knowgraf
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,7 @@ DEFAULTS: dict[str, Any] = {
     "options": {},
     "label": None,
     "spans_key": "knowgraft",
-    "overwrite_ents": True,
+    "overwrite_ents": False,
 }
 
 
@@ -51,8 +52,8 @@ def make_component(
     `options` holds any other options of `link`, or a model's `top`, `device` and `precision`.
 
     `label` is the spans' label, by default the graph's name or the model's type. `spans_key` names
-    the span group, whose `attrs["scores"]` are the confidences. With `overwrite_ents`, which is
-    the default, the new spans replace the entities that they overlap. Other entities always stay.
+    the span group, whose `attrs["scores"]` are the confidences. Entities that are already in
+    `doc.ents` stand. With `overwrite_ents`, the new spans replace those that they overlap.
     """
     from knowgraft.integrations.pipeline_annotator import PipelineAnnotator
 
@@ -94,6 +95,14 @@ class Component:
         self.annotator = self.annotator.saved_in(Path(path))
         return self
 
+    def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
+        """Return all that `to_disk` saves."""
+        return self.annotator.to_bytes()
+
+    def from_bytes(self, content: bytes, *, exclude: Sequence[str] = ()) -> "Component":
+        self.annotator = self.annotator.from_bytes(content)
+        return self
+
     def _set_spans(self, doc: Doc, marked: "MarkedText") -> None:
         """Set the spans. A mention that starts or ends inside a token expands to cover it."""
         spans, scores = [], []
@@ -119,4 +128,23 @@ def _declare_extensions() -> None:
 
     for name in ("kb_name", "kb_confidence", *STATUSES, "cues"):
         if not Span.has_extension(name):
-            Span.set_extension(name, default=None)
+            Span.set_extension(name, getter=partial(_get, name), setter=partial(_set, name))
+
+
+# spaCy keeps an extension's value by offsets alone, so spans of the same words would share one.
+# Ours are kept by id and label too, under a key of the form that spaCy shifts when it joins docs.
+def _key(span: Span, name: str = "knowgraft") -> Any:
+    return "._.", name, span.start_char, span.end_char
+
+
+def _get(name: str, span: Span) -> Any:
+    stored = span.doc.user_data
+    by_label = stored.get(_key(span), {}).get(span.kb_id_, {})
+    labels = [span.label_, *(by_label if span.kb_id_ else ())]  # a node may have been relabelled
+    values = (by_label[label][name] for label in labels if name in by_label.get(label, ()))
+    return next(values, stored.get(_key(span, name)))  # the latter in a doc stored by 0.1.0
+
+
+def _set(name: str, span: Span, value: Any) -> None:
+    by_label = span.doc.user_data.setdefault(_key(span), {}).setdefault(span.kb_id_, {})
+    by_label.setdefault(span.label_, {})[name] = value
