@@ -105,12 +105,10 @@ def test_a_taggers_learnt_names_follow_a_merge(graphs, encoder):
         span = {"start": 0, "end": len(WORDS[row["label"]]), "label": "Fault", "id": row["label"]}
         return {"text": row["text"], "spans": [span]}
 
-    model = knowgraft.train(
-        [*map(marked, ROWS)], graphs=graphs["old"], method="lexicon", encoder=encoder
-    )
-    for release in RELEASES:
-        ids = [
-            [span["id"] for span in spans] for spans in answers(model.with_graphs(graphs[release]))
-        ]
+    documents, options = [*map(marked, ROWS)], {"method": "lexicon", "encoder": encoder}
+    old = knowgraft.train(documents, graphs=graphs["old"], **options)
+    again = knowgraft.train(documents, graphs=graphs["stated"], **options)
+    for model in (*(old.with_graphs(graphs[release]) for release in RELEASES), again):
+        ids = [[span["id"] for span in spans] for spans in answers(model)]
         assert ids[:2] == [["F1"], ["F1"]]
         assert "F3" not in ids[2]
