@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.files import cache_size
 from knowgraft._support.files.cache import (
     BYTES_FILE,
     cache_folder,
@@ -61,6 +62,7 @@ def keep(key: str, content: bytes) -> None:
     with suppress(OSError, KnowgraftError):
         cache_folder(_KIND).chmod(0o700)
         cached_bytes(_KIND, key, lambda: content)
+        cache_size.keep(cache_path(_KIND, key))  # nothing could make it again
 
 
 def kept(key: str) -> bytes | None:
