@@ -14,7 +14,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 import knowgraft
 from knowgraft.classification.classifier import Classifier
 from knowgraft.classification.decoding import to_probabilities
+from knowgraft.classification.embedding import TextEmbedder
 from knowgraft.classification.training import calibration, ridge
+from knowgraft.classification.training.logistic import fit_logistic
 from knowgraft.data.examples import Example
 from knowgraft.scoring.linear import Prior
 from knowgraft.tasks import TASKS
@@ -46,11 +48,9 @@ def test_fast_trains_no_network_and_keeps_no_word_of_the_data(encoder, tmp_path)
     assert "zorp" in model.explain("hello zorp")["telling_words"][:1]
 
 
-@pytest.mark.parametrize("few", [100, 0], ids=["kernel", "iterative"])
-def test_the_linear_models_are_ridge_regression(few, monkeypatch):
-    monkeypatch.setattr(ridge, "MAX_KERNEL_EXAMPLES", few)
+def test_the_linear_models_are_ridge_regression():
     texts = [row["text"] for row in TICKETS]
-    features, vocabulary, _ = ridge.tfidf(texts, len(texts), 2, None)
+    features, vocabulary, _ = ridge.tfidf(texts, len(texts), None)
     targets = np.random.default_rng(0).integers(2, size=(len(texts), 2)).astype(np.float32)
     regression, rows, held = (
         ridge.RidgeFit(features, targets, None, 0),
@@ -58,12 +58,54 @@ def test_the_linear_models_are_ridge_regression(few, monkeypatch):
         np.arange(40, 60),
     )
     dense = features.toarray()
-    wanted = Ridge(0.5, fit_intercept=False).fit(dense[rows], targets[rows]).predict(dense[held])
+    wanted = Ridge(0.4, fit_intercept=False).fit(dense[rows], targets[rows]).predict(dense[held])
     model = regression.model(rows, vocabulary)
-    np.testing.assert_allclose(regression.scores(rows, held), wanted, atol=1e-4 if few else 0.02)
-    np.testing.assert_allclose(
-        model.tfidf(texts[40:]) @ model.weights, wanted, atol=1e-4 if few else 0.02
+    np.testing.assert_allclose(regression.scores(rows, held), wanted, atol=1e-4)
+    np.testing.assert_allclose(model.scores(model.tfidf(texts[40:])), wanted, atol=1e-4)
+
+
+def test_ridge_by_blocks_keeps_the_largest_weights_of_the_exact_solution(monkeypatch):
+    texts = [row["text"] for row in TICKETS]
+    features, _, _ = ridge.tfidf(texts, len(texts), None)
+    targets = np.eye(5)[np.random.default_rng(0).integers(5, size=len(texts))]
+    wanted = Ridge(0.4, fit_intercept=False).fit(features.toarray(), targets).coef_.T
+    limits = {"MAX_KERNEL_EXAMPLES": 0, "_BLOCK_SIZE": 16, "_PASSES": 30, "_LABELS_AT_ONCE": 2}
+    for name, value in (limits | {"_MAX_WEIGHTS": wanted.size // 2}).items():
+        monkeypatch.setattr(ridge, name, value)
+    found = ridge.RidgeFit(features, targets, None, 0).model(np.arange(len(texts))).weights
+    is_kept = found.toarray() != 0
+    assert is_kept.mean() == pytest.approx(0.5, abs=0.05)
+    np.testing.assert_allclose(found.toarray()[is_kept], wanted[is_kept], atol=1e-3)
+    assert np.abs(wanted[is_kept]).sum() > 3 * np.abs(wanted[~is_kept]).sum()
+
+
+def test_logistic_regression_tells_apart_close_classes_in_uneven_noise():
+    draw = np.random.default_rng(0)
+    centres, noise = draw.normal(size=(40, 16)), np.geomspace(0.2, 3, 16)
+    labels = np.tile(np.arange(40), 40)
+    features = (centres[labels] + noise * draw.normal(size=(1600, 16))).astype(np.float32)
+    model = fit_logistic(features[:800], np.eye(41)[labels[:800]])
+    scores = model.scores(features[800:])
+    peer = LogisticRegression(max_iter=500).fit(features[:800], labels[:800])
+    assert (
+        np.mean(scores.argmax(1) == labels[800:]) > peer.score(features[800:], labels[800:]) - 0.05
     )
+    assert not scores[:, 40].any()
+
+
+def test_a_named_method_embeds_no_example_for_its_floor(encoder, monkeypatch):
+    monkeypatch.delattr(TextEmbedder, "read")
+    model = knowgraft.train(TICKETS, encoder=encoder, method="plain", steps=1, **BRISK)
+    assert model.about["held_out"]["tfidf"]["cross_validated"] > 90
+
+
+@pytest.mark.parametrize(("task", "nothing"), [("classification", None), ("multilabel", [])])
+def test_a_blank_text_gets_no_label(quick_model, task, nothing):
+    model = knowgraft.load(quick_model(task))
+    assert [one.answer for one in model.predict(["", " \n", None])] == [nothing] * 3
+    assert model.explain(" ")["prediction"]["answer"] == nothing
+    rows = (helpdesk.tickets() if nothing is None else helpdesk.tagged_tickets())[:3]
+    assert model.evaluate([*rows, rows[0] | {"text": " "}])["accuracy"] == 75
 
 
 def test_calibration_finds_the_temperature_from_a_sample_of_many_labels():

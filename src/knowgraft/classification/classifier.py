@@ -1,6 +1,6 @@
 """The classifier's parts, apart from the network, and how their logits are combined."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,25 +8,26 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from knowgraft._support.numeric import log_sum_exp
+from knowgraft._support.numeric import log_sum_exp, unit
 from knowgraft.classification.anchors import SCALE, anchor_matrix
 from knowgraft.classification.embedding import Embeddings, TextEmbedder
-from knowgraft.classification.ridge import RidgeModel
+from knowgraft.classification.linear_models import LogisticModel, RidgeModel
 from knowgraft.classification.zero_shot import LabelMatcher
 from knowgraft.tasks.labelling import Labelling, pool_windows
 from knowgraft.tasks.labels.scheme import Scheme
 
 TFIDF, FROZEN, GRAPH, NETWORK = "tfidf", "frozen", "graph", "network"
+LOGISTIC, MEANING, NGRAMS, HUBNESS = "logistic", "meaning", "ngrams", "hubness"
 
 
 class BaselineOutputs(NamedTuple):
     """The scores that the linear models and the label matcher give some texts."""
 
     size: int
-    graph: np.ndarray | None
-    """(texts, labels)"""
+    graph: dict[str, np.ndarray]
+    """The (texts or 1, labels) terms that come from the label matcher."""
     linear: dict[str, np.ndarray]
-    """Each ridge model's (texts, trained labels) scores."""
+    """Each linear model's (texts, trained labels) scores."""
     counts: np.ndarray
     """(texts or 1, trained labels): how many examples of each label those models had."""
 
@@ -48,6 +49,9 @@ class Classifier:
     label_counts: dict[str, int] = field(default_factory=dict)
     """How many examples each label had, in the order of the linear models' outputs."""
     linear: dict[str, RidgeModel] = field(default_factory=dict)
+    logistic: LogisticModel | None = None
+    hubness: dict[str, float] = field(default_factory=dict)
+    """The log of how often the matcher gave each label to the examples, rightly or not."""
     popularity: dict[str, float] = field(default_factory=dict)
     """The log of how much more than the average label each label fits the unlabelled texts."""
     weights: dict[str, float] = field(default_factory=dict)
@@ -81,35 +85,42 @@ class Classifier:
         self, inputs: Sequence[tuple[str, ...]], use_descendants: bool = True, cached: bool = False
     ) -> BaselineOutputs:
         embeddings = self.embedder.read(inputs, cached) if self.embedder else None
-        linear = {}
+        linear, graph = {}, {}
         if model := self.linear.get(TFIDF):
-            linear[TFIDF] = model.tfidf([*map("\n".join, inputs)]) @ model.weights
+            linear[TFIDF] = model.scores(model.tfidf([*map("\n".join, inputs)]))
         if embeddings and (model := self.linear.get(FROZEN)):
-            linear[FROZEN] = embeddings.features @ model.weights
-        graph = None
+            linear[FROZEN] = model.scores(embeddings.features)
+        if embeddings and self.logistic:
+            linear[LOGISTIC] = self.logistic.scores(embeddings.features)
         if embeddings and self.matcher:
-            graph = self.graph_logits(embeddings, use_descendants)
-        return BaselineOutputs(
-            len(inputs), graph, linear, np.array([list(self.label_counts.values())])
-        )
+            graph = self.graph_terms(embeddings, self.weights, use_descendants)
+        counts = np.array([list(self.label_counts.values())], np.float32)
+        return BaselineOutputs(len(inputs), graph, linear, counts)
 
-    def graph_logits(self, embeddings: Embeddings, use_descendants: bool = True) -> np.ndarray:
-        """Return the label matcher's logits. For a multilabel task, they are its softmax's log
-        odds.
+    def graph_terms(
+        self, embeddings: Embeddings, wanted: Collection[str], use_descendants: bool = True
+    ) -> dict[str, np.ndarray]:
+        """Return the label matcher's logits, and the parts of them that examples may weigh anew.
+
+        For a multilabel task, the logits are the log odds of the matcher's softmax.
         """
         assert self.matcher is not None
-        scores = self.matcher.scores(embeddings, use_descendants)
-        if self.task.is_exclusive:
-            return scores
-        scores = scores - log_sum_exp(scores)
-        return scores - np.log1p(1e-4 - np.exp(scores))
+        parts, count = self.matcher.parts(embeddings), len(self.task.labels)
+        scores = self.matcher.label_scores(parts.total, use_descendants)
+        if not self.task.is_exclusive:
+            scores = scores - log_sum_exp(scores)
+            scores -= np.log1p(1e-4 - np.exp(scores))
+        terms = {GRAPH: scores, MEANING: parts.meaning[:, :count], HUBNESS: self._hubness[None]}
+        if NGRAMS in wanted:
+            terms[NGRAMS] = self.matcher.ngram_scores(parts.bags, self._ngram_idf)[:, :count]
+        return terms
 
     def baseline_logits(self, outputs: BaselineOutputs, weights: Mapping[str, float]) -> np.ndarray:
         """Return the weighted sum of all the terms that need no network."""
         shape = outputs.size, len(self.task.labels)
         logits = np.full(shape, weights.get("constant", 0), np.float32)
-        if outputs.graph is not None and GRAPH in weights:
-            logits += weights[GRAPH] * outputs.graph
+        for name in (name for name in outputs.graph if name in weights):
+            logits += weights[name] * outputs.graph[name]
         if self.popularity and "popularity" in weights:
             logits += weights["popularity"] * self._popularity
         columns, indices = self._trained_indices
@@ -117,16 +128,28 @@ class Classifier:
             return logits
         of_trained = weights.get("taught", 0) * (outputs.counts > 0)
         of_trained = of_trained + weights.get("count", 0) * np.log1p(outputs.counts)
-        for name, scores in outputs.linear.items():
-            of_trained = of_trained + weights.get(name, 0) * scores
+        for name in (name for name in outputs.linear if name in weights):
+            of_trained = of_trained + weights[name] * outputs.linear[name]
         logits[:, indices] += of_trained[:, columns]
-        if outputs.linear:
-            mean = np.array(list(outputs.linear.values()), np.float32).mean(0)[:, columns]
+        if ridge := [scores for name, scores in outputs.linear.items() if name in self.linear]:
+            mean = np.array(ridge, np.float32).mean(0)[:, columns]
             if "rivals" in weights:
                 logits -= weights["rivals"] * mean.max(1, keepdims=True)
             if self.scheme and weights.get("relatives"):
                 logits += (weights["relatives"] * mean) @ self._relatives
+            if self.matcher and weights.get("similar"):
+                vectors = self._label_directions
+                logits += (weights["similar"] * mean) @ vectors[indices] @ vectors.T
+        if self.scheme and weights.get("relatives_count"):
+            logits += weights["relatives_count"] * self._relatives_count(outputs.counts[:, columns])
         return logits
+
+    def _relatives_count(self, counts: np.ndarray) -> np.ndarray:
+        """Return the log of the mean number of examples among each label's relatives."""
+        assert self.scheme is not None
+        sizes = self.scheme.parent_matrix @ self.scheme.parent_matrix.sum(0)
+        mean = counts.sum(1, keepdims=True).clip(1) / len(sizes)
+        return np.log((counts @ self._relatives + 0.5) / (sizes * mean + 0.5))
 
     def network_logits(self, outputs: Sequence[list[np.ndarray]]) -> np.ndarray:
         logits = np.array([window for windows in outputs for window in windows])
@@ -196,6 +219,24 @@ class Classifier:
         return (
             self.scheme.parent_matrix[self.trained_indices] @ self.scheme.parent_matrix.T
         ).sign()
+
+    @cached_property
+    def _label_directions(self) -> np.ndarray:
+        assert self.matcher is not None
+        return unit(self.matcher.label_vectors - self.matcher.centre)
+
+    @cached_property
+    def _ngram_idf(self) -> np.ndarray:
+        """The IDF of the matcher's n-grams among the examples, or else in the graph."""
+        assert self.matcher is not None
+        if TFIDF not in self.linear:
+            return self.matcher.idf
+        known = self.linear[TFIDF].vocabulary
+        return known.idf[np.append(known.places(self.matcher.hashes), -1)] - known.idf.min() + 0.1
+
+    @cached_property
+    def _hubness(self) -> np.ndarray:
+        return np.array([self.hubness.get(name, 0) for name in self.task.labels], np.float32)
 
     @cached_property
     def _popularity(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Turning a classifier's logits into predictions."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -27,6 +28,12 @@ def classify(
         inputs = [*map(classifier.task.wording, examples[part])]
         logits = classifier.logits(inputs, outputs[part], use_descendants)
         predictions += to_predictions(classifier, examples[part], logits, options)
+    for place, example in enumerate(examples):
+        if not any(text.strip() for text in example.texts):
+            probabilities = predictions[place].probabilities
+            predictions[place] = replace(
+                _no_answer(classifier, example), probabilities=probabilities
+            )
     scheme = classifier.scheme
     if scheme and scheme.graph.has_decisions:
         for place, example in enumerate(examples):
@@ -37,6 +44,10 @@ def classify(
     return predictions
 
 
+def _no_answer(classifier: Classifier, example: Example) -> Prediction:
+    return Prediction(example.id, None if classifier.task.is_exclusive else [])
+
+
 def _decided(
     classifier: Classifier, example: Example, id: str | None, options: DecodeOptions
 ) -> Prediction | None:
@@ -44,8 +55,7 @@ def _decided(
     scheme, is_exclusive = classifier.scheme, classifier.task.is_exclusive
     assert scheme is not None
     if id is None:
-        nothing = Prediction(example.id, None if is_exclusive else [])
-        return nothing if scheme.is_mostly_nodes else None
+        return _no_answer(classifier, example) if scheme.is_mostly_nodes else None
     for node in scheme.graph.indices([id, *scheme.graph.ancestors(id)]):
         if len(places := np.flatnonzero(scheme.nodes == node)):
             probs = (np.arange(len(scheme.nodes)) == places[0]).astype(float)

@@ -37,7 +37,11 @@ def label_scores(
         predicted = [prediction.answer] if task.is_exclusive else prediction.answer
         ranked = heapq.nlargest(max(_RANKS), probs, key=probs.__getitem__)
         gold = set(task.classes(example))
-        results.append(Result(example, gold, {name: probs[name] for name in predicted}, ranked))
+        results.append(
+            Result(
+                example, gold, {name: probs[name] for name in predicted if name is not None}, ranked
+            )
+        )
     names = dict(zip(task.labels, scheme.names, strict=True)) if scheme else {}
     scores = ranking_scores(results)
     if scheme and scheme.lineage.nearness.nnz > np.count_nonzero(scheme.nodes >= 0):

@@ -26,7 +26,7 @@ def matched_labels(
     found = []
     embeddings = classifier.embedder.read([wording]) if classifier.embedder else None
     matcher = classifier.matcher if classifier.weights else None
-    entries = matcher.entry_scores(embeddings)[0] if matcher and embeddings else None
+    entries = matcher.parts(embeddings).total[0] if matcher and embeddings else None
     for label in sorted(probs, key=probs.__getitem__, reverse=True)[:_LABELS]:
         if (node := scheme.nodes[index := classifier.task.places[label]]) < 0:
             continue
@@ -69,8 +69,8 @@ def member_answers(
         return {}
     baseline_outputs = classifier.baseline_outputs([classifier.task.wording(example)])
     logits = {}
-    if baseline_outputs.graph is not None:
-        logits[GRAPH] = baseline_outputs.graph
+    if baseline_outputs.graph:
+        logits[GRAPH] = baseline_outputs.graph[GRAPH]
     for name in baseline_outputs.linear:
         logits[name] = classifier.baseline_logits(baseline_outputs, {name: 1, "taught": 10})
     if classifier.needs_network:
@@ -85,7 +85,7 @@ def top_words(classifier: Classifier, example: Example, prediction: Prediction) 
     words = list(dict.fromkeys(WORD.findall(" ".join(classifier.task.wording(example)).casefold())))
     if model is None or label not in classifier.label_counts or not words:
         return []
-    scores = model.tfidf(words) @ model.weights
+    scores = model.scores(model.tfidf(words))
     margins = scores[:, list(classifier.label_counts).index(label)] - scores.mean(1)
     return [
         words[index] for index in np.argsort(-margins, kind="stable")[:_WORDS] if margins[index] > 0

@@ -10,9 +10,9 @@ from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array
 
 from knowgraft._support.files import atomic
-from knowgraft.classification.classifier import BlendWeights, Classifier
+from knowgraft.classification.classifier import LOGISTIC, BlendWeights, Classifier
 from knowgraft.classification.embedding import TextEmbedder
-from knowgraft.classification.ridge import RidgeModel
+from knowgraft.classification.linear_models import LogisticModel, RidgeModel
 from knowgraft.classification.zero_shot import LabelMatcher
 from knowgraft.network.model_info import ModelInfo
 from knowgraft.scoring.encoder import open_encoder
@@ -20,8 +20,16 @@ from knowgraft.tasks.labelling import Labelling
 from knowgraft.tasks.labels.scheme import Scheme
 
 FOLDER, MANIFEST, ENCODER = "classifier", "classifier.json", "encoder"
-FORMAT_VERSION = 1
-_PLAIN_FIELDS = ("popularity", "weights", "anchors", "threshold", "thresholds", "never_empty")
+FORMAT_VERSION = 2
+_PLAIN_FIELDS = (
+    "hubness",
+    "popularity",
+    "weights",
+    "anchors",
+    "threshold",
+    "thresholds",
+    "never_empty",
+)
 _BLEND_KEYS = ("network", "rest", "constant")
 _SPARSE = ("data", "indices", "indptr", "shape")
 
@@ -31,6 +39,7 @@ def write(folder: Path, classifier: Classifier, info: ModelInfo) -> None:
     content["taught"] = classifier.label_counts
     content["voices"] = dict(zip(_BLEND_KEYS, classifier.blend_weights, strict=True))
     content |= {"linear": list(classifier.linear), "matcher": classifier.matcher is not None}
+    content[LOGISTIC] = classifier.logistic is not None
     if scheme := classifier.scheme:
         content["scheme"] = {
             "graph": info.graph_number(scheme.graph),
@@ -44,7 +53,8 @@ def write(folder: Path, classifier: Classifier, info: ModelInfo) -> None:
         content["conventions"] = embedder.encoder.config._asdict()
         content["window_size"] = embedder.window_size
         embedder.encoder.write(folder / ENCODER)
-    for name, part in {"matcher": classifier.matcher, **classifier.linear}.items():
+    parts = {"matcher": classifier.matcher, LOGISTIC: classifier.logistic, **classifier.linear}
+    for name, part in parts.items():
         if part is not None:
             save_file(_arrays(part), folder / f"{name}.safetensors")
     atomic.write_manifest(folder / MANIFEST, FORMAT_VERSION, content)
@@ -72,9 +82,10 @@ def read(folder: Path, info: ModelInfo) -> Classifier:
         embedder,
         LabelMatcher(**part("matcher")) if content["matcher"] else None,
         linear={name: RidgeModel(**part(name)) for name in content["linear"]},
+        logistic=LogisticModel(**part(LOGISTIC)) if content.get(LOGISTIC) else None,
         label_counts=content["taught"],
         blend_weights=BlendWeights(*(content["voices"][key] for key in _BLEND_KEYS)),
-        **{name: content[name] for name in _PLAIN_FIELDS},
+        **{name: content[name] for name in _PLAIN_FIELDS if name in content},
     )
 
 

@@ -22,7 +22,7 @@ from knowgraft.mapping.name_index import ones, parent_matrix
 from knowgraft.mapping.node_vectors import NodeVectors, Whitening, membership
 from knowgraft.tasks.labels.scheme import Scheme
 from knowgraft.tasks.labels.selection import below
-from knowgraft.text.ngrams import NgramVocabulary, letter_bags
+from knowgraft.text.ngrams import NgramBags, NgramVocabulary, letter_bags
 
 _NODE_WEIGHT, _BEST_NAME_WEIGHT, _NGRAM_WEIGHT, _QUOTED_NAME_WEIGHT = 9.7, 4.1, 5.8, 1.3
 _CENTRALITY_PRIOR, _HEADING_PRIOR, _ROOT_PRIOR = 3.7, -1.3, -0.9
@@ -61,6 +61,14 @@ class Entries(NamedTuple):
     def texts(self) -> list[str]:
         """All the names, and then each entry's description."""
         return [*(name for names in self.names for name in names), *self.descriptions]
+
+
+class ScoreParts(NamedTuple):
+    total: np.ndarray
+    """(texts, entries) scores, by a text's best window and the n-grams of all of it."""
+    meaning: np.ndarray
+    """The part of them that is the cosine with an entry's vector."""
+    bags: NgramBags
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,23 +133,27 @@ class LabelMatcher:
     def label_vectors(self) -> np.ndarray:
         return self.meanings[: self.members.shape[0]]
 
-    def scores(self, embeddings: Embeddings, use_descendants: bool = True) -> np.ndarray:
-        """Return (texts, labels) logits. With `use_descendants`, a label's descendants count."""
-        scores, count = self.entry_scores(embeddings), self.members.shape[0]
+    def label_scores(self, scores: np.ndarray, use_descendants: bool = True) -> np.ndarray:
+        """Turn entries' scores into (texts, labels) logits, in which descendants may count."""
+        count = self.members.shape[0]
         if not use_descendants or count == len(self.nodes):
             return scores[:, :count]
         masses = self.members @ np.exp(_SHARPNESS * (scores - scores.max(1, keepdims=True))).T
         return np.log(masses.T.clip(1e-30))
 
-    def entry_scores(self, embeddings: Embeddings) -> np.ndarray:
-        """Return (texts, entries) scores, by a text's best window and the n-grams of all of it."""
-        scores = (_NODE_WEIGHT * embeddings.windows) @ self.meanings.T
-        scores += _BEST_NAME_WEIGHT * self._best_name_cosines(embeddings.windows).T
+    def parts(self, embeddings: Embeddings) -> ScoreParts:
+        meaning = (_NODE_WEIGHT * embeddings.windows) @ self.meanings.T
+        scores = meaning + _BEST_NAME_WEIGHT * self._best_name_cosines(embeddings.windows).T
         if len(scores) > len(embeddings.starts):
-            scores = np.maximum.reduceat(scores, embeddings.starts)
-        ngrams = NgramVocabulary(self.hashes, self.idf).weigh(letter_bags(embeddings.texts))
-        scores += ((_NGRAM_WEIGHT * ngrams) @ self.words).toarray()
-        return scores + self._quoted_name_scores(ngrams) + self.priors
+            meaning, scores = (np.maximum.reduceat(x, embeddings.starts) for x in (meaning, scores))
+        bags = letter_bags(embeddings.texts)
+        scores += self.ngram_scores(bags, self.idf) + self._quoted_name_scores(bags) + self.priors
+        return ScoreParts(scores, meaning, bags)
+
+    def ngram_scores(self, bags: NgramBags, idf: np.ndarray) -> np.ndarray:
+        """Score each text and entry by their shared n-grams. `idf` weighs those of the texts."""
+        ngrams = NgramVocabulary(self.hashes, idf).weigh(bags)
+        return ((_NGRAM_WEIGHT * ngrams) @ self.words).toarray()
 
     def _best_name_cosines(self, windows: np.ndarray) -> np.ndarray:
         """Return the (entries, windows) maxima. `reduceat` is several times slower."""
@@ -152,8 +164,9 @@ class LabelMatcher:
             best[rows] = np.maximum(best[rows], cosines[self.name_starts[rows] + rank])
         return best
 
-    def _quoted_name_scores(self, ngrams: csr_array) -> np.ndarray:
+    def _quoted_name_scores(self, bags: NgramBags) -> np.ndarray:
         """Score each text and entry by the largest share of one name that the text contains."""
+        ngrams = NgramVocabulary(self.hashes, self.idf).weigh(bags)
         shares = (ngrams.sign() @ self.name_words).tocoo()
         is_quoted = shares.data > _MIN_QUOTED_SHARE
         entries = np.searchsorted(self.name_starts, shares.col[is_quoted], "right") - 1

@@ -102,7 +102,12 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         predictions = self._predictions(X)
         if not self._is_multilabel:
-            return self.classes_[[self._class_index[one.answer] for one in predictions]]
+            # An estimator must answer, even for a blank text.
+            labels = (
+                one.answer or max(one.probabilities, key=one.probabilities.__getitem__)
+                for one in predictions
+            )
+            return self.classes_[[self._class_index[label] for label in labels]]
         return self._to_matrix([dict.fromkeys(one.answer, 1) for one in predictions], int)
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -325,7 +325,7 @@ class Model:
             if advance:
                 advance(len(predictions))
         if blank:
-            log.warning(f"{blank:,} inputs have an empty text, so their answers mean nothing.")
+            log.warning(f"{blank:,} inputs have an empty text.")
         if cut:
             log.warning(f"{cut:,} inputs were cut to fit the model's length.")
 

@@ -72,8 +72,9 @@ class Classification(Labelling):
 
     def score(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:
         gold, predicted = [e.label for e in examples], [p.answer for p in predictions]
-        scores = set_scores([[label] for label in gold], [[label] for label in predicted])
-        accuracy = scores["f1"]
+        answers = [[] if label is None else [label] for label in predicted]
+        scores = set_scores([[label] for label in gold], answers)
+        accuracy = scores["recall"]
         # With two classes, one of them positive, F1 is that class's. Else it is the macro average.
         positive = [name for name in self.labels if name.lower() in _POSITIVE]
         f1 = scores["macro_f1"]

@@ -23,7 +23,7 @@ _GRAPH = (
     rf"|lookup(/[0-9a-f]+(/({_LOOKUP}))?)?"
 )
 _TAGGER = rf"tagger\.json|experience\.safetensors|lookup(/({_LOOKUP}))?|{_ENCODER}"
-_CLASSIFIER = rf"classifier\.json|(matcher|tfidf|frozen)\.safetensors|{_ENCODER}"
+_CLASSIFIER = rf"classifier\.json|(matcher|tfidf|frozen|logistic)\.safetensors|{_ENCODER}"
 _MODEL = (
     rf"(knowgraft|training)\.json|README\.md|{_WEIGHTS}|(model|explain)\.onnx|weights\.onnx\.data"
     rf"|graphs(/\d+(/({_GRAPH}))?)?|tagger(/({_TAGGER}))?|classifier(/({_CLASSIFIER}))?"

@@ -9,8 +9,9 @@ from knowgraft._support.report import log
 from knowgraft.classification.classifier import FROZEN, GRAPH, NETWORK, TFIDF, Classifier
 from knowgraft.classification.predictor import ClassifierPredictor
 from knowgraft.classification.training import blending
-from knowgraft.classification.training.baselines import LINEAR, Baselines, HeldOutScores
+from knowgraft.classification.training.baselines import LINEAR, Baselines
 from knowgraft.classification.training.blending import BLEND
+from knowgraft.classification.training.cross_validation import HeldOutScores
 from knowgraft.classification.training.plan import Plan
 from knowgraft.data.examples import Example
 from knowgraft.network.model_info import ModelInfo

@@ -61,12 +61,18 @@ def fit_start(
         is_few = len(plan.examples) <= MAX_KERNEL_EXAMPLES or not plan.has_network
         wants_baselines = is_few and plan.only != NETWORK
         start = _new_classifier(plan, split, embedder, is_few)
-    if split.unlabelled and start.matcher:
+    # Beside a network that answers alone, TF-IDF is the one floor. It needs no text embedded.
+    is_floor = plan.network_only and bool(plan.examples)
+    if split.unlabelled and start.matcher and not is_floor:
         start = with_popularity(start, split.unlabelled)
 
     baselines = None
     if wants_baselines:
-        baselines = fit_baselines(start, split, settings, plan.metric, plan.only, bool(plan.absent))
+        fitted = replace(start, embedder=None, matcher=None) if is_floor else start
+        # New examples alone would set the blend's weights against the earlier ones.
+        baselines = fit_baselines(
+            fitted, split, settings, plan.metric, plan.only, bool(start.linear)
+        )
     if baselines and not plan.network_only:
         return baselines.best, baselines
     counts = Counter(name for example in plan.examples for name in plan.task.classes(example))
