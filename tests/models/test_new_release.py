@@ -112,3 +112,12 @@ def test_a_taggers_learnt_names_follow_a_merge(graphs, encoder):
         ids = [[span["id"] for span in spans] for spans in answers(model)]
         assert ids[:2] == [["F1"], ["F1"]]
         assert "F3" not in ids[2]
+
+
+@pytest.mark.slow
+def test_an_estimator_fits_on_old_labels(graphs, encoder):
+    from knowgraft.integrations.sklearn import KnowgraftClassifier
+
+    estimator = KnowgraftClassifier(graphs=graphs["stated"], fast=True, encoder=encoder)
+    estimator.fit([row["text"] for row in ROWS], [row["label"] for row in ROWS])
+    assert estimator.predict(TEXTS[:2]).tolist() == ["F1", "F1"]

@@ -147,10 +147,11 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
 
     def _set_classes(self, classes: np.ndarray) -> None:
         """Set `classes_`. If labels are nodes, the model predicts ids, even some not in `y`."""
-        normalized = [Example(0, (), str(value)) for value in classes]
+        normalized = [Example(place, (), str(value)) for place, value in enumerate(classes)]
         if scheme := self.model_.predictor.scheme:
-            normalized = scheme.normalize_labels(normalized)
-        as_given = {e.label: value for e, value in zip(normalized, classes, strict=True)}
+            current = [one for one in normalized if one.label not in scheme.successors]
+            normalized = scheme.normalize_labels(current)
+        as_given = {example.label: classes[int(example.id)] for example in normalized}
         if unseen := [label for label in self.model_.labels if label not in as_given]:
             if self._is_multilabel:
                 raise KnowgraftError("The columns of a matrix name no nodes. Leave out `labels`.")

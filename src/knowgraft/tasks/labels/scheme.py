@@ -215,7 +215,9 @@ class Scheme:
         """Return the examples, with each id, name or alias of a node changed to its label."""
         if self.current is not self:
             return self.current.normalize_labels(examples)
-        examples = with_successors(examples, self.successors) if self.successors else examples
+        examples = (
+            with_successors(examples, self.successors) if examples and self.successors else examples
+        )
         is_several = bool(examples) and not isinstance(examples[0].label, str)
         used = {name for e in examples for name in (e.label if is_several else [e.label])}
         labels = dict(zip(self.nodes.tolist(), self.labels, strict=True))
