@@ -58,6 +58,15 @@ Can you mend the [leak]?
 If she develops [fever|h] or [rash|h], she should stop the [drug].
 Monitor for [obesity|h] and [scoliosis|h].
 It may cause [drowsiness|h].
+Her [asthma|p] was treated in 2019.
+She was treated in 2019 for [asthma|p].
+She had [asthma|p] and [eczema|p] in March 2010, and now has a [cough].
+In 2019, the [seal|p] was replaced.
+In 2019 he had [pneumonia|p] but today has a [rash].
+She has [migraine] and had a [fracture|p] in 2015.
+She has had [asthma] since March 2019.
+The [seal] will be replaced in 2040.
+We saw [asthma] in 2000 patients.
 A man with a history of [asthma|p] and [gout|p] presents with [cough].
 A 3-day history of [fever].
 No history of [seizures|np].

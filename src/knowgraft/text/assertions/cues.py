@@ -26,7 +26,10 @@ CUE_ROLES = {
     f"{status} {position}": (status, position) for status in STATUSES for position in POSITIONS
 }
 _HEADING_ROLES = ("headings", *(f"{status} heading" for status in STATUSES))
-_WORD_ROLES = ("verbs", "subjects", "possessives", "affirming", "tests", "abbreviations")
+_WORD_ROLES = (
+    *("verbs", "subjects", "possessives", "affirming", "tests", "abbreviations"),
+    *("before a year", "not past"),
+)
 _ROLES = (
     *CUE_ROLES,
     *_HEADING_ROLES,

@@ -17,7 +17,7 @@ from knowgraft.text.assertions.cues import (
     phrase_key,
     read_lexicon,
 )
-from knowgraft.text.assertions.scopes import Sentence, TextCue
+from knowgraft.text.assertions.scopes import YEAR, Sentence, TextCue
 from knowgraft.text.assertions.sections import passages, readable
 from knowgraft.text.assertions.statuses import STATUSES, Assertion, Cue
 from knowgraft.text.language import Languages, base_languages, standard_tags
@@ -109,7 +109,8 @@ def _governed(text: str, spans: list[Offsets], lexicon: Lexicon) -> list[tuple[i
             break
         if pending[-1][0] >= given_end:
             continue
-        if heading or not lexicon.triggers.isdisjoint(phrase_key(cleaned.text[start:end])):
+        passage = cleaned.text[start:end]
+        if heading or YEAR.search(passage) or not lexicon.triggers.isdisjoint(phrase_key(passage)):
             governed += Sentence(cleaned.text, start, end, lexicon).governed(heading)
     if not cleaned.maps:
         return governed

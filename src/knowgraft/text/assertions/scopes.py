@@ -16,6 +16,7 @@ from knowgraft.text.tokens import tokenize
 TextCue = tuple[int, int, str]
 """A cue's start and end in the text, and the status that it gives."""
 
+YEAR = re.compile(r"(?:19|20)\d\d")
 _MAX_SCOPE = 80
 """The most tokens in a scope. It keeps the time linear in a text that has no full stops."""
 _SHORT_ITEM = 4
@@ -134,6 +135,41 @@ class Sentence:
                     denied.update(scope)
                 if scope:
                     yield self._text_cue(match, status), scope
+        if "historical" in self._lexicon.statuses:
+            for date in self._dates():
+                yield self._text_cue(date, "historical"), self._dated(date)
+
+    def _dates(self) -> Iterator[_Match]:
+        """Yield the dates that name a year: "in 2019", but not "in 2000 patients"."""
+        words, listed = self._words, self._lexicon.words
+        for at in range(1, len(words)):
+            if words[at - 1] in listed["before a year"] and YEAR.fullmatch(self._tokens[at][1]):
+                opens_clause = self._ends_phrase(at + 1) or words[at + 1] in listed["subjects"]
+                if opens_clause or words[at + 1] in self._verbs:
+                    yield _Match(at - 1, at + 1, Node())
+
+    def _dated(self, date: _Match) -> list[int]:
+        """Return the tokens of a date's clause, unless that is in the present or the future."""
+        words, not_past = self._words, self._lexicon.words["not past"]
+        earlier = range(date.first - 1, max(-1, date.first - _MAX_SCOPE), -1)
+        own, *before = self._items(earlier, "historical", set())
+        later = range(date.stop, min(len(words), date.stop + _MAX_SCOPE))
+        rest, *after = self._items(later, "historical", set())
+        scope = own.tokens + rest.tokens
+        if after and all("prepositions" in self._roles[at] for at in scope):  # "In 2019, she had"
+            scope = after[0].tokens
+        if any(words[at] in not_past for at in scope):
+            return []
+        for item in before:  # "She had asthma and eczema in 2019."
+            is_whole = any(words[at] in self._verbs for at in scope)
+            if (
+                is_whole
+                or item.separator != "and"
+                or any(words[at] in not_past for at in item.tokens)
+            ):
+                break
+            scope = scope + item.tokens
+        return scope
 
     def _text_cue(self, match: _Match, status: str) -> TextCue:
         start, end = self._tokens[match.first].start(), self._tokens[match.stop - 1].end(1)
