@@ -161,6 +161,10 @@ def test_a_persons_name_is_judged_in_its_sentences():
     expected = {
         "Amelia is a happy girl.": [],
         "Amelia is a happy girl. Amelia lives with her parents. Amelia has seizures.": ["seizures"],
+        "Amelia has seizures.": ["seizures"],
+        "Amelia has no scoliosis.": ["scoliosis"],
+        "Amelia, 4, has scoliosis.": ["scoliosis"],
+        "Amelia has been linked to thalidomide, and affects the limbs.": ["Amelia"],
         "Amelia is a rare birth defect.": ["Amelia"],
         "The girl was born with Amelia.": ["Amelia"],
         "Findings: Amelia": ["Amelia"],

@@ -15,11 +15,16 @@ _REACH = 80
 _MIN_WORDS = 3
 """Fewer words around a name say nothing of it."""
 _MAX_SENTENCES = 8
+_AGE_OR_WHO = re.compile(
+    r",? (?:who\b|aged? \d)|, \d{1,3},|(?:,| is) \d{1,3}[ -](?:year|month|week)"
+)
+_HAS = re.compile(r" (?:also |now |still )?ha[sd] (?!been )(\w+ )?")
 
 
 def mark(document: MatchedDocument, meanings: "Meanings") -> None:
     """Mark the matches that are a person's name. A name has one meaning throughout a text."""
     by_word: dict[str, list[Match]] = defaultdict(list)
+    starts = {match.start for match in document.matches()}
     for match in document.matches():
         word = document.text[match.start : match.end]
         if word.istitle() and word.isalpha():
@@ -29,9 +34,20 @@ def mark(document: MatchedDocument, meanings: "Meanings") -> None:
             continue
         around = dict.fromkeys(_rest_of_sentence(document.text, match) for match in matches)
         sentences = [rest for rest in around if len(rest.split()) >= _MIN_WORDS][:_MAX_SENTENCES]
-        if sentences and meanings.is_about_a_person(sentences, matches[0].entities):
+        is_person = any(_is_described(document.text, match, starts) for match in matches)
+        if is_person or (sentences and meanings.is_about_a_person(sentences, matches[0].entities)):
             for match in matches:
                 match.is_person = True
+
+
+def _is_described(text: str, match: Match, starts: set[int]) -> bool:
+    """Tell whether a name takes an age or "who", or has something that the graph names.
+
+    The encoder cannot tell these, as a patient's findings resemble the definition of any finding.
+    """
+    if has := _HAS.match(text, match.end):
+        return has.end() in starts or has.start(1) in starts
+    return _AGE_OR_WHO.match(text, match.end) is not None
 
 
 def _rest_of_sentence(text: str, match: Match) -> str:
