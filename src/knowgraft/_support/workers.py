@@ -124,7 +124,6 @@ def _interrupt_deferred() -> Iterator[None]:
     caught: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
     with ExitStack() as undo:
-        undo.callback(lambda: caught and signal.raise_signal(signal.SIGINT))
         if is_main and signal.getsignal(signal.SIGINT):  # no other thread is interrupted
             handler = signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
             undo.callback(signal.signal, signal.SIGINT, handler)
@@ -132,6 +131,8 @@ def _interrupt_deferred() -> Iterator[None]:
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
+    if caught:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _initialize(packed: bytes) -> None:
