@@ -1,37 +1,31 @@
-"""The examples of the README and the manual run, and the pages leave nothing out."""
+"""The examples of the manual print what it shows, and its pages leave nothing out."""
 
 import contextlib
 import gzip
+import io
 import re
-import shlex
 import shutil
+import sys
 import zipfile
+from itertools import pairwise
+from pathlib import Path
 
 import pyarrow.csv
 import pyarrow.parquet
 import pytest
 import uvicorn
 from fastapi.testclient import TestClient
+from manual import examples, first_missing
 
 import knowgraft
+from knowgraft.cli import main
 from knowgraft.cli.demo import shop
-from knowgraft.graph.vectors import embed
 
 import garden
 from helpers import ROOT
 
 PATHS = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 PAGES = {path.name: path.read_text("utf-8") for path in PATHS}
-
-
-def blocks(page, language):
-    return re.findall(rf"(?s)```{language}\n(.*?)```", PAGES[page])
-
-
-def commands(page):
-    """Each use of knowgraft or curl, as words. Launchers have tests of their own."""
-    found = re.findall(r"(?m)(?:^|-m )((?:knowgraft|curl) .*)", "".join(blocks(page, "sh")))
-    return [shlex.split(line, comments=True) for line in found]
 
 
 def write_tutorial_files(folder):
@@ -65,10 +59,6 @@ def demo_folder(encoder, tmp_path_factory):
     (folder / "corpus").mkdir()
     tickets = pyarrow.csv.read_csv(folder / "tickets.csv")
     pyarrow.parquet.write_table(tickets, folder / "corpus" / "part-0.parquet")
-    for recipe in blocks("papers.md", "toml"):
-        (folder / recipe.splitlines()[0].removeprefix("# ")).write_text(recipe)
-    with contextlib.chdir(folder):
-        exec(blocks("new-release.md", "python")[0], {})
     write_tutorial_files(folder)
     return folder
 
@@ -78,39 +68,100 @@ def in_the_shop(demo_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(demo_folder, tmp_path / "shop"))
 
 
+@pytest.fixture
+def follow(in_the_shop, encoder, monkeypatch):
+    """Run a page's examples in order, as its reader would, and check the output that it shows."""
+    served = []
+    monkeypatch.delenv("KNOWGRAFT_LINK_ENCODER")
+    monkeypatch.setattr(uvicorn.Server, "run", lambda own, *_, **__: served.append(own.config.app))
+    briefly = ["--encoder", encoder, "--steps", "1", "--frozen-epochs", "0"]
+    shortcuts = {"train": briefly, "compare": [*briefly, "--seeds", "1"]}
+
+    def run(command, is_checked):
+        program, *words = command
+        if program == "curl":
+            print(curl(served[-1], *words))
+            return
+        words += ["--port", "0"] if words[0] == "serve" else []
+        with pytest.raises(SystemExit) as stop:
+            main(words if is_checked else words + shortcuts.get(words[0], []))
+        assert stop.value.code == 0, (command, sys.stderr.getvalue())
+
+    def follow(page):
+        found = examples(page)
+        checked = behind_shown_output(found)
+        for example in found:
+            printed = io.StringIO()
+            with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+                if example.file:
+                    Path(example.file).write_text(example.code, "utf-8")
+                elif example.language == "python":
+                    assert example.shown, f"Say what this prints:\n{example.code}"
+                    exec(example.code, {})
+                for command in example.commands:
+                    run(command, command in checked)
+            missing = first_missing(example.shown, printed.getvalue())
+            assert not missing, f"{example.code}lacks: {missing}\nIt prints:\n{printed.getvalue()}"
+
+    return follow
+
+
+def behind_shown_output(found):
+    """The commands whose output a page shows, and those that write what these read."""
+    commands, words = [], set()
+    for example in reversed(found):
+        for command in reversed(example.commands):
+            if example.shown or dict(pairwise(command)).get("--out") in words:
+                commands.append(command)
+                words.update(command)
+    return commands
+
+
 def curl(app, address, *flags):
     given = dict(zip(flags[::2], flags[1::2], strict=True))
     with TestClient(app) as client:
         headers = dict([given["-H"].split(": ")])
-        return client.post(f"http://{address}", content=given["-d"], headers=headers)
-
-
-@pytest.mark.parametrize("page", list(filter(commands, PAGES)))
-@pytest.mark.slow
-def test_the_commands_run(page, in_the_shop, encoder, cli, monkeypatch):
-    served = []
-    monkeypatch.setattr(embed, "default_encoder", lambda _: encoder)
-    monkeypatch.setattr(uvicorn.Server, "run", lambda own, *_, **__: served.append(own.config.app))
-    briefly = ["--encoder", encoder, "--steps", 1, "--frozen-epochs", 0]
-    additions = {"train": briefly, "compare": [*briefly, "--seeds", 1], "serve": ["--port", 0]}
-    additions["lookup"] = ["--encoder", encoder]
-    for program, *words in commands(page):
-        if program == "curl":
-            assert len(curl(served[-1], *words).json()["outputs"]) == 1
-        else:
-            job = "lookup" if words[0] == "evaluate" and words[1].endswith(".csv") else words[0]
-            outcome = cli(*words, *additions.get(job, ()))
-            assert outcome.status == 0, (words, outcome.err)
+        answer = client.post(f"http://{address}", content=given["-d"], headers=headers)
+    return answer.raise_for_status().text
 
 
 @pytest.mark.pretrained
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
 @pytest.mark.slow
-def test_the_python_examples_print_what_their_comments_say(page, in_the_shop, capsys):
-    for code in blocks(page, "python"):
-        exec(code, {})
-        (promised,) = re.findall(r"print\(.*\)  # (.*)", code)
-        assert promised in capsys.readouterr().out
+@pytest.mark.parametrize("page", [name for name, page in PAGES.items() if examples(page)])
+def test_the_examples_print_what_the_page_shows(page, follow):
+    follow(PAGES[page])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page",
+    [
+        '```sh\nknowgraft graph show catalogue.csv "Halden 40"\n```\n```text\nid P1001\n```',
+        "```python\nprint(1 + 1)  # 2\nprint(2 + 2)  # 5\n```",
+    ],
+)
+def test_a_page_that_shows_the_wrong_output_fails(page, follow):
+    with pytest.raises(AssertionError, match=r"lacks: (id P1001|5)\n"):
+        follow(page)
+
+
+@pytest.mark.parametrize(
+    ("shown", "agrees"),
+    [
+        ("fever 0.81 S:613 12\nf1 67.0", True),
+        ("fever ... 12\n...\ncoverage 86%.", True),
+        ("f1 67.0\nfever ...", False),
+        ("fever 0.81", False),
+        ("fever 0.70 S:613 12", False),
+        ("fever 0.81 S:614 12", False),
+        ("fever 0.81 S:613 13", False),
+        ("f1 62.0", False),
+        ("coverage 80%.", False),
+    ],
+)
+def test_shown_output_may_leave_out_lines_and_round_figures(shown, agrees):
+    printed = "mention\nfever   0.823  S:613\t12\n\nf1  67.92\ncoverage 87%.\n"
+    assert (first_missing(shown.splitlines(), printed) is None) == agrees
 
 
 def test_the_readmes_links_lead_to_files_and_headings():
@@ -125,9 +176,8 @@ def test_the_readmes_links_lead_to_files_and_headings():
 def test_the_readmes_figures_are_those_of_the_results():
     headline = re.findall(r"(?m)^\|.*", PAGES["README.md"])
     figures = set(re.findall(r"\d+\.\d+", " ".join(headline)))
-    assert figures and figures <= set(
-        re.findall(r"\d+\.\d+", PAGES["results.md"] + PAGES["assertions.md"])
-    )
+    measured = "".join(page for name, page in PAGES.items() if name != "README.md")
+    assert figures and figures <= set(re.findall(r"\d+\.\d+", measured))
 
 
 def test_the_site_lists_every_page():
