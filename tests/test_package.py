@@ -62,6 +62,15 @@ def test_the_demo_runs_from_an_empty_folder_with_no_extras_on_an_ascii_console(
     assert json.loads((tmp_path / "shop/router/knowgraft.json").read_text())["graphs"]
 
 
+def test_the_demo_shows_a_typo_a_negation_and_a_decision_before_it_needs_an_encoder(cli):
+    outcome = cli("demo", "--encoder", "./no-such-folder")
+    rows = [line.split() for line in outcome.out.splitlines()]
+    assert outcome.status == 2 and "no-such-folder" in outcome.err
+    assert "Haldne 40 P1000 Halden 40 spelling affirmed".split() in rows
+    assert "Arvik 10 P1141 Arvik 10 exact negated".split() in rows
+    assert "old kettle P1000 Halden 40 decided affirmed".split() in rows
+
+
 @pytest.mark.parametrize("extra", ["serve", "onnx", "lora", "spreadsheets"])
 def test_a_missing_extra_gives_the_line_that_installs_all_of_it(extra):
     with pytest.raises(KnowgraftError, match=f"`{extra}` extra") as refusal:

@@ -37,9 +37,9 @@ def demo(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Route tickets from a graph alone, then with examples."""
-    on_first = None if json else _print_first_result
-    result = knowgraft.demo(out, encoder=encoder, force=force, on_first=on_first)
+    """Find products in a ticket, then route tickets."""
+    printers = {} if json else {"on_links": _print_links, "on_first": _print_first_result}
+    result = knowgraft.demo(out, encoder=encoder, force=force, **printers)
     if json:
         print_json(result)
         return
@@ -51,6 +51,20 @@ def demo(
     effects = [(f"effect of “{text}”", f"{size:+z.2f}") for text, size in result["effects"].items()]
     facts = [("fact", " → ".join(fact)) for fact in result["facts"]]
     print_table(None, [*result["answers"].items(), *effects, *facts])
+
+
+def _print_links(result: Mapping[str, Any]) -> None:
+    print(f"\nThe catalogue's products in: {format_cell(result['ticket'])}\n")
+    rows = [
+        (
+            *(mention[name] for name in ("text", "id", "name", "match")),
+            "negated" if mention["negated"] else "affirmed",
+        )
+        for mention in result["mentions"]
+    ]
+    print_table(("mention", "id", "name", "match", "status"), rows)
+    decided = ", ".join(f'"{phrase}" is {id}' for phrase, id in result["decisions"].items())
+    print(f"\nThat took no model, and one decision: {decided}.\n", flush=True)
 
 
 def _print_first_result(result: Mapping[str, Any]) -> None:

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 SAMPLE_TICKET = "The Halden 40 will not pair with my phone"
+LINKED_TICKET = "My Haldne 40 rattles. I have no Arvik 10, so I want the same old kettle."
+DECISIONS = {"old kettle": "P1000"}
 
 _TEAMS = {
     "kitchen": ("kettle", "coffee machine"),
