@@ -4,6 +4,7 @@ from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.scale import AsinhScale
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -38,8 +39,28 @@ def review_curves():
     }
 
 
-def draw(name, curves, scale, **labels):
-    axes = Figure((6.4, 3), layout="constrained").subplots()
+def phrase_curves():
+    """Return the curves of each corpus."""
+    (_, _, *sizes), *rows = table("corpus, and marks judged")
+    panels = {}
+    for corpus, name, *scores in rows:
+        points = {int(size): float(f1) for size, f1 in zip(sizes, scores, strict=True) if f1}
+        panels.setdefault(corpus, {})[name] = points
+    return panels
+
+
+def draw(name, panels, scale, **labels):
+    """Draw a panel of curves under each title, side by side."""
+    figure = Figure((6.4, 3), layout="constrained")
+    row = figure.subplots(ncols=len(panels), sharey=True, squeeze=False)[0]
+    for axes, (title, curves) in zip(row, panels.items(), strict=True):
+        draw_panel(axes, curves, scale, title=title, **labels)
+        axes.label_outer()
+    row[0].legend(frameon=False)
+    figure.savefig(DOCS / name, metadata={"Date": None, "Creator": None})
+
+
+def draw_panel(axes, curves, scale, **labels):
     for (label, points), style in zip(curves.items(), ("o-", "s--", "^:"), strict=False):
         axes.plot(list(points), list(points.values()), style, label=label)
     axes.set(xscale=scale, **labels)
@@ -48,13 +69,13 @@ def draw(name, curves, scale, **labels):
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="0.9")
-    axes.legend(frameon=False)
-    axes.figure.savefig(DOCS / name, metadata={"Date": None, "Creator": None})
 
 
 if __name__ == "__main__":
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "same ids in every run"})
     abstracts = {"xlabel": "Labelled abstracts (log scale)", "ylabel": "F1 with ids, NCBI-disease"}
-    draw("tagging-curve.svg", tagging_curves(), "asinh", **abstracts)
+    draw("tagging-curve.svg", {"": tagging_curves()}, "asinh", **abstracts)
     passages = {"xlabel": "Labelled passages", "ylabel": "Accuracy, TRAM"}
-    draw("review-curve.svg", review_curves(), "linear", **passages)
+    draw("review-curve.svg", {"": review_curves()}, "linear", **passages)
+    marks = {"xlabel": "Marks judged", "ylabel": "F1 on span and id"}
+    draw("phrases-curve.svg", phrase_curves(), AsinhScale(None, linear_width=25), **marks)

@@ -11,6 +11,7 @@ import pytest
 
 import knowgraft
 from knowgraft import KnowgraftError
+from knowgraft.graph.decisions import read_decisions
 from knowgraft.reviewing.phrases import candidates, sample
 
 import garden
@@ -191,7 +192,7 @@ def test_users_text_stays_text_and_reads_back_unchanged(plants, tmp_path, suffix
     for row in rows:
         row["decision"] = "P:5"
     rows.save(path)
-    from_file = knowgraft.graph.decisions.read_decisions(path, plants)
+    from_file = read_decisions(path, plants)
     assert sorted(decision.phrase for decision in from_file) == sorted(terms)
     assert len(knowgraft.phrases(terms, plants, terms=True, decisions=rows)) == 0
     if suffix == ".csv":
