@@ -25,8 +25,6 @@ def clue_training(method, task):
         if method not in {"jaket", *TAUGHT_ONLY}:
             # A random encoder's text vectors are too alike for so few steps.
             options[method] |= {"vectors": "distmult"}
-    if method == "knowbert":  # at these rates all candidates can fall below it, never to return
-        options[method] |= {"threshold": -1e4}
     if (method, task) == ("facts", "qa"):
         # There the facts of two names must first be matched to their places in the passage.
         options |= {"steps": 150}

@@ -48,7 +48,7 @@ _RUNS_3: Manifest = {
     "frozen_tagger": True,
     "mends_spelling": False,
     "weighs_windows": False,
-    "graft_defaults": {"graft": {"arbiter": False}},
+    "graft_defaults": {"graft": {"arbiter": False}, "knowbert": {"threshold": -1.0}},
 }
 _RUNS_2 = _RUNS_3 | {
     "graft_defaults": _RUNS_3["graft_defaults"] | _UNRECORDED_GRAFT_OPTIONS,

@@ -143,7 +143,7 @@ def test_cokebert_lets_the_text_weigh_two_hops_of_facts():
         close(ours[0, number], layer.join(torch.cat([nodes[node], state(node, 2)])))
 
 
-@pytest.mark.parametrize(("threshold", "passing"), [(-100, 3), (2.0, None), (100, 0)])
+@pytest.mark.parametrize(("threshold", "passing"), [(None, 3), (2.0, None), (100, 0)])
 def test_knowbert_links_mentions_and_lets_every_word_attend_to_them(threshold, passing):
     options = knowbert.KnowBertOptions(width=WIDTH, threshold=threshold)
     layer, graph = randomised(knowbert.Recontextualiser(options, HIDDEN, CHANNEL)), knowledge()
@@ -163,7 +163,7 @@ def test_knowbert_links_mentions_and_lets_every_word_attend_to_them(threshold, p
             node: 0.2 * span @ nodes[node] / WIDTH**0.5 + 4 * prior
             for node, prior in CANDIDATES.get(number, {}).items()
         }
-        kept = {node: score for node, score in scores.items() if score >= threshold}
+        kept = {n: score for n, score in scores.items() if threshold is None or score >= threshold}
         entity = softmax_sum(kept.values(), nodes[list(kept)]) if kept else layer.null
         enhanced.append(layer.norm(span + entity))
         passed += len(kept)
@@ -174,6 +174,16 @@ def test_knowbert_links_mentions_and_lets_every_word_attend_to_them(threshold, p
         size = states[token].norm() / HIDDEN**0.5  # the addition's unit, and twice its bound
         addition = size * addition / (1 + 4 * addition.square().mean()).sqrt()
         close(ours[0, token], normed_sum(states[token], addition))
+
+
+def test_knowberts_candidates_get_a_gradient_however_low_they_score():
+    options = knowbert.KnowBertOptions(width=WIDTH)
+    layer = randomised(knowbert.Recontextualiser(options, HIDDEN, CHANNEL))
+    layer.trust.copy_(torch.tensor([0.2, -20.0]))
+    with torch.enable_grad():
+        states, _, _ = layer.requires_grad_()(torch.randn(1, LENGTH, HIDDEN), knowledge())
+        states[..., 0].sum().backward()
+    assert all(weights.grad.any() for weights in layer.project.parameters())
 
 
 def test_knowberts_way_up_starts_as_the_pseudo_inverse_of_its_way_down():

@@ -29,7 +29,9 @@ would overwhelm the text.
 @dataclass(frozen=True)
 class KnowBertOptions(EntityOptions):
     max_candidates: int = option(8, "The most candidates for each mention.", low=1)
-    threshold: float = option(-1.0, "A candidate that scores below this is passed over.")
+    threshold: float | None = option(
+        None, "Ignore the candidates that score below this. They then get no gradient."
+    )
 
 
 class Recontextualiser(nn.Module):
@@ -39,6 +41,11 @@ class Recontextualiser(nn.Module):
         H' = LN(H + W2 Attention(W1 H, S'))
 
     W1 is `down` and W2 is `up`. A mention with no candidate above the threshold gets `null`.
+
+    The threshold is hard, as the authors' is, so it passes no gradient. They use one only with
+    their margin loss, which holds the scores on either side of it. With their softmax loss they
+    use none. Our linking loss is a softmax too, so by default there is none: nothing would stop
+    all of a mention's candidates from drifting below it.
     """
 
     def __init__(self, options: KnowBertOptions, hidden: int, channel: ChannelSpec) -> None:
@@ -67,7 +74,9 @@ class Recontextualiser(nn.Module):
         spans = self.among_spans(self.span_norm(pooling @ words), graph.slots)
         fits = spans @ nodes.T * nodes.shape[1] ** -0.5
         scores = self.trust[0] * fits.gather(2, graph.candidates) + self.trust[1] * graph.priors
-        passes = (graph.priors > 0) & (scores >= self.threshold)
+        passes = graph.priors > 0
+        if self.threshold is not None:
+            passes = passes & (scores >= self.threshold)
         weights = masked_softmax(scores, passes) * passes
         null = 1 - passes.to(weights.dtype).amax(2, keepdim=True)
         chosen = (weights[..., None] * F.embedding(graph.candidates, nodes)).sum(2)
