@@ -17,7 +17,7 @@ from knowgraft.network.training.options import GROUPS
 
 Arms = Annotated[
     list[str] | None,
-    flags.under("Comparison", "--arm", help="NAME=RECIPE: an arm with its own options. Repeats."),
+    flags.under("Comparison", "--arm", help="NAME=RECIPE: one more variant to compare. Repeats."),
 ]
 
 
@@ -43,7 +43,7 @@ def compare(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Train each method and its controls, and say what helps."""
+    """Test whether a graph helps, against plain and random facts."""
     for arm in arms or ():
         if "=" not in arm:
             raise KnowgraftError(f"Expected --arm NAME=RECIPE, not {arm!r}.")

@@ -42,7 +42,7 @@ def facts(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Put a graph's facts about a text into words, for a prompt."""
+    """Write a graph's facts about a text as sentences, for a prompt."""
     check_source(data, bool(text))
     options |= {"approximate": approximate, "language": language}
     if out and text:

@@ -83,7 +83,8 @@ Unlabelled = Annotated[
     str | None, under("Data", help="Unlabelled text, which the graph labels for training.")
 ]
 Recipe = Annotated[
-    str | None, under("Training", help="A recipe's name, or a TOML file of options.")
+    str | None,
+    under("Training", help="A paper's settings, such as kelm-squad or tdlr-glue, or a TOML file."),
 ]
 MethodOptions = Annotated[
     list[str] | None,

@@ -11,7 +11,6 @@ from knowgraft._support.errors import KnowgraftError, unknown
 from knowgraft._support.files.cache import digest
 from knowgraft.comparing.options import CompareOptions
 from knowgraft.data.examples import Example
-from knowgraft.graph.opening import as_graph_list
 from knowgraft.linking.mentions import Mention
 from knowgraft.network.features.channel import Channel, Edit, no_links
 from knowgraft.network.methods import graft_names, learns_from_raw_text
@@ -74,20 +73,24 @@ def plan_arms(
         methods = [shared.model.method or DEFAULT_METHOD]
         if is_tagging and graphs and not (shared.model.method or recipe):
             methods.append(TAUGHT)
-    described = {name: {"method": name} for name in ["plain", *methods]}
+    described: dict[str, dict[str, Any]] = {name: {"method": name} for name in ["plain", *methods]}
     for name, given in custom.items():
         if ":" in name:
             raise KnowgraftError(f"An arm's name cannot hold a colon, as {name!r} does.")
-        described[name] = dict(given) if isinstance(given, Mapping) else recipes.read_recipe(given)
+        if isinstance(given, Mapping):
+            described[name] = dict(given)
+        elif given in recipes.recipe_names():
+            described[name] = {"recipe": given}
+        else:
+            described[name] = recipes.read_recipe(given)
     controlled = list(described) if chosen.controls is None else comma_list(chosen.controls)
     for name in set(controlled).difference([*described, "none"]):
         raise unknown("arm", name, described)
 
     arms = []
     for name, values in described.items():
-        arm_graphs = as_graph_list(values.pop("graphs", graphs))
-        arm_recipe = recipes.read_recipe(values.pop("recipe")) if "recipe" in values else {}
-        settings = recipes.resolve(recipe, options, arm_recipe, values)
+        layers = options, {"graphs": graphs}, values.pop("recipe", None), values
+        settings, arm_graphs = recipes.resolve_with_graphs(recipe, *layers)
         method = settings.model.method or (DEFAULT_METHOD if arm_graphs else "plain")
         arm = Arm(name, settings, arm_graphs).with_model(method=method)
         arms.append(arm)

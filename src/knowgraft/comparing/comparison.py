@@ -75,12 +75,13 @@ def compare(
         raise KnowgraftError("`compare` runs in one process. Start it without torchrun.")
     values: dict[str, Any] = {"methods": methods, "controls": controls, "seeds": seeds}
     chosen = groups.build(CompareOptions, values | {"folds": folds, "sizes": sizes})
-    folder, curve_sizes, graphs = Path(out), _sizes(chosen), as_graph_list(graphs)
+    folder, curve_sizes = Path(out), _sizes(chosen)
+    options["graphs"] = as_graph_list(graphs) or None
+    given, graphs = recipes.resolve_with_graphs(recipe, options)
     _check_folder(folder, [data, dev, test, unlabelled, *graphs])
-    given = recipes.resolve(recipe, options)
     if given.model.fast or given.model.from_model:
         raise KnowgraftError(
-            "--fast and --from are for `train`. The floors show the linear models."
+            "--fast and --from are for `train`. `compare` shows the linear models as floors."
         )
     found, task, _, scheme, _ = training_data.read_training_data(
         data, graphs, replace(given, model=replace(given.model, method=None))

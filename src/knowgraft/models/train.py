@@ -22,6 +22,7 @@ from knowgraft.models.rounds.reading import as_rounds, join, read_rounds
 from knowgraft.models.rounds.recall import Inputs, name_new_classes, recall
 from knowgraft.network.training import recipes, splits
 from knowgraft.network.training.options import RunOptions, Settings, TrainingRules
+from knowgraft.network.training.recipes import papers
 from knowgraft.scoring.encoder_config import default_encoder
 from knowgraft.tasks import CLASSIFYING
 from knowgraft.tasks.labels.selection import SEEN
@@ -65,7 +66,7 @@ def train(
         data: Labelled examples: a file, a table, a list of records, or a list of several of these.
             Where two label the same text, the later counts. Without examples, the model is trained
             from the graph alone, and `task` is needed.
-        graphs: A graph or a list of graphs, each opened or a path.
+        graphs: A graph or a list of graphs, each opened or a path. They replace the recipe's.
         decisions: Phrases with their ids, as for `link`. The model keeps them, and obeys them.
         dev: Labelled examples that choose the best step. By default they are held out from `data`.
         unlabelled: Raw texts to learn from as well.
@@ -106,8 +107,10 @@ def train(
         "device": device,
     }
     processes.join()
-    settings = recipes.resolve(recipe, options, rules=_stored_rules(out) if resume else None)
-    sources, graphs = as_rounds(data), as_graph_list(graphs)
+    options["graphs"] = as_graph_list(graphs) or None
+    rules = _stored_rules(out) if resume else None
+    settings, graphs = recipes.resolve_with_graphs(recipe, options, rules=rules)
+    sources = as_rounds(data)
     inputs = [*sources, dev, unlabelled, recipe, *graphs, *decision_files(decisions)]
     inputs += [settings.model.encoder, settings.model.from_model]
     inputs += [*settings.model.labels, *settings.model.cues]
@@ -119,6 +122,11 @@ def train(
     if as_sources(decisions):
         graphs = _decided_graphs(graphs, decisions, settings)
     split, graphs = _read_split(given._replace(graphs=graphs))
+    if isinstance(recipe, str) and recipe in papers.ROWS and not chosen.from_model:
+        opened = [] if chosen.method == "plain" else training_data.open_graphs(graphs, settings)
+        for line in papers.describe_run(recipe, settings, opened):
+            log.info(line)
+        graphs = opened or graphs
     if chosen.cues:
         if not isinstance(split.task, Tagging):
             raise KnowgraftError(f"--cues is for tagging, not for {split.data.task}.")

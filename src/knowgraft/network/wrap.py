@@ -36,7 +36,8 @@ def wrap(
 
     is_name = isinstance(encoder, str | Path)
     name = str(encoder) if is_name else encoder.name_or_path or type(encoder).__name__
-    settings = recipes.resolve(recipe, options | {"encoder": name})
+    options |= {"encoder": name, "graphs": as_graph_list(graphs) or None}
+    settings, graphs = recipes.resolve_with_graphs(recipe, options)
     for option in {"labels", "fast", "from_model"}.intersection(settings.given):
         raise KnowgraftError(f"The option {option} is for `train`, and not for `wrap`.")
     if data is None:
@@ -47,7 +48,7 @@ def wrap(
         task.warn_of_lost_spans(list(labelled.examples))
     given = None if is_name else encoder
     with fork_random_state():
-        assembly = Assembly(settings, as_graph_list(graphs), labelled, task, given, tokenizer)
+        assembly = Assembly(settings, graphs, labelled, task, given, tokenizer)
         processor = assembly.processor
         _check_auxiliary_objectives(assembly)
         if data is None:

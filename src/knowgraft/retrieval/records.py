@@ -13,10 +13,14 @@ FactKind = Literal["tie", "edge", "definition"]
 
 @dataclass(frozen=True)
 class FactOptions:
-    count: int = option(4, "The most facts for an input.", low=1)
-    background: bool = option(True, "Give facts about one mention, and not only ties between two.")
-    definitions: bool = option(True, "Count a definition's first sentence among those.")
-    min_score: float = option(0.0, "Leave out the facts that score less.", low=0)
+    count: int = option(4, "The maximum number of facts for each input.", low=1)
+    background: bool = option(
+        True, "Include facts about a single mention, not only relations between two."
+    )
+    definitions: bool = option(
+        True, "Include the first sentence of a mention's definition as a fact."
+    )
+    min_score: float = option(0.0, "Drop the facts with a lower score.", low=0)
 
 
 class LinkedText(NamedTuple):

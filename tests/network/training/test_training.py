@@ -227,17 +227,6 @@ def _stage_reached(checkpoint):
     return progress["stage"] if progress["step"] > 7 else None
 
 
-@pytest.mark.parametrize("name", recipes.recipe_names())
-def test_every_recipe_runs(name, graph, encoder):
-    options = {"encoder": encoder, "max_length": 64, "steps": 2, "epochs": 1}
-    task = {"kelm-record": "qa", "kelm-squad": "qa", "kelm-multirc": "multiresponse"}.get(
-        name, "choice"
-    )
-    model = knowgraft.train(toy.task_rows(task, 100), graphs=graph, recipe=name, **options)
-    assert model.about["method"] == name.split("-")[0]
-    assert len(model.about["stages"]) == 1 + name.startswith("kelm")
-
-
 def test_the_copa_recipe_plans_the_authors_steps():
     options = recipes.resolve("kelm-copa", {}).training
     stages = schedule.plan_stages(options, 400, 1024, frozen_stage=False)

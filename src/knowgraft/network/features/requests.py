@@ -13,7 +13,7 @@ LOWER_LAYERS = "lower-layers"
 
 @dataclass(frozen=True)
 class AddedFactOptions(FactOptions):
-    tokens: int = option(64, "The most tokens that the facts add to a row.", low=4)
+    tokens: int = option(64, "The maximum number of tokens that facts add to an input.", low=4)
 
 
 @dataclass(frozen=True)

@@ -34,13 +34,15 @@ _ENCODER_SHARE = 0.25
 @dataclass(frozen=True)
 class PracticeOptions:
     steps: int | None = option(
-        None, "Updates of the method's own objective. By default one pass, from 60 to 1000.", low=0
+        None, "Updates of the pretraining stage. By default one epoch, within 60 to 1000.", low=0
     )
 
 
 @dataclass(frozen=True)
 class EntityOptions(PracticeOptions):
-    vectors: str = option("text", "The set of entity vectors.")
+    vectors: str = option(
+        "text", "The entity vectors: distmult, text, or the name of an imported set."
+    )
     width: int = option(128, "The width of an entity's state.", low=1)
 
 

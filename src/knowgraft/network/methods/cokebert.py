@@ -19,9 +19,9 @@ from knowgraft.network.methods.inputs import Knowledge
 
 @dataclass(frozen=True)
 class CokeBertOptions(EntityOptions):
-    hops: int = option(2, "How far from an entity its facts reach.", low=1, high=3)
+    hops: int = option(2, "How many hops of an entity's facts to use.", low=1, high=3)
     neighbours: int = option(3, "The most neighbours for each entity.", low=1)
-    spacing: int = option(4, "Take one mention for this many tokens; 0 for all.", low=0)
+    spacing: int = option(4, "Keep at most one mention for this many tokens. 0 keeps all.", low=0)
 
 
 class Hop(nn.Module):

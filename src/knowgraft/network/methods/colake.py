@@ -25,9 +25,11 @@ from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge
 
 @dataclass(frozen=True)
 class ColakeOptions(PracticeOptions):
-    vectors: str = option("text", "The set of entity vectors.")
+    vectors: str = option(
+        "text", "The entity vectors: distmult, text, or the name of an imported set."
+    )
     neighbours: int = option(2, "The most facts for each mention.", low=1)
-    spacing: int = option(16, "Take one mention for this many tokens; 0 for all.", low=0)
+    spacing: int = option(16, "Keep at most one mention for this many tokens. 0 keeps all.", low=0)
 
 
 class NodeEmbeddings(nn.Module):

@@ -33,14 +33,14 @@ _PATH_GAIN = 5.0
 
 @dataclass(frozen=True)
 class GraftOptions:
-    layer: int = option(1, "The layer, from 0, whose input receives the additions.", low=0)
-    vectors: str = option("text", "The set of entity vectors, or none.")
+    layer: int = option(1, "The layer before which knowledge is added. 0 is the first.", low=0)
+    vectors: str = option("text", "The entity vectors: distmult, text, an imported set, or none.")
     flags: bool = option(True, "Mark the first and last token of each mention.")
     summary: bool = option(True, "Tell each token how it is related to the other mentions.")
     bias: bool = option(True, "Bias attention between related mentions.")
     paths: bool = option(True, "Give the head the one- and two-hop paths between a pair's texts.")
     arbiter: bool | None = option(
-        None, "Let the graphs' candidates compete, and gate each graph. By default, with several."
+        None, "Learn which graph to trust for each mention. On by default with several graphs."
     )
 
 

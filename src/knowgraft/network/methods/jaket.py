@@ -29,7 +29,7 @@ from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge
 @dataclass(frozen=True)
 class JaketOptions(PracticeOptions):
     width: int = option(128, "The width of an entity's state.", low=1)
-    hops: int = option(1, "Hops of the sub-graph, which is also the number of layers.", low=1)
+    hops: int = option(1, "The depth of the sub-graph. Each hop adds one graph layer.", low=1)
     neighbours: int = option(3, "The most neighbours for each entity.", low=1)
 
 

@@ -22,12 +22,16 @@ _MAX_TYPES_WITHOUT_BASES = 16
 
 @dataclass(frozen=True)
 class SubgraphOptions:
-    vectors: str = option("auto", "The set of entity vectors.")
-    hops: int = option(1, "Hops of the sub-graph, which is also the number of layers.", low=0)
-    wordnet_relations: tuple[str, ...] = option(
-        _WORDNET_RELATIONS, "The edges to use in a wordnet."
+    vectors: str = option(
+        "auto", "The entity vectors: distmult, text, or the name of an imported set."
     )
-    relations: tuple[str, ...] | None = option(None, "The edges to use elsewhere. All by default.")
+    hops: int = option(1, "The depth of the sub-graph. Each hop adds one graph layer.", low=0)
+    wordnet_relations: tuple[str, ...] = option(
+        _WORDNET_RELATIONS, "The relations to follow in a wordnet."
+    )
+    relations: tuple[str, ...] | None = option(
+        None, "The relations to follow in other graphs. By default, all."
+    )
     max_neighbours: int = option(8, "The most neighbours for each entity and edge type.", low=1)
     max_candidates: int = option(8, "The most candidates for each mention.", low=1)
     own_synsets: bool = option(False, "Give a word only the synsets that are named after it.")
@@ -47,10 +51,14 @@ class SubgraphOptions:
 @dataclass(frozen=True)
 class KelmOptions(SubgraphOptions):
     own_synsets: bool = option(True, "Give a word only the synsets that are named after it.")
-    scorer: Scorer = option("paper", "Eq. 3, or a bilinear score that depends on the context.")
+    scorer: Scorer = option(
+        "paper", "How to score candidates. Only bilinear lets the context reorder them."
+    )
     trained_sentinel: bool = option(False, "Learn the sentinel's vector rather than fix it at 0.")
-    bases: int = option(8, "Basis matrices, for a graph with over 16 edge types.", low=1)
-    arbiter: bool = option(False, "Let the graphs' candidates compete, and gate each graph.")
+    bases: int = option(
+        8, "The number of basis matrices, for a graph with over 16 edge types.", low=1
+    )
+    arbiter: bool = option(False, "Learn which graph to trust where several link the same words.")
 
 
 class Kelm(Graft):

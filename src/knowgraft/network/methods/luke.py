@@ -27,8 +27,10 @@ from knowgraft.network.methods.inputs import EncoderShape, Inputs
 
 @dataclass(frozen=True)
 class LukeOptions(PracticeOptions):
-    vectors: str = option("text", "The set of entity vectors.")
-    spacing: int = option(6, "Take one mention for this many tokens; 0 for all.", low=0)
+    vectors: str = option(
+        "text", "The entity vectors: distmult, text, or the name of an imported set."
+    )
+    spacing: int = option(6, "Keep at most one mention for this many tokens. 0 keeps all.", low=0)
 
 
 def entity_aware_scores(changes: Tensor, is_entity: Tensor, query: Tensor, key: Tensor) -> Tensor:

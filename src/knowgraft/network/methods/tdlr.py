@@ -27,21 +27,21 @@ _PROJECTION_GAIN = 50.0
 class TdlrOptions:
     """The defaults start as the pretrained encoder. The paper's form is a recipe: tdlr-literal."""
 
-    mask: Mask = option("soft", "How the mask meets the attention probabilities.")
+    mask: Mask = option("soft", "How the concept mask is applied to attention.")
     layers: tuple[int, ...] | None = option(
-        None, "Each graph's masked layer: 0 is the first, -1 the last. One graph takes them all."
+        None, "The layer that each graph masks; -1 is the last. A single graph masks all listed."
     )
-    neighbours: bool = option(False, "Also let a concept see its neighbours in the graph.")
-    vectors: str = option("auto", "The graphs' set of vectors at the input, or none.")
+    neighbours: bool = option(False, "Let a concept also attend to its neighbours in the graph.")
+    vectors: str = option("auto", "The entity vectors to add to the embeddings, or none.")
     place: Literal["first", "last"] = option(
-        "last", "Without `layers`, the end of the encoder that is masked."
+        "last", "Whether to mask the first or the last layers, unless `layers` is set."
     )
-    special: bool = option(True, "Let a concept see the special tokens too.")
-    strength: float = option(0.0, "What a soft mask first subtracts from a logit.")
-    gain: float = option(20.0, "Multiplies the rate at which that is learned.", low=1)
+    special: bool = option(True, "Let a concept also attend to special tokens such as [CLS].")
+    strength: float = option(0.0, "The soft mask's initial penalty on a masked logit.")
+    gain: float = option(20.0, "A multiplier on the learning rate of `strength`.", low=1)
     bound: float = option(
         0.5,
-        "The most that vectors add, as a share of the word piece's length; 0 for no limit.",
+        "The largest norm of the added vector, relative to the embedding's. 0 is no limit.",
         low=0,
     )
 
