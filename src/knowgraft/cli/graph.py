@@ -87,7 +87,7 @@ def diff(
     new: Annotated[str, typer.Argument(help="The later release.")],
     json: Json = False,
 ) -> None:
-    """List what a new release added, removed, merged, renamed and moved."""
+    """List what changed between two releases of a graph."""
     before, after = knowgraft.open_graph(old), knowgraft.open_graph(new)
     changes = knowgraft.graph_diff(before, after)
     if json:
