@@ -132,7 +132,7 @@ def migrate(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Copy a file with its replaced ids rewritten, and list the ids that need a person."""
+    """Copy a file with its replaced ids rewritten. List the ids that need a person."""
     report = knowgraft.graph_migrate(
         file, graph, out, old=old, columns=column or (), encoding=encoding, force=force
     )
