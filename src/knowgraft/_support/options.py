@@ -1,14 +1,16 @@
 """Option groups: dataclasses that define each option once for Python, the CLI and recipes."""
 
 import dataclasses
+import functools
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeVar
 
 from knowgraft._support.errors import KnowgraftError, listing, unknown
 
 T = TypeVar("T")
+_type_hints: Callable[[Any], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 def option(default: Any, help: str, *, flag: str = "", low: Any = None, high: Any = None) -> Any:
@@ -27,7 +29,7 @@ def names(group: Any) -> list[str]:
 def build(group: type[T], values: Mapping[str, Any], where: str = "") -> T:
     """Make an option group from loosely typed values, checking names, types and bounds."""
     fields = {field.name: field for field in dataclasses.fields(typing.cast(Any, group))}
-    hints = typing.get_type_hints(group)
+    hints = _type_hints(group)
     checked = {}
     for name, value in values.items():
         if name not in fields:
@@ -42,13 +44,14 @@ def build(group: type[T], values: Mapping[str, Any], where: str = "") -> T:
 
 def split(values: Mapping[str, Any], *groups: type) -> list[Any]:
     """Divide keyword arguments among option groups, and build each group."""
-    known = [name for group in groups for name in names(group)]
+    by_group = list(map(names, groups))
+    known = [name for own in by_group for name in own]
     for name in values:
         if name not in known:
             raise unknown("option", name, known)
     return [
-        build(group, {name: value for name, value in values.items() if name in names(group)})
-        for group in groups
+        build(group, {name: value for name, value in values.items() if name in own})
+        for group, own in zip(groups, by_group, strict=True)
     ]
 
 

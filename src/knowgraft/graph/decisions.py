@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from knowgraft._support.errors import KnowgraftError, listing
+from knowgraft._support.reuse import Immutable
 from knowgraft.graph import ids
 from knowgraft.graph.decision_tables import (
     NO,
@@ -41,7 +42,7 @@ class Decision(NamedTuple):
         return self.decided_by.casefold().startswith(("model-label", "model label"))
 
 
-class Decisions:
+class Decisions(Immutable):
     """The decisions that hold for one graph, as `read_decisions` gives them. They never change."""
 
     def __init__(self, graph: KnowledgeGraph, tables: Iterable[Iterable[Decision]] = ()) -> None:

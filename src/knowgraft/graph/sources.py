@@ -15,12 +15,19 @@ from knowgraft._support.files.source import Source, expand, single
 from knowgraft._support.files.table import Table
 from knowgraft._support.files.table_readers import memory_table
 from knowgraft._support.report import log
+from knowgraft._support.reuse import release_files
 from knowgraft.graph import extras
 from knowgraft.graph.assemble import assemble
 from knowgraft.graph.formats import imports, rf2, rrf, side_files, wndb
 from knowgraft.graph.options import GraphOptions
 from knowgraft.graph.reading import Part, read_parts
-from knowgraft.graph.store import FORMAT_VERSION, LINK_RULES, MANIFEST, KnowledgeGraph
+from knowgraft.graph.store import (
+    CAN_REPLACE_MAPPED,
+    FORMAT_VERSION,
+    LINK_RULES,
+    MANIFEST,
+    KnowledgeGraph,
+)
 from knowgraft.version import __version__
 
 _READERS_REVISION = 5
@@ -42,7 +49,9 @@ def build_cached(graph: Any, options: GraphOptions) -> KnowledgeGraph:
     lists = [checksum(Path(path)) for path in _list_files(options)]
     versions = __version__, FORMAT_VERSION, LINK_RULES, _READERS_REVISION
     key = digest(*versions, found.name, asdict(options), lists, *map(_content, found.parts))
-    return KnowledgeGraph(cached_folder("graphs", key, partial(_build, found, options)))
+    built = KnowledgeGraph(cached_folder("graphs", key, partial(_build, found, options)))
+    built.source_files = [part.path for part in found.parts if isinstance(part, Source)]
+    return built
 
 
 def build_folder(
@@ -50,6 +59,8 @@ def build_folder(
 ) -> KnowledgeGraph:
     """Merge the sources into a graph folder of the user's."""
     check_output(out, force, MANIFEST, [*sources, *_list_files(options)])
+    if force and not CAN_REPLACE_MAPPED:
+        release_files()
     with reserved(out):
         found = _gather(sources, options)
         with new_folder(out, MANIFEST, force) as draft:

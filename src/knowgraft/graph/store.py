@@ -15,6 +15,7 @@ from knowgraft._support import ragged
 from knowgraft._support.errors import KnowgraftError, listing
 from knowgraft._support.files.atomic import read_manifest, reading, write_manifest
 from knowgraft._support.migrations import migrate_graph
+from knowgraft._support.reuse import Immutable
 from knowgraft.graph.relations import INVERSE, direction, in_words
 from knowgraft.text import names
 from knowgraft.text.language import base_languages
@@ -164,13 +165,16 @@ class Edges(NamedTuple):
     neighbours: np.ndarray
 
 
-class KnowledgeGraph:
+class KnowledgeGraph(Immutable):
     """A built graph, as `open_graph` gives it. Opening reads almost nothing.
 
     `graph[id]` is an `Entity`, `id in graph` tells whether there is one, and iteration yields the
     ids. An alternative or replaced id stands for its current entity. The methods for many entities
     take their numbers, which count from 0 in the order of the ids.
     """
+
+    source_files: Sequence[Path] = ()
+    """For a graph that was opened from its source: the files that it depends on."""
 
     def __init__(self, path: str | Path, mapped: bool = True) -> None:
         self.path, self._mapped = Path(path).absolute(), mapped

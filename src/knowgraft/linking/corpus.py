@@ -19,7 +19,7 @@ from knowgraft.data.results import Pairs, ResultStream, Row
 from knowgraft.data.writing import LabelForm, Mark, MarkedText, format_for
 from knowgraft.data.writing.input_columns import other_cells
 from knowgraft.linking.documents import ConceptResults, ConceptWriter
-from knowgraft.linking.link import MENTION_COLUMNS, MENTIONS_TYPE, LinkJob, join_segments
+from knowgraft.linking.link import MENTION_COLUMNS, MENTIONS_TYPE, LinkJob, join_segments, open_job
 from knowgraft.linking.mentions import LinkOptions, MentionOptions, MentionRecord, MentionRecords
 
 _BATCH_CHARACTERS = 50_000
@@ -101,7 +101,7 @@ def link_corpus(
     *_, reading = options.split(settings, MentionOptions, LinkOptions, DataOptions)
     corpus = open_corpus(data, reading, keep).sample(sample)
     data_options = options.names(DataOptions)
-    job = LinkJob(graphs, {k: v for k, v in settings.items() if k not in data_options})
+    job = open_job(graphs, {k: v for k, v in settings.items() if k not in data_options})
     names = [graph.name for graph in job.graphs]
     writer = MentionWriter(
         names, corpus.has_integer_ids, graphs=job.graphs, has_statuses=job.has_statuses

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +12,13 @@ import pyarrow as pa
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.options import split
+from knowgraft._support.reuse import Immutable, Recent, with_contents
 from knowgraft.graph.decision_tables import as_sources
 from knowgraft.graph.decisions import decision_files, read_decisions_by_graph
 from knowgraft.graph.opening import as_graph_list, open_graph
+from knowgraft.graph.reopening import reopen_graph
 from knowgraft.linking.annotator import Annotator, choose_linker
+from knowgraft.linking.approximate.matching import ENCODER_VARIABLE
 from knowgraft.linking.branches import branches_under
 from knowgraft.linking.mentions import (
     LinkedExample,
@@ -104,7 +108,7 @@ def link(
         "language": language,
     }
     if isinstance(text, str):
-        (mentions,) = LinkJob(graphs, options).mentions([text])
+        (mentions,) = open_job(graphs, options).mentions([text])
         return MentionRecords(mentions, [text])
 
     # Imported here: the readers and writers are slow to import, and one text needs none.
@@ -167,7 +171,7 @@ def link_to(
     )
 
 
-class LinkJob:
+class LinkJob(Immutable):
     """The graphs to link to, with the options. It is pickled without its linkers."""
 
     def __init__(self, graphs: Any, settings: Mapping[str, Any], inner: bool = False) -> None:
@@ -180,6 +184,8 @@ class LinkJob:
         if approximate is None and "linker" in settings:
             approximate = False
         self._inner = inner
+        self._original: LinkJob | None = None
+        """The job whose linkers this one shares."""
         language = self._options.language
         self.graphs = [open_graph(graph, language=language) for graph in as_graph_list(graphs)]
         self._link_options = [choose_linker(g, linking, approximate) for g in self.graphs]
@@ -196,15 +202,23 @@ class LinkJob:
     def with_decisions(self, given: Any) -> "LinkJob":
         """Return a job with further decisions, which win. It shares this one's linkers."""
         job = copy.copy(self)
-        job.annotators = self.annotators
+        job._original = self._original or self
         job.decisions = read_decisions_by_graph([*self.decisions, *as_sources(given)], self.graphs)
         return job
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "annotators"}
 
+    def files(self) -> list[Path]:
+        """List the files, beyond the graphs' own, that the linkers are made from."""
+        encoder = self._options.encoder or os.environ.get(ENCODER_VARIABLE)
+        graphs = [graph.path for graph in self.graphs] if self._options.disambiguate else []
+        return with_contents([*self._options.cues, encoder, *graphs])
+
     @cached_property
     def annotators(self) -> list[Annotator]:
+        if self._original:
+            return self._original.annotators
         return [
             Annotator(
                 with_current_text_rules(graph),
@@ -237,6 +251,23 @@ class LinkJob:
         """Return, for each example, the mentions in each of its texts."""
         found = iter(self.mentions([text for texts in examples for text in texts]))
         return [[next(found) for _ in texts] for texts in examples]
+
+
+_jobs, _jobs_with_decisions = Recent[LinkJob](), Recent[LinkJob]()
+
+
+def open_job(graphs: Any, settings: Mapping[str, Any]) -> LinkJob:
+    """Return a job, which is a recent call's if the settings and the files are the same."""
+    settings = dict(settings)
+    decisions = as_sources(settings.pop("decisions", ()))
+    opened = [reopen_graph(graph, settings.get("language")) for graph in as_graph_list(graphs)]
+    arguments = opened, settings, os.environ.get(ENCODER_VARIABLE)
+    job = _jobs.get(arguments, lambda: LinkJob(opened, settings), LinkJob.files)
+    if not decisions:
+        return job
+    return _jobs_with_decisions.get(
+        (job, decisions), lambda: job.with_decisions(decisions), lambda _: with_contents(decisions)
+    )
 
 
 def join_segments(segments: list[list[MentionRecord]]) -> list[MentionRecord]:

@@ -18,6 +18,7 @@ from knowgraft._support.files.atomic import new_folder, read_manifest, reading, 
 from knowgraft._support.files.cache import build_once, cache_folder, digest
 from knowgraft._support.migrations import migrate_index
 from knowgraft._support.report import log
+from knowgraft._support.reuse import Immutable
 from knowgraft.graph.releases import Release
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.candidates import Pairs, shortlist
@@ -51,7 +52,7 @@ LearntNames = Iterable[tuple[str, int]] | Mapping[tuple[str, int], int]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TermIndex:
+class TermIndex(Immutable):
     graph: KnowledgeGraph
     embeddings: WordEmbeddings
     name_index: NameIndex
@@ -211,7 +212,8 @@ class TermIndex:
 
         # numpy releases the interpreter's lock, so two batches overlap well.
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(rank, batches(range(len(distinct)))))
+            parts = list(batches(range(len(distinct))))
+            list(pool.map(rank, parts) if len(parts) > 1 else map(rank, parts))
         if self.full_ranker and self.encodings:
             unsure = np.flatnonzero(~found.is_sure & (found.nodes[:, 0] >= 0)).tolist()
             readable = [row for row in unsure if self.embeddings.is_readable(distinct[row][0])]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ from knowgraft._support.batching import batched
 from knowgraft._support.errors import LimitError, listing
 from knowgraft._support.options import split
 from knowgraft._support.report import log, progress
+from knowgraft._support.reuse import Recent, with_contents
 from knowgraft.data.corpus import Corpus, column_texts, rereadable
 from knowgraft.data.examples import Example
 from knowgraft.data.options import DataOptions
 from knowgraft.data.results import Pairs, ResultStream
 from knowgraft.data.terms import read_terms
 from knowgraft.graph import ids
-from knowgraft.graph.decisions import Decisions, read_decisions
+from knowgraft.graph.decisions import Decisions, decision_files, read_decisions
 from knowgraft.graph.hierarchy import children
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.mapping.answers import TermAnswer
@@ -28,6 +30,7 @@ from knowgraft.scoring.encoder_config import DEFAULT_SENTENCE_ENCODER, MULTILING
 from knowgraft.text.language_detection import detect_language
 
 _BATCH_TERMS, _LANGUAGE_SAMPLE = 10_000, 300
+_restricted, _decisions = Recent[TermIndex](), Recent[Decisions]()
 
 
 def look_up_terms(
@@ -41,10 +44,20 @@ def look_up_terms(
     sample = settings.pop("sample", None)
     options, reading = split(settings, LookupOptions, DataOptions)
     corpus = open_terms(terms, reading, options.max_characters, keep).sample(sample)
-    index = restrict(open_index(options), options.under, options.leaves)
-    decisions = read_decisions(options.decisions, index.graph)
+    index, decisions = _prepare(open_index(options), options)
     writer = AnswerWriter([index.graph.name], corpus.has_integer_ids, index.graph)
     return ResultStream(_answer_batches(corpus, index, options, decisions), writer)
+
+
+def _prepare(index: TermIndex, options: LookupOptions) -> tuple[TermIndex, Decisions]:
+    """Return the restricted index and the decisions, which may be those of a recent call."""
+    graph, limits, given = index.graph, (options.under, options.leaves), options.decisions
+    if any(limits):
+        index = _restricted.get((index, limits), partial(restrict, index, *limits))
+    read = partial(read_decisions, given, graph)
+    return index, _decisions.get(
+        (graph, given), read, lambda _: with_contents(decision_files(given))
+    )
 
 
 def restrict(index: TermIndex, under: Sequence[str], leaves: bool) -> TermIndex:

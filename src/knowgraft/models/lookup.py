@@ -6,15 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.reuse import Recent, with_contents
 from knowgraft.data.results import Results, ResultStream, write_results
 from knowgraft.graph.decisions import decision_files
-from knowgraft.graph.opening import as_graph_list, open_graph
+from knowgraft.graph.opening import as_graph_list
+from knowgraft.graph.reopening import reopen_graph
 from knowgraft.mapping.answers import TermAnswer
 from knowgraft.mapping.index import TermIndex
 from knowgraft.mapping.lookup import look_up_terms
 from knowgraft.mapping.options import LookupOptions
 from knowgraft.mapping.writing import AnswerWriter
 from knowgraft.models.load import load
+
+_indexes, _models = Recent[TermIndex](), Recent[Any]()
 
 
 def lookup(
@@ -98,7 +102,9 @@ def open_index(
     graph: Any, *, encoder: str | None = None, language: str | Sequence[str] | None = None
 ) -> TermIndex:
     """Open a graph's index, to pass to many calls of `lookup`. It is built once, and saved."""
-    return TermIndex.open(open_graph(graph, language=language), encoder)
+    opened = reopen_graph(graph, language)
+    open_anew = partial(TermIndex.open, opened, encoder)
+    return _indexes.get((opened, encoder), open_anew, lambda _: with_contents([encoder]))
 
 
 def stream_answers(
@@ -122,7 +128,7 @@ def _choose_index(graph: Any, model: Any, options: LookupOptions) -> TermIndex:
     graphs = as_graph_list(graph)
     if model is not None:
         if isinstance(model, str | Path):
-            model = load(model, lazy=True)
+            model = _reload(model)
         if model.term_index:
             return model.term_index
         graphs = model.graphs
@@ -130,3 +136,7 @@ def _choose_index(graph: Any, model: Any, options: LookupOptions) -> TermIndex:
         subject = "The model has" if graph is None else "There are"
         raise KnowgraftError(f"{subject} {len(graphs)} graphs. Name one to look in, with --graph.")
     return open_index(graphs[0], encoder=options.encoder, language=options.language)
+
+
+def _reload(folder: str | Path) -> Any:
+    return _models.get(folder, partial(load, folder, lazy=True), lambda _: with_contents([folder]))

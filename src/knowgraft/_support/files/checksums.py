@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files.cache_home import cache_folder
@@ -18,7 +19,24 @@ _WORTH_REMEMBERING = 1 << 22  # bytes
 _SETTLED_SECONDS = 2
 """Timestamps are coarse, so a file that has just changed can change again with the same one."""
 
-_Stamp = tuple[int, ...]
+
+class Stamp(NamedTuple):
+    """Values that change whenever a file does."""
+
+    device: int
+    inode: int
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+    @classmethod
+    def of(cls, path: Path) -> "Stamp":
+        stat = path.stat()
+        return cls(stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+    def is_settled_at(self, seconds: float) -> bool:
+        """Tell whether any change from this time on would give another stamp."""
+        return seconds - max(self.modified_ns, self.changed_ns) / 1e9 > _SETTLED_SECONDS
 
 
 def checksum(path: Path) -> str:
@@ -30,10 +48,8 @@ def checksum(path: Path) -> str:
 
 
 def _cached_checksum(path: Path) -> str:
-    stamp, memo = _stamp(path), None
-    status = path.stat()
-    is_settled = time.time() - max(status.st_ctime, status.st_mtime) > _SETTLED_SECONDS
-    if status.st_size >= _WORTH_REMEMBERING and is_settled:
+    stamp, memo = Stamp.of(path), None
+    if stamp.size >= _WORTH_REMEMBERING and stamp.is_settled_at(time.time()):
         with suppress(KnowgraftError, OSError):  # a read-only machine has no cache
             memo = cache_folder("checksums") / "-".join(map(str, stamp))
             if len(known := memo.read_text("ascii", "replace")) == 64:
@@ -89,9 +105,9 @@ def refreshing(folder: Path) -> Iterator[None]:
 
     Subfolders are left out.
     """
-    before = {path: _stamp(path) for path in _binary_files(folder, "*")}
+    before = {path: Stamp.of(path) for path in _binary_files(folder, "*")}
     yield
-    _record(path for path in _binary_files(folder, "*") if before.get(path) != _stamp(path))
+    _record(path for path in _binary_files(folder, "*") if before.get(path) != Stamp.of(path))
 
 
 def _record(paths: Iterable[Path]) -> None:
@@ -127,9 +143,3 @@ def _read_checksums(folder: Path) -> dict[str, str]:
 
 def _binary_files(folder: Path, pattern: str) -> list[Path]:
     return [path for path in folder.glob(pattern) if path.suffix in _BINARY and path.is_file()]
-
-
-def _stamp(path: Path) -> _Stamp:
-    """Return values that change whenever the file does."""
-    status = path.stat()
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
