@@ -1,15 +1,16 @@
 """The tagger: it scores candidate spans, keeps the likely ones, and gives them ids."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import zip_longest
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from knowgraft._support.batching import slices
+from knowgraft._support import ragged
+from knowgraft._support.batching import batched_by_weight
 from knowgraft.data.examples import Example
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.scoring.linear import Columns, LinearModel
@@ -35,11 +36,11 @@ UNFITTED_BLEND = LinearModel(0.4, {"own": 0.6, "network_own": 0.4})
 """Used where no held-out labels can fit the blend. Chosen on NCBI-disease's training file."""
 _THRESHOLD = 0.4
 """Keeping a span raises the expected F1 once its probability is about half of that F1."""
-_TEXTS_AT_ONCE = 64
+_CHARACTERS_AT_ONCE, _TEXTS_AT_ONCE = 100_000, 512
 
 
 class ScoredSpans(NamedTuple):
-    """The candidates of one text that pass the first scoring, with their context features."""
+    """The candidates that pass the first scoring, with their context features."""
 
     candidates: Candidates
     rows: np.ndarray
@@ -79,7 +80,7 @@ class Tagger:
     ) -> list[Prediction]:
         """Predict the examples. `network_tags` is the network's output for each."""
         predictions = []
-        for part in slices(len(examples), _TEXTS_AT_ONCE):
+        for part in _batches(examples):
             selected = self.find_spans(examples[part], network_tags[part])
             predictions += self.to_predictions(examples[part], selected)
         if self.graph.has_decisions and not self.control:
@@ -107,22 +108,42 @@ class Tagger:
         self, examples: Sequence[Example], network_tags: Sequence[WordTags] = ()
     ) -> list[SelectedSpans]:
         """Return the spans that are kept in each text, as yet without ids."""
-        if self.source == "linker":
-            return [*map(self._select_links, self._candidates(examples, [()] * len(examples)))]
+        if not examples:
+            return []
         if self.source == "network":
             return self._select_network_spans(examples, network_tags)
-        return [*map(self.select, self.score_spans(examples, network_tags))]
+        if self.source == "linker":
+            by_text = self._candidates(examples, [()] * len(examples))
+            _, rows, labels, scores = self._select_links(Candidates.joined(by_text))
+        else:
+            by_text, scored = self._score_together(examples, network_tags)
+            _, rows, labels, scores = self.select(scored)
+        return [
+            SelectedSpans(candidates, own_rows, labels[part], scores[part])
+            for candidates, own_rows, part in _split(by_text, rows)
+        ]
 
     def score_spans(
         self, examples: Sequence[Example], network_tags: Sequence[WordTags] = ()
     ) -> list[ScoredSpans]:
         """Score each text's candidates, with the network's output too if this is a blend."""
+        by_text, (_, rows, features, types) = self._score_together(examples, network_tags)
+        return [
+            ScoredSpans(
+                candidates, own_rows, {n: v[part] for n, v in features.items()}, types[part]
+            )
+            for candidates, own_rows, part in _split(by_text, rows)
+        ]
+
+    def _score_together(
+        self, examples: Sequence[Example], network_tags: Sequence[WordTags]
+    ) -> tuple[list[Candidates], ScoredSpans]:
         network_tags = network_tags if self.source == "blend" else ()
         more = [list(self._learnt_names(example)) for example in examples]
         for spans, tags in zip(more, network_tags, strict=False):
             spans += [run[:2] for run in tags.runs()]
         by_text = self._candidates(examples, more, wide=True)
-        return [self._score_text(*pair) for pair in zip_longest(by_text, network_tags)]
+        return by_text, self._score(by_text, network_tags)
 
     def select(self, scored: ScoredSpans) -> SelectedSpans:
         """Keep the likeliest spans that reach the threshold and do not conflict."""
@@ -132,7 +153,7 @@ class Tagger:
             model = self.lexicon.context_model
         probs = expit(overlaps.tie_short_forms(candidates, rows, model.logits(features)))
         nested = self.task.layers > 1
-        kept = overlaps.resolve_overlaps(candidates.spans[rows], probs, _THRESHOLD, nested)
+        kept = overlaps.resolve_overlaps(candidates.apart(rows)[0], probs, _THRESHOLD, nested)
         return SelectedSpans(candidates, rows[kept], self._labels(types[kept]), probs[kept])
 
     def assign_ids(self, selected: Sequence[SelectedSpans]) -> AssignedIds:
@@ -192,15 +213,18 @@ class Tagger:
             selected.append(SelectedSpans(candidates, rows, labels, scores))
         return selected
 
-    def _score_text(self, candidates: Candidates, network_tags: WordTags | None) -> ScoredSpans:
+    def _score(self, by_text: list[Candidates], network_tags: Sequence[WordTags]) -> ScoredSpans:
+        candidates = Candidates.joined(by_text)
         keys = Keys(candidates, self.graph)
         logits = self.lexicon.log_odds(candidates, keys) if self.lexicon else candidates.prior
         types = self._types(keys)
-        if network_tags is None:
+        if not network_tags:
             rows = np.flatnonzero(logits > MIN_LOG_ODDS)
             features = overlaps.context_features(candidates, keys.names, rows, logits[rows])
             return ScoredSpans(candidates, rows, features, types[rows])
-        probs, network_types = network_tags.span_probabilities(candidates.spans)
+        pairs = zip(network_tags, by_text, strict=True)
+        outputs = [tags.span_probabilities(own.spans) for tags, own in pairs]
+        probs, network_types = map(np.concatenate, zip(*outputs, strict=True))
         network_logits = log_odds(probs)
         rows = np.flatnonzero((logits > MIN_LOG_ODDS) | (network_logits > MIN_LOG_ODDS / 2))
         features = overlaps.context_features(candidates, keys.names, rows, logits[rows])
@@ -215,3 +239,22 @@ class Tagger:
 
     def _labels(self, types: np.ndarray) -> list[str]:
         return [self.task.labels[best] for best in types.argmax(1).tolist()]
+
+
+def _batches(examples: Sequence[Example]) -> Iterator[slice]:
+    lengths = [len(example.texts[0]) for example in examples]
+    numbers = range(len(examples))
+    for part in batched_by_weight(
+        numbers, lengths.__getitem__, _CHARACTERS_AT_ONCE, _TEXTS_AT_ONCE
+    ):
+        yield slice(part[0], part[-1] + 1)
+
+
+def _split(
+    by_text: Sequence[Candidates], rows: np.ndarray
+) -> Iterator[tuple[Candidates, np.ndarray, slice]]:
+    """Divide ascending rows of joined candidates. Yield each text's own, and their place."""
+    firsts = ragged.starts(np.array([len(candidates.spans) for candidates in by_text]))
+    bounds = pairwise(rows.searchsorted(firsts).tolist())
+    for candidates, first, (start, end) in zip(by_text, firsts.tolist(), bounds, strict=False):
+        yield candidates, rows[start:end] - first, slice(start, end)

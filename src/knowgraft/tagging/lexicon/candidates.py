@@ -18,11 +18,13 @@ from knowgraft.mapping.index import TermIndex
 from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.tagging.lexicon.span_features import (
     Candidates,
+    FoundSpans,
     NearestName,
     add_second_opinion,
     make_candidates,
 )
 from knowgraft.tagging.lexicon.tokens import TokenizedText
+from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.tokens import Offsets
 
 _CACHED_TEXTS, _CACHED_TERMS = 1024, 300_000
@@ -45,6 +47,7 @@ class CandidateFinder:
     ) -> None:
         self.models, self.encoder = models, encoder
         self.index, self.graph, self.linker = index, index.graph, linker
+        self._analyzer = Analyzer(self.graph.about.language, stemmer="dictionary")
         self.doc = lru_cache(_CACHED_TEXTS)(self._tokenize)
         self._proposed: dict[str, list[Proposal]] = {}
         self._nearest: dict[str, NearestName] = {}
@@ -65,6 +68,8 @@ class CandidateFinder:
         self, examples: Sequence[Example], more: Sequence[Iterable[Offsets]], wide: bool
     ) -> list[Candidates]:
         """Return the linker's spans and `more` and, if `wide`, every possible name."""
+        if not examples:
+            return []
         self._proposals([example.texts[0] for example in examples if example.mentions is None])
         pending = []
         for example, extra in zip(examples, more, strict=True):
@@ -73,21 +78,17 @@ class CandidateFinder:
             if wide:
                 edges = {edge for span in by_default for edge in span}
                 by_default.update(doc.phrases(edges), doc.long_forms, doc.long_forms.values())
-            terms = {span: doc.term(span) for span in by_default.union(extra)}
-            pending.append((doc, terms, by_default, proposals))
-        cache = self._look_up({term for _, terms, _, _ in pending for term in terms.values()})
-        found = [
-            make_candidates(
-                doc, {span: cache[term] for span, term in terms.items()}, by_default, proposals
+            spans = sorted(by_default.union(extra), key=lambda span: (span[0], -span[1]))
+            pending.append(
+                FoundSpans(doc, {at: doc.term(at) for at in spans}, by_default, proposals)
             )
-            for doc, terms, by_default, proposals in pending
-        ]
+        nearest = self._look_up({term for text in pending for term in text.terms.values()})
+        found = make_candidates(pending, nearest)
         if wide and self.models.candidate and isinstance(self._original._linker, ApproximateLinker):
             texts = [e.texts[0] if e.mentions is None else "" for e in examples]
             opinions = self._original._frozen.propose_many(texts, decisions=self.graph.decisions)
-            for candidates, second in zip(found, opinions, strict=True):
-                add_second_opinion(candidates, second)
-        return found
+            add_second_opinion(found, opinions)
+        return list(found.by_text())
 
     def for_index(self, index: TermIndex) -> "CandidateFinder":
         finder = CandidateFinder(index, self.linker, self.models, self.encoder)
@@ -119,7 +120,7 @@ class CandidateFinder:
         cleaned = clean_text(text, self._current_graph)
         blanks = _BLANK_LINE.finditer(cleaned.text) if cleaned.maps else ()
         borders = [cleaned.original_span(*blank.span())[0] for blank in blanks]
-        return TokenizedText(text, self.graph.about.language, borders)
+        return TokenizedText(text, self._analyzer, borders)
 
     def _proposals(self, texts: Sequence[str]) -> dict[str, list[Proposal]]:
         """Link the new texts in one call, and return the cache, which then holds all of `texts`."""

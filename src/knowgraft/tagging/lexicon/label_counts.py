@@ -5,6 +5,7 @@ Keys are hashes, so that a model holds no part of a training text but the names 
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -27,18 +28,19 @@ _SPAN_SPECIFIC = re.compile(
 )
 _ENDING = 3  # letters
 _DEEPEST = 20
+_CACHED_HASHES = 50_000
 
 
 class Keys:
-    """The hashes under which the words, names and nodes of a text's candidates are counted."""
+    """The hashes under which the words, names and nodes of candidates are counted."""
 
     def __init__(self, candidates: Candidates, graph: KnowledgeGraph) -> None:
-        doc = candidates.doc
-        self.first, self.last = doc.words(candidates.spans)
-        # The entry after the last word stands for both ends of the text.
-        self.words = hashed([*doc.keys, ""])
-        self.endings = hashed([*(key[-_ENDING:] for key in doc.keys), ""])
-        self.names = hashed(map(doc.name, self.first.tolist(), self.last.tolist()))
+        self.first, self.last = candidates.word_rows.T
+        # The entry after a text's last word stands for the two ends of a text.
+        stems = [stem for doc in candidates.docs for stem in (*doc.keys, "")]
+        self.words, self.endings = hashed(stems), hashed(stem[-_ENDING:] for stem in stems)
+        bounds = zip(self.first.tolist(), self.last.tolist(), strict=True)
+        self.names = hashed(" ".join(stems[first : last + 1]) for first, last in bounds)
         lineages = _lineages(graph, candidates.nodes)
         self.roots, self.trunks, self.branches, self.parents, self.nodes = lineages
 
@@ -49,8 +51,12 @@ class Keys:
 
 
 def hashed(texts: Iterable[str]) -> np.ndarray:
-    encoded = (text.encode(errors="replace") for text in texts)
-    return np.frombuffer(b"".join(blake2b(e, digest_size=8).digest() for e in encoded), "<i8")
+    return np.frombuffer(b"".join(map(_hash, texts)), "<i8")
+
+
+@lru_cache(_CACHED_HASHES)
+def _hash(text: str) -> bytes:
+    return blake2b(text.encode(errors="replace"), digest_size=8).digest()
 
 
 def _lineages(graph: KnowledgeGraph, nodes: np.ndarray) -> np.ndarray:
@@ -213,5 +219,5 @@ def _outcomes(keys: np.ndarray, outcomes: np.ndarray) -> CountTable:
 
 
 def _span_sums(values: np.ndarray, first: np.ndarray, end: np.ndarray) -> np.ndarray:
-    so_far = np.concatenate([[0], np.cumsum(values)])
+    so_far = np.concatenate([[0], np.cumsum(values, dtype=float)])
     return so_far[end] - so_far[first]

@@ -14,9 +14,10 @@ def context_features(
     candidates: Candidates, names: np.ndarray, rows: np.ndarray, log_odds: np.ndarray
 ) -> Columns:
     """Return features from the scores of each span, its repeats, its long form and its overlaps."""
-    spans, clipped = candidates.spans[rows], log_odds.clip(_MIN_LOGIT, -_MIN_LOGIT)
+    spans, long_form_ends = candidates.apart(rows)
+    clipped = log_odds.clip(_MIN_LOGIT, -_MIN_LOGIT)
     probs = expit(clipped)
-    _, groups = np.unique(names[rows], return_inverse=True)
+    _, groups = np.unique(names[rows] ^ candidates.owners[rows], return_inverse=True)
     one, other = _overlapping(spans)
     contains = spans[one, 1] >= spans[other, 1]
 
@@ -31,7 +32,7 @@ def context_features(
         "own": clipped,
         "repeats": repeats - clipped,
         "best_repeat": best_repeat - probs,
-        "long_form": _long_form_support(candidates, spans, probs),
+        "long_form": _long_form_support(long_form_ends, spans, probs),
         "around": strongest(other[contains], one[contains]),
         "within": strongest(one[contains], other[contains]),
         "across": strongest(
@@ -42,10 +43,7 @@ def context_features(
 
 def tie_short_forms(candidates: Candidates, rows: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
     """Give all the uses of a short form that the text defines their mean log odds."""
-    spans = candidates.spans[rows].tolist()
-    ends = np.array(
-        [candidates.doc.long_forms.get((start, end), (0, 0))[1] for start, end in spans], int
-    )
+    _, ends = candidates.apart(rows)
     _, groups = np.unique(ends, return_inverse=True)
     means = np.bincount(groups, log_odds)[groups] / np.bincount(groups)[groups]
     return np.where(ends > 0, means, log_odds)
@@ -64,7 +62,7 @@ def resolve_overlaps(
         conflicts[right].append(left)
     kept = np.zeros(len(likely), bool)
     for row in np.argsort(-probs[likely], kind="stable").tolist():
-        kept[row] = not kept[conflicts[row]].any()
+        kept[row] = not any(map(kept.__getitem__, conflicts[row]))
     return likely[kept]
 
 
@@ -75,12 +73,9 @@ def _overlapping(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return one, one + 1 + step
 
 
-def _long_form_support(candidates: Candidates, spans: np.ndarray, probs: np.ndarray) -> np.ndarray:
+def _long_form_support(ends: np.ndarray, spans: np.ndarray, probs: np.ndarray) -> np.ndarray:
     """Score from -1 to 1 whether each short form's long form ends in a mention. Others get 0."""
     ending_at: dict[int, float] = {}
     for end, probability in zip(spans[:, 1].tolist(), probs.tolist(), strict=True):
         ending_at[end] = max(probability, ending_at.get(end, 0))
-    long_forms = [candidates.doc.long_forms.get((start, end)) for start, end in spans.tolist()]
-    return np.array(
-        [2 * ending_at.get(long[1], 0) - 1 if long else 0 for long in long_forms], float
-    )
+    return np.array([2 * ending_at.get(end, 0) - 1 if end else 0 for end in ends.tolist()], float)

@@ -18,10 +18,10 @@ _PLACEHOLDER = next(tokenize("."))
 
 
 class TokenizedText:
-    def __init__(self, text: str, language: str, borders: Sequence[int] = ()) -> None:
+    def __init__(self, text: str, analyzer: Analyzer, borders: Sequence[int] = ()) -> None:
         """`borders` are where list items, form fields and table cells end. No name crosses one."""
         found = [match for match in tokenize(text) if match[1]] or [_PLACEHOLDER]
-        self.text, analyzer = text, Analyzer(language, stemmer="dictionary")
+        self.text = text
         self.starts = np.array([match.start(1) for match in found], np.int64)
         self.ends = np.array([match.end(1) for match in found], np.int64)
         self.keys = [analyzer.stem(match[1]) for match in found]
@@ -31,7 +31,7 @@ class TokenizedText:
             for key, is_punct in zip(self.keys, self.is_punct, strict=True)
         ]
         """Marks punctuation and stop words, which seldom begin or end a name."""
-        self._section_starts = [*np.searchsorted(self.starts, borders).tolist(), len(found)]
+        self._section_starts = [*self.starts.searchsorted(borders).tolist(), len(found)]
 
     @cached_property
     def long_forms(self) -> dict[Offsets, Offsets]:
@@ -40,8 +40,8 @@ class TokenizedText:
 
     def words(self, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the first and the last word that each span touches."""
-        first = np.searchsorted(self.ends, spans[:, 0], "right").clip(max=len(self.keys) - 1)
-        return first, np.maximum(np.searchsorted(self.starts, spans[:, 1]) - 1, first)
+        first = np.minimum(self.ends.searchsorted(spans[:, 0], "right"), len(self.keys) - 1)
+        return first, np.maximum(self.starts.searchsorted(spans[:, 1]) - 1, first)
 
     def name(self, first: int, last: int) -> str:
         """Join the words' stems, which ignore case and inflection except in codes."""
@@ -57,15 +57,21 @@ class TokenizedText:
 
         A long one must start or end at one of the `edges`.
         """
+        ends = self.ends.tolist()
+        may_end = [
+            not (is_stop or inside_word(self.text, end))
+            for is_stop, end in zip(self.is_stop, ends, strict=True)
+        ]
         for first, start in enumerate(self.starts.tolist()):
             if self.is_stop[first] or inside_word(self.text, start):
                 continue
             for last in self._last_words(first, _LONGEST_PHRASE):
                 if self.is_punct[last]:
                     break
-                end = int(self.ends[last])
-                is_plausible = last - first < _SHORT_PHRASE or start in edges or end in edges
-                if is_plausible and not self.is_stop[last] and not inside_word(self.text, end):
+                end = ends[last]
+                if may_end[last] and (
+                    last - first < _SHORT_PHRASE or start in edges or end in edges
+                ):
                     yield start, end
 
     def find_names(
@@ -76,8 +82,9 @@ class TokenizedText:
             if key not in first_words or inside_word(self.text, int(self.starts[first])):
                 continue
             for last in self._last_words(first, LONGEST_NAME):
-                end = int(self.ends[last])
-                if self.name(first, last) in wanted and not inside_word(self.text, end):
+                if self.name(first, last) not in wanted:
+                    continue
+                if not inside_word(self.text, end := int(self.ends[last])):
                     yield int(self.starts[first]), end
 
     def _last_words(self, first: int, longest: int) -> range:
