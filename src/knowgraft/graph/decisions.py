@@ -1,7 +1,7 @@
 """Decisions: the node that a phrase stands for, or that it is never linked."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from knowgraft._support.errors import KnowgraftError, listing
@@ -27,6 +27,7 @@ DECIDED = "decided"
 """The `match` of a mention, and the `reason` of an answer, that a decision gave."""
 _BUILD, _STORED = "the graph's build", "the model"
 _MOST_PROBLEMS = 10
+_CACHED_PHRASES = 1 << 16
 
 
 class Decision(NamedTuple):
@@ -81,7 +82,14 @@ class Decisions(Immutable):
 
     def find(self, phrase: str) -> Decision | None:
         """Return the decision that covers a phrase, or None. The same spelling comes first."""
-        for key in self.keys.covering_keys(phrase) if self else ():
+        return self._cached_find(phrase) if self._by_key else None
+
+    @cached_property
+    def _cached_find(self) -> Callable[[str], Decision | None]:
+        return lru_cache(_CACHED_PHRASES)(self._find)
+
+    def _find(self, phrase: str) -> Decision | None:
+        for key in self.keys.covering_keys(phrase):
             listed = self._by_key.get(key, ())
             covering = [one for one in listed if not self.keys.are_told_apart(one.phrase, phrase)]
             if covering:

@@ -1,8 +1,11 @@
 """Find decided phrases in a text, and let them overrule the mentions that were found without."""
 
+import itertools
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +26,7 @@ _MOST_FILLERS = 2
 _AROUND_DECIDED = 0.5
 """From this confidence on, an inexact match may hold a decided phrase and remain the outer one."""
 _WHOLE_NAMES = ("", "exact", "variant", "reordered", "spelling")
+_WORD = itemgetter(1)
 
 _Places = Iterator[tuple[Offsets, Decision]]
 
@@ -36,7 +40,10 @@ class ScoredMention(NamedTuple):
 
 class _Tokens(NamedTuple):
     words: list[str]
-    spans: list[Offsets]
+    matches: list[re.Match[str]]
+
+    def span(self, first: int, last: int) -> Offsets:
+        return self.matches[first].start(1), self.matches[last].end(1)
 
 
 class DecidedPhrases:
@@ -46,6 +53,7 @@ class DecidedPhrases:
         self.decisions, self._graph = decisions, with_current_text_rules(decisions.graph)
         linked = [decisions.keys.stems(one.phrase) for one in decisions if one.id]
         self._phrases = frozenset(linked)
+        self._first_stems = frozenset(stem for stems in linked for stem in stems[:1])
         self._prefixes = {stems[:end] for stems in linked for end in range(1, len(stems) + 1)}
 
     @cached_property
@@ -107,12 +115,14 @@ class DecidedPhrases:
         """Yield each place where a phrase stands that is decided as a node."""
         keys, shouts = self.decisions.keys, is_shouted(text)
         stems = tuple(map(keys.stem, tokens.words))
-        for first in [at for at, stem in enumerate(stems) if (stem,) in self._prefixes]:
+        may_begin = map(self._first_stems.__contains__, stems)
+        for first in itertools.compress(itertools.count(), may_begin):
             for end in range(first + 1, len(stems) + 1):
                 if stems[first:end] not in self._prefixes:
                     break
-                span = tokens.spans[first][0], tokens.spans[end - 1][1]
-                if stems[first:end] in self._phrases and _is_whole(text, span):
+                if stems[first:end] not in self._phrases:
+                    continue
+                if _is_whole(text, span := tokens.span(first, end - 1)):
                     phrase = text[slice(*span)]
                     is_word = shouts and keys.analyzer.is_stop_word(phrase)
                     decision = self.decisions.find(phrase.lower() if is_word else phrase)
@@ -122,7 +132,7 @@ class DecidedPhrases:
 
     def _rewordings(self, text: str, tokens: _Tokens) -> _Places:
         """Yield each place where such a phrase is misspelt, or has another order or fillers."""
-        near, (words, spans) = self._near, tokens
+        near, words = self._near, tokens.words
         stems = near.corrected_stems(words)
         for first in [at for at, word in enumerate(words) if stems[word] in near.stems]:
             bag: list[str] = []
@@ -132,7 +142,7 @@ class DecidedPhrases:
                 if stems[words[last]] not in near.stems:
                     break
                 bag.append(stems[words[last]])
-                span = spans[first][0], spans[last][1]
+                span = tokens.span(first, last)
                 decision = near.with_stems(bag, text[slice(*span)])
                 if decision and decision.id and _is_whole(text, span):
                     yield span, decision
@@ -177,8 +187,8 @@ def without_rejected(linked: Linked, texts: Sequence[str], decisions: Decisions)
 
 
 def _tokens(text: str) -> _Tokens:
-    found = [token for token in tokenize(text) if token[1]]
-    return _Tokens([token[1] for token in found], [token.span(1) for token in found])
+    matches = list(filter(_WORD, tokenize(text)))
+    return _Tokens(list(map(_WORD, matches)), matches)
 
 
 def _with_full_stop(one: ScoredMention, text: str, found: set[Offsets]) -> ScoredMention:

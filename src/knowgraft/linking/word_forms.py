@@ -149,8 +149,7 @@ def _wordnet_lemmas(word: str, about: GraphMetadata) -> list[Form]:
     for pos, irregular in about.exceptions.items():
         if word in irregular:
             found += [Form(names.key(lemma), 1.0, pos) for lemma in irregular[word]]
-    rules = _BY_ENDING.get(word[-2:], _BY_ENDING.get(word[-1], []))
-    for pos, ending, replacement in rules:
+    for pos, ending, replacement in _BY_ENDING.get(word[-2:]) or _BY_ENDING.get(word[-1], []):
         if word.endswith(ending) and word != ending and word not in about.exceptions.get(pos, ()):
             found.append(Form(word.removesuffix(ending) + replacement, 1.0, pos))
     return found

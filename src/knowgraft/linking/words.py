@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from knowgraft.text.normalising import GREEK_LETTERS, fold
 Word = tuple[str, bool, bool]
 """A word as it is written; whether a hyphen ties it to the next; and whether it makes a code with
 what follows, as the stop words in "HER2" and "3M" do."""
+_HAS_OTHER_NOTATION = frozenset([*GREEK_LETTERS, *NUMERAL_FORMS])
 
 
 class FormTable(GrowingTable):
@@ -62,27 +64,21 @@ class WordReader:
         texts, hyphenated, begins_code = zip(*self.numbers.since(len(self.words)), strict=True)
         folded = list(map(fold, texts))
         is_stop_word = list(map(self._is_stop_word, texts))
-        about, languages = self._graph.about, self._languages
-        spelled = [
-            forms(text, about, languages, stop)
-            for text, stop in zip(texts, is_stop_word, strict=True)
-        ]
+        about, languages = itertools.repeat(self._graph.about), itertools.repeat(self._languages)
+        if self._respells and self._languages != ("en",):
+            firsts, counts = np.zeros((2, len(new)), np.int64)
+        else:
+            firsts, counts = self._add_forms(map(forms, texts, about, languages, is_stop_word))
         numerals, clitics = np.zeros((2, len(new)), np.int64)
-        if self._respells:
-            for word in self._to_respell(texts, folded, spelled):
-                if not is_stop_word[word]:
-                    spelled[word] += respellings(texts[word], spelled[word], self._graph, languages)
-                    bare = without_clitics(folded[word], self._graph)
-                    spelled[word] += bare
-                    clitics[word] = len(bare)
-            for word in _true_positions(map(NUMERAL_FORMS.__contains__, folded)):
-                spelled[word] += NUMERAL_FORMS[folded[word]]
-                numerals[word] = len(NUMERAL_FORMS[folded[word]])
-
-        counts = np.fromiter(map(len, spelled), np.int64)
-        firsts = len(self.forms) + ragged.starts(counts)[:-1]
-        written, *rest = zip(*itertools.chain(*spelled), strict=True)
-        self.forms.extend([written, *rest, _as_last_words(written)])
+        if self._respells:  # the words that may have further forms get new rows
+            special = self._to_respell(folded, counts)
+            respelled = []
+            for word in special:
+                found, clitics[word] = self._all_forms(texts[word], is_stop_word[word])
+                in_other_notation = NUMERAL_FORMS.get(folded[word], [])
+                respelled.append(found + in_other_notation)
+                numerals[word] = len(in_other_notation)
+            firsts[special], counts[special] = self._add_forms(respelled)
         codes = begins_code if self._respells else False
         self.words.extend(
             [texts, is_stop_word, hyphenated, codes, firsts, counts - numerals, numerals, clitics]
@@ -95,21 +91,38 @@ class WordReader:
             return True
         return not (text.isalnum() or any(map(str.isalnum, text)))
 
-    def _to_respell(
-        self, texts: tuple[str, ...], folded: list[str], spelled: list[list[Form]]
-    ) -> set[int]:
-        """Return the words that may have further spellings, which most English ones do not."""
+    def _add_forms(self, by_word: Iterable[list[Form]]) -> tuple[np.ndarray, np.ndarray]:
+        """Add rows for the forms of some words. Return each word's first row, and its count."""
+        fields, sizes = list[Any](), []
+        for found in by_word:  # flattened at once, which spares the garbage collector much work
+            sizes.append(len(found))
+            for form in found:
+                fields += form
+        columns = [fields[field :: len(Form._fields)] for field in range(len(Form._fields))]
+        counts = np.array(sizes, np.int64)
+        firsts = len(self.forms) + ragged.starts(counts)[:-1]
+        self.forms.extend([*columns, _as_last_words(columns[0])])
+        return firsts, counts
+
+    def _all_forms(self, text: str, is_stop_word: bool) -> tuple[list[Form], int]:
+        """Return a word's forms and respellings, and how many of the last ones lack a clitic."""
+        found = forms(text, self._graph.about, self._languages, is_stop_word)
+        if is_stop_word:
+            return found, 0
+        bare = without_clitics(fold(text), self._graph)
+        return found + respellings(text, found, self._graph, self._languages) + bare, len(bare)
+
+    def _to_respell(self, folded: list[str], counts: np.ndarray) -> list[int]:
+        """Return those of the last words that may have further spellings. Few English ones do."""
         if self._languages != ("en",):
-            return set(range(len(texts)))
-        owners = np.arange(len(texts)).repeat(list(map(len, spelled)))
-        written = [form[0] for of_word in spelled for form in of_word]
-        is_special = ~np.fromiter(map(str.isascii, written), bool)
+            return list(range(len(folded)))
+        rows = slice(len(self.forms) - counts.sum(), len(self.forms))
+        is_special = ~np.fromiter(map(str.isascii, self.forms.texts[rows]), bool)
         if self._spellings:
-            is_special |= self._spellings.sift(checksums([""]), _as_last_words(written))[1]
-        return {
-            *owners[is_special].tolist(),
-            *_true_positions(map(GREEK_LETTERS.__contains__, folded)),
-        }
+            is_special |= self._spellings.sift(checksums([""]), self.forms.checksums[rows])[1]
+        owners = np.arange(len(folded)).repeat(counts)
+        has_others = map(_HAS_OTHER_NOTATION.__contains__, folded)
+        return sorted({*owners[is_special].tolist(), *_true_positions(has_others)})
 
 
 def _as_last_words(texts: Sequence[str]) -> np.ndarray:

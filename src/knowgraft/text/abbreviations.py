@@ -113,6 +113,8 @@ def long_form_first(text: str, *, strict: bool = False) -> Iterator[Definition]:
 def short_form_first(text: str) -> Iterator[Definition]:
     """Find definitions such as "WD (Wilson disease)"."""
     for remark in _REMARK.finditer(text):
+        if text[max(0, remark.start() - 10) : remark.start()].islower():
+            continue  # most remarks, at a fraction of the cost
         word = _LAST_WORD.search(text, max(0, remark.start() - 10), remark.start())
         start, end = remark.span(1)
         if word and _has_capitals(word[0]) and _start_of_long_form(word[0], text, end) == start:
