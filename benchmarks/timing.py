@@ -1,13 +1,70 @@
-"""What the speed benchmarks share: side-by-side medians, and real text with two graphs."""
+"""What the speed benchmarks share: clocks, side-by-side medians, and real text with two graphs."""
 
+import json
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import NamedTuple
 
 from knowgraft.data.options import DataOptions
 from knowgraft.data.reading import read_data
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 BASE = "google-bert/bert-base-uncased"
+_MEASURED_COMMAND = """
+import json, resource, sys
+from knowgraft.cli import main
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1:])
+    finally:
+        used = map(resource.getrusage, [resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN])
+        own, workers = (usage.ru_utime + usage.ru_stime for usage in used)
+        with open("/proc/self/status") as status:  # ru_maxrss would count the parent's peak
+            peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+        print("\\n" + json.dumps([own, workers, peak / 1000]))
+"""
+
+
+class Seconds(NamedTuple):
+    wall: float
+    cpu: float
+
+
+class CommandCost(NamedTuple):
+    wall: float
+    cpu: float
+    """With that of its workers."""
+    workers_cpu: float
+    megabytes: float
+
+
+def timed(work, cpu_clock=time.process_time):
+    wall, cpu = time.perf_counter(), cpu_clock()
+    work()
+    return Seconds(time.perf_counter() - wall, cpu_clock() - cpu)
+
+
+def timed_command(*words):
+    """Run the command line, from the process's start to its end. This needs Linux."""
+    with tempfile.TemporaryDirectory() as folder:
+        (script := Path(folder) / "timed.py").write_text(_MEASURED_COMMAND)  # workers import it
+        started = time.perf_counter()
+        done = subprocess.run([sys.executable, script, *map(str, words)], capture_output=True)
+    if done.returncode:
+        sys.exit(done.stderr.decode())
+    own, workers, megabytes = json.loads(done.stdout.splitlines()[-1])
+    return CommandCost(time.perf_counter() - started, own + workers, workers, megabytes)
+
+
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def side_by_side(arms, rounds, warm_up=1):
