@@ -1,16 +1,17 @@
-"""Coding text to a taxonomy: ATT&CK, ESCO's occupations and skills, MeSH, and TREC with no graph.
+"""Coding text to a taxonomy: ATT&CK, ESCO, MeSH, banking77, a Finnish library scheme, and TREC.
 
-Times are CPU seconds, with the graph's vectors cached after the first run of each part.
+Times are CPU seconds, with the graph's vectors cached after the first run of each part. Start with
+an empty KNOWGRAFT_CACHE to count all the embedding. labels_peers.py runs SetFit and Annif.
 """
 
-import gzip
-import json
-import random
+import os
+import tempfile
 import time
-from collections import defaultdict
-from statistics import fmean
+from statistics import fmean, median
 
+import labels_data
 import numpy as np
+from labels_data import BANKING_SHOTS, first_labels, of_each_class, ranking_scores, sample, texts
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
@@ -21,15 +22,14 @@ from knowgraft.network.training.options import DEFAULT_ENCODER
 from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.scoring.vector_cache import cached_vectors
 
-from common import parser, remembered
+from common import command, parser, remembered
 
-PARTS = ("tram", "titles", "skills", "ohsumed", "trec", "speed")
+PARTS = ("tram", "titles", "skills", "ohsumed", "trec", "banking77", "finnish", "speed")
 ARMS = {"peers": None, "fast": {"fast": True}, "default": {}}
 
 
-def read(name):
-    with gzip.open(ARGS.data / "tasks" / f"{name}.jsonl.gz", "rt", encoding="utf-8") as stream:
-        return [row for row in map(json.loads, stream) if row["labels"]]
+def read(name, folder="tasks"):
+    return labels_data.read(ARGS.data / folder, name)
 
 
 def read_trec(name):
@@ -37,43 +37,21 @@ def read_trec(name):
     return [{"text": text, "labels": [label]} for label, text in (x.split(" ", 1) for x in lines)]
 
 
-def graph(name):
-    return knowgraft.open_graph(ARGS.data / "graphs" / f"{name}.jsonl.gz")
-
-
-def sample(rows, size, seed=0):
-    return random.Random(seed).sample(rows, min(size or len(rows), len(rows)))
-
-
-def of_each_class(rows, count, seed):
-    by_class = defaultdict(list)
-    for row in sample(rows, None, seed):
-        by_class[row["labels"][0]].append(row)
-    return [row for group in by_class.values() for row in group[:count]]
-
-
-def texts(rows):
-    return [row["text"] for row in rows]
+def graph(name, folder="graphs"):
+    return knowgraft.open_graph(ARGS.data / folder / f"{name}.jsonl.gz")
 
 
 def frozen(strings):
     return cached_vectors(ENCODER, strings, 256)
 
 
-def ranking_scores(ranked, test):
-    """An answer is right when it is among the row's labels."""
-    pairs = [(labels[:5], set(row["labels"])) for labels, row in zip(ranked, test, strict=True)]
-    return {
-        "first": 100 * fmean(labels[0] in gold for labels, gold in pairs),
-        "r_precision_5": 100
-        * fmean(len(gold & {*labels}) / min(5, len(gold)) for labels, gold in pairs),
-        "tested": len(test),
-    }
+def labelled(rows):
+    return [{"text": row["text"], "label": row["labels"][0]} for row in rows]
 
 
 def trained(rows, test, **options):
     """Train on each row's first label, or on nothing."""
-    data = rows and [{"text": row["text"], "label": row["labels"][0]} for row in rows]
+    data = rows and labelled(rows)
     started = time.process_time()
     model = knowgraft.train(data, **{"task": "classification"} | options)
     seconds = time.process_time() - started
@@ -87,7 +65,7 @@ def peers(rows, test):
     """scikit-learn's SVM on TF-IDF, and its logistic regression on the frozen encoder."""
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
-    labels = [row["labels"][0] for row in rows]
+    labels = first_labels(rows)
     svm = make_pipeline(make_union(words, letters), LinearSVC()).fit(texts(rows), labels)
     head = LogisticRegression(C=100, max_iter=1000).fit(frozen(texts(rows)), labels)
     predicted = {"svm": svm.predict(texts(test)), "frozen": head.predict(frozen(texts(test)))}
@@ -157,19 +135,60 @@ def trec():
     with_examples("trec", lambda seed: of_each_class(rows, 5, seed), read_trec("test.txt"))
 
 
+def banking77():
+    rows, test = read("banking77/train", "fields"), read("banking77/test", "fields")
+    options = {"graphs": graph("banking77/graph", "fields"), "labels": "all"}
+    keep("banking77-graph", trained, None, test, **options)
+    with_examples(
+        "banking77", lambda seed: of_each_class(rows, BANKING_SHOTS, seed), test, **options
+    )
+
+
+def finnish():
+    rows, test = read("makupalat_fi/train", "fields"), read("makupalat_fi/test", "fields")
+    options = {"graphs": graph("makupalat_fi/graph", "fields"), "labels": "all"}
+    keep("finnish-graph", trained, None, test, **options)
+    # Each of these embeds only the texts that those before it did not.
+    for size in (3000, len(rows)):
+        keep(f"finnish-{size}", trained, sample(rows, size), test, fast=True, **options)
+    for seed in ARGS.seeds:
+        keep(f"finnish-300-{seed}", trained, sample(rows, 300, seed), test, fast=True, **options)
+
+
+def cpu_seconds(arms):
+    """Return each arm's median over three turns, with the time of its child processes."""
+    times = {name: [] for name in arms}
+    for name, work in [*arms.items()] * 3:
+        started = sum(os.times()[:4])
+        work()
+        times[name].append(sum(os.times()[:4]) - started)
+    return {name: median(seconds) for name, seconds in times.items()}
+
+
 def speed():
-    """Prediction among all of ESCO's skills, against that among five of them."""
-    taxonomy, test = graph("esco/skills"), read("skills/tech_test")
-    five = sorted({label for row in test for label in row["labels"]})[:5]
+    """A `--fast` model's first answer beside exact linking's, and its batches beside a peer's."""
+    from sentence_transformers import SentenceTransformer
 
-    def milliseconds(labels):
-        model = knowgraft.train(graphs=taxonomy, task="classification", labels=labels)
-        model.predict(texts(test[:8]))
-        started = time.process_time()
-        model.predict(texts(test))
-        return 1000 * (time.process_time() - started) / len(test)
-
-    keep("speed", lambda: {"five": milliseconds(five), "all": milliseconds("all")})
+    rows = of_each_class(read("banking77/train", "fields"), BANKING_SHOTS, 0)
+    test = texts(sample(read("banking77/dev", "fields"), 1000))
+    with tempfile.TemporaryDirectory() as folder:
+        built, saved = f"{folder}/graph", f"{folder}/model"
+        taxonomy = knowgraft.build_graph(ARGS.data / "fields/banking77/graph.jsonl.gz", built)
+        model = knowgraft.train(labelled(rows), graphs=taxonomy, labels="all", fast=True, out=saved)
+        first = {
+            "link": lambda: command(
+                "link", "--graph", built, "--no-approximate", "--text", test[0]
+            ),
+            "predict": lambda: command("predict", saved, "--text", test[0]),
+        }
+        keep("speed-first-answer", cpu_seconds, first)
+    encoder = SentenceTransformer(DEFAULT_ENCODER, device="cpu")
+    head = LogisticRegression(C=100, max_iter=1000).fit(frozen(texts(rows)), first_labels(rows))
+    batch = {
+        "ours": lambda: model.predict(test),
+        "sentence_transformers": lambda: head.predict_proba(encoder.encode(test)),
+    }
+    keep("speed-batch", cpu_seconds, batch)
 
 
 if __name__ == "__main__":

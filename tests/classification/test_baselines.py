@@ -17,6 +17,7 @@ from knowgraft.classification.decoding import to_probabilities
 from knowgraft.classification.embedding import TextEmbedder
 from knowgraft.classification.training import calibration, ridge
 from knowgraft.classification.training.logistic import fit_logistic
+from knowgraft.classification.zero_shot import sharpened
 from knowgraft.data.examples import Example
 from knowgraft.scoring.linear import Prior
 from knowgraft.tasks import TASKS
@@ -91,6 +92,14 @@ def test_logistic_regression_tells_apart_close_classes_in_uneven_noise():
         np.mean(scores.argmax(1) == labels[800:]) > peer.score(features[800:], labels[800:]) - 0.05
     )
     assert not scores[:, 40].any()
+
+
+def test_a_long_tail_of_labels_does_not_hide_a_clear_answer():
+    scores = np.random.default_rng(0).normal(size=(1, 10_000))
+    scores[0, 0] = 7
+    before, after = softmax(scores, 1), softmax(sharpened(scores), 1)
+    assert before[0, 0] < 0.1 and after[0, 0] > 0.5
+    assert (np.argsort(before) == np.argsort(after)).all()
 
 
 def test_a_named_method_embeds_no_example_for_its_floor(encoder, monkeypatch):

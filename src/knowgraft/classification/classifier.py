@@ -12,12 +12,13 @@ from knowgraft._support.numeric import log_sum_exp, unit
 from knowgraft.classification.anchors import SCALE, anchor_matrix
 from knowgraft.classification.embedding import Embeddings, TextEmbedder
 from knowgraft.classification.linear_models import LogisticModel, RidgeModel
-from knowgraft.classification.zero_shot import LabelMatcher
+from knowgraft.classification.zero_shot import LabelMatcher, sharpened
 from knowgraft.tasks.labelling import Labelling, pool_windows
 from knowgraft.tasks.labels.scheme import Scheme
 
 TFIDF, FROZEN, GRAPH, NETWORK = "tfidf", "frozen", "graph", "network"
 LOGISTIC, MEANING, NGRAMS, HUBNESS = "logistic", "meaning", "ngrams", "hubness"
+ZERO_SHOT = "zero_shot"
 
 
 class BaselineOutputs(NamedTuple):
@@ -100,20 +101,24 @@ class Classifier:
     def graph_terms(
         self, embeddings: Embeddings, wanted: Collection[str], use_descendants: bool = True
     ) -> dict[str, np.ndarray]:
-        """Return the label matcher's logits, and the parts of them that examples may weigh anew.
-
-        For a multilabel task, the logits are the log odds of the matcher's softmax.
-        """
+        """Return the label matcher's logits, and the parts of them that examples may weigh anew."""
         assert self.matcher is not None
         parts, count = self.matcher.parts(embeddings), len(self.task.labels)
         scores = self.matcher.label_scores(parts.total, use_descendants)
-        if not self.task.is_exclusive:
-            scores = scores - log_sum_exp(scores)
-            scores -= np.log1p(1e-4 - np.exp(scores))
-        terms = {GRAPH: scores, MEANING: parts.meaning[:, :count], HUBNESS: self._hubness[None]}
+        terms = {GRAPH: self._as_logits(scores), MEANING: parts.meaning[:, :count]}
+        terms[HUBNESS] = self._hubness[None]
+        if ZERO_SHOT in wanted:
+            terms[ZERO_SHOT] = self._as_logits(sharpened(scores))
         if NGRAMS in wanted:
             terms[NGRAMS] = self.matcher.ngram_scores(parts.bags, self._ngram_idf)[:, :count]
         return terms
+
+    def _as_logits(self, scores: np.ndarray) -> np.ndarray:
+        """Return the scores, or for a multilabel task the log odds of their softmax."""
+        if self.task.is_exclusive:
+            return scores
+        scores = scores - log_sum_exp(scores)
+        return scores - np.log1p(1e-4 - np.exp(scores))
 
     def baseline_logits(self, outputs: BaselineOutputs, weights: Mapping[str, float]) -> np.ndarray:
         """Return the weighted sum of all the terms that need no network."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from knowgraft._support.numeric import unit
+from knowgraft._support.numeric import log_sum_exp, unit
 from knowgraft.classification.embedding import Embeddings, TextEmbedder
 from knowgraft.graph.descriptions import description
 from knowgraft.graph.hierarchy import children
@@ -28,6 +28,8 @@ _NODE_WEIGHT, _BEST_NAME_WEIGHT, _NGRAM_WEIGHT, _QUOTED_NAME_WEIGHT = 9.7, 4.1, 
 _CENTRALITY_PRIOR, _HEADING_PRIOR, _ROOT_PRIOR = 3.7, -1.3, -0.9
 _PARENTS_WEIGHT = 0.1
 _SHARPNESS = 1.5
+_LEAST_SCALE, _SCALE_BY_ENTROPY = 0.8, 0.017
+"""Fitted on the dev files of TRAM, the job titles, banking77 and the Finnish set."""
 _MAX_ALIASES, _MAX_DESCENDANT_ALIASES, _MAX_DESCENDANTS = 40, 8, 20_000
 _MAX_NGRAM_SHARE, _MIN_COMMON_USES = 0.1, 500
 _MIN_QUOTED_SHARE = 0.25
@@ -179,6 +181,17 @@ class LabelMatcher:
     def _name_vectors(self) -> np.ndarray:
         names = self.views[: -len(self.nodes)].astype(np.float32)
         return Whitening(self.centre, self.whitening)(names)
+
+
+def sharpened(scores: np.ndarray) -> np.ndarray:
+    """Calibrate (texts, labels) logits, without changing their order.
+
+    Among thousands of labels, the many that fit a little would take most of the probability. So
+    the more widely it is spread, the more the logits are scaled up.
+    """
+    logs = scores - log_sum_exp(scores)
+    entropy = -(np.exp(logs) * logs).sum(1, keepdims=True)
+    return (_LEAST_SCALE + _SCALE_BY_ENTROPY * entropy**2) * scores
 
 
 def _with_descendants(scheme: Scheme) -> tuple[np.ndarray, csr_array]:

@@ -6,7 +6,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import softmax
 
-from knowgraft.classification.classifier import FROZEN, GRAPH, LOGISTIC, BlendWeights, Classifier
+from knowgraft.classification.classifier import (
+    FROZEN,
+    GRAPH,
+    LOGISTIC,
+    ZERO_SHOT,
+    BlendWeights,
+    Classifier,
+)
 from knowgraft.classification.decoding import batch_slices
 from knowgraft.classification.training.cross_validation import CrossValidation, HeldOutScores
 from knowgraft.data.examples import Example
@@ -17,7 +24,7 @@ LINEAR = "linear"
 """The name of the blend of all the other baselines."""
 _BLEND_MARGIN = 1.0
 _MIN_GRAPH_WEIGHT = 0.1
-_ZERO_SHOT_WEIGHTS = {GRAPH: 1.0, "popularity": 0.3}
+_ZERO_SHOT_WEIGHTS = {ZERO_SHOT: 1.0, "popularity": 0.3}
 _ZERO_SHOT_THRESHOLD = 0.2
 
 
@@ -99,7 +106,7 @@ def _pruned(classifier: Classifier) -> Classifier:
     linear = {name: model for name, model in classifier.linear.items() if name in weights}
     if LOGISTIC not in weights:
         classifier = replace(classifier, logistic=None)
-    if not (scheme and scheme.by_id) and GRAPH not in weights:
+    if not (scheme and scheme.by_id) and not weights.keys() & {GRAPH, ZERO_SHOT}:
         classifier = replace(classifier, matcher=None, popularity={}, hubness={})
     needs_encoder = classifier.matcher or FROZEN in linear
     return replace(

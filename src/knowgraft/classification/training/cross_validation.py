@@ -16,6 +16,7 @@ from knowgraft.classification.classifier import (
     MEANING,
     NGRAMS,
     TFIDF,
+    ZERO_SHOT,
     BaselineOutputs,
     BlendWeights,
     Classifier,
@@ -154,7 +155,7 @@ class CrossValidation:
         assert self.embeddings is not None
         classifier, rows = self.classifier, self.matched_rows
         parts = [
-            classifier.graph_terms(self.embeddings.take(rows[part]), _PRIORS)
+            classifier.graph_terms(self.embeddings.take(rows[part]), [*_PRIORS, ZERO_SHOT])
             for part in batch_slices(classifier, len(rows))
         ]
         self.graph_terms = {name: np.vstack([part[name] for part in parts]) for name in parts[0]}
