@@ -43,7 +43,8 @@ def make_app(commands: Iterable[str] = _MODULES) -> typer.Typer:
     """Build the application. Only the modules of these `commands` are imported, as that is slow."""
     app = typer.Typer(
         callback=_before_command,
-        epilog="After a command, --help shows its main options, and --help-all the rest.",
+        epilog="Start with `knowgraft demo`. After a command, --help shows its main options and "
+        "an example, and --help-all shows every option.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

@@ -17,7 +17,9 @@ from knowgraft.network.training.options import GROUPS
 
 Arms = Annotated[
     list[str] | None,
-    flags.under("Comparison", "--arm", help="NAME=RECIPE: one more variant to compare. Repeats."),
+    flags.under(
+        "Comparison", "--arm", help="One more variant to compare, as NAME=RECIPE. Can be repeated."
+    ),
 ]
 
 
@@ -29,7 +31,9 @@ Arms = Annotated[
 )
 def compare(
     data: Annotated[str, typer.Argument(help="The training data.")],
-    out: Annotated[Path, typer.Option(help="The folder for the report. Give it again to resume.")],
+    out: Annotated[
+        Path, typer.Option(help="The folder for the report. Give the same one to resume.")
+    ],
     test: Annotated[
         str | None, typer.Option(help="The test data. Without it, cross-validation is used.")
     ] = None,

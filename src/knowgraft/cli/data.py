@@ -26,4 +26,4 @@ def info(
     print_record(knowgraft.data_info(data, graphs or (), language=language, **options), json)
 
 
-app = group("Inspect data sets.", info)
+app = group("Inspect a data set before you train on it.", info)

@@ -16,8 +16,15 @@ from knowgraft.serving.options import ServeOptions
 @command(main="--text --html --graph --device --force --json")
 def explain(
     model: ModelFolder,
-    texts: Annotated[list[str], typer.Option("--text", help="The input, as for predict.")],
-    html: Annotated[Path | None, typer.Option(help="Also write a page to this file.")] = None,
+    texts: Annotated[
+        list[str],
+        typer.Option(
+            "--text", help="The text to explain. Repeat it for a pair of texts, as for predict."
+        ),
+    ],
+    html: Annotated[
+        Path | None, typer.Option(help="Also write the explanation to this HTML file.")
+    ] = None,
     graphs: EditedGraphs = None,
     decisions: Decisions = None,
     device: Device = "auto",
@@ -41,9 +48,16 @@ def explain(
 def export(
     model: ModelFolder,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
-    int8: Annotated[bool, typer.Option("--int8", help="Quantise: faster, and less exact.")] = False,
+    int8: Annotated[
+        bool, typer.Option("--int8", help="Quantise to int8, which is faster and less exact.")
+    ] = False,
     tabulate: Annotated[
-        bool, typer.Option("--tabulate", help="Compute a large graph's text vectors now.")
+        bool,
+        typer.Option(
+            "--tabulate",
+            help="Store all of a large graph's entity vectors, so that the first predictions "
+            "are fast.",
+        ),
     ] = False,
     force: Force = False,
     json: Json = False,
@@ -64,7 +78,10 @@ def serve(
     ] = None,
     graphs: Annotated[
         list[str] | None,
-        typer.Option("--graph", help="A graph to serve, or an edited one for the model. Repeats."),
+        typer.Option(
+            "--graph",
+            help="A graph to serve alone, or an edited graph for the model. Can be repeated.",
+        ),
     ] = None,
     device: Device = "auto",
     **options: Any,

@@ -22,8 +22,8 @@ Precisions = Annotated[
     typer.Option(
         "--precision",
         metavar="P",
-        help="Find the --min-confidence that keeps this share of answers right, such as 0.95. "
-        "It also takes bf16, to run a network faster and less exactly.",
+        help="Find the --min-confidence at which this share of the answers is right, such as "
+        "0.95. The value bf16 instead runs a network faster and less exactly.",
     ),
 ]
 _NUMBER_FORMATS = ("fp32", "bf16")
@@ -39,12 +39,14 @@ _NUMBER_FORMATS = ("fp32", "bf16")
 )
 def evaluate(
     model: Annotated[
-        str, typer.Argument(help="A model folder, or a graph to score as link or lookup.")
+        str, typer.Argument(help="A model folder. Give a graph instead to score link or lookup.")
     ],
     data: Annotated[str, typer.Argument(help="Labelled data.")],
     precisions: Precisions = None,
     graphs: EditedGraphs = None,
-    html: Annotated[Path | None, typer.Option(help="Also write a page with plots.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(help="Also write the scores and their plots to this HTML file.")
+    ] = None,
     force: Force = False,
     device: Device = "auto",
     json: Json = False,

@@ -29,7 +29,7 @@ def extract(
         str | None, typer.Option(help="The graph to link to. By default the model's.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="A .jsonl, .json, .csv, .tsv or .parquet file.")
+        Path | None, typer.Option(help="The file to write: .jsonl, .json, .csv, .tsv or .parquet.")
     ] = None,
     device: Device = "auto",
     force: Force = False,

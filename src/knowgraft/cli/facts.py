@@ -29,14 +29,18 @@ def facts(
     graphs: Graphs,
     data: Annotated[str | None, typer.Argument(help="A file or a folder of texts.")] = None,
     text: Annotated[
-        list[str] | None, typer.Option(help="One text. Repeats, as for a question and its choices.")
+        list[str] | None,
+        typer.Option(
+            help="One text, in place of a file. Repeat it for an input of several texts, "
+            "such as a question and its choices."
+        ),
     ] = None,
     approximate: Annotated[
         bool, typer.Option("--approximate", help="Find misspelt and reordered names too.")
     ] = False,
     language: Language = None,
     out: Annotated[
-        Path | None, typer.Option(help="A .jsonl, .json, .csv, .tsv or .parquet file.")
+        Path | None, typer.Option(help="The file to write: .jsonl, .json, .csv, .tsv or .parquet.")
     ] = None,
     force: Force = False,
     json: Json = False,

@@ -15,80 +15,109 @@ def under(heading: str, *flags: str, help: str) -> Any:
     return typer.Option(*flags, help=help, rich_help_panel=heading)
 
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an existing output.")]
-Graph = Annotated[str, typer.Argument(help="wordnet, a graph folder, a source file or a URL.")]
+Graph = Annotated[
+    str, typer.Argument(help='The graph: a source file, a built folder, a URL or "wordnet".')
+]
 Graphs = Annotated[
     list[str] | None,
-    typer.Option("--graph", help="wordnet, a graph folder, a source file or a URL. Repeats."),
+    typer.Option(
+        "--graph",
+        help='The graph: a source file, a built folder, a URL or "wordnet". Can be repeated.',
+    ),
 ]
 Language = Annotated[
     list[str] | None,
-    typer.Option(help="A language of graphs built from their sources. By default, detected."),
+    typer.Option(
+        help="The graph's language, such as en or de. By default it is detected. A built graph "
+        "folder keeps its own."
+    ),
 ]
 Out = Annotated[
     Path | None,
-    typer.Option(help="A .jsonl, .json, .csv, .tsv, .xlsx or .parquet file, or what --to writes."),
+    typer.Option(
+        help="The file to write: .jsonl, .json, .csv, .tsv, .xlsx or .parquet. For other "
+        "formats, see --to."
+    ),
 ]
 To = Annotated[
     str | None,
-    typer.Option(metavar="FORMAT", help="Write --out as label-studio, brat, pubtator or mentions."),
+    typer.Option(
+        metavar="FORMAT", help="The format of --out: label-studio, brat, pubtator or mentions."
+    ),
 ]
 MentionsTo = Annotated[
     str | None,
     typer.Option(
         "--to",
         metavar="FORMAT",
-        help="Write --out as documents, summary, mentions, label-studio, brat or pubtator.",
+        help="The format of --out: documents (a row for each text), summary (an HTML page), "
+        "mentions, label-studio, brat or pubtator.",
     ),
 ]
 RollUp = Annotated[
     str | None,
     typer.Option(
-        metavar="ID", help="With --to documents, count concepts under each child of this."
+        metavar="ID",
+        help="With --to documents or summary, add up the mentions under each child of this "
+        "concept.",
     ),
 ]
 Under = Annotated[
     list[str] | None,
-    typer.Option(metavar="ID", help="Keep only concepts at or under this id or name. Repeats."),
+    typer.Option(
+        metavar="ID",
+        help="Keep only this concept and those below it, by id or name. Can be repeated.",
+    ),
 ]
 Decisions = Annotated[
     list[str] | None, typer.Option(metavar="FILE", help=DECISIONS_HELP, rich_help_panel="Data")
 ]
-Keep = Annotated[bool, typer.Option("--keep", help="Write the input's text and columns too.")]
+Keep = Annotated[
+    bool, typer.Option("--keep", help="Copy the input's text and columns into the output.")
+]
 Sample = Annotated[
     int | None,
     typer.Option(
         min=1,
         metavar="N",
-        help="Write only N rows, drawn at random, to check.",
+        help="Write only a random sample of N rows, to check and then give to evaluate.",
         rich_help_panel="Data",
     ),
 ]
 Workers = Annotated[int | None, typer.Option(min=1, help="How many processes share the work.")]
 Ray = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="A running Ray cluster, or auto. For Parquet."),
+    typer.Option(
+        metavar="ADDRESS", help='For Parquet data, the address of a running Ray cluster, or "auto".'
+    ),
 ]
 ModelFolder = Annotated[Path, typer.Argument(help="A model folder.")]
 EditedGraphs = Annotated[
-    list[str] | None, typer.Option("--graph", help="An edited graph, in place of the model's.")
+    list[str] | None,
+    typer.Option("--graph", help="An edited graph to use in place of the model's own."),
 ]
 Device = Annotated[str, typer.Option(help="Where the model runs: auto, cpu, cuda or mps.")]
 Dev = Annotated[
     str | None,
-    under("Data", help="Data for early stopping. By default, part of the training data."),
+    under("Data", help="The dev set, for early stopping. By default, part of the training data."),
 ]
 Unlabelled = Annotated[
-    str | None, under("Data", help="Unlabelled text, which the graph labels for training.")
+    str | None, under("Data", help="Unlabelled texts to learn from too, with the graph's help.")
 ]
 Recipe = Annotated[
     str | None,
-    under("Training", help="A paper's settings, such as kelm-squad or tdlr-glue, or a TOML file."),
+    under(
+        "Training",
+        help="A paper's settings, such as kelm-squad or tdlr-glue, or a TOML file of options.",
+    ),
 ]
 MethodOptions = Annotated[
     list[str] | None,
-    under("Model", "--set", help="A method's option, as in kelm.scorer=bilinear. Repeats."),
+    under(
+        "Model", "--set", help="Set a method's option, as in kelm.scorer=bilinear. Can be repeated."
+    ),
 ]
 
 

@@ -123,10 +123,16 @@ def migrate(
     graph: Annotated[str, typer.Option(help="The new release of the graph.")],
     out: Annotated[Path, typer.Option(help="The copy to write, in the same format.")],
     old: Annotated[
-        str | None, typer.Option(help="The earlier release, for merges that only it shows.")
+        str | None,
+        typer.Option(
+            help="The earlier release. It reveals merges that the new one does not record."
+        ),
     ] = None,
     column: Annotated[
-        list[str] | None, typer.Option(help="A column of ids. Repeats. By default, detected.")
+        list[str] | None,
+        typer.Option(
+            help="A column of ids to rewrite. Can be repeated. By default they are detected."
+        ),
     ] = None,
     encoding: Annotated[str | None, typer.Option(help="The file's encoding.")] = None,
     force: Force = False,
@@ -175,7 +181,7 @@ def senses(
 
 
 app = group(
-    "Build, inspect, compare and embed knowledge graphs.",
+    "Build, inspect, compare and embed graphs.",
     build,
     info,
     show,

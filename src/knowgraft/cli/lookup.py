@@ -43,17 +43,22 @@ def lookup(
         str | None, typer.Option(help="One term to look up, in place of a file.")
     ] = None,
     graph: Annotated[
-        str | None, typer.Option(help="wordnet, a graph folder, a source file or a URL.")
+        str | None,
+        typer.Option(help='The graph: a source file, a built folder, a URL or "wordnet".'),
     ] = None,
     model: Annotated[
         Path | None,
-        typer.Option(help="A model, in place of --graph. It adds the names that it learnt."),
+        typer.Option(
+            help="A model to use in place of --graph. The names that it learnt from labels "
+            "are found too."
+        ),
     ] = None,
     out: Out = None,
     to: Annotated[
         str | None,
         typer.Option(
-            metavar="FORMAT", help="Write --out as sssom, label-studio, brat, pubtator or mentions."
+            metavar="FORMAT",
+            help="The format of --out: sssom, label-studio, brat, pubtator or mentions.",
         ),
     ] = None,
     keep: Keep = False,

@@ -25,7 +25,10 @@ from knowgraft.data.statuses import true_statuses
 Precision = Annotated[str, typer.Option(help="fp32, or bf16, which is faster and less exact.")]
 Texts = Annotated[
     list[str] | None,
-    typer.Option("--text", help="A text. Repeat for a pair, a passage, or a prompt's choices."),
+    typer.Option(
+        "--text",
+        help="One text, in place of a file. Repeat it to add a second text, a passage or choices.",
+    ),
 ]
 
 
@@ -48,14 +51,21 @@ def predict(
     workers: flags.Workers = None,
     ray: flags.Ray = None,
     submission: Annotated[
-        str | None, typer.Option(help="Write --out for a leaderboard: glue or superglue.")
+        str | None,
+        typer.Option(help="Write --out as a submission to a leaderboard: glue or superglue."),
     ] = None,
     min_confidence: Annotated[
         float,
-        typer.Option(help="Leave out spans and labels below this, or answer with an ancestor."),
+        typer.Option(
+            help="Leave out spans and labels below this confidence. In a hierarchy, a more "
+            "general label may be given instead."
+        ),
     ] = 0,
     top: Annotated[
-        int | None, typer.Option(help="List this many labels. 0 gives every label's probability.")
+        int | None,
+        typer.Option(
+            help="List this many of the likeliest labels. 0 gives every label's probability."
+        ),
     ] = None,
     device: Device = "auto",
     precision: Precision = "fp32",

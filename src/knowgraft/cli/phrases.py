@@ -21,9 +21,10 @@ from knowgraft.reviewing.phrases.options import PhraseOptions
 )
 def phrases(
     data: Annotated[str, typer.Argument(help="A file or a folder of texts, or a file of terms.")],
-    graph: Annotated[str, typer.Option(help="A graph folder, a source file or a URL.")],
+    graph: Annotated[str, typer.Option(help="The graph: a source file, a built folder or a URL.")],
     out: Annotated[
-        Path | None, typer.Option(help="The sheet to write: .csv, or .xlsx with a drop-down.")
+        Path | None,
+        typer.Option(help="The sheet to write: .xlsx, which has drop-down lists, or .csv."),
     ] = None,
     workers: Workers = None,
     force: Force = False,

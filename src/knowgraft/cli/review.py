@@ -22,10 +22,16 @@ def review(
     data: Annotated[str, typer.Argument(help="Texts that have no labels yet.")],
     count: Annotated[int, typer.Option(min=1, help="How many texts to choose.")] = 50,
     exclude: Annotated[
-        list[str] | None, typer.Option(help="Texts that are labelled already. Repeats.")
+        list[str] | None,
+        typer.Option(
+            help="A file of texts to skip, such as those already labelled. Can be repeated."
+        ),
     ] = None,
     random: Annotated[
-        bool, typer.Option("--random", help="Draw the texts at random, to check for evaluate.")
+        bool,
+        typer.Option(
+            "--random", help="Draw a random sample instead, to check and then give to evaluate."
+        ),
     ] = False,
     out: Out = None,
     to: To = None,

@@ -24,7 +24,11 @@ Resume = Annotated[
 ]
 SkipMissing = Annotated[
     bool,
-    flags.under("Model", "--skip-missing", help="With --from, do without files that are gone."),
+    flags.under(
+        "Model",
+        "--skip-missing",
+        help="With --from, go on even if files of the earlier data are missing.",
+    ),
 ]
 
 
@@ -86,7 +90,9 @@ def train(
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
     data: Annotated[
         list[str] | None,
-        typer.Argument(help="Files of labelled examples. Without any, the graph alone is used."),
+        typer.Argument(
+            help="Files of labelled examples. With none, the model is trained from the graph alone."
+        ),
     ] = None,
     dev: flags.Dev = None,
     unlabelled: flags.Unlabelled = None,

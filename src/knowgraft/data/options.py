@@ -10,30 +10,51 @@ from knowgraft._support.options import option
 class DataOptions(TableOptions):
     task: str | None = option(
         None,
-        "classification, regression, multilabel, choice, multiresponse, qa, tagging, typing or "
-        "relation.",
+        "The task: classification, regression, multilabel, choice, multiresponse, qa, tagging, "
+        "typing or relation. By default it is detected.",
     )
-    layout: str | None = option(None, "The data's layout, where detection cannot tell.")
+    layout: str | None = option(
+        None, "The data's layout, such as conll or brat. By default it is detected."
+    )
     text_columns: tuple[str, ...] = option(
-        (), "The text, or the question. Several are joined.", flag="--text-column"
+        (),
+        "The column of the text or question. Repeat it to join several columns.",
+        flag="--text-column",
     )
     pair_columns: tuple[str, ...] = option(
-        (), "The second text, or the passage. Several are joined.", flag="--pair-column"
+        (),
+        "The column of the second text or passage. Repeat it to join several columns.",
+        flag="--pair-column",
     )
     label_columns: tuple[str, ...] = option(
-        (), "The label, answer or spans. Several are 0/1 labels.", flag="--label-column"
+        (),
+        "The column of the label, answer or spans. Repeat it if each label has a column of 0 and "
+        "1.",
+        flag="--label-column",
     )
-    choice_columns: tuple[str, ...] = option((), "A choice, or all.", flag="--choice-column")
-    id_column: str | None = option(None, "The id that predictions carry.")
-    group_column: str | None = option(None, "Rows that share this stay on one side of a split.")
-    label_separator: str | None = option(None, "What divides several labels in one cell.")
-    decimal_comma: bool | None = option(None, "Whether 1,250 is 1.25 and 1.250 is 1250.")
+    choice_columns: tuple[str, ...] = option(
+        (),
+        "The column that lists a question's choices. Repeat it if each choice has a column.",
+        flag="--choice-column",
+    )
+    id_column: str | None = option(None, "The column of row ids, which are copied to the results.")
+    group_column: str | None = option(
+        None,
+        "A column, such as a patient's id, whose equal values keep rows on one side of a split.",
+    )
+    label_separator: str | None = option(None, "The character between several labels in one cell.")
+    decimal_comma: bool | None = option(
+        None, "Whether numbers have a decimal comma, so that 1,25 means 1.25."
+    )
     span_columns: tuple[str, ...] = option(
-        (), "The mention, or the head and then the tail.", flag="--span-column"
+        (),
+        "For typing, the column of the mention. For relations, give it twice: the head, then the "
+        "tail.",
+        flag="--span-column",
     )
     pair_sentences: int | None = option(
-        None, "How many sentences a pair of mentions may reach over. By default 1.", low=1
+        None, "For relations, how many sentences a pair of mentions may span. By default, 1.", low=1
     )
     use_predictions: bool | None = option(
-        None, "Take Label Studio tasks that nobody has reviewed as labelled by their predictions."
+        None, "In Label Studio tasks that nobody has reviewed, take the predictions as labels."
     )

@@ -111,7 +111,7 @@ class LinkOptions:
         False, "In a wordnet, give a single word only the synsets that are named after it."
     )
     categories: bool | None = option(
-        None, "Link named entities only, and to their categories. On by default for NELL."
+        None, "Link only named entities, each to its categories. On by default for NELL."
     )
     linker: str = option("exact", "The linker: exact, approximate, or one that a plugin registers.")
 
@@ -121,20 +121,30 @@ class MentionOptions:
     """The options that `link` takes in addition to `LinkOptions`."""
 
     approximate: bool | None = option(
-        None, "Find misspelt and reworded names too. On by default. Off, nothing is downloaded."
+        None,
+        "Also find misspelt and reworded names. This is on by default, and downloads a sentence "
+        "encoder once.",
     )
-    encoder: str | None = option(None, "The sentence encoder that checks matches, or none.")
+    encoder: str | None = option(
+        None, 'The sentence encoder that checks approximate matches, or "none".'
+    )
     nested: bool = option(True, "Keep the mentions that lie inside others.")
     min_confidence: float | None = option(
-        None, "Leave out the mentions with a lower confidence.", low=0, high=1
+        None, "Leave out mentions below this confidence, from 0 to 1.", low=0, high=1
     )
-    disambiguate: bool = option(False, "Rank candidates by their context.")
+    disambiguate: bool = option(False, "Rank a mention's candidates by the words around it.")
     assertions: bool = option(True, "Say whether each mention is negated, uncertain and so on.")
     decisions: tuple[object, ...] = option((), DECISIONS_HELP)
-    cues: tuple[str, ...] = option((), "A file of your own cues for those statuses. Repeats.")
-    under: tuple[str, ...] = option((), "Keep only concepts at or under this id or name. Repeats.")
+    cues: tuple[str, ...] = option(
+        (), "A file of your own cue words for negation and the other statuses. Can be repeated."
+    )
+    under: tuple[str, ...] = option(
+        (), "Keep only this concept and those below it, by id or name. Can be repeated."
+    )
     language: Languages = option(
-        None, "A language of graphs built from their sources. By default, detected."
+        None,
+        "The graph's language, such as en or de. By default it is detected. A built graph folder "
+        "keeps its own.",
     )
 
 

@@ -20,7 +20,7 @@ class FactOptions:
     definitions: bool = option(
         True, "Include the first sentence of a mention's definition as a fact."
     )
-    min_score: float = option(0.0, "Drop the facts with a lower score.", low=0)
+    min_score: float = option(0.0, "Leave out facts below this score.", low=0)
 
 
 class LinkedText(NamedTuple):

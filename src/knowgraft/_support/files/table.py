@@ -22,7 +22,9 @@ BATCH_ROWS = 1024
 class TableOptions:
     sheet: str | None = option(None, "The sheet of a workbook to read.")
     separator: str | None = option(None, "The column separator, such as ';' or 'tab'.")
-    encoding: str | None = option(None, "The text encoding, such as cp1252.")
+    encoding: str | None = option(
+        None, "The file's encoding, such as cp1252. By default it is detected."
+    )
     header: bool | None = option(None, "Whether the first row names the columns.")
 
 

@@ -34,7 +34,9 @@ _ENCODER_SHARE = 0.25
 @dataclass(frozen=True)
 class PracticeOptions:
     steps: int | None = option(
-        None, "Updates of the pretraining stage. By default one epoch, within 60 to 1000.", low=0
+        None,
+        "The number of pretraining steps. By default one epoch, but from 60 to 1000 steps.",
+        low=0,
     )
 
 

@@ -36,7 +36,9 @@ class GraftOptions:
     layer: int = option(1, "The layer before which knowledge is added. 0 is the first.", low=0)
     vectors: str = option("text", "The entity vectors: distmult, text, an imported set, or none.")
     flags: bool = option(True, "Mark the first and last token of each mention.")
-    summary: bool = option(True, "Tell each token how it is related to the other mentions.")
+    summary: bool = option(
+        True, "Add to each mention's tokens a summary of its relations to the other mentions."
+    )
     bias: bool = option(True, "Bias attention between related mentions.")
     paths: bool = option(True, "Give the head the one- and two-hop paths between a pair's texts.")
     arbiter: bool | None = option(

@@ -25,65 +25,103 @@ DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 class ModelOptions:
     method: str | None = option(
         None,
-        "plain, graft, facts, kelm, tdlr, ktnet, skg, kbert, ernie, knowbert, cokebert, luke, "
-        "kadapter, kepler, colake, wklm or jaket, or several joined by +. For tagging also "
-        "taught, lexicon or linker.",
+        "How the graph is used: plain (not at all), graft, facts, kelm, tdlr, ktnet, skg, kbert, "
+        "ernie, knowbert, cokebert, luke, kadapter, kepler, colake, wklm or jaket. Join several "
+        "with +. Tagging also has taught, lexicon and linker.",
     )
-    encoder: str = option(DEFAULT_ENCODER, "A model's name on Hugging Face, or a folder.")
+    encoder: str = option(
+        DEFAULT_ENCODER, "The pretrained encoder: a name on Hugging Face, or a folder."
+    )
     word_vectors: tuple[str, ...] = option((), "A word2vec, GloVe or Numberbatch file, for tdlr.")
     language: Languages = option(
-        None, "A language of graphs built from their sources. By default, detected."
+        None,
+        "The graph's language, such as en or de. By default it is detected. A built graph folder "
+        "keeps its own.",
     )
     pooling: Literal["mean", "cls", "last"] | None = option(
         None,
-        "What a head reads of a whole row. By default the mean, or a causal model's last token.",
+        "How token states become one vector for a text. The default is mean, or last for a "
+        "causal model.",
     )
-    metric: str | None = option(None, "The score that picks the best step, and that `score` is.")
+    metric: str | None = option(
+        None, "The metric that picks the best checkpoint, and is reported as `score`."
+    )
     class_weights: bool = option(False, "Weigh the classes equally in the loss.")
     seed: int = option(0, "The seed of the weights, the order of examples and the split.", low=0)
-    linker: str | None = option(None, "By default exact for grafts, and approximate for a tagger.")
+    linker: str | None = option(
+        None, "The linker: exact or approximate. The default depends on the method and the task."
+    )
     labels: tuple[str, ...] = option(
         (),
-        "What may be answered: seen (DATA's classes; the default), all, leaves, under:ID, or "
-        "a file of ids. Repeats.",
+        "The labels that the model may predict: seen (those in the data, which is the default), "
+        "all (every node of the graph), leaves, under:ID, or a file of ids. Can be repeated.",
     )
     cues: tuple[str, ...] = option(
-        (), "For a tagger, a file of your own cues for negation. Repeats."
+        (), "For a tagger, a file of your own cue words for negation. Can be repeated."
     )
-    fast: bool = option(False, "Stop at the linear models, which take seconds.")
+    fast: bool = option(False, "Train only linear models, which takes seconds, and no network.")
     from_model: str | None = option(
-        None, "A model to train again, on all that it learnt from and DATA.", flag="--from"
+        None,
+        "Train this model again, on its earlier data and the new data together.",
+        flag="--from",
     )
 
 
 @dataclass(frozen=True)
 class TrainOptions:
-    max_examples: int | None = option(None, "Training examples to use, the dev set apart.", low=1)
-    dev_fraction: float = option(
-        0.1, "The share held out without --dev; 0 for none.", low=0, high=0.5
+    max_examples: int | None = option(
+        None, "Train on at most this many examples, not counting the dev set.", low=1
     )
-    epochs: int | None = option(None, "The most passes over the data in each stage.", low=1)
-    main_epochs: int | None = option(None, "Passes of the main stage.", low=1)
-    frozen_epochs: int | None = option(None, "Passes with the encoder frozen; 0 for none.", low=0)
-    steps: int | None = option(None, "The most updates of the main stage.", low=1)
-    frozen_steps: int | None = option(None, "The most updates of the frozen stage.", low=1)
-    batch_size: int | None = option(None, "Examples in an update.", low=1)
-    accumulation: int = option(1, "Split each update into this many passes, to save memory.", low=1)
-    learning_rate: float | None = option(None, "The encoder's rate. By default, by width.", low=0)
-    new_learning_rate: float = option(1e-3, "The main stage's rate for grafts and head.", low=0)
-    frozen_learning_rate: float = option(1e-3, "Their rate while the encoder is frozen.", low=0)
-    warmup: float = option(0.1, "The share of a stage over which the rate rises.", low=0, high=1)
+    dev_fraction: float = option(
+        0.1,
+        "The share of the data to hold out as a dev set if there is no --dev. 0 holds out none.",
+        low=0,
+        high=0.5,
+    )
+    epochs: int | None = option(
+        None, "The maximum number of epochs in each stage of training.", low=1
+    )
+    main_epochs: int | None = option(None, "The number of epochs in the main stage.", low=1)
+    frozen_epochs: int | None = option(
+        None,
+        "The number of epochs with the encoder frozen, before the main stage. 0 skips them.",
+        low=0,
+    )
+    steps: int | None = option(None, "The maximum number of steps in the main stage.", low=1)
+    frozen_steps: int | None = option(
+        None, "The maximum number of steps with the encoder frozen.", low=1
+    )
+    batch_size: int | None = option(None, "The number of examples in each step.", low=1)
+    accumulation: int = option(1, "Split each step into this many passes, to save memory.", low=1)
+    learning_rate: float | None = option(
+        None, "The encoder's learning rate. The default depends on its hidden size.", low=0
+    )
+    new_learning_rate: float = option(
+        1e-3, "The learning rate of the added layers and the head in the main stage.", low=0
+    )
+    frozen_learning_rate: float = option(
+        1e-3,
+        "The learning rate of the added layers and the head while the encoder is frozen.",
+        low=0,
+    )
+    warmup: float = option(
+        0.1, "The share of a stage over which the learning rate rises.", low=0, high=1
+    )
     weight_decay: float = option(0.01, "AdamW's weight decay.", low=0)
     eval_steps: int | None = option(
-        None, "Updates between scorings of dev. Else each epoch.", low=1
+        None, "Score the dev set after this many steps. By default, after each epoch.", low=1
     )
-    patience: int | None = option(None, "Scorings below the best that end a stage.", low=1)
+    patience: int | None = option(
+        None, "Stop a stage after this many dev scores below the best.", low=1
+    )
     lora: bool = option(False, "Train LoRA adapters in place of the encoder.")
-    lora_rank: int = option(16, "The adapters' rank.", low=1)
-    precision: Literal["auto", "fp32", "bf16"] = option("auto", "bf16 where it is fast, if auto.")
-    device: str = option("auto", "auto, cpu, cuda or mps.")
+    lora_rank: int = option(16, "The rank of the LoRA adapters.", low=1)
+    precision: Literal["auto", "fp32", "bf16"] = option(
+        "auto", "The number format. auto uses bf16 where the hardware makes it fast."
+    )
+    device: str = option("auto", "Where the model runs: auto, cpu, cuda or mps.")
     activation_checkpointing: bool = option(False, "Recompute activations, to save memory.")
-    checkpoint_seconds: float = option(120.0, "Time between checkpoints for --resume.", low=0)
+    checkpoint_seconds: float = option(120.0, "Seconds between checkpoints for --resume.", low=0)
 
 
 @dataclass(frozen=True)

@@ -10,22 +10,33 @@ from knowgraft.text.language import Languages
 @dataclass(frozen=True)
 class PhraseOptions:
     count: int = option(200, "The most phrases to list.", low=1, high=100_000)
-    decisions: tuple[object, ...] = option((), "An earlier sheet, whose rows are done. Repeats.")
+    decisions: tuple[object, ...] = option(
+        (), "An earlier sheet. Its decided phrases are not listed again. Can be repeated."
+    )
     terms: bool | None = option(
-        None, "Take each text as one term. By default, texts of very few words are."
+        None,
+        "Treat each text as one term. By default this is done if the texts have very few words.",
     )
     approximate: bool | None = option(
-        None, "Link as `link` does by default. Off, names are exact and nothing is downloaded."
+        None,
+        "Also find misspelt and reworded names. This is on by default, and downloads a sentence "
+        "encoder once.",
     )
-    encoder: str | None = option(None, "The sentence encoder that compares phrases, or none.")
-    under: tuple[str, ...] = option((), "Propose only concepts at or under this id or name.")
+    encoder: str | None = option(None, 'The sentence encoder that compares phrases, or "none".')
+    under: tuple[str, ...] = option(
+        (), "Propose only this concept and those below it, by id or name."
+    )
     language: Languages = option(
-        None, "A language of graphs built from their sources. By default, detected."
+        None,
+        "The graph's language, such as en or de. By default it is detected. A built graph folder "
+        "keeps its own.",
     )
     ask: str | None = option(
-        None, "The URL of a chat-completions server, whose model then fills in the decisions."
+        None,
+        "Let a language model fill in the decisions. Give the URL of its chat-completions "
+        "server, and put any key in KNOWGRAFT_ASK_KEY.",
     )
-    ask_model: str | None = option(None, "The name of the model on that server.")
+    ask_model: str | None = option(None, "The name of the language model for --ask.")
 
     def __post_init__(self) -> None:
         if (self.ask is None) != (self.ask_model is None):

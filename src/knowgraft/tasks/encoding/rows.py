@@ -27,10 +27,12 @@ _SENTENCE_END = re.compile(r"[.!?](?=\s+[^\sa-z])|[\n。]")
 @dataclass(frozen=True)
 class TokenOptions:
     max_length: int | None = option(
-        None, "Tokens in a row. By default 384 for qa and 256 otherwise.", low=8
+        None,
+        "The most tokens that the encoder reads at once. By default, 384 for qa and 256 otherwise.",
+        low=8,
     )
     stride: int = option(128, "The step between the windows of a long text, in tokens.", low=1)
-    max_question_length: int = option(64, "Tokens of a question to keep.", low=1)
+    max_question_length: int = option(64, "The most tokens to keep of a question.", low=1)
     max_answer_length: int = option(30, "The longest answer to predict, in tokens.", low=1)
     cut_passages: bool = option(
         False, "For multiresponse, keep a long passage's start, not its most relevant sentences."
