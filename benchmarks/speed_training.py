@@ -51,7 +51,9 @@ def our_steps(method, rows, graphs, length):
 @contextmanager
 def stock_steps(rows, length, encoder, size, bf16):
     tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(encoder)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        encoder, use_kernels=False
+    )
     model.to(DEVICE).train()
     optimizer = torch.optim.AdamW(model.parameters(), 5e-5, fused=True)
     collator = transformers.DataCollatorWithPadding(tokenizer)

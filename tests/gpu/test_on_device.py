@@ -113,6 +113,13 @@ def test_the_ways_to_save_memory_still_learn_and_explain(saving, train):
     assert toy.UNSEEN[0] in str(model.explain(f"we saw {toy.UNSEEN[0]}"))
 
 
+def test_no_kernel_is_downloaded_from_the_hub(train, tmp_path):
+    trained = train("kelm", steps=1, out=tmp_path / "model").network.module
+    loaded = knowgraft.load(tmp_path / "model", device=DEVICE).network.module
+    for module in (trained, trained.encoder, loaded, loaded.encoder):
+        assert not module.use_kernels
+
+
 def test_a_tagger_with_a_network_tags_as_on_the_cpu(encoder, tmp_path):
     options = QUICK | {"graphs": garden.build(tmp_path), "encoder": encoder, "device": DEVICE}
     knowgraft.train(garden.documents(24), steps=4, out=tmp_path / "model", **options)
@@ -122,7 +129,9 @@ def test_a_tagger_with_a_network_tags_as_on_the_cpu(encoder, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"fast": True}, {"method": "graft", "steps": 40, **QUICK}], ids=["fast", "network"]
+    "options",
+    [{"fast": True}, {"method": "graft", "graft": {"vectors": "distmult"}, "steps": 40, **QUICK}],
+    ids=["fast", "network"],
 )
 def test_a_classifier_answers_as_on_the_cpu(options, encoder, tmp_path):
     options = options | {"graphs": helpdesk.taxonomy(), "encoder": encoder, "device": DEVICE}
@@ -143,11 +152,12 @@ def test_training_leaves_the_random_state_of_the_gpu_as_it_was(train):
 def test_a_run_on_the_cpu_never_starts_cuda(graph, encoder, tmp_path):
     code = """
 import sys, torch, knowgraft
-graph, encoder, out = sys.argv[1:]
-rows = [{"text": f"we saw {colour}", "label": colour} for colour in ("red", "blue")] * 8
+graph, encoder, out, *names = sys.argv[1:]
+rows = [{"text": f"we saw {name}", "label": name} for name in names] * 8
 options = {"method": "kelm", "steps": 2, "device": "cpu"}
 knowgraft.train(rows, graphs=graph, encoder=encoder, out=out, **options)
-knowgraft.load(out, device="cpu").predict("we saw red")
+knowgraft.load(out, device="cpu").predict(rows[0]["text"])
 print(torch.cuda.is_initialized())
 """
-    assert python(code, graph.path, encoder, tmp_path / "model").strip() == "False"
+    output = python(code, graph.path, encoder, tmp_path / "model", *toy.SEEN[:2])
+    assert output.strip() == "False"

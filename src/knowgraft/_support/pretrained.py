@@ -43,14 +43,18 @@ def load_tokenizer(name: str) -> Any:
 
 
 def load_encoder(name: str) -> Any:
-    """Load an encoder in float32, whatever the checkpoint holds, as mixed precision requires."""
+    """Load an encoder in float32, whatever the checkpoint holds, as mixed precision requires.
+
+    On a GPU, transformers would download kernels from the hub and run them. That is turned off,
+    so that a model that is on the disk needs no network.
+    """
     import torch
     from transformers import AutoModel
 
     checksums.verify(Path(name))
     with _loading(name):
         model, loading_info = AutoModel.from_pretrained(
-            _local_or_hub(name), dtype=torch.float32, output_loading_info=True
+            _local_or_hub(name), dtype=torch.float32, output_loading_info=True, use_kernels=False
         )
     model.name_or_path = model.config.name_or_path = name  # not a path in the hub's cache
     if getattr(model.config, "use_cache", False):  # the key-value cache only helps generation

@@ -92,6 +92,7 @@ class KnowgraftModel(PreTrainedModel):
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         """Verify the folder's checksums, and load the model as transformers does."""
         checksums.verify(Path(pretrained_model_name_or_path))
+        kwargs.setdefault("use_kernels", False)  # or a GPU would download them from the hub
         return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
 
     def get_input_embeddings(self) -> nn.Module:
