@@ -92,14 +92,17 @@ class Annotator:
             confidences = chain(linked.confidence.tolist())
         scored = [[ScoredMention(m, next(confidences)) for m in mentions] for mentions in by_text]
         if self._inner and isinstance(linker, Linker):
-            for text, outer, mentions in zip(texts, by_text, scored, strict=True):
-                mentions += self._nested(text, outer, linker)
+            nested = linker.nested_in_many(texts, linked).by_text()
+            for text, outer, names, mentions in zip(texts, by_text, nested, scored, strict=True):
+                mentions += self._wholly_inside(text, outer, names)
         return scored
 
-    def _nested(self, text: str, outer: list[Mention], linker: Linker) -> list[ScoredMention]:
+    def _wholly_inside(
+        self, text: str, outer: list[Mention], names: list[Mention]
+    ) -> list[ScoredMention]:
         """Return the names that lie wholly inside one of the `outer` mentions."""
         ends = {offset: m.end for m in outer for offset in range(m.start, m.end)}
-        inside = [name for name in linker.nested(text, outer) if name.end <= ends[name.start]]
+        inside = [name for name in names if name.end <= ends[name.start]]
         scored = zip(inside, self._extractor.confidences(text, inside), strict=True)
         return [ScoredMention(m, confidence, "exact", nested=True) for m, confidence in scored]
 

@@ -110,9 +110,15 @@ class Linker:
         """Return the names that begin inside these mentions, as "door" in "revolving door"."""
         if self.links_categories or all(text[m.start : m.end].isalpha() for m in outer):
             return []
-        cleaned, edited = self._clean([text])
+        return self.nested_in_many([text], Linked.of([outer])).by_text()[0]
+
+    def nested_in_many(self, texts: Sequence[str], outer: Linked) -> Linked:
+        """Return the `nested` names of many texts, given their mentions."""
+        if self.links_categories:
+            return Linked.of([[] for _ in texts])
+        cleaned, edited = self._clean(list(texts))
         every = _as_given(self._matcher.find(cleaned, overlapping=True), edited)
-        return every.where(_is_nested([text], every, Linked.of([outer]))).by_text()[0]
+        return every.where(_is_nested(texts, every, outer))
 
     def link_nested(self, texts: Sequence[str], marked: Sequence[Sequence[Offsets]] = ()) -> Linked:
         """Link each text, and put its `nested` names before its mentions."""

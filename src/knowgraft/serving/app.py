@@ -132,7 +132,7 @@ def _model_routes(service: Service) -> APIRouter:
         def work() -> Batchable | list[dict[str, Any]]:
             examples = inputs.examples(service, body.inputs, options.max_text_length)
             if model is None:
-                return [_linker_prediction(service, example, body) for example in examples]
+                return _linker_predictions(service, examples, body)
             decoding = DecodeOptions.for_task(model.info.task, body.top, body.min_confidence)
             predictor = model.predictor if body.knowledge else model.predictor.without_knowledge()
             if predictor.network is None:
@@ -163,20 +163,36 @@ def _model_routes(service: Service) -> APIRouter:
 
         def work() -> list[list[MentionRecord]]:
             examples = inputs.examples(service, body.inputs, options.max_text_length, any_text=True)
-            return [service.mentions((*e.texts, *e.choices)) for e in examples]
+            return _mentions_by_input(service, examples)
 
         return await answer(body, work, options.max_inputs)
 
     return router
 
 
-def _linker_prediction(service: Service, example: Example, body: PredictBody) -> dict[str, Any]:
+def _mentions_by_input(service: Service, examples: list[Example]) -> list[list[MentionRecord]]:
+    """Link the texts of all the inputs in one batch, which is several times faster."""
+    segments = [(*example.texts, *example.choices) for example in examples]
+    places = [(n, segment) for n, texts in enumerate(segments) for segment in range(len(texts))]
+    found: list[list[MentionRecord]] = [[] for _ in examples]
+    for mention in service.mentions([text for texts in segments for text in texts]):
+        number, mention["segment"] = places[mention["segment"]]
+        found[number].append(mention)
+    return found
+
+
+def _linker_predictions(
+    service: Service, examples: list[Example], body: PredictBody
+) -> list[dict[str, Any]]:
     if body.top is not None:
         raise KnowgraftError("top is for classification and multilabel.")
-    id, text = example.id, example.texts[0]
-    spans = service.linked_spans([text])[0] if body.knowledge else []
-    kept = [span for span in spans if span["confidence"] >= body.min_confidence]
-    return Prediction(id, kept, warning=None if text.strip() else "the text is empty").to_dict()
+    texts, predictions = [example.texts[0] for example in examples], []
+    by_text = service.linked_spans(texts) if body.knowledge else [[] for _ in texts]
+    for example, text, spans in zip(examples, texts, by_text, strict=True):
+        kept = [span for span in spans if span["confidence"] >= body.min_confidence]
+        warning = None if text.strip() else "the text is empty"
+        predictions.append(Prediction(example.id, kept, warning=warning).to_dict())
+    return predictions
 
 
 def _add_health_route(app: FastAPI, service: Service) -> None:
