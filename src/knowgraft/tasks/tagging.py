@@ -1,4 +1,8 @@
-"""Labelled spans in a text of any length. The first piece of each word carries BIO tags."""
+"""Labelled spans in a text of any length. The first piece of each word carries BIO tags.
+
+A long text is read in windows, and each token is tagged in the window that gives it the most
+context.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter

@@ -1,4 +1,8 @@
-"""BioC, as XML or JSON. A document's passages make one text."""
+"""BioC, as XML or JSON. A document's passages make one text.
+
+White space fills the gaps between the passages' offsets. An annotation with several locations gives
+a span for each if each holds its whole text. Otherwise the locations are fragments of one span.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Tables with one entity in each row: a vocabulary, or a product catalogue."""
+"""Tables with one entity in each row: a vocabulary, or a product catalogue.
+
+A list in a cell is divided by `|` or `;`. It is divided by commas if no name has one, if no space
+follows them, or if every part is a row of the table.
+"""
 
 import re
 from itertools import chain, compress, islice

@@ -1,4 +1,7 @@
-"""Wikidata's JSON dumps: an array with one entity on each line, whole or cut short."""
+"""Wikidata's JSON dumps: an array with one entity on each line, whole or cut short.
+
+Names tagged `mul` count in every language.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
