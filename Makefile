@@ -6,8 +6,9 @@ PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto -
 
 .PHONY: demo test test-slow test-gpu test-extras lint docs
 
+# The first run keeps the files that the examples of the manual use.
 demo: .venv/.base
-	$(BIN)/knowgraft demo
+	$(BIN)/knowgraft demo $(if $(wildcard shop),,--out shop)
 
 test: .venv/.dev
 	$(PYTEST) -m "not slow"
@@ -36,7 +37,7 @@ docs: .venv/.dev
 	$(BIN)/zensical build --clean --strict
 
 .venv/.base: pyproject.toml constraints.txt
-	$(PYTHON) bootstrap.py
+	$(PYTHON) bootstrap.py serve spreadsheets
 	touch $@
 
 .venv/.dev: pyproject.toml constraints.txt

@@ -1,5 +1,6 @@
-"""Graft knowledge graphs onto pretrained encoders at fine-tuning time.
+"""Find an ontology's concepts in text, and map terms and whole texts to them.
 
+knowgraft also puts a graph into a pretrained encoder, as KELM, TDLR and other papers do.
 The names in __init__.pyi are imported when first used, so the package itself imports at once.
 """
 

@@ -19,17 +19,17 @@ from knowgraft.version import __version__
 # Each command's module. It has a function of that name or, for a group of commands, an `app`.
 _MODULES = {
     "demo": "train",
-    "train": "train",
+    "link": "link",
+    "lookup": "lookup",
+    "phrases": "phrases",
     "evaluate": "evaluate",
+    "train": "train",
     "predict": "models",
     "review": "review",
-    "phrases": "phrases",
+    "serve": "deploy",
     "compare": "compare",
     "explain": "deploy",
     "export": "deploy",
-    "serve": "deploy",
-    "link": "link",
-    "lookup": "lookup",
     "facts": "facts",
     "extract": "extract",
     "graph": "graph",
@@ -72,7 +72,11 @@ def _before_command(
     ),
     help_all: HelpAll = False,
 ) -> None:
-    """Graft knowledge graphs onto pretrained encoders at fine-tuning time."""
+    """Find an ontology's concepts in text, and map terms and whole texts to them.
+
+    It needs no labels to start, and learns from your corrections. It also puts a graph into an
+    encoder as KELM, TDLR and other papers do, and tests whether the graph is the cause of a gain.
+    """
     if context.invoked_subcommand in ("demo", "train", "compare"):
         from knowgraft._support.processes import keep_freed_memory
 
