@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from knowgraft._support.files.atomic import check_output, new_folder
-from knowgraft._support.report import log
+from knowgraft._support.report import log, without_notes
 from knowgraft.cli.demo import shop
 from knowgraft.graph.opening import open_graph
 from knowgraft.linking.link import link
@@ -71,10 +71,11 @@ def demo(
         shop.write_files(folder)
         (folder / _MARKER).write_text(f"{shop.__doc__}\n", "utf-8")
         log.info("The catalogue and the tickets are synthetic: see knowgraft/cli/demo/shop.py.")
-        links = _link_a_ticket(folder)
-        if on_links:
-            on_links(links)
-        first = _from_the_graph_alone(folder, encoder)
+        with without_notes():  # they would name the temporary folder
+            links = _link_a_ticket(folder)
+            if on_links:
+                on_links(links)
+            first = _from_the_graph_alone(folder, encoder)
         if on_first:
             on_first(first)
         return _with_examples(folder, encoder, links, first, keep=out is not None)
@@ -83,7 +84,8 @@ def demo(
 def _with_examples(
     folder: Path, encoder: str, links: LinksResult, first: FirstResult, keep: bool
 ) -> DemoResult:
-    catalogue, test = open_graph(folder / "catalogue.csv"), folder / "new_tickets.csv"
+    with without_notes():
+        catalogue, test = open_graph(folder / "catalogue.csv"), folder / "new_tickets.csv"
     fit = partial(train, folder / "tickets.csv", encoder=encoder, epochs=6)
     models = {"without the graph": fit(), "with the graph": fit(graphs=[catalogue])}
     if keep:
