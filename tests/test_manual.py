@@ -1,12 +1,10 @@
 """The examples of the manual print what it shows, and its pages leave nothing out."""
 
 import contextlib
-import gzip
 import io
 import re
 import shutil
 import sys
-import zipfile
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,36 +13,16 @@ import pyarrow.parquet
 import pytest
 import uvicorn
 from fastapi.testclient import TestClient
-from manual import examples, first_missing
 
 import knowgraft
 from knowgraft.cli import main
 from knowgraft.cli.demo import shop
 
-import garden
-from helpers import ROOT
+from helpers import ROOT, public_data
+from manual import examples, first_missing
 
 PATHS = (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 PAGES = {path.name: path.read_text("utf-8") for path in PATHS}
-
-
-def write_tutorial_files(folder):
-    """The garden's diseases stand in for the public files, under their names and in their layouts."""
-    rows = [
-        f"{name}\t{id}\t{'|'.join(synonyms)}\n" for id, (name, *synonyms) in garden.TERMS.items()
-    ]
-    table = "".join(["# DiseaseName\tDiseaseID\tSynonyms\n", *rows])
-    (folder / "CTD_diseases.tsv.gz").write_bytes(gzip.compress(table.encode()))
-    for split, count in (("train", 40), ("test", 5)):
-        lines = []
-        for number, document in enumerate(garden.documents(count, seed=count)):
-            text = document["text"]
-            lines += [f"{number}|t|{text}", f"{number}|a|That is all."]
-            for start, end, label, id in map(dict.values, document["spans"]):
-                lines.append(f"{number}\t{start}\t{end}\t{text[start:end]}\t{label}\t{id}")
-            lines.append("")
-        with zipfile.ZipFile(folder / f"NCBI{split}set_corpus.zip", "w") as packed:
-            packed.writestr(f"NCBI{split}set_corpus.txt", "\n".join(lines))
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +37,8 @@ def demo_folder(encoder, tmp_path_factory):
     (folder / "corpus").mkdir()
     tickets = pyarrow.csv.read_csv(folder / "tickets.csv")
     pyarrow.parquet.write_table(tickets, folder / "corpus" / "part-0.parquet")
-    write_tutorial_files(folder)
+    for path in ROOT.glob("docs/*.csv"):
+        shutil.copy(path, folder)
     return folder
 
 
@@ -129,6 +108,8 @@ def curl(app, address, *flags):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [name for name, page in PAGES.items() if examples(page)])
 def test_the_examples_print_what_the_page_shows(page, follow):
+    if "--graph symp.obo" in PAGES[page]:
+        shutil.copy(public_data("graphs/ontologies/symp.obo"), ".")
     follow(PAGES[page])
 
 
