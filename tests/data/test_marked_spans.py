@@ -219,7 +219,7 @@ def test_tacreds_ends_are_read_as_in_training_whatever_the_size_of_a_later_file(
     assert shown(read_data([after], options, json.loads(stored))) == [(TAGGED, "a")]
     later = read_data([last | {"obj_end": 6}] * 30, options, read([last]).columns)
     assert shown(later)[0][0] == "<e1>Ada Byron</e1> was born in <e2>London .</e2>"
-    assert "read as the last token, as in the training data" in notes.text
+    assert "read as inclusive, as in the training data" in notes.text
 
 
 def test_a_spans_columns_share_one_name():

@@ -211,7 +211,7 @@ def test_the_old_release_shows_a_merge_that_the_new_one_omits(write, migrated, r
         ("a.json", '{"label": "F2\\ud800"}', "b.json", "no column with ids"),
         ("a.csv", "", "b.csv", "no column with ids"),
         ("a.csv", "label\nF2\n", "a.csv", "would replace the input"),
-        ("a.csv", "label\nF2\n", "b.xlsx", "keeps its format"),
+        ("a.csv", "label\nF2\n", "b.xlsx", "has the same format"),
         ("a.json", '[{"label": "F2"', "b.json", "not valid JSON"),
         ("a.json", "[" * 5000, "b.json", "levels of nesting"),
     ],

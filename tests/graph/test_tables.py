@@ -135,7 +135,7 @@ class TestNumberedIds:
 
     def test_edges_must_say_whose_ids_they_hold(self, shop, write):
         write("shop/sites.csv", "source,relation,target\n1,based_in,2\n")
-        with pytest.raises(KnowgraftError, match="whose ids"):
+        with pytest.raises(KnowgraftError, match="which table their ids come from"):
             knowgraft.open_graph(shop)
 
     def test_roles_share_their_numbers(self, write):

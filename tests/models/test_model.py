@@ -246,7 +246,7 @@ class TestEditedGraphs:
     def test_an_update_that_loses_knowledge_says_so(self, model, notes):
         model.with_graphs([[*toy.TRIPLES[:9], ("aardwolf", "is_a", "mammal")]])
         assert "lacks most of it" in notes.text
-        assert "No fact ties aardwolf, mammal" in notes.text
+        assert "No fact connects aardwolf, mammal" in notes.text
 
     def test_an_unrelated_graph_is_refused(self, model):
         with pytest.raises(KnowgraftError, match="shares no entity"):
@@ -256,7 +256,7 @@ class TestEditedGraphs:
         edited = knowgraft.build_graph(toy.TRIPLES, tmp_path / "graph")
         knowgraft.embed_graph(edited, dimensions=16, seed=5)
         assert answers(model.with_graphs(edited).predict(TEXTS)) == KINDS
-        assert "another space" in notes.text
+        assert "another training run" in notes.text
 
     def test_imported_vectors_from_another_space_are_refused(self, encoder, write, tmp_path):
         def with_vectors(name, sign):
@@ -279,7 +279,7 @@ def test_a_rare_class_that_training_lacked_counts_as_an_error(model, notes):
     rows = [{"text": text, "label": kind} for text, kind in zip(TEXTS, KINDS, strict=True)] * 3
     stranger = {"text": TEXTS[0], "label": "fish"}
     assert model.evaluate([*rows, stranger])["score"] == 100 * 15 / 16
-    assert "1 of 16 examples have a label that training did not (fish)" in notes.text
+    assert "1 of 16 examples have a label that was not in the training data (fish)" in notes.text
     with pytest.raises(KnowgraftError, match="row 16: unknown label 'fish'"):
         model.evaluate([*rows, stranger, stranger])
 

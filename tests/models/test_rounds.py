@@ -106,7 +106,7 @@ def test_a_file_that_is_gone_is_asked_for(fast, notes):
     fast("data/first.jsonl", "one")
     Path("data/first.jsonl").write_text(jsonl(THIRD))
     with pytest.raises(
-        KnowgraftError, match=r"first\.jsonl \(\d+ examples\), which cannot be found"
+        KnowgraftError, match=r"first\.jsonl \(\d+ examples\), which is missing"
     ):
         knowgraft.train(SECOND, from_model="one")
     pasted = knowgraft.train(FIRST + SECOND, from_model="one")

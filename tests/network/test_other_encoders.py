@@ -136,7 +136,7 @@ def test_graft_works_with_what_an_encoder_takes(family, graph, encoder_of, notes
     )
     test = toy.kind_rows(toy.UNSEEN, 1)
     assert model.evaluate(test)["score"] > 90
-    assert ("leaves that part out" in notes.text) == (family == "deberta")
+    assert ("without its attention bias" in notes.text) == (family == "deberta")
     examples = list(model.examples([TIED, *(r["text"] for r in test[:3])], labelled=False))
     loaded = knowgraft.load(tmp_path / "model")
     assert_same_logits(row_logits(model, examples), [row_logits(loaded, [e])[0] for e in examples])

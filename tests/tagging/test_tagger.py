@@ -153,7 +153,7 @@ def test_a_named_method_is_its_network_alone_and_is_held_to_the_floors(train, no
     model = train(TRAIN, dev=TEST, method="graft", steps=1, graft={"vectors": "distmult"})
     scores = model.evaluate(TEST)
     assert scores["f1"] < scores["floors"]["linker"]["f1"] < scores["floors"]["lexicon"]["f1"]
-    assert "The network is below the linker" in notes.text
+    assert "The network scores lower than the linker" in notes.text
 
 
 @pytest.mark.parametrize(

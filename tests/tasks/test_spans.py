@@ -140,7 +140,7 @@ def test_a_graph_that_only_taught_is_kept_to_count_its_pairs(graph, encoder, tmp
     options = {"method": "kepler", "kepler": {"steps": 1}, "steps": 1, "encoder": encoder}
     rows, folder = pairs(toy.SEEN, 8), tmp_path / "model"
     knowgraft.train(rows, graphs=graph, task="relation", out=folder, **options)
-    assert notes.text.count("Taken as unrelated, and left out of F1: no_relation") == 1
+    assert notes.text.count("no relation, and are left out of F1: no_relation") == 1
     stated = {"text": f"{BIRD} saw bird", "head": BIRD, "tail": "bird", "relation": "uses"}
     for model in (knowgraft.load(folder), knowgraft.train(rows, from_model=folder, steps=1)):
         assert model.evaluate([stated, *rows])["stated_examples"] == 1
@@ -150,7 +150,7 @@ def test_a_graph_that_only_taught_is_kept_to_count_its_pairs(graph, encoder, tmp
 @pytest.mark.parametrize(
     ("labels", "said"),
     [
-        ("0 1", "Taken as unrelated, and left out of F1: 0."),
+        ("0 1", "no relation, and are left out of F1: 0."),
         ("0 1 2", "The labels are bare numbers, so none is taken as unrelated"),
         ("makes uses", "No label is taken as unrelated"),
     ],

@@ -42,7 +42,10 @@ class ChatClient:
         """The URL without any password or query, which is safe to show and to store."""
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
-            raise KnowgraftError(f"{KEY_VARIABLE} holds characters that a key cannot have.")
+            raise KnowgraftError(
+                f"{KEY_VARIABLE} holds characters that cannot be sent in an HTTP header. Copy the "
+                "key again."
+            )
         self._client = httpx.Client(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             timeout=_TIMEOUT,
@@ -78,7 +81,10 @@ class ChatClient:
         try:
             return str(json.loads(body)["choices"][0]["message"]["content"] or "")
         except (ValueError, LookupError, TypeError, RecursionError):
-            raise ChatError(f"{self.address} did not answer with a chat completion.") from None
+            raise ChatError(
+                f"{self.address} did not answer with a chat completion. Check that --ask is the "
+                "address of an OpenAI-compatible API, which often ends in /v1."
+            ) from None
 
     def _post(self, request: dict[str, Any]) -> tuple[int, bytes]:
         """Return the status and the body, after a few more attempts at a passing fault."""
@@ -102,7 +108,10 @@ class ChatClient:
         for chunk in response.iter_bytes():
             body += chunk
             if len(body) > _MAX_RESPONSE_BYTES or time.monotonic() > deadline:
-                raise ChatError(f"{self.address} sent an answer that does not end.")
+                raise ChatError(
+                    f"{self.address} sent an answer that does not end: it is too long or too slow. "
+                    "Check the server, or try another --ask-model."
+                )
         return bytes(body)
 
 

@@ -33,7 +33,8 @@ def check_count(workers: int) -> None:
         raise KnowgraftError(f"workers must be a whole number from 1 up, not {workers!r}.")
     if workers > 1 and processes.count() > 1:
         raise KnowgraftError(
-            "The launcher's processes share the work already. Leave out --workers."
+            "torchrun or accelerate already shares the work among its own processes. Leave out "
+            "--workers."
         )
 
 
@@ -91,7 +92,7 @@ class _Pool:
             if not isinstance(self.pending[0][1].exception(), BrokenProcessPool):
                 return self.pending.popleft()[1].result()
             if retries_left:
-                log.warning("A worker died. The work that was in hand is being done again.")
+                log.warning("A worker died. Its unfinished work is being done again.")
                 self._restart()
         raise KnowgraftError(
             "The workers keep dying. If memory is short, use fewer --workers. In Python, make "

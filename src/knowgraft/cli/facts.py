@@ -50,7 +50,9 @@ def facts(
     check_source(data, bool(text))
     options |= {"approximate": approximate, "language": language}
     if out and text:
-        raise KnowgraftError("--out is for a data file. The facts of --text are printed.")
+        raise KnowgraftError(
+            "--out is for a data file. With --text the facts are printed, so leave out --out."
+        )
     if out:
         knowgraft.facts_to(out, data, graphs, force=force, **options)
         print_written(out, json)

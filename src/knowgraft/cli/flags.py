@@ -136,14 +136,19 @@ def check_destination(
 
         check_roll_up(roll_up, out, to)
     if to and not out:
-        raise KnowgraftError(f"Say with --out where to write the {to} format.")
+        raise KnowgraftError(f"--to {to} needs a file to write. Name one with --out.")
     if keep and not out:
-        raise KnowgraftError("--keep is for a file. Name one with --out.")
+        raise KnowgraftError(
+            "--keep copies the input's columns into an output file. Name one with --out."
+        )
 
 
 def check_sample(sample: int | None, data: str | None, out: Path | None) -> None:
     if sample and not (data and out):
-        raise KnowgraftError("--sample draws from a data file, into a file that --out names.")
+        raise KnowgraftError(
+            "--sample draws rows from a data file and writes them to another. Give both a data "
+            "file and --out."
+        )
 
 
 def method_options(settings: list[str] | None) -> dict[str, dict[str, Any]]:

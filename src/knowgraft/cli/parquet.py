@@ -19,8 +19,8 @@ def writes_folder(data: str | None, out: Path | None, to: str | None, ray: str |
             return True
     if ray:
         raise KnowgraftError(
-            "--ray reads a .parquet file or a folder of them, and writes a folder. Give that as "
-            "--out, a name with no suffix, and give no --to."
+            "--ray reads a .parquet file or a folder of them, and writes a folder. Give --out a "
+            "folder's name, with no suffix, and leave out --to."
         )
     return False
 

@@ -81,7 +81,8 @@ def compare(
     _check_folder(folder, [data, dev, test, unlabelled, *graphs])
     if given.model.fast or given.model.from_model:
         raise KnowgraftError(
-            "--fast and --from are for `train`. `compare` shows the linear models as floors."
+            "--fast and --from are for `train`, so leave them out. `compare` always reports the "
+            "linear models as baselines."
         )
     found, task, _, scheme, _ = training_data.read_training_data(
         data, graphs, replace(given, model=replace(given.model, method=None))
@@ -111,8 +112,9 @@ def compare(
     if unlabelled is not None:
         if not any(arm.reads_unlabelled for arm in planned):
             raise KnowgraftError(
-                f"Only the method {TAUGHT} learns from --unlabelled here, and those with an "
-                "objective of their own, such as ernie."
+                f"No method in this comparison can use --unlabelled. Add the method {TAUGHT} (for "
+                "tagging) or one with a pretraining objective, such as ernie, or leave out "
+                "--unlabelled."
             )
         for fold in cv_folds:
             fold.split = splits.with_unlabelled(fold.split, unlabelled, shared.data, fold.test)
@@ -162,7 +164,9 @@ class _Experiment:
         """Train every arm with every seed on all the examples, and then at each smaller size."""
         most = _size(self.folds)
         if any(size > most for size in sizes):
-            log.warning(f"The learning curve ends at {most:,}: that is all there is to train on.")
+            log.warning(
+                f"The learning curve ends at {most:,}, because there are no more training examples."
+            )
         cuts = [
             [replace(fold, split=fold.split.cut(size, self.seeds[0])) for fold in self.folds]
             for size in [None, *(size for size in sizes if size < most)]
@@ -221,7 +225,9 @@ def _check_folder(folder: Path, inputs: list[Any]) -> None:
     is_ours = any(folder.glob(_FINISHED_RUNS))
     for name in RESULT_FILES:
         if (folder / name).exists() and not is_ours:
-            raise KnowgraftError(f"{folder / name} is not a comparison's. Choose another --out.")
+            raise KnowgraftError(
+                f"{folder / name} exists, and `compare` did not write it. Choose another --out."
+            )
         atomic.check_output(folder / name, force=True, inputs=inputs)
 
 
@@ -231,7 +237,10 @@ def _opened(arm: Arm, is_tagging: bool) -> Arm:
         groups.build(METHODS[name].Options, values, name)
     model = arm.settings.model
     if arm.is_tagger and not is_tagging:
-        raise KnowgraftError(f"The method {model.method} is for tagging.")
+        raise KnowgraftError(
+            f"The method {model.method} is for tagging, and this data is for another task. Choose "
+            "another method."
+        )
     if (arm.is_tagger or arm.grafts) and not (arm.graphs or model.word_vectors):
         raise KnowgraftError(f"The arm {arm.name} needs a graph. Give one with --graph.")
     building = GraphOptions(language=model.language)

@@ -50,7 +50,7 @@ class Forecast:
         if self._left:
             log.info(
                 f"Runs to do: {len(self._left):,}. Expected time: about {in_words(self.seconds)}, "
-                "and more if vectors must be made or a method has stages of its own."
+                "and more if entity vectors must be computed or a method has a pretraining stage."
             )
 
     def finished(self, run: ArmRun, seconds: float) -> None:

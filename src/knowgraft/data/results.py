@@ -162,8 +162,8 @@ class Results(list[R]):
         """Return each item's position in the input. The list may have been sorted or filtered."""
         if not self._knows_inputs():
             raise KnowgraftError(
-                "An item was added to these results or replaced, so its input is not known. "
-                "Edit the items in place."
+                "An item was added to these results or replaced, so its input is not known. To "
+                "correct an item, change its fields and do not replace it."
             )
         positions = {id(result): position for position, (_, result) in enumerate(self._pairs)}
         return [positions[id(result)] for result in self]

@@ -150,7 +150,10 @@ def with_decisions(graphs: Sequence[KnowledgeGraph], given: Any) -> list[Knowled
         return list(graphs)
     places = [place for place, graph in enumerate(graphs) if graph.about.kind != "words"]
     if not places:
-        raise KnowgraftError("Decisions link phrases to the nodes of a graph, and there is none.")
+        raise KnowgraftError(
+            "Decisions link phrases to the nodes of a graph, and there is none here. Give a graph, "
+            "or leave out --decisions."
+        )
     found = list(graphs)
     read = read_decisions_by_graph(given, [graphs[place] for place in places])
     for place, decisions in zip(places, read, strict=True):

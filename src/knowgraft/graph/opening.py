@@ -67,8 +67,8 @@ def _open_folder(path: str | Path, options: GraphOptions) -> KnowledgeGraph:
     graph, stated = KnowledgeGraph(path), standard_tags(options.language)
     if stated and not set(base_languages(stated)) <= set(graph.languages):
         log.warning(
-            f"{path} was built in the language {graph.about.language}, and stays so. For {stated}, "
-            "build it again from its sources with --language."
+            f"{path} was built in the language {graph.about.language}, and keeps it. To use "
+            f"{stated}, build it again from its sources with --language."
         )
     return graph
 

@@ -62,6 +62,9 @@ def junk_aliases(
     is_junk = common | among(_JUNK) | (among(_JUNK_IF_SHARED) & (sharing > _FEW_SHARING))
     if is_junk.any():
         found = listing(map(repr, words.filter(is_junk).to_pylist()), 6)
-        log.info(f"{builder.about.name}: these synonyms name nothing, and are left out: {found}.")
+        log.info(
+            f"{builder.about.name}: these synonyms are placeholders and not names, so they are "
+            f"left out: {found}."
+        )
         builder.left_out["junk synonyms"] += int(is_junk[places].sum())
     return is_junk[places]

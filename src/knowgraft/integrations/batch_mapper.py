@@ -49,7 +49,7 @@ class BatchMapper:
     ) -> None:
         sources = [*map(_absolute, as_graph_list(graphs))]
         if model is None and not sources:
-            raise KnowgraftError("Give graphs to link to, or a model.")
+            raise KnowgraftError("Give either graphs to link to, or a model.")
         if not isinstance(model, str | Path | None):
             raise KnowgraftError("Workers load the model themselves. Save it, and give its folder.")
         folder = None if model is None else Path(model).resolve()

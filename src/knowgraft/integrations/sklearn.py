@@ -154,7 +154,10 @@ class KnowgraftClassifier(ClassifierMixin, BaseEstimator):
         as_given = {example.label: classes[int(example.id)] for example in normalized}
         if unseen := [label for label in self.model_.labels if label not in as_given]:
             if self._is_multilabel:
-                raise KnowgraftError("The columns of a matrix name no nodes. Leave out `labels`.")
+                raise KnowgraftError(
+                    "`labels` adds classes from the graph, but `y` is a 0/1 matrix, whose columns "
+                    "have no ids. Leave out `labels`."
+                )
             as_given |= zip(unseen, _cast_ids(classes, unseen), strict=True)
             classes = np.unique([*classes, *as_given.values()])
         self.classes_ = classes
@@ -214,7 +217,10 @@ def _cast_ids(classes: np.ndarray, ids: list[str]) -> list[Any]:
     if classes.dtype.kind not in "iu":
         return ids
     if strange := [id for id in ids if not (id.isdecimal() and str(int(id)) == id)]:
-        raise KnowgraftError(f"`y` holds numbers, but a label is {strange[0]!r}. Give it as texts.")
+        raise KnowgraftError(
+            f"`y` holds numbers, but the graph's label {strange[0]!r} is not a number. Give `y` as "
+            "strings."
+        )
     return [*map(int, ids)]
 
 

@@ -93,7 +93,10 @@ class TermIndex(Immutable):
     ) -> "TermIndex":
         """Build a quick index of all the graph's names, or of the given ones."""
         names, analyzer = names or _names_of(graph), Analyzer(graph.about.language)
-        log.info(f"Indexing {len(names.texts):,} names of {graph.name} for look-up. This is kept.")
+        log.info(
+            f"Indexing {len(names.texts):,} names of {graph.name} for look-up. The index is kept "
+            "for later runs."
+        )
         embeddings = train_embeddings(graph, names, analyzer, encoder)
         name_index = NameIndex.of(names, graph, embeddings, analyzer)
         return cls(graph, embeddings, name_index, Ranker.default("quick"), encoder.source, analyzer)

@@ -152,7 +152,8 @@ class _GoldAgreement:
         if not any(self._nodes.values()):  # then the labels are something other than ids
             return
         log.info(
-            f"Of {self._labelled:,} terms that come with ids, {self._correct:,} got one of them."
+            f"Of {self._labelled:,} terms that come with ids, {self._correct:,} got one of them as "
+            "the answer."
         )
         if unknown := self._unknown_ids:
             log.warning(

@@ -33,8 +33,8 @@ def task_label_form(task: Task, task_name: str, label_names: Sequence[str] | Non
     if isinstance(task, Classification) and not isinstance(task, MultiResponse):
         return LabelForm("class", labels)
     raise KnowgraftError(
-        f"No format of --to can bring the answers of the task {task_name} back as "
-        "training data. Leave it out, and write a table with --keep."
+        f"No format of --to can hold the answers of the task {task_name} as training data. Leave "
+        "out --to, and write a table with --keep."
     )
 
 

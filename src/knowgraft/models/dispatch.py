@@ -46,7 +46,7 @@ def fit(split: Split, graphs: Sequence[Any], settings: Settings, options: RunOpt
     if split.unlabelled and not learns_from_raw_text(settings.model.method):
         raise KnowgraftError(
             f"The task {split.data.task} has no use for --unlabelled, except with a method that "
-            "has an objective of its own, such as ernie."
+            "has a pretraining objective, such as ernie. Leave it out, or choose such a method."
         )
     network = run.fit_network(split, graphs, settings, options)
     network = network.with_info(network.info.with_vocabulary_of(split.data.examples))

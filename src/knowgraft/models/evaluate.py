@@ -50,7 +50,9 @@ def evaluate(
     if isinstance(model, Model) or is_model_folder(model):
         decisions = options.pop("decisions", None)
         for name in sorted(options.keys() & GRAPH_OPTIONS):
-            raise KnowgraftError(f"--{name.replace('_', '-')} is for a graph, and this is a model.")
+            raise KnowgraftError(
+                f"--{name.replace('_', '-')} is for a graph, and this is a model. Leave it out."
+            )
         model = model if isinstance(model, Model) else load(model)
         model = model.with_decisions(decisions)
         return model.evaluate(data, precision=precision, html=html, force=force, **options)

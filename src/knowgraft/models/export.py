@@ -37,14 +37,20 @@ def export(
     graph, so that no prediction waits for one.
     """
     if not isinstance(model, Model) and Path(model).resolve() == Path(out).resolve():
-        raise KnowgraftError("Export to another folder: the original cannot be made again from it.")
+        raise KnowgraftError(
+            "Export to another folder. An export cannot be turned back into the original model, so "
+            "it must not replace it."
+        )
     check_output(Path(out), force, MANIFEST, [model])
     model = model if isinstance(model, Model) else load(model, device="cpu")
     predictor, network = model.predictor, model.network
     if network and isinstance(network.runner, OnnxRunner):
         raise KnowgraftError("This model is already exported. Export the one that it came from.")
     if not (network or predictor.encoders):
-        log.info("The model has no network, so it runs without torch as it is.")
+        log.info(
+            "The model has no network, so it already runs without torch. There is no need to "
+            "export it."
+        )
         int8 = False
     channels = network.processor.channels if network else []
     text_vectors = [(c.spec, c.vectors) for c in channels if isinstance(c.vectors, TextVectors)]
@@ -104,5 +110,6 @@ def _check_export(network: NetworkPredictor, exported: OnnxRunner, int8: bool) -
     elif not np.allclose(found, expected, atol=_TOLERANCE, rtol=_TOLERANCE):
         raise KnowgraftError(
             "The exported model does not give the original's output, so it was not kept. Its "
-            "encoder or method does something that ONNX cannot follow."
+            "encoder or method does something that the ONNX export does not support. Use the "
+            "original model."
         )

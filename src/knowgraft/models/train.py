@@ -189,7 +189,7 @@ def _gather(sources: Sequence[Any], given: Inputs, skip_missing: bool) -> Inputs
         return recall(sources, given, skip_missing)
     if not given.graphs and (not sources or given.unlabelled is not None):
         raise KnowgraftError(
-            "Only a graph can teach where there are no labels. Give one with --graph."
+            "With no labelled data, the model is trained from a graph alone. Give one with --graph."
         )
     has_ids = bool({*chosen.labels} - {SEEN})
     rounds = read_rounds(sources, given.settings.data, has_ids=has_ids)

@@ -64,7 +64,9 @@ def _read_with_labels(
     chosen, options = settings.model, settings.data
     items = [item for item in chosen.labels if item != SEEN]
     if chosen.fast and (chosen.method or "recipe" in settings.given):
-        raise KnowgraftError("--fast trains no network, so it goes with no --method or --recipe.")
+        raise KnowgraftError(
+            "--fast trains no network, so it cannot be used with --method or --recipe."
+        )
     if chosen.from_model:
         return _for_earlier_model(source, graphs, settings, items)
     if source is None and options.task in _TASK_NAMES and not chosen.labels:

@@ -62,7 +62,10 @@ class NodeHead(Head):
     def label_logits(self, outputs: Tensor) -> Tensor:
         """Map the (B, size + anchors) result of `forward` to (B, labels) logits."""
         if self.table is None:
-            raise KnowgraftError("A head of the graph's labels trains only under `train --from`.")
+            raise KnowgraftError(
+                "This model's labels are nodes of a graph, so it cannot be trained in your own "
+                "loop. Use `train --from`."
+            )
         if self.table.vectors.device != outputs.device:
             self.table = LabelTable(*(part.to(outputs.device) for part in self.table))
         table = self.table

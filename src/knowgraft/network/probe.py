@@ -50,10 +50,14 @@ def check_compatibility(
         usable = [m for m in METHODS if _required_hooks(m, METHODS[m].Options()) <= found.hooks]
         raise KnowgraftError(
             f"The method {method} cannot work with {name}, whose {' and '.join(sorted(missing))} "
-            f"cannot be changed from outside. These methods work with it: {listing(usable)}."
+            "cannot be changed from outside. Choose another encoder. These methods work with it: "
+            f"{listing(usable)}."
         )
     if "attention" in used and found.route == "states":
-        log.info(f"{name} takes no bias on its attention, so {method} leaves that part out.")
+        log.info(
+            f"{name} takes no bias on its attention, so {method} is trained without its attention "
+            "bias."
+        )
     return found
 
 

@@ -38,7 +38,9 @@ class DecodeOptions:
         if not 0 <= min_confidence <= 1:
             raise KnowgraftError(f"min_confidence must be from 0 to 1, not {min_confidence}.")
         if top is not None and top < 0:
-            raise KnowgraftError(f"top must be 0, for every label, or more, not {top}.")
+            raise KnowgraftError(
+                f"top must be a number of labels, or 0 for every label, not {top}."
+            )
         if top is not None and type(task) not in CLASSIFYING:
             raise KnowgraftError("--top is for classification, multilabel, typing and relation.")
         return cls(top, min_confidence)

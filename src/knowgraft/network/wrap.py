@@ -64,8 +64,12 @@ def _check_auxiliary_objectives(assembly: "Assembly") -> None:
     for channel in assembly.processor.channels:
         if channel.spec.request.lessons_only:
             raise KnowgraftError(
-                f"The method {list(assembly.grafts)[channel.spec.graft]} takes its knowledge only "
-                "from its own objective, which `train` runs and `wrap` does not. Use `train`."
+                f"The method {list(assembly.grafts)[channel.spec.graft]} learns from the graph "
+                "only through its own objective, which `train` runs and `wrap` does not. Use "
+                "`train`."
             )
     if learns_from_raw_text(assembly.method):
-        log.warning(f"This is {assembly.method} without its own objective, which `train` runs.")
+        log.warning(
+            f"`wrap` leaves out the pretraining objective of {assembly.method}. To train with it, "
+            "use `train`."
+        )

@@ -126,7 +126,10 @@ class _FactWriter(ResultWriter[FoundFacts]):
         cls, path: Path, to: str | None, force: bool, keep: bool, inputs: Iterable[object]
     ) -> str | None:
         if to:
-            raise KnowgraftError(f"Facts cannot be written as {to}. The suffix picks the format.")
+            raise KnowgraftError(
+                f"Facts cannot be written as {to}. The format is chosen by the file's suffix, such "
+                "as .jsonl or .csv."
+            )
         return super().check(path, to, force, keep, inputs)
 
     def record(self, example: Example, result: FoundFacts) -> Row:

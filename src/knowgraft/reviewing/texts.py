@@ -64,7 +64,10 @@ def review(
     if type(count) is not int or count < 1:
         raise KnowgraftError(f"count must be a whole number from 1 up, not {count!r}.")
     if isinstance(model.info.task, Regression):
-        raise KnowgraftError("A regression model gives no confidence to choose texts by.")
+        raise KnowgraftError(
+            "A regression model gives no confidence, so it cannot tell which texts are most worth "
+            "labelling."
+        )
     seen = set(_excluded_keys(model, exclude))
     offered = model.examples(as_data(data), labelled=False, keep=True, **reading)
     if random:

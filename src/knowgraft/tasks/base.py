@@ -139,9 +139,9 @@ class Task(ABC):
         elif unseen:
             names = sorted({name for e in unseen for name in self.classes(e)} - known)
             log.warning(
-                f"{len(unseen):,} of {len(examples):,} examples have a label that training did "
-                f"not ({listing(names, 4)}), the first at {unseen[0].where}. They count as "
-                "errors."
+                f"{len(unseen):,} of {len(examples):,} examples have a label that was not in the "
+                f"training data ({listing(names, 4)}), the first at {unseen[0].where}. They count "
+                "as errors."
             )
 
     def stratum(self, example: Example) -> Hashable:

@@ -36,7 +36,8 @@ class Classification(Labelling):
         task = super().fit(examples)
         if len(task.labels) < 2:
             raise KnowgraftError(
-                f"Every example has the label {task.labels[0]!r}: nothing to learn."
+                f"Every example has the label {task.labels[0]!r}, so there is nothing to learn. "
+                "Check --label-column, or add examples of another label."
             )
         if len(task.labels) > max(20, 0.8 * len(examples)):
             raise KnowgraftError(

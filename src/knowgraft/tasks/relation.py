@@ -53,11 +53,14 @@ class RelationClassification(MarkedSpanTask, Classification):
         The scores and `extract` depend on this, and it is guessed from the labels' names.
         """
         if unrelated := [label for label in self.labels if not self.is_relation(label)]:
-            log.info(f"Taken as unrelated, and left out of F1: {listing(unrelated)}.")
+            log.info(
+                "These labels are taken to mean no relation, and are left out of F1: "
+                f"{listing(unrelated)}."
+            )
         elif len(self.labels) > 2 and all(label.lstrip("-").isdecimal() for label in self.labels):
             log.warning(
                 "The labels are bare numbers, so none is taken as unrelated, and f1 is the "
-                "accuracy. If one means that, call it no_relation."
+                "accuracy. If one of them means no relation, rename it no_relation."
             )
         else:
             log.info("No label is taken as unrelated, so f1 is the accuracy.")

@@ -93,7 +93,10 @@ class Tagging(Task):
     def fit(cls, examples: Sequence[Example]) -> Self:
         task = super().fit(examples)
         if not task.labels:
-            raise KnowgraftError("No text has an annotated span: nothing to learn.")
+            raise KnowgraftError(
+                "No text has an annotated span, so there is nothing to learn. Check "
+                "--label-column, or annotate some spans."
+            )
         return task
 
     def layered(self, examples: Sequence[Example]) -> Self:

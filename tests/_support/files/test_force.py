@@ -138,6 +138,6 @@ def test_no_command_writes_over_an_input(cli, train, write, tmp_path):
 def test_a_comparison_leaves_another_programs_results_alone(graph, encoder, write):
     write("out/runs/events.log", "")
     theirs = write("out/results.csv", "mine")
-    with pytest.raises(KnowgraftError, match="is not a comparison's"):
+    with pytest.raises(KnowgraftError, match="did not write it"):
         knowgraft.compare(ROWS, graphs=graph, encoder=encoder, out=theirs.parent, force=True)
     assert theirs.read_text() == "mine"

@@ -35,7 +35,9 @@ def check_output(
         raise KnowgraftError(f"{path} already exists. Choose another name, or pass --force.")
     if not (ownership.is_marked(path, marker) if marker else path.is_file()):
         kind = f"a folder with knowgraft's {marker}" if marker else "a file"
-        raise KnowgraftError(f"{path} is not {kind}, so --force leaves it alone.")
+        raise KnowgraftError(
+            f"{path} is not {kind}, so --force leaves it alone. Choose another name."
+        )
 
 
 def _check_writable(path: Path) -> None:

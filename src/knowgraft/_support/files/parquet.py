@@ -63,8 +63,8 @@ def parquet_folder_table(folder: Path, files: list[Path]) -> Table:
         for name, listed in table.classes.items():
             if classes.setdefault(name, listed) != listed:
                 raise KnowgraftError(
-                    f"{part}: the numbers in {name} stand for other classes than in the other "
-                    f"files of {folder}. Read this one apart."
+                    f"{part}: the numbers in the column {name} stand for other classes than in the "
+                    f"other files of {folder}. Read this file separately."
                 )
 
     def rows() -> Iterator[list[Any]]:

@@ -157,7 +157,7 @@ class Table:
             if file := self.lacking.get(column):
                 raise KnowgraftError(
                     f"{file}: the column {self.columns[column]} is missing, which other files of "
-                    f"{self.name} have. Give them the same columns, or read this one apart."
+                    f"{self.name} have. Give them the same columns, or read this file separately."
                 )
 
     def pick(self, chosen: str | None, *usual: str) -> int | None:

@@ -70,8 +70,9 @@ def _check(split: Split, settings: Settings) -> None:
 
         if split.earlier or not learns_from_raw_text(settings.model.method):
             raise KnowgraftError(
-                "To learn from --unlabelled, the labels must be nodes of the graph (see --labels), "
-                "or a new model's method must have an objective of its own, as ernie does."
+                "This classifier cannot learn from --unlabelled. That needs labels that are nodes "
+                "of the graph (see --labels), or a new model whose method has a pretraining "
+                "objective, such as ernie."
             )
     metric = settings.model.metric
     if metric and metric not in split.task.metrics:
@@ -91,7 +92,7 @@ def _absent_labels(earlier: Classifier, task: Labelling, examples: list[Example]
     if sum(counts[name] for name in absent) <= _MAX_ABSENT_SHARE * sum(counts.values()):
         return []
     log.warning(
-        f"The data has no example of {listing(absent, 5)}, which the model has learnt. "
-        "They are rehearsed, but keep better with some of their examples."
+        f"The data has no example of {listing(absent, 5)}, which the model has learnt. The model "
+        "may get worse at those labels. To prevent that, add some of their earlier examples."
     )
     return absent

@@ -115,4 +115,6 @@ def _report(plan: Plan, selection: Selection) -> None:
         name = "the linear blend" if source == LINEAR else _DESCRIPTIONS[source]
         log.info(f"The answers come from {name}.")
     elif linear is not None and network is not None and network < linear:
-        log.info("The network is below the linear models. Leave out --method to use them too.")
+        log.info(
+            "The network scores lower than the linear models. Leave out --method to use them too."
+        )

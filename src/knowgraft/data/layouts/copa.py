@@ -14,7 +14,8 @@ def detect(given: DataInput) -> bool:
     if given.sources and (root := xml_root(given.sources[0])) and given.sources[0].suffix == ".xml":
         if root != "copa-corpus":
             raise KnowgraftError(
-                f"{given.sources[0]}: the only XML read as data is BioC and COPA's."
+                f"{given.sources[0]}: the only XML that is read as data is BioC and COPA's. Save "
+                "this data as a table or as JSON lines."
             )
         return True
     return given.has("premise", "choice1", "choice2", "question")

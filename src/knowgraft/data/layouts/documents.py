@@ -30,7 +30,8 @@ def read(given: DataInput, layout: str | None = None) -> Data:
     task, layout = given.options.task or "", layout or _table_layout(given)
     if task not in ROLES or layout is None:
         raise KnowgraftError(
-            f"Annotated documents are {listing(READERS)} data, with --task typing or relation."
+            "This layout takes the marked spans of annotated documents. Give --task typing or "
+            f"relation, and data in one of these layouts: {listing(READERS)}."
         )
     found = READERS[layout](_as_tagging_input(given))
     max_sentences = given.options.pair_sentences or given.remembered.get("pair_sentences", 1)

@@ -76,7 +76,8 @@ def _texts(given: DataInput) -> Iterator[Example]:
     for source in given.sources:
         if given.labelled and _class(source).lower() in _SPLITS:
             raise KnowgraftError(
-                f"{source}: {_class(source)} is no class. Give one part of the data."
+                f"{source}: the folder {_class(source)} is named like a split of the data, so it "
+                "is not taken as a class. Give the folder of one split."
             )
         if _is_text(source):
             label = _class(source) if given.labelled else None

@@ -47,7 +47,8 @@ def read(given: DataInput) -> Data:
         return read_classes(given.with_table(table, **_class_options(given)))
     if not given.has(WHOLE_TEXT):
         raise KnowgraftError(
-            f"{table.name}: this table of mentions lacks their whole texts. Write it with --keep."
+            f"{table.name}: this table of mentions lacks their whole texts. Write it again with "
+            "--keep."
         )
     if given.labelled and not given.has("text"):
         raise KnowgraftError(

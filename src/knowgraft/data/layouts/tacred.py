@@ -45,7 +45,10 @@ def _has_inclusive_ends(given: DataInput) -> bool:
     inclusive = given.remembered.get("inclusive_ends", may_be_inclusive)
     evidence = f"{table.name}: no span ends at its first token"
     if inclusive and not may_be_inclusive:
-        log.warning(f"{evidence}, but an end is read as the last token, as in the training data.")
+        log.warning(
+            f"{evidence}, which suggests that ends are exclusive. They are still read as "
+            "inclusive, as in the training data. Check them."
+        )
     elif not may_be_inclusive:
-        log.info(f"{evidence}, so an end is the token after the last.")
+        log.info(f"{evidence}, so a span's end is read as the token after its last.")
     return inclusive

@@ -94,7 +94,10 @@ def _folder_sources(folder: Path, out: Path, encoding: str | None) -> list[Sourc
 def _check_same_format(source: Source, out: Path) -> None:
     suffix = Source(out).suffix
     if suffix != source.suffix and {suffix, source.suffix} <= {*_FORMAT_SUFFIXES}:
-        raise KnowgraftError(f"{out}: the copy keeps its format, so end it in {source.suffix}.")
+        raise KnowgraftError(
+            f"{out}: the copy has the same format as the input, so its name must end in "
+            f"{source.suffix}."
+        )
 
 
 def _rewriter(source: Source) -> Callable[[IdFields], bytes]:
@@ -144,5 +147,8 @@ def _report(fields: IdFields, out: Path) -> Migration:
         "unknown": list(in_state("unknown")),
     }
     if left := [*report["split"], *report["no_successor"], *report["unknown"]]:
-        log.warning(f"{out}: these ids have no single successor, and stay: {listing(left)}.")
+        log.warning(
+            f"{out}: these ids have no single successor, so they are unchanged and need correcting "
+            f"by hand: {listing(left)}."
+        )
     return report

@@ -357,7 +357,8 @@ def attribute_columns(table: Table, columns: TermColumns, separators: list[str])
             useful[column] = "narrower"
     if unused := [table.columns[column] for column in others if column not in useful]:
         log.info(
-            f"{table.name}: no edges come from {listing(unused, 30)}, whose values are codes, "
-            "measurements or free text, or are the same in all rows or in none."
+            f"{table.name}: no edges come from {listing(unused, 30)}. A column makes no edges if "
+            "it holds codes, measurements or free text, or if its values are all the same or all "
+            "different."
         )
     return useful

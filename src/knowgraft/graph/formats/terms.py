@@ -46,7 +46,10 @@ def read(
         reader.add_implied_hierarchy()
     if reader.unknown_parents:
         parents = listing(reader.unknown_parents, 5)
-        log.info(f"{table.name}: parents with no row become entities: {parents}.")
+        log.info(
+            f"{table.name}: these parents have no row of their own, and are added as entities: "
+            f"{parents}."
+        )
 
 
 def _record_id_clash(table: Table, columns: TermColumns, builder: GraphBuilder) -> None:

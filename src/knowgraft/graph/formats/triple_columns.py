@@ -95,7 +95,7 @@ def _relation_column(table: Table, head: int, tail: int, named: int | None) -> i
     if named is not None and holds_fractions(table, named):
         raise KnowgraftError(
             f"{table.name}: {table.columns[named]} holds weights or measurements, not relations. "
-            "Name only --head-column and --tail-column, and all edges are of one kind."
+            "If all the edges have the same relation, name only --head-column and --tail-column."
         )
     spare = [column for column in range(len(table.columns)) if column not in (head, tail)]
     if named is None and len(spare) == 1 and not holds_numbers(table, spare[0]):
@@ -172,9 +172,9 @@ def _three_by_position(
     is_doubtful = len(middles) > 20 or (is_unconnected and not _could_be_relations(table, middles))
     if not is_forced and is_doubtful and len(set(middles)) > 0.9 * len(middles):
         raise KnowgraftError(
-            f"{table.name}: nearly every row has another relation in its second column. For a "
-            "table of terms, pass --id-column and --name-column, and --header if it has one. For "
-            "facts, pass --format triples."
+            f"{table.name}: cannot tell whether the rows are terms or triples, because nearly "
+            "every value in the second column is different. For a table of terms, pass --id-column "
+            "and --name-column, and --header if it has one. For triples, pass --format triples."
         )
     columns = heads, middles, lasts
     is_odd = min(map(len, columns)) > 5 and all(column.count(column[0]) == 1 for column in columns)

@@ -142,8 +142,8 @@ def _id_prefixes(
         return None, None
     if None in kinds.values():
         raise KnowgraftError(
-            f"{table.name}: the tables' ids clash, and its columns do not say whose ids they hold. "
-            "Give them names such as product_id. If one id is always one thing, build with "
-            "--no-separate-ids."
+            f"{table.name}: the tables' ids clash, and this table's column names do not say which "
+            "table their ids come from. Give them names such as product_id. If an id means the "
+            "same thing in every table, build with --no-separate-ids."
         )
     return kinds.get(columns.head), kinds.get(columns.tail)

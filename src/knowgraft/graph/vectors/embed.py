@@ -45,7 +45,9 @@ def embed(graph: KnowledgeGraph, options: EmbedOptions, force: bool = False) -> 
     """Add a set of vectors to the graph, make it the default set, and report on it."""
     source = single(local_path(options.source)) if options.source else None
     if options.test and (source or options.method != "distmult"):
-        raise KnowgraftError("--test ranks triples with DistMult, so it goes with no other method.")
+        raise KnowgraftError(
+            "--test ranks triples with DistMult. Use it only with --method distmult."
+        )
     default_name = re.sub(r"\W+", "-", source.stem).strip("-") if source else options.method
     name = options.name or default_name
     with reserved(storage.set_folder(graph, name)):

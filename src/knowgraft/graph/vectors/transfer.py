@@ -34,8 +34,8 @@ def transfer(name: str, vectors: VectorSet, old: KnowledgeGraph, new: KnowledgeG
 
     if name in storage.stored_sets(new):
         log.info(
-            f"The DistMult vectors stored with {new.name} are from another training run, and so "
-            "from another space. The model's own are used."
+            f"The DistMult vectors stored with {new.name} are from another training run, so they "
+            "do not fit the model. The model's own vectors are used."
         )
     kept &= ~np.isin(entities, _changed_entities(old, new, new_numbers))
     position = {relation: index for index, relation in enumerate(old.about.relations)}
@@ -48,8 +48,8 @@ def transfer(name: str, vectors: VectorSet, old: KnowledgeGraph, new: KnowledgeG
     if len(unconnected := added[~carried.raw(added).any(1)]):
         labels = listing(new.column("label", unconnected), 5)
         log.warning(
-            f"No fact ties {labels} to anything that the model knows, so it has no vectors for "
-            "them. Retrain to make use of them."
+            f"No fact connects {labels} to an entity that the model knows, so it has no vectors "
+            "for them. Retrain to make use of them."
         )
     return carried
 

@@ -60,7 +60,8 @@ class ApproximateLinker:
         self.graph, self.options = open_graph(graph), options or LinkOptions()
         if self.options.categories or self.options.own_synsets or not self.options.phrases:
             raise KnowgraftError(
-                "Approximate linking does not go with --categories, --own-synsets or --no-phrases."
+                "Approximate linking cannot be used with --categories, --own-synsets or "
+                "--no-phrases. Leave out that option, or link exactly with --no-approximate."
             )
         self.min_confidence, self.encoder, self.index = min_confidence, encoder, index
         self.finder = self._make_finder(models)

@@ -32,7 +32,10 @@ def train_scorer(scorer: SenseScorer, labelled: Labelled) -> SenseScorer:
     answers = np.array([min(gold & set(mention.entities), default=-1) for mention, gold in pairs])
     ambiguous = [i for i, m in enumerate(mentions) if len(m.entities) > 1 and answers[i] >= 0]
     if not ambiguous:
-        raise KnowgraftError("No labelled word has more than one candidate: nothing to learn.")
+        raise KnowgraftError(
+            "No labelled word has more than one candidate, so there is nothing to learn. Label "
+            "some ambiguous words."
+        )
     sampled = set(random.Random(0).sample(ambiguous, min(len(ambiguous), _WEIGHT_EXAMPLES)))
 
     entities, rows = np.unique(answers, return_inverse=True)

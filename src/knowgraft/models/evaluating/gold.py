@@ -33,7 +33,10 @@ class Gold(NamedTuple):
 def read_gold(data: Any, options: DataOptions, graph: KnowledgeGraph) -> Gold:
     """Read the data as spans if it has any, or else as terms. Ids are spelt as in the graph."""
     if options.task not in (None, "tagging"):
-        raise KnowgraftError(f"A graph is scored on spans or on terms, not on {options.task}.")
+        raise KnowgraftError(
+            f"A graph is scored on spans or on terms, not on {options.task}. For that task, train "
+            "a model and evaluate it."
+        )
     if of_spans := _options_for_spans(data, options):
         gold = Gold(list(read_data(data, of_spans).examples), False)
         if not options.task and _are_whole_texts(gold.examples):

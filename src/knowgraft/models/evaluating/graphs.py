@@ -40,14 +40,18 @@ def score_graph(
     settings = {name: value for name, value in options.items() if name in GRAPH_OPTIONS}
     (reading,) = split({k: v for k, v in options.items() if k not in settings}, DataOptions)
     if precision is not None and settings.get("min_confidence"):
-        raise KnowgraftError("--precision finds the --min-confidence to use. Give one of them.")
+        raise KnowgraftError(
+            "--precision finds the --min-confidence to use, so give only one of them."
+        )
     is_index = isinstance(source, TermIndex)
     graph = source.graph if is_index else _open(source, settings.get("language"))
     examples, are_terms = read_gold(data, reading, graph)
     kind, job, known = ("terms", "lookup", _OF_LOOKUP) if are_terms else ("spans", "link", _OF_LINK)
     for name in sorted(settings.keys() - known):
         flag = name.replace("_", "-")
-        raise KnowgraftError(f"The data has {kind}, so `{job}` is scored, which has no --{flag}.")
+        raise KnowgraftError(
+            f"The data has {kind}, so `{job}` is scored, which has no --{flag}. Leave it out."
+        )
     if are_terms:
         scores, checked = _score_lookup(source if is_index else graph, graph, examples, settings)
     elif has_ids(examples) or precision is None:
@@ -64,7 +68,9 @@ def _open(source: Any, language: Any) -> KnowledgeGraph:
         return open_graph(source, language=language)
     except KnowgraftError as error:
         if isinstance(source, str | Path) and not Path(source).is_file():
-            raise KnowgraftError(f"{source}: not a model folder, nor a graph. {error}") from error
+            raise KnowgraftError(
+                f"{source} is not a model folder, and cannot be read as a graph either. {error}"
+            ) from error
         raise
 
 
@@ -82,11 +88,14 @@ def _score_link(
     lowest = LIKELY if any("match" in mention for _, mention in linked) else 0
     checked = CheckedAnswers(answers, len(examples), lowest=lowest)
     if not has_ids(examples):
-        log.warning("The data's spans have no ids, so only their places are scored.")
+        log.warning("The data's spans have no ids, so only their positions are scored.")
         return scores, checked
     nested = [a.is_right for a, (_, m) in zip(answers, linked, strict=True) if m.get("nested")]
     if nested and not any(nested):
-        log.info(f"All {len(nested):,} mentions inside others are wrong here. Try --no-nested.")
+        log.info(
+            f"All {len(nested):,} mentions that lie inside other mentions are wrong in this data. "
+            "Try --no-nested."
+        )
 
     def mistake(example: Example, mention: Mapping[str, Any]) -> dict[str, Any]:
         text, start, end = example.texts[0], mention["start"], mention["end"]

@@ -77,7 +77,9 @@ class FactExtractor:
             f"{self.graph.name} has."
         )
         if counts["unread"]:
-            log.warning("Only each row's first text is read. --text-column repeats, to join them.")
+            log.warning(
+                "Only each row's first text is read. To join several columns, repeat --text-column."
+            )
         return [fact for fact in facts if self.options.known or not fact["known"]]
 
     def _pairs(self, document: Example, max_sentences: int) -> Iterator[_MentionPair]:

@@ -170,5 +170,5 @@ def join(rounds: Sequence[Round]) -> Data:
     parts = (f"{one.name} ({size:,})" for one, size in zip(rounds, sizes, strict=True))
     log.info(f"Learning from {', '.join(parts)}.")
     if repeated := sum(sizes) - len(examples):
-        log.info(f"{repeated:,} examples come again in later data, whose labels count instead.")
+        log.info(f"{repeated:,} examples come again in later data. Their later labels are used.")
     return replace(rounds[0].data, examples=examples)

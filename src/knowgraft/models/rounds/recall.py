@@ -46,7 +46,10 @@ def recall(sources: Sequence[Any], given: Inputs, skip_missing: bool) -> Inputs:
     """
     settings, folder = given.settings, Path(given.settings.model.from_model or "")
     if not sources:
-        raise KnowgraftError("--from needs DATA. To change only the graph, use predict --graph.")
+        raise KnowgraftError(
+            "--from needs DATA: a file of new labelled examples. To change only the graph, use "
+            "predict --graph."
+        )
     earlier = load(folder, device="cpu", lazy=True)
     history, is_classifier = earlier.history, type(earlier.info.task) in CLASSIFYING
     _check(earlier, settings)
@@ -56,15 +59,16 @@ def recall(sources: Sequence[Any], given: Inputs, skip_missing: bool) -> Inputs:
     rounds, lost = _with_earlier_rounds(history, rounds, near)
     if lost and not skip_missing:
         raise KnowgraftError(
-            f"{folder} has learnt from {listing(lost)}, which cannot be found as it was. Give it "
+            f"{folder} was trained on {listing(lost)}, which is missing. Give it "
             "again as DATA, before the new examples, or pass --skip-missing to go on without it."
         )
     recorded, unfound = _recorded_options(history, near, settings.given)
     if is_classifier and (lost or unfound or history.options is None):
         if lost or history.options is None:
             log.warning(
-                f"Not all that {folder} has learnt from is at hand, so training goes on from its "
-                "weights, and may forget some. To keep all, train on all the files, with no --from."
+                f"Some of the data that {folder} was trained on is not available. Training goes on "
+                "from its weights, so the model may forget that data. To avoid this, train on all "
+                "the files, with no --from."
             )
         return given._replace(rounds=rounds, earlier=earlier)
     if unfound:
@@ -92,15 +96,18 @@ def _check(earlier: Model, settings: Settings) -> None:
         raise KnowgraftError(f"The model's task is {earlier.task}, not {settings.data.task}.")
     if options is None and type(earlier.info.task) not in CLASSIFYING:
         raise KnowgraftError(
-            f"{chosen.from_model} does not record what it has learnt from, so a {earlier.task} "
-            "model would forget it. Give all the files as DATA, and leave out --from."
+            f"{chosen.from_model} does not record its training data, and a {earlier.task} model "
+            "would forget that data in further training. Give all the files as DATA, and leave out "
+            "--from."
         )
     if chosen.labels and ({*chosen.labels} != {SEEN}) != bool(scheme and scheme.by_id):
         raise KnowgraftError(
             "--from cannot change between --labels seen and a graph's nodes. Train a new model."
         )
     if chosen.fast and earlier.network:
-        raise KnowgraftError("--fast would drop that model's network. Leave it out.")
+        raise KnowgraftError(
+            "--fast trains no network, and the model given with --from has one. Leave out --fast."
+        )
     own = {**earlier.about, "max_length": earlier.info.tokens.max_length}
     for name in {*_FIXED_OPTIONS} & {*settings.given}:
         value = getattr(settings.tokens if name == "max_length" else chosen, name)
@@ -109,7 +116,10 @@ def _check(earlier: Model, settings: Settings) -> None:
         is_place = name in PATH_OPTIONS and recorded and _names(recorded) == _names(paths)
         if not is_place and value not in (own.get(name), recorded):
             flag = name.replace("_", "-")
-            raise KnowgraftError(f"--from goes on with the model's own --{flag}. Leave it out.")
+            raise KnowgraftError(
+                f"With --from, training keeps the model's own --{flag}. Leave that option out, or "
+                "train a new model."
+            )
 
 
 def _names(paths: Sequence[Any]) -> list[str]:

@@ -48,7 +48,7 @@ def graft_names(method: str) -> list[str]:
     """Split a method such as "tdlr+kbert" into the names of its grafts, leaving out `plain`."""
     names = [name.strip() for name in method.split("+")]
     if len(set(names)) < len(names):
-        raise KnowgraftError(f"The method {method!r} names a graft twice.")
+        raise KnowgraftError(f"The method {method!r} names a graft twice. Give each name once.")
     return [name for name in names if METHODS[name] is not Graft]
 
 

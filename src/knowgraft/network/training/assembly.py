@@ -213,7 +213,7 @@ def _graft_options(method: str, settings: Settings, task: Task, has_graphs: bool
         if not has_graphs and not (has_words and METHODS[name].reads_word_vectors):
             raise KnowgraftError(f"The method {name} needs a graph. Give one with --graph.")
     if has_words and not any(METHODS[name].reads_word_vectors for name in names):
-        log.warning(f"The method {method} does not use the word vectors.")
+        log.warning(f"The method {method} does not use the word vectors. They are for tdlr.")
     return {name: build(name) for name in names}
 
 
@@ -234,7 +234,9 @@ def make_row_encoder(
     limit = min(positions - reserved if positions > 0 else 10**6, tokenizer.model_max_length)
     if (needed := chosen.max_length or _MIN_TOKENS) + added > limit:
         facts = f" and {added} of facts (see --set facts.tokens)" if added else ""
-        raise KnowgraftError(f"{name} takes at most {limit} tokens, not {needed}{facts}.")
+        raise KnowgraftError(
+            f"{name} takes at most {limit} tokens, not {needed}{facts}. Lower --max-length."
+        )
     chosen = replace(chosen, max_length=chosen.max_length or min(task.usual_length, limit - added))
     backend = with_boundaries(tokenizer) if causal else tokenizer.backend_tokenizer
     tokens = RowEncoder(backend, chosen, tokenizer.pad_token_id or 0)

@@ -106,7 +106,10 @@ class Loop:
             advance(state.step)
             for batch in itertools.islice(order, stage.steps - state.step):
                 if state.misses >= stage.patience:
-                    log.info(f"Stopping early: dev has been below its best {state.misses} times.")
+                    log.info(
+                        f"Stopping early: the dev score has been below its best {state.misses} "
+                        "times."
+                    )
                     break
                 loss = updater.update(batch, state.step, seed)
                 if stage.lesson.objective != "task":

@@ -147,8 +147,8 @@ def _usual_stages(loop: Loop, split: Split, frozen_stage: bool) -> list[Stage]:
     keeps_encoder = any(graft.keeps_encoder for graft in grafts)
     if keeps_encoder and (unfrozen := [stage.name for stage in auxiliary if not stage.frozen]):
         raise KnowgraftError(
-            f"One method keeps the encoder frozen, but another's stage, {unfrozen[0]!r}, has to "
-            "train it. Leave out frozen_encoder, or that method."
+            "One method keeps the encoder frozen, but another method has to train it in the stage "
+            f"{unfrozen[0]!r}. Leave out the option frozen_encoder, or that other method."
         )
     return [replace(stage, frozen=True) for stage in stages] if keeps_encoder else stages
 

@@ -75,8 +75,8 @@ def announce(data: Data) -> None:
 def _without_labels(options: DataOptions) -> tuple[Data, Task]:
     if options.task != "tagging":
         raise KnowgraftError(
-            "With no DATA, say what the graph is to teach: --task tagging, or --task "
-            "classification or multilabel with --labels all."
+            "With no DATA, the model is trained from the graph alone. Name its task: --task "
+            "tagging, or --task classification or multilabel with --labels all."
         )
     return Data("tagging", []), Tagging([UNTYPED], layers=1, typed=False)
 

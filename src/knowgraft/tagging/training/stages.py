@@ -87,7 +87,10 @@ class TaggerTraining:
         self._select([self.dev])
         assert before and self.validation
         if self.validation.score(self.metric) < before.score(self.metric):
-            log.info("The pass over the model's own answers lowered its score, and is undone.")
+            log.info(
+                "Training on the model's own predictions lowered its score, so that stage is "
+                "undone."
+            )
             loop.set_weights(weights)
             self.tagger, self.validation = tagger, before
 

@@ -46,6 +46,6 @@ def starting_taggers(
         return [linker]
     log.info(
         f"On the labels, exact matching scores {of_exact:.1f} and the approximate linker "
-        f"{of_linker:.1f}, so the tagger is tried from both."
+        f"{of_linker:.1f}, so a tagger is trained from each and the better one is kept."
     )
     return [exact, linker]

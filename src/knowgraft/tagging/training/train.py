@@ -132,7 +132,10 @@ def _wants_network(training: TaggerTraining, split: Split) -> bool:
     if not training.labelled:
         return bool(split.unlabelled)
     if not (can_validate := bool(training.dev or training.folds)):
-        log.warning("One labelled text cannot judge a network, so none is trained on any text.")
+        log.warning(
+            "There is only one labelled text, which is too few to validate a network, so no "
+            "network is trained. Label more texts."
+        )
     return can_validate
 
 
@@ -186,7 +189,10 @@ def _graph_of_ids(graphs: Sequence[KnowledgeGraph], split: Split) -> KnowledgeGr
         raise KnowgraftError(f"With no labels, a tagger takes one graph. {advice}")
     wanted = {id for e in split.data.examples for span in evaluation.spans_of(e) for id in span.ids}
     best = max(graphs, key=lambda graph: sum(bool(ids.resolve(graph, id)) for id in wanted))
-    log.info(f"Ids come from {best.name}; the other graphs are input alone. {advice}")
+    log.info(
+        f"Ids come from {best.name}. The other graphs are only used as the network's input. "
+        f"{advice}"
+    )
     return best
 
 
@@ -242,7 +248,9 @@ def _report(scores: dict[str, dict[str, float]], chosen: Source, how: str) -> No
     log.info(f"F1 by {how}: {by_source}.")
     baseline = max(row["f1"] for source, row in scores.items() if source in ("linker", "lexicon"))
     if chosen == "network" and scores["network"]["f1"] < baseline:
-        log.warning("The network is below the linker. Leave out --method to start from the linker.")
+        log.warning(
+            "The network scores lower than the linker. Leave out --method to start from the linker."
+        )
     elif chosen == "linker" and "lexicon" in scores and "network" not in scores:
         log.info("The model is the linker alone.")
     elif chosen in ("linker", "lexicon") and "network" in scores:

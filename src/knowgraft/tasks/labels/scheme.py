@@ -95,7 +95,10 @@ class Scheme:
             _warn_of_unmatched(graph, misses)
             nodes = [matches[0] for matches in found.values() if len(matches) == 1]
             if names is used and (outside := set(nodes) - selected):
-                log.info(f"The data has {len(outside):,} labels beyond --labels. They are added.")
+                log.info(
+                    f"The data has {len(outside):,} labels that --labels does not select. They are "
+                    "added."
+                )
             selected.update(nodes)
             named += [*graph.column("id", nodes), *misses]
         return cls.by_ids(graph, rules, named)

@@ -32,7 +32,10 @@ def with_successors(examples: Sequence[Example], successors: Successors) -> list
         elif new:
             kept.append(replace(example, label=new[0] if is_single else new))
     if merged := [f"{label} as {successors[label]}" for label in counts if successors[label]]:
-        log.info(f"The graph has replaced some labels, which are read so: {listing(merged)}.")
+        log.info(
+            "The graph has replaced some labels, which are read as their successors: "
+            f"{listing(merged)}."
+        )
     if retired := [f"{label} ({n:,})" for label, n in counts.items() if not successors[label]]:
         if not kept:
             raise KnowgraftError(f"The graph has retired every label: {listing(retired)}.")

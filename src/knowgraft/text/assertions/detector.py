@@ -143,7 +143,7 @@ def make_detector(language: Languages, cue_files: Iterable[Sequence[str]]) -> De
 def _note_no_cues(language: str) -> None:
     log.info(
         f"There are no cues for the language {language}, so `negated` and the other statuses are "
-        "null in its texts. A cue file can bring them."
+        "null in its texts. To get them, give a cue file with --cues."
     )
 
 
