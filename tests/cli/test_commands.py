@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 
 import pytest
 import typer
@@ -118,9 +119,21 @@ def test_help_all_shows_every_flag_and_summary_whole_at_80_columns(cli, monkeypa
         assert len(re.findall(r"^  --", brief, re.M)) <= 13
         assert max(map(len, (brief + shown).splitlines())) <= 80
         for name, child in getattr(command, "commands", {}).items():
-            assert child.help.partition(". ")[0] in shown
+            assert child.help.splitlines()[0] in shown
             pending.append(((*words, name), child))
     assert len(pending) > 10
+
+
+def test_the_example_in_each_help_is_a_valid_call(cli):
+    pending = [((), typer.main.get_command(make_app()))]
+    for words, command in pending:
+        if children := getattr(command, "commands", None):
+            pending += [((*words, name), child) for name, child in children.items()]
+            continue
+        (example,) = re.findall(r"^  \$ knowgraft (.*)", cli(*words, "--help").out, re.M)
+        given = shlex.split(example)
+        assert tuple(given[: len(words)]) == words
+        assert not command.make_context(words[-1], given[len(words) :]).args
 
 
 def flags_by_heading(help):

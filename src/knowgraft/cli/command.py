@@ -38,12 +38,12 @@ _Threads = Annotated[
 ]
 
 
-def command(*groups: type, main: str) -> Callable[[Command], Command]:
+def command(*groups: type, main: str, example: str) -> Callable[[Command], Command]:
     """Add `--plugin`, `--threads`, `--help-all` and a flag for each field of the `groups`.
 
     The function's `**options` receives the fields that the user set. Where it has a parameter of
     a field's name, that parameter defines the flag. `main` lists, in order and separated by spaces,
-    the flags that `--help` shows.
+    the flags that `--help` shows. `example` is a typical call, without the command's name.
     """
 
     def decorate(function: Command) -> Command:
@@ -71,7 +71,7 @@ def command(*groups: type, main: str) -> Callable[[Command], Command]:
         ]
         signature = inspect.Signature([*declared, *fields, *shared])
         run.__annotations__ = {p.name: p.annotation for p in signature.parameters.values()}
-        vars(run).update(__signature__=signature, main_flags=main.split())
+        vars(run).update(__signature__=signature, main_flags=main.split(), example=example)
         return run
 
     return decorate

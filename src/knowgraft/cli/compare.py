@@ -28,6 +28,7 @@ Arms = Annotated[
     *GROUPS,
     main="--out --graph --test --methods --seeds --sizes --task --text-column --label-column "
     "--encoder --force --json",
+    example="tickets.csv --graph catalogue.csv --out comparison",
 )
 def compare(
     data: Annotated[str, typer.Argument(help="The training data.")],
@@ -47,7 +48,11 @@ def compare(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Test whether a graph helps, against plain and random facts."""
+    """Test whether a graph improves a model.
+
+    Each method is trained with several seeds, and compared with the plain encoder and with controls
+    whose facts are shuffled or whose links are removed.
+    """
     for arm in arms or ():
         if "=" not in arm:
             raise KnowgraftError(f"Expected --arm NAME=RECIPE, not {arm!r}.")

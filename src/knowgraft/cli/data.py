@@ -14,7 +14,11 @@ from knowgraft.cli.output import (
 from knowgraft.data.options import DataOptions
 
 
-@command(DataOptions, main="--graph --task --text-column --label-column --language --json")
+@command(
+    DataOptions,
+    main="--graph --task --text-column --label-column --language --json",
+    example="tickets.csv --graph catalogue.csv",
+)
 def info(
     data: Annotated[str, typer.Argument(help="A data file, or a folder of brat files.")],
     graphs: Graphs = None,
@@ -22,7 +26,10 @@ def info(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Show a data set's task, size and labels, and a graph's coverage."""
+    """Show a data set's task, size and labels.
+
+    With --graph, it also shows how much of the text the graph links.
+    """
     print_record(knowgraft.data_info(data, graphs or (), language=language, **options), json)
 
 

@@ -13,7 +13,10 @@ from knowgraft.cli.output import format_cell, print_json, print_record
 from knowgraft.serving.options import ServeOptions
 
 
-@command(main="--text --html --graph --device --force --json")
+@command(
+    main="--text --html --graph --device --force --json",
+    example='router --text "My Halden 40 rattles."',
+)
 def explain(
     model: ModelFolder,
     texts: Annotated[
@@ -31,7 +34,7 @@ def explain(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Show the facts behind a prediction, and what each link changed."""
+    """Show which links and facts led to a prediction."""
     if html:
         check_output(html, force, inputs=[model, *(graphs or ()), *(decisions or ())])
     loaded = knowgraft.load(model, graphs=graphs or (), decisions=decisions, device=device)
@@ -44,7 +47,7 @@ def explain(
         print("\n".join(map(format_cell, str(explanation).splitlines())))
 
 
-@command(main="--out --int8 --tabulate --force --json")
+@command(main="--out --int8 --tabulate --force --json", example="router --out router-onnx")
 def export(
     model: ModelFolder,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
@@ -62,7 +65,10 @@ def export(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Write a model, graphs included, as ONNX that runs without torch."""
+    """Write a model as ONNX, which runs without torch.
+
+    The folder includes the model's graphs, and is used like any model folder.
+    """
     exported = knowgraft.export(model, out, int8=int8, tabulate=tabulate, force=force)
     print_record({"model": str(out), "precision": exported.about["export"]}, json)
 
@@ -71,6 +77,7 @@ def export(
     ServeOptions,
     main="--graph --host --port --token --allow-origin --approximate --by-meaning --language "
     "--device",
+    example="--graph catalogue.csv",
 )
 def serve(
     model: Annotated[
@@ -86,5 +93,5 @@ def serve(
     device: Device = "auto",
     **options: Any,
 ) -> None:
-    """Serve a page to correct answers in, and an HTTP API."""
+    """Serve an HTTP API, and a page in which to correct answers."""
     knowgraft.serve(model, graphs=graphs or (), device=device, **options)

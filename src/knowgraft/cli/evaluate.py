@@ -36,6 +36,7 @@ _NUMBER_FORMATS = ("fp32", "bf16")
     DataOptions,
     main="--precision --text-column --label-column --graph --under --decisions --html --device "
     "--force --json",
+    example="router new_tickets.csv",
 )
 def evaluate(
     model: Annotated[
@@ -52,7 +53,10 @@ def evaluate(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Score a model or a graph on labelled data."""
+    """Score a model or a graph on labelled data.
+
+    With --precision, it also finds the confidence above which you can accept answers unchecked.
+    """
     from knowgraft.models.evaluate import is_model_folder
     from knowgraft.models.evaluating.confidence import check_precision, verdict
 

@@ -20,6 +20,7 @@ _COLUMNS = ("head_name", "relation", "tail_name", "confidence", "count", "eviden
     ExtractOptions,
     DataOptions,
     main="--text --text-column --graph --min-confidence --approximate --known --out --force --json",
+    example="relations release_notes.txt --graph catalogue.csv",
 )
 def extract(
     model: ModelFolder,
@@ -36,7 +37,10 @@ def extract(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Find new facts in raw text, with a relation model."""
+    """Find new facts in raw text, with a relation model.
+
+    Train that model first, with `train --task relation`.
+    """
     from knowgraft._support.files.download import local_path
 
     check_source(data, text is not None)

@@ -24,6 +24,7 @@ from knowgraft.retrieval.records import FactOptions
     DataOptions,
     main="--graph --text --text-column --count --min-score --approximate --language --out --force "
     "--json",
+    example='--graph catalogue.csv --text "My Halden 40 rattles."',
 )
 def facts(
     graphs: Graphs,

@@ -23,6 +23,7 @@ _CONFLICTS_SHOWN = 30
     GraphOptions,
     main="--out --name --language --format --id-column --name-column --synonyms-column --type "
     "--aliases --never-link --force --json",
+    example="catalogue.csv --out my-graph",
 )
 def build(
     sources: Annotated[list[str], typer.Argument(help="Files, folders or URLs, which are merged.")],
@@ -31,18 +32,25 @@ def build(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Build a graph folder from one or more sources."""
+    """Build a graph folder from one or more sources.
+
+    Other commands take a source file as it is. Build a folder to merge or filter sources, or to
+    name their columns.
+    """
     graph = knowgraft.build_graph(sources, out, force=force, **options)
     print_record(knowgraft.graph_info(graph), json)
 
 
-@command(main="--json")
+@command(main="--json", example="catalogue.csv")
 def info(
     graph: Graph,
     others: Annotated[list[str] | None, typer.Argument(help="More graphs to compare.")] = None,
     json: Json = False,
 ) -> None:
-    """Count a graph's entities, relations and triples. For several, list where they disagree."""
+    """Count a graph's entities, relations and triples.
+
+    Given several graphs, it lists where they disagree.
+    """
     found = knowgraft.graph_info(graph, others)
     if json or not others:
         print_record(found, json)
@@ -66,11 +74,11 @@ def _print_conflicts(shared: int, conflicts: list[Conflict]) -> None:
         print(f"These are the first {_CONFLICTS_SHOWN}; --json has them all.")
 
 
-@command(main="--json")
+@command(main="--json", example='catalogue.csv "Halden 40"')
 def show(
     graph: Graph, term: Annotated[str, typer.Argument(help="A name or an id.")], json: Json = False
 ) -> None:
-    """Show the entities with a name, and their facts."""
+    """Show the entities that have a name or an id, and their facts."""
     entities = knowgraft.graph_show(graph, term)
     if json:
         print_json(entities)
@@ -81,7 +89,7 @@ def show(
         print()
 
 
-@command(main="--json")
+@command(main="--json", example="old.obo new.obo")
 def diff(
     old: Annotated[str, typer.Argument(help="The earlier release of a graph.")],
     new: Annotated[str, typer.Argument(help="The later release.")],
@@ -117,7 +125,10 @@ def diff(
     print(", ".join(f"{len(ids):,} {kind}" for kind, ids in cast(Any, changes).items()) + ".")
 
 
-@command(main="--graph --out --old --column --encoding --force --json")
+@command(
+    main="--graph --out --old --column --encoding --force --json",
+    example="coded.csv --graph new.obo --out coded-2.csv",
+)
 def migrate(
     file: Annotated[Path, typer.Argument(help="Results, labels or decisions, in any format.")],
     graph: Annotated[str, typer.Option(help="The new release of the graph.")],
@@ -138,7 +149,11 @@ def migrate(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Copy a file with its replaced ids rewritten. List the ids that need a person."""
+    """Update the ids in a file to a new release of a graph.
+
+    The copy has each replaced id's successor. Ids with no single successor are left as they are,
+    and listed for you to correct.
+    """
     report = knowgraft.graph_migrate(
         file, graph, out, old=old, columns=column or (), encoding=encoding, force=force
     )
@@ -160,13 +175,21 @@ def _labelled(graph: "knowgraft.KnowledgeGraph", ids: Sequence[str]) -> str:
     return ", ".join(f"{id} ({graph[id].label})" for id in ids)
 
 
-@command(EmbedOptions, main="--method --from --name --dimensions --epochs --encoder --force --json")
+@command(
+    EmbedOptions,
+    main="--method --from --name --dimensions --epochs --encoder --force --json",
+    example="my-graph --method text",
+)
 def embed(graph: Graph, force: Force = False, json: Json = False, **options: Any) -> None:
-    """Train, compute or import a graph's entity vectors."""
+    """Train, compute or import a graph's entity vectors.
+
+    `train` makes the vectors that it needs by itself. Use this command to choose their settings, or
+    to import your own.
+    """
     print_record(knowgraft.embed_graph(graph, force=force, **options), json)
 
 
-@command(main="--train --test --encoder --force --json")
+@command(main="--train --test --encoder --force --json", example="wordnet --train semcor.data.xml")
 def senses(
     graph: Graph,
     train: Annotated[Path | None, typer.Option(help="Sense labels, in SemCor's layout.")] = None,

@@ -9,6 +9,16 @@ from typer.core import TyperCommand
 
 _SHOW_ALL = "knowgraft.help_all"
 _OTHER = "Other options"
+# A flag's value is called by the flag's last word, as in `--text-column COLUMN`, except for these.
+_VALUE_NAMES = {
+    "FILE": "--aliases --cues --decisions --exclude --html --never-link --plugin --word-vectors",
+    "DATA": "--dev --test --train --unlabelled",
+    "PATH": "--from --out",
+    "GRAPH": "--old",
+    "ID": "--under",
+    "URL": "--ask",
+    "SETTING": "--set",
+}
 
 
 def _print_all(context: typer.Context, is_set: bool) -> None:
@@ -25,14 +35,16 @@ HelpAll = Annotated[
 
 
 class TwoLevelHelp(TyperCommand):
-    """The class of every command. The `command` decorator sets the function's `main_flags`."""
+    """The class of every command. The `command` decorator sets its `main_flags` and `example`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        # Show `--text-column COLUMN`, where Typer would show the Python type.
-        for parameter in self.params:
-            if parameter.param_type_name == "option" and not parameter.metavar:
-                parameter.metavar = parameter.opts[0].rpartition("-")[2].upper()
+        for parameter in self.params:  # by default, Typer shows the value's Python type
+            parameter.metavar = parameter.metavar or _value_name(parameter.opts[0])
+
+    def format_help_text(self, ctx: Any, formatter: Any) -> None:
+        super().format_help_text(ctx, formatter)
+        formatter.write(f"\n  $ {ctx.command_path} {vars(self.callback)['example']}\n")
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[Any]] = defaultdict(list, {"Arguments": []})
@@ -52,12 +64,23 @@ class TwoLevelHelp(TyperCommand):
             footer = f"Use --help-all to see {more}."
 
         for heading in sorted(sections, key=lambda heading: heading == _OTHER):
-            if records := [parameter.get_help_record(ctx) for parameter in sections[heading]]:
+            if records := [_record(parameter, ctx) for parameter in sections[heading]]:
                 with formatter.section(heading):
                     formatter.write_dl(records)
         if footer:
             formatter.write_paragraph()
             formatter.write_text(footer)
+
+
+def _value_name(flag: str) -> str:
+    listed = (name for name, flags in _VALUE_NAMES.items() if flag in flags.split())
+    return next(listed, flag.rpartition("-")[2].upper())
+
+
+def _record(parameter: Any, ctx: Any) -> tuple[str, str]:
+    """Return a parameter's name and help. An argument is called DATA, as it is in messages."""
+    name, help = parameter.get_help_record(ctx)
+    return parameter.metavar if parameter.param_type_name == "argument" else name, help
 
 
 def group(help: str, *commands: Callable[..., None]) -> typer.Typer:

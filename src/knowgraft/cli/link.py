@@ -43,6 +43,7 @@ from knowgraft.linking.mentions import LinkedExample, LinkOptions, MentionOption
     DataOptions,
     main="--graph --text --text-column --approximate --min-confidence --language --under "
     "--decisions --out --to --keep --force --json",
+    example='--graph catalogue.csv --text "My Haldne 40 rattles."',
 )
 def link(
     graphs: Graphs,
@@ -62,7 +63,10 @@ def link(
     ] = None,
     **options: Any,
 ) -> None:
-    """Find a graph's entities in a text or a corpus."""
+    """Find a graph's concepts in a text or a corpus.
+
+    Each mention gets an id, a confidence, and statuses such as negated. No training is needed.
+    """
     check_source(data, text is not None)
     check_destination(out, to, keep and not json, roll_up)
     check_sample(sample, data, out)

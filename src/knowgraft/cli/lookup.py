@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     DataOptions,
     main="--graph --model --text --text-column --min-confidence --candidates --under "
     "--decisions --language --out --to --force --json",
+    example="--graph catalogue.csv --text halden40",
 )
 def lookup(
     data: Annotated[str | None, typer.Argument(help="A file of terms.")] = None,
@@ -67,7 +68,10 @@ def lookup(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Find the id of a term, or of each term in a file."""
+    """Find the id of a term, or of each term in a file.
+
+    A term is a name on its own, such as a cell of a table. To find names inside a text, use `link`.
+    """
     from knowgraft._support.files.download import local_path
     from knowgraft.models.lookup import stream_answers
 

@@ -36,6 +36,7 @@ Texts = Annotated[
     DataOptions,
     main="--text --text-column --min-confidence --top --graph --under --decisions --out --to "
     "--keep --workers --force --json",
+    example="router new_tickets.csv --out answers.csv",
 )
 def predict(
     model: ModelFolder,
@@ -73,7 +74,7 @@ def predict(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Predict for a file, or for one input given with --text."""
+    """Apply a model to a file, or to one text."""
     from knowgraft._support.files.download import local_path
     from knowgraft.models.predictions import PredictionWriter
 

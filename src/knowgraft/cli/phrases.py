@@ -18,6 +18,7 @@ from knowgraft.reviewing.phrases.options import PhraseOptions
     DataOptions,
     main="--graph --out --count --decisions --text-column --terms --language --ask --ask-model "
     "--force --json",
+    example="tickets.csv --graph catalogue.csv --out phrases.xlsx",
 )
 def phrases(
     data: Annotated[str, typer.Argument(help="A file or a folder of texts, or a file of terms.")],
@@ -31,7 +32,11 @@ def phrases(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """List the phrases whose decision would change most."""
+    """List the phrases of a corpus that are most worth checking.
+
+    These are frequent phrases whose link is doubtful or missing. In the sheet's column `decision`,
+    write yes, no or the right id. Then give the sheet to `link` or `lookup` as --decisions.
+    """
     options["workers"] = workers or 1
     if out:
         rows = knowgraft.phrases_to(out, data, graph, force=force, **options)

@@ -16,6 +16,7 @@ from knowgraft.data.options import DataOptions
 @command(
     DataOptions,
     main="--count --exclude --random --text-column --out --to --keep --workers --force --json",
+    example="router new_tickets.csv --count 20 --out round-1.xlsx",
 )
 def review(
     model: ModelFolder,
@@ -42,7 +43,10 @@ def review(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Choose the texts most worth labelling next."""
+    """Choose the texts most worth labelling next.
+
+    The file holds the model's answers. Correct them, and give the file to `train --from`.
+    """
     from knowgraft._support.files.download import local_path
     from knowgraft._support.files.ownership import protect_inputs
 

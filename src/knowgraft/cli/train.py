@@ -32,7 +32,7 @@ SkipMissing = Annotated[
 ]
 
 
-@command(main="--out --encoder --force --json")
+@command(main="--out --encoder --force --json", example="--out shop")
 def demo(
     out: Annotated[
         Path | None, typer.Option(help="Keep the data and the model in this folder.")
@@ -41,7 +41,11 @@ def demo(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Find products in a ticket, then route tickets."""
+    """Try knowgraft on a small synthetic shop.
+
+    It finds products in a ticket, and then trains models that route tickets to teams. With --out it
+    keeps its files, which the other commands' examples use.
+    """
     printers = {} if json else {"on_links": _print_links, "on_first": _print_first_result}
     result = knowgraft.demo(out, encoder=encoder, force=force, **printers)
     if json:
@@ -85,6 +89,7 @@ def _print_first_result(result: Mapping[str, Any]) -> None:
     *GROUPS,
     main="--out --graph --task --text-column --label-column --dev --method --encoder --fast "
     "--epochs --resume --force --json",
+    example="tickets.csv --graph catalogue.csv --out router",
 )
 def train(
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
@@ -106,7 +111,10 @@ def train(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Train a model. The task, the dev split and the settings are chosen unless given."""
+    """Train a model from labelled examples, a graph, or both.
+
+    The task, the dev set and the settings are chosen from the data, unless you give them.
+    """
     options |= flags.method_options(settings) | {"decisions": decisions}
     options |= {"dev": dev, "unlabelled": unlabelled, "graphs": graphs or (), "recipe": recipe}
     model = knowgraft.train(

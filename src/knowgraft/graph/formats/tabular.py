@@ -167,7 +167,8 @@ def read_table(table: Table, builder: GraphBuilder) -> None:
     found = None if options.format == "triples" else term_columns.find_columns(table, options)
     if not found:
         raise _not_understood(table)
-    id, name = table.columns[found.id], table.columns[found.name]
+    prefix = "" if table.named else "column "
+    id, name = prefix + table.columns[found.id], prefix + table.columns[found.name]
     log.info(f"{table.name}: ids come from {id}, names from {name}.")
     if is_guessed and (tree := paths.term_table(table, found)):
         _read_tree(tree, builder)
