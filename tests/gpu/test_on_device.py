@@ -16,7 +16,7 @@ import garden
 import helpdesk
 import toy
 from clues import COLOURS, TAUGHT_ONLY, UNSEEN, clue_training
-from helpers import QUICK, assert_same_logits, python, row_logits
+from helpers import BRISK, QUICK, assert_same_logits, python, row_logits
 
 # cuBLAS reads this as it starts, and is deterministic only with it.
 os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
@@ -130,7 +130,7 @@ def test_a_tagger_with_a_network_tags_as_on_the_cpu(encoder, tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"fast": True}, {"method": "graft", "graft": {"vectors": "distmult"}, "steps": 40, **QUICK}],
+    [{"fast": True}, {"method": "graft", "graft": {"vectors": "distmult"}, "steps": 100, **BRISK}],
     ids=["fast", "network"],
 )
 def test_a_classifier_answers_as_on_the_cpu(options, encoder, tmp_path):
