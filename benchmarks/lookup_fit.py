@@ -1,6 +1,9 @@
 """Fit the weights of look-up's rankers on train and dev files, and write them to the package.
 
 It also fits them without each family of sets, and keeps those weights in --out for lookup.py.
+
+Misspelt names, terms from other fields, and graphs without their synonyms or some of their leaves
+are among the examples.
 """
 
 import json

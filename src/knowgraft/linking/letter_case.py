@@ -1,4 +1,8 @@
-"""Telling apart names that differ only by case, such as "mM" and "mm"."""
+"""Telling apart names that differ only by case, such as "mM" and "mm".
+
+For an ordinary word of four letters or more, only labels are compared. WordNet, NELL and word
+vectors keep their priors.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,9 @@
-"""Telling a person from the concept of the same name, as in "Amelia is a happy girl"."""
+"""Telling a person from the concept of the same name, as in "Amelia is a happy girl".
+
+The encoder reads the sentences of a capitalised word that resembles a given name. If they fit a
+person and are unrelated to the entity's definition, the match needs the full confidence to be kept.
+In English that also holds where the name takes an age or "who", or has another concept.
+"""
 
 import re
 from collections import defaultdict

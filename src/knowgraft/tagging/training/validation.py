@@ -1,4 +1,8 @@
-"""Choosing between the linker, the lexicon, the network and their blend, on held-out texts."""
+"""Choosing between the linker, the lexicon, the network and their blend, on held-out texts.
+
+Cross-validation scores the model before self-training. With no labels, nothing can score the blend,
+so it has fixed weights.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
