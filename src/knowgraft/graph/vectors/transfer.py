@@ -1,4 +1,7 @@
-"""Carrying a model's vectors over to an edited graph, so that it needs no retraining."""
+"""Carrying a model's vectors over to an edited graph, so that it needs no retraining.
+
+A new entity's DistMult vector starts from those of the entities that share its facts.
+"""
 
 import numpy as np
 

@@ -2,6 +2,9 @@
 
 It holds the options, and each round's place and checksum, but never a text. Examples that were in
 no file are copied to the cache when the model is saved.
+
+A round's place is relative to the model, and its whole path is kept in the cache. Short hashes of a
+few texts identify a file that was renamed or pasted into another.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""The frozen encoder's states, computed once for all the epochs of the frozen stage."""
+"""The frozen encoder's states, computed once for all the epochs of the frozen stage.
+
+The encoder runs without dropout, and its states are kept in half precision. Each process has its
+own file, so the cache saves less when there are several.
+"""
 
 import os
 import tempfile
