@@ -441,11 +441,48 @@ class TestAdviceUnderLink:
         assert cli("graph", "build", path, "--out", out, *shlex.split(flags)).status == 0
         return knowgraft.open_graph(out)
 
-    def test_for_a_header_that_may_be_a_fact(self, cli, write):
-        rows = [(f"dog{letter}", "chases", "cat") for letter in "abcdef"]
-        path = write("a.csv", lines(rows, "wer,was,wen"))
-        assert facts(self.follow(cli, path, "--header --format triples")) == set(rows)
-
     def test_for_lines_that_look_like_prose(self, cli, write):
         tasks = ["Sharpen the saws at the end of each day.", "Oil the files and put them away."]
         assert set(self.follow(cli, write("a.txt", lines(tasks)), "--name-column 1")) == set(tasks)
+
+
+def saved(tmp_path, content, **options):
+    (path := tmp_path / "list.txt").write_text(content, encoding="utf-8")
+    graph = knowgraft.open_graph(path, **options)
+    return graph, {one.id: one.label for one in map(graph.entity, range(len(graph)))}
+
+
+@pytest.mark.parametrize("separator", [" ", ",", "\t"])
+@pytest.mark.parametrize("header", [None, ("ID", "Name"), ("Code", "Country")])
+def test_codes_may_be_letters_that_spell_a_heading(tmp_path, separator, header):
+    places = {"ID": "Idria", "NO": "Norland", "UI": "Upper Isles", "XK": "Tarn", "NA": "Navia"}
+    content = lines(places.items(), header and separator.join(header), separator)
+    assert saved(tmp_path, content)[1] == places
+
+
+def test_names_that_start_with_an_acronym_stay_whole(tmp_path):
+    names = ["HIV Infection", "DNA Test", "MRI Scan", "ECG Monitor"]
+    assert set(saved(tmp_path, lines(names))[1].values()) == set(names)
+
+
+def test_classes_beside_names_are_refused_with_advice_that_works(tmp_path):
+    rows = ["Saws,Fret saw", "Saws,Bow saw", "Files,Rasp", "Files,Riffler"]
+    with pytest.raises(KnowgraftError, match="`parent,child` or `name,synonym`"):
+        saved(tmp_path, lines(rows))
+    assert len(saved(tmp_path, lines(rows, "parent,child"))[1]) == 6
+    assert set(saved(tmp_path, lines(rows, "name,synonym"))[1]) == {"Saws", "Files"}
+
+
+USES = ["saw,cuts,wood", "saw,needs,oil", "axe,cuts,wood", "axe,needs,stone", "file,cuts,iron"]
+
+
+@pytest.mark.parametrize("header", ["Werkzeug,Wirkung,Stoff", "0,1,2", "col1,col2,col3"])
+@pytest.mark.parametrize("is_stated", [None, True])
+def test_an_unknown_header_over_triples_is_no_fact(tmp_path, header, is_stated):
+    graph, names = saved(tmp_path, lines(USES, header), header=is_stated)
+    assert (graph.about.relations, len(names)) == (["cuts", "needs"], 7)
+
+
+@pytest.mark.parametrize("first", ["glue,joins,wood", "glue,made of,bone", "T1,joins,T2"])
+def test_an_unusual_first_fact_is_kept(tmp_path, first):
+    assert len(saved(tmp_path, lines(USES, first))[0].about.relations) == 3

@@ -1,6 +1,7 @@
 """Tests of what a column holds. Most look only at the table's first rows."""
 
 import re
+from collections.abc import Sequence
 
 from knowgraft._support.files.cells import as_list, as_number, as_text
 from knowgraft._support.files.table import Table
@@ -40,6 +41,17 @@ def holds_fractions(table: Table, column: int) -> bool:
 def is_code(text: str) -> bool:
     """Recognise one code: a word with a digit, or a section's letter or Roman numeral."""
     return _CODE.fullmatch(text) is not None
+
+
+def is_letter_code(text: str) -> bool:
+    """Recognise a word that may be the code of a country, a currency or a language."""
+    return re.fullmatch("[A-Z]{2,4}|[a-z]{2,3}", text) is not None
+
+
+def are_letter_codes(words: Sequence[str]) -> bool:
+    """Recognise a column of such codes: they all differ, and have one length and one case."""
+    shapes = {(len(word), word.isupper()) for word in words}
+    return len(shapes) == 1 and len(set(words)) == len(words) and all(map(is_letter_code, words))
 
 
 def holds_words(table: Table, column: int) -> bool:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from knowgraft._support.errors import KnowgraftError
@@ -11,13 +11,15 @@ from knowgraft._support.files.source import Source
 from knowgraft._support.files.table import SAMPLE_ROWS, NumberedCells, Table
 from knowgraft._support.report import log
 from knowgraft.graph.formats import headings, paths, term_columns, trees
-from knowgraft.graph.formats.column_values import is_code
+from knowgraft.graph.formats.column_values import are_letter_codes, is_code, is_letter_code
 
 _CODE_AND_NAME = re.compile(r"([^\s,;|]+?)( +[-–—:=] +|[.):]? +)([\w(\[\"'«„].*)")
 _MARGIN = re.compile(r"[-–—*•│├└─\s]*\s|")
 """What indents a line: spaces, and the dashes, bullets or branches that stand among them."""
 _QUALIFIED = re.compile(r"\D[^\d,;|\t][^,;|\t]*(, [^A-Z,;|\t][^,;|\t]*)+")
 _TITLE_LINES = 3
+
+_Splitter = Callable[[str], re.Match[str] | None]
 
 
 def line_table(source: Source) -> Table | None:
@@ -43,7 +45,7 @@ def line_table(source: Source) -> Table | None:
     if not lines or (_are_delimited(lines) and not _are_qualified_names(lines)):
         return None
     texts = [line.strip() for line in lines]
-    if _is_outline(lines) or _cuts(lines) or _start_with_codes(texts):
+    if _is_outline(lines) or _cuts(lines) or _code_splitter(texts):
         return table
     if not paths.separator(texts) and not _are_phrases(texts) and not _are_qualified_names(texts):
         return None
@@ -132,15 +134,16 @@ def with_codes(table: Table) -> Table | None:
     lines = [_line(cells[0]) for cells in table.sample]
     if cuts := _cuts(lines):
         return _fixed_columns(table, lines, cuts)
-    if not _start_with_codes([line.strip() for line in lines]):
+    texts = [line.strip() for line in lines]
+    if not (split := _code_splitter(texts)):
         return None
-    titles = _titles([line.strip() for line in lines])
+    titles = _titles(texts, split)
     log.info(f"{table.name}: each line is read as a code and a name.")
 
     def read() -> Iterator[NumberedCells]:
         for number, cells in itertools.islice(table, titles, None):
             text = as_key(cells[0])
-            match = _split(text)
+            match = split(text)
             yield number, [match[1], match[3]] if match else [text, text]
 
     return Table(table.name, ["id", "name"], read, table.unit)
@@ -172,11 +175,32 @@ def _split(text: str) -> re.Match[str] | None:
     return match if is_code(match[1]) or is_set_apart else None
 
 
-def _titles(texts: Sequence[str]) -> int:
+def _split_letter_code(text: str) -> re.Match[str] | None:
+    match = _CODE_AND_NAME.fullmatch(text)
+    return match if match and is_letter_code(match[1]) and match[3][0].isupper() else None
+
+
+def _code_splitter(texts: Sequence[str]) -> _Splitter | None:
+    """Return what divides each line into its code and its name, if the lines start with codes."""
+    if _start_with_codes(texts):
+        return _split
+    return _split_letter_code if texts and texts[0] and _start_with_letter_codes(texts) else None
+
+
+def _start_with_letter_codes(texts: Sequence[str]) -> bool:
+    """Tell "NO Norway" from "HIV Infection": most such codes begin as their names do."""
+    body = texts[_titles(texts, _split_letter_code) :]
+    found = [match for text in body if (match := _split_letter_code(text))]
+    alike = sum(match[1][0].upper() == match[3][0] for match in found)
+    are_codes = len(found) == len(body) > 2 and are_letter_codes([match[1] for match in found])
+    return are_codes and alike > max(1, len(found) / 3)
+
+
+def _titles(texts: Sequence[str], split: _Splitter = _split) -> int:
     """Count the lines above the first code, which hold a title or a header."""
     is_header = all(headings.role(word) for word in texts[0].split()[-2:])
     first = (
-        n for n, text in enumerate(texts[: _TITLE_LINES + 1]) if n >= is_header and _split(text)
+        n for n, line in enumerate(texts[: _TITLE_LINES + 1]) if n >= is_header and split(line)
     )
     return next(first, 0)
 

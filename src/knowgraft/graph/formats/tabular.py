@@ -32,7 +32,7 @@ from knowgraft.graph.formats import (
     triples,
     unread,
 )
-from knowgraft.graph.formats.column_values import is_code
+from knowgraft.graph.formats.column_values import are_letter_codes, is_code
 from knowgraft.graph.options import GraphOptions
 
 
@@ -82,12 +82,19 @@ def _is_header(chosen: list[str], first: Sequence[str], body: Sequence[Sequence[
     if _stands_apart(first, body):
         return True
     usual = [column for column, cell in enumerate(first) if term_columns.is_heading(cell)]
+    if usual == [0] and len(body) > 2 and are_letter_codes([row[0] for row in (first, *body)]):
+        return len(first) == 1 or not _abbreviates(first[0], first[1])
     single = [column for column in usual if not recurs(column)]
     if single == [1] and len(first) != 2:
         # "category" or "name" in second place may be the relation of a first fact.
         ends_recur = any(first[0] in row or first[-1] in row for row in body)
         return len(body) > 1 and not ends_recur and cells[1] not in ("isa", "subclassof")
     return bool(single)
+
+
+def _abbreviates(code: str, name: str) -> bool:
+    """Tell the row "ID, Indonesia" from the header "ID, Industry"."""
+    return name[:1] == code[0] and not (headings.role(name) or headings.is_rank(name))
 
 
 def _stands_apart(first: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
@@ -160,11 +167,16 @@ def read_table(table: Table, builder: GraphBuilder) -> None:
         table = lists.with_codes(table) or table
     wants_terms = options.format == "terms" or options.id_column or options.name_column
     if not wants_terms and (columns := triple_columns.find_columns(table, options)):
-        triples.read(table, columns, builder)
+        triples.read(
+            triple_columns.without_unknown_header(table, columns, options), columns, builder
+        )
         return
     if table.named and not any(map(language_columns.field_and_tag, chosen_columns(options))):
         table = language_columns.select_language(table, builder)
     found = None if options.format == "triples" else term_columns.find_columns(table, options)
+    if not found and options.header and (columns := triple_columns.by_values(table)):
+        triples.read(table, columns, builder)
+        return
     if not found:
         raise _not_understood(table)
     prefix = "" if table.named else "column "

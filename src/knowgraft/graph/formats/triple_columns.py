@@ -1,18 +1,25 @@
 """Finding which columns of a table hold each fact's head, relation and tail."""
 
+import itertools
 import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft._support.files.cells import as_text
+from knowgraft._support.files.cells import as_key, as_text
 from knowgraft._support.files.table import Table, plain_name
 from knowgraft._support.report import log
 from knowgraft.graph.formats import term_columns
 from knowgraft.graph.formats.column_values import (
+    distinct_share,
     holds_codes,
     holds_fractions,
     holds_numbers,
+    holds_words,
+    is_code,
+    is_letter_code,
     sample_texts,
 )
 from knowgraft.graph.options import GraphOptions
@@ -30,6 +37,8 @@ _TAILS = """
     toid endid objekt objet objeto
 """.split()
 WEIGHTS = ("weight", "confidence", "score", "probability")
+_FEWEST_ROWS = 5
+_PREDICATE = re.compile(r"(?i).*[:/].*|(is|has|was)[ _-].*|.*[ _-](of|by|in|to|for|with|at|from)")
 _ADVICE = (
     "For edges, pass --head-column 1 --tail-column 2. For ids and names, pass --id-column 1 "
     "--name-column 2."
@@ -155,7 +164,18 @@ def _holds_edges(table: Table) -> bool:
         return True
     if 0 < len(seconds) < 0.8 * len(pairs) and not holds_codes(table, 0):
         raise KnowgraftError(f"{table.name}: the two columns may hold edges, or names. {_ADVICE}")
+    if 0 < len(firsts) < 0.8 * len(pairs) and _could_be_classes(table):
+        raise KnowgraftError(
+            f"{table.name}: {pairs[0][1]!r} may be a kind of {pairs[0][0]!r}, or another name for "
+            "it. Add the first row `parent,child` or `name,synonym`, with the file's separator."
+        )
     return False
+
+
+def _could_be_classes(table: Table) -> bool:
+    """Return whether the first column holds names, and not the ids of the names beside them."""
+    are_ids = (is_letter_code(text) or "_" in text for text in sample_texts(table, 0))
+    return holds_words(table, 0) and not holds_codes(table, 0) and not all(are_ids)
 
 
 def _three_by_position(
@@ -176,12 +196,43 @@ def _three_by_position(
             "every value in the second column is different. For a table of terms, pass --id-column "
             "and --name-column, and --header if it has one. For triples, pass --format triples."
         )
-    columns = heads, middles, lasts
-    is_odd = min(map(len, columns)) > 5 and all(column.count(column[0]) == 1 for column in columns)
-    if is_odd and not is_forced:
-        log.warning(
-            f"{table.name}: the first row ({heads[0]}, {middles[0]}, {lasts[0]}) is read as a "
-            "fact. If it names the columns, build the graph with `knowgraft graph build FILE "
-            "--out FOLDER --header --format triples`, and give that folder."
-        )
     return TripleColumns(0, 1, 2)
+
+
+def by_values(table: Table) -> TripleColumns | None:
+    """Find triples below a header of unknown words: three columns, whose middle one recurs."""
+    if len(table.columns) != 3 or not holds_words(table, 1):
+        return None
+    if distinct_share(table, 1) > 0.7 or not all(all(map(as_text, row)) for row in table.sample):
+        return None
+    log.info(f"{table.name}: reading the columns as head, relation and tail.")
+    return TripleColumns(0, 1, 2)
+
+
+def without_unknown_header(table: Table, columns: TripleColumns, options: GraphOptions) -> Table:
+    """Leave out a first row none of whose values recurs, where nearly every relation does."""
+    if table.named or options.header is not None or columns.relation is None:
+        return table
+    used = [column for column in columns if column is not None]
+    rows = [[as_key(cells[column]) for column in used] for cells in table.sample]
+    counts = Counter(cell for row in rows for cell in set(row))
+    rare = [row for row in rows if counts[row[1]] == 1]
+    if len(rows) < _FEWEST_ROWS or rare[:1] != rows[:1] or len(rare) > max(1, len(rows) / 50):
+        return table
+    first = set(rows[0])
+    cells = (cell for batch in table.batches() for column in used for cell in batch.keys(column))
+    if sum(map(first.__contains__, cells)) > len(used) or not _could_be_headings(rows[0]):
+        return table
+    log.info(
+        f"{table.name}: the first row ({', '.join(rows[0])}) is taken for a header. If it is a "
+        "fact, build the graph with --no-header."
+    )
+    return replace(table, read=lambda: itertools.islice(table, 1, None))
+
+
+def _could_be_headings(row: Sequence[str]) -> bool:
+    """Return whether the cells only count the columns, or look like no ids and no predicate."""
+    if len({cell[:-1] for cell in row}) == 1:  # 0, 1, 2 or col1, col2, col3
+        return True
+    head, relation, tail = row
+    return not (is_code(head) or is_code(tail) or _PREDICATE.fullmatch(relation))
