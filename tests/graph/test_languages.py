@@ -148,3 +148,10 @@ def test_a_folder_keeps_its_language_and_says_so(write, tmp_path, notes):
     knowgraft.build_graph(write("a.csv", TABLE), tmp_path / "g", language="de")
     assert knowgraft.open_graph(tmp_path / "g", language="fr").languages == ("de",)
     assert "was built in the language de" in notes.text
+
+
+@pytest.mark.parametrize("name", ["Maler/Malerin", "Maler/-in", "Maler / Malerin (m/w/d)"])
+def test_each_gender_of_a_name_links_exactly(name):
+    graph = knowgraft.open_graph([{"id": "M", "name": name}], language="de")
+    found = knowgraft.link("Ein Maler und zwei Malerinnen.", graph, approximate=False)
+    assert [mention["text"] for mention in found] == ["Maler", "Malerinnen"]

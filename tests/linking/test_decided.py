@@ -44,6 +44,7 @@ def test_a_decided_phrase_links_in_every_form_with_its_statuses(graph, approxima
         ("A cold, a cold sore.", {"cold": "X:7"}, [("cold", "X:7"), ("cold sore", "X:8")]),
         ("Diseases, as heart disease.", {"disease": None}, [("heart disease", "X:3")]),
         ("A common cold.", {"common cold": None}, [("cold", "X:6")]),
+        ("A cold sore.", {"cold sore": None, "cold": "X:7"}, [("cold", "X:7"), ("sore", "X:9")]),
         ("A common cold sore.", {"common cold": None}, [("cold sore", "X:8")]),
         ("A common cold sweat.", {"cold sweat": "X:5"}, [("cold sweat", "X:5")]),
         ("A heart scan.", {"heart scan": "X:5"}, [("heart scan", "X:5")]),

@@ -147,6 +147,19 @@ def test_derived_and_reworded_names_are_found(text, expected):
 
 
 @pretrained
+def test_a_word_that_denies_a_name_does_not_link_to_it():
+    text = "She is symptomless and feverfree."
+    assert ids(graph_of("symptom", "fever", "rash", "cough"), text, DEFAULT_SENTENCE_ENCODER) == []
+
+
+@pretrained
+def test_a_name_is_found_in_a_closed_compound():
+    graph = graph_of("Dachdecker/Dachdeckerin", "Schmerz", "Elektriker", "Rind", language="de")
+    text = "Ein Schiffselektriker und ein Dachdeckermeister, schmerzfrei an der Baumrinde."
+    assert ids(graph, text, DEFAULT_SENTENCE_ENCODER) == ["Elektriker", "Dachdecker/Dachdeckerin"]
+
+
+@pretrained
 def test_context_chooses_among_namesakes_with_definitions():
     meanings = {"metal": "A toxic liquid metal.", "planet": "The planet nearest to the sun."}
     rows = [{"id": id, "name": "Mercury", "definition": text} for id, text in meanings.items()]

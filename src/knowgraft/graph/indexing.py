@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from knowgraft._support import ragged
 from knowgraft._support.text_columns import chunks, strings
 from knowgraft.graph.store import LOOSE, OWN_LABEL
+from knowgraft.text.name_forms import plain_forms
 from knowgraft.text.names import SIMPLE, name_keys
 
 _MIRROR_SHARE = 0.9
@@ -115,7 +116,7 @@ def _keys(texts: pa.Array, acronyms: bool) -> tuple[pa.Array, np.ndarray, np.nda
     others, rows, is_loose = [], [], []
     complex_rows = np.flatnonzero(~is_simple).tolist()
     for row, text in zip(complex_rows, strings(texts.filter(~is_simple)), strict=True):
-        for place, key in enumerate(name_keys(text, acronyms=acronyms)):
+        for place, key in enumerate(_keys_in_each_gender(text, acronyms)):
             others.append(key)
             rows.append(row)
             is_loose.append(place > 0)
@@ -124,6 +125,14 @@ def _keys(texts: pa.Array, acronyms: bool) -> tuple[pa.Array, np.ndarray, np.nda
         np.concatenate([simple, simple[is_compound], rows]).astype(np.int32),
         np.concatenate([np.zeros(len(lowered)), np.ones(len(joined)), is_loose]).astype(bool),
     )
+
+
+def _keys_in_each_gender(name: str, acronyms: bool) -> list[str]:
+    """List a name's keys. "Bäcker/Bäckerin" also has those of both its forms."""
+    if "/" not in name:
+        return name_keys(name, acronyms=acronyms)
+    forms = dict.fromkeys([name, *plain_forms(name)])
+    return [key for form in forms for key in name_keys(form, acronyms=acronyms)]
 
 
 def _matches(texts: pa.Array, pattern: str) -> np.ndarray:

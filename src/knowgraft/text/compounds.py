@@ -14,7 +14,13 @@ _SHORTEST_PART, _LONGEST_WORD = 4, 60
 _SHORTEST_ALONE = 6
 """A known part must be this long if the other is unknown, as short ones occur by chance."""
 _WITHOUT = re.compile(r"(?:frei|vrij|fri|l(?:oo?|ö|ø)[sz])(?:[aet]|e[mnrs])?$")
-"""These endings deny the first part: "schmerzfrei" is no kind of "Schmerz"."""
+
+
+def denies_first_part(word: str, language: str) -> bool:
+    """Recognise words such as "painless" and "schmerzfrei", which name no kind of pain."""
+    if language == "en":
+        return word.endswith(("less", "free"))
+    return language in LINKING_LETTERS and _WITHOUT.search(word) is not None
 
 
 def split_compounds(

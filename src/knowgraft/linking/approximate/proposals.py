@@ -19,6 +19,7 @@ Kind = Literal[
     "interrupted",  # a name with one more word inside it
     "coordinated",  # "palmar and plantar pits"
     "narrower",  # a name with more words beside it, linked to that name's entity
+    "compound",  # one word that has a name as a part: "Linienbusfahrer"
     "reworded",  # other words, which look-up takes for a name: "long lashes"
     "abbreviation",  # a short form, with the meaning of its long form
 ]

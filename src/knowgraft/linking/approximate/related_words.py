@@ -1,14 +1,15 @@
-"""Single words that may stand for a name of one word, such as "embryonic" and "cardiac".
+"""Single words that may stand for a name of one word, such as "cardiac" or "Linienbusfahrer".
 
 Most of these are wrong, so they are proposed only where an encoder can check them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.search import NameMatch, Search
 from knowgraft.linking.approximate.vocabulary import StemOption, WordToken, WordType
 from knowgraft.text.analyzer import Role
+from knowgraft.text.compounds import denies_first_part, split_compounds
 from knowgraft.text.tokens import inside_word
 
 _SHORTEST_WORD = 4
@@ -32,6 +33,8 @@ class RelatedWords:
     def _name_match(self, word: WordType) -> NameMatch | None:
         if word.role is not Role.CONTENT or len(word.text) < _SHORTEST_WORD:
             return None
+        if denies_first_part(word.folded, self._vocabulary.analyzer.language):
+            return None
         swaps = sorted((o for o in word.options if o.swap < 1), key=lambda o: -o.swap)
         if any(self._named_by(o) for o in word.options if o.swap == 1 and not o.edits):
             return None
@@ -41,7 +44,23 @@ class RelatedWords:
                 return found._replace(
                     features={"derived_word": 1, "other_ending": 1, "longer": is_longer}
                 )
-        return next(filter(None, map(self._named_by, swaps)), None)
+        return next(filter(None, map(self._named_by, swaps)), None) or self._in_compound(word)
+
+    def _in_compound(self, word: WordType) -> NameMatch | None:
+        """Find a name that is a part of a closed compound. The last part says what a thing is."""
+        names: dict[str, NameMatch] = {}
+
+        def known_among(parts: list[str]) -> Collection[str]:
+            for part in parts:
+                if (option := self._vocabulary.option_of(part)) and (one := self._named_by(option)):
+                    names[part] = one
+            return names
+
+        language = self._vocabulary.analyzer.language
+        for first, last in split_compounds([word.folded], language, known_among).values():
+            features = {"derived_word": 1, "other_ending": 1, "longer": last in names}
+            return (names.get(last) or names[first])._replace(kind="compound", features=features)
+        return None
 
     def _named_by(self, option: StemOption) -> NameMatch | None:
         found = self._search.name_match((option,), has_fillers=False)
