@@ -29,8 +29,14 @@ def hub(tmp_path, monkeypatch):
             state.requests.append(self.path)
             content = state.files.get(self.path.split("/", 5)[-1])
             refuses = state.refusals and NAME in self.path
-            if refuses or content is None:
-                self.send_error(state.refusals.pop() if refuses else 404)
+            if refuses:
+                self.send_error(state.refusals.pop())
+                return
+            if content is None:  # the hub's client remembers this answer
+                self.send_response(404)
+                self.send_header("X-Error-Code", "EntryNotFound")
+                self.send_header("X-Repo-Commit", REVISION)
+                self.end_headers()
                 return
             self.send_response(200)
             self.send_header("X-Repo-Commit", REVISION)
@@ -83,6 +89,14 @@ def test_with_no_network_the_error_says_what_to_download(hub, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(KnowgraftError, match=f"hf download {NAME}"):
         SentenceEncoder(NAME)(["red"])
+
+
+def test_with_no_network_the_pooling_of_a_partial_copy_is_not_guessed(downloaded, hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(KnowgraftError, match=f"modules.json.*hf download {NAME}"):
+        SentenceEncoder(NAME)(["red"])
+    (downloaded / ".gitattributes").touch()
+    assert SentenceEncoder(NAME).config.pooling == "mean"
 
 
 def test_a_published_onnx_file_is_used_and_then_works_offline(hub, encoder, tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ torch and transformers are imported when a function is called, not with this mod
 """
 
 import json
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +19,6 @@ from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import checksums
 from knowgraft._support.files.atomic import reading
 from knowgraft._support.files.cache import digest
-from knowgraft._support.report import log
 from knowgraft._support.thread_state import shared
 
 PUBLISHED_ONNX = "onnx/model.onnx"
@@ -119,7 +119,10 @@ def _download(name: str, file: str) -> Path | None:
             if status == 404:
                 break
             if status is None and folder:  # offline, so use the model as it was downloaded
-                log.warning(f"{name}: its {file} could not be fetched ({type(error).__name__}).")
+                if file == "modules.json" and _may_lack_modules(folder):
+                    raise not_loaded(
+                        name, f"its {file}, which sets the pooling, is not here"
+                    ) from error
                 break
             if status in (None, 401):
                 raise not_loaded(name, error) from error
@@ -130,6 +133,16 @@ def _download(name: str, file: str) -> Path | None:
                 ) from error
             time.sleep(pause)
     return None
+
+
+def _may_lack_modules(folder: Path) -> bool:
+    """Tell whether a cached model may be a sentence encoder of which only the weights were fetched.
+
+    A whole repository has a .gitattributes, and a sentence encoder seldom has a masked-word head.
+    """
+    config = folder / "config.json"
+    has_head = config.is_file() and re.search(rb"For(MaskedLM|PreTraining)", config.read_bytes())
+    return not has_head and not (folder / ".gitattributes").exists()
 
 
 def weights_file(name: str, module: str) -> Path:
