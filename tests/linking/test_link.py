@@ -224,3 +224,11 @@ def test_an_encoder_that_cannot_be_loaded_points_to_exact_linking(tmp_path):
 
 def test_a_lexicon_is_linked_exactly_by_default(wordnet):
     assert knowgraft.link("bank", wordnet) == knowgraft.link("bank", wordnet, approximate=False)
+
+
+@pytest.mark.parametrize("command", ["link", "lookup"])
+def test_every_text_flag_is_answered(command, cli, encoder, tmp_path):
+    (path := tmp_path / "tools.csv").write_text("id,name\nT1,saw\nT2,rasp\n")
+    flags = ["--encoder", encoder] * (command == "lookup")
+    out = cli(command, "--graph", path, "--text", "saw", "--text", "rasp", *flags).out
+    assert "T1" in out and "T2" in out

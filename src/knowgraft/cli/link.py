@@ -48,7 +48,10 @@ from knowgraft.linking.mentions import LinkedExample, LinkOptions, MentionOption
 def link(
     graphs: Graphs,
     data: Annotated[str | None, typer.Argument(help="A file or a folder of texts.")] = None,
-    text: Annotated[str | None, typer.Option(help="One text to link, in place of a file.")] = None,
+    text: Annotated[
+        list[str] | None,
+        typer.Option(help="A text to link, in place of a file. Repeat for several."),
+    ] = None,
     out: Out = None,
     to: MentionsTo = None,
     roll_up: RollUp = None,
@@ -67,24 +70,26 @@ def link(
 
     Each mention gets an id, a confidence, and statuses such as negated. No training is needed.
     """
-    check_source(data, text is not None)
+    check_source(data, bool(text))
     check_destination(out, to, keep and not json, roll_up)
     check_sample(sample, data, out)
     options["max_candidates"] = max_candidates
+    source = text or data
     if not sample and parquet.writes_folder(data, out, to, ray):
         options |= {"ray": ray, "workers": workers, "keep": keep, "force": force}
         parquet.run(out, data, graphs, json, **options)
     elif out:
-        source = [text] if data is None else data
         options |= {"to": to, "force": force, "keep": keep, "workers": workers or 1}
         knowgraft.link_to(out, source, graphs, roll_up=roll_up, sample=sample, **options)
         print_written(out, json)
-    elif text is not None:
+    elif text and len(text) == 1:
         print_text = print_json if json else _print_candidates
-        print_text(knowgraft.link(text, graphs, **options))
+        print_text(knowgraft.link(text[0], graphs, **options))
     else:
         print_corpus = print_json_array if json else _print_mentions
-        print_corpus(knowgraft.link_data(data, graphs, keep=keep, workers=workers or 1, **options))
+        print_corpus(
+            knowgraft.link_data(source, graphs, keep=keep, workers=workers or 1, **options)
+        )
 
 
 def _print_candidates(mentions: list[MentionRecord]) -> None:

@@ -41,7 +41,8 @@ if TYPE_CHECKING:
 def lookup(
     data: Annotated[str | None, typer.Argument(help="A file of terms.")] = None,
     text: Annotated[
-        str | None, typer.Option(help="One term to look up, in place of a file.")
+        list[str] | None,
+        typer.Option(help="A term to look up, in place of a file. Repeat for several."),
     ] = None,
     graph: Annotated[
         str | None,
@@ -75,7 +76,7 @@ def lookup(
     from knowgraft._support.files.download import local_path
     from knowgraft.models.lookup import stream_answers
 
-    check_source(data, text is not None)
+    check_source(data, bool(text))
     check_destination(out, to, keep)
     check_sample(sample, data, out)
     terms = text if data is None else local_path(data)
@@ -88,7 +89,7 @@ def lookup(
     answers = stream_answers(terms, graph, model, options).records()
     if json:
         print_json_array(answers)
-    elif data is None:
+    elif text and len(text) == 1:
         _print_candidates(*answers)
     else:
         _print_lines(answers)
