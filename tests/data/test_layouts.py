@@ -131,8 +131,28 @@ def test_fields_that_differ_only_in_punctuation_stay_apart(read):
 
 
 def test_a_column_of_text_that_goes_unread_is_named(read, notes):
-    read("data.csv", "subject,body,label\nIt broke,It fell down,a\nHello there,Just a note,b\n")
-    assert "only body is read, and not subject" in notes.text
+    read("data.csv", "reply,body,label\nWe are sorry,It fell down,a\nThank you,Just a note,b\n")
+    assert "only body is read, and not reply" in notes.text
+
+
+def test_a_title_is_read_with_its_text_and_may_be_absent_later(read):
+    data = read("data.csv", "body,Subject,label\nIt fell down,It broke,a\nJust a note,Hi there,b\n")
+    assert pairs(data) == [("It broke\nIt fell down", "a"), ("Hi there\nJust a note", "b")]
+    later = read_data([{"body": "It fell down", "label": "a"}], DataOptions(), data.columns)
+    assert pairs(later) == [("It fell down", "a")]
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("Garden garden garden GARDEN shed", "garden garden garden garden shed"),
+        ("Yes yes Yes No", "Yes Yes Yes No"),
+        ("Mg mg Shh SHH type1a type1A", "Mg mg Shh SHH type1a type1A"),
+    ],
+)
+def test_labels_in_two_cases_are_one_class_unless_they_are_symbols(read, labels, expected):
+    data = read([{"text": f"text {n}", "label": one} for n, one in enumerate(labels.split())])
+    assert [label for _, label in pairs(data)] == expected.split()
 
 
 def test_named_columns_are_joined(read):

@@ -105,9 +105,7 @@ def test_a_project_that_moved_to_another_machine_finds_its_files(fast, tmp_path,
 def test_a_file_that_is_gone_is_asked_for(fast, notes):
     fast("data/first.jsonl", "one")
     Path("data/first.jsonl").write_text(jsonl(THIRD))
-    with pytest.raises(
-        KnowgraftError, match=r"first\.jsonl \(\d+ examples\), which is missing"
-    ):
+    with pytest.raises(KnowgraftError, match=r"first\.jsonl \(\d+ examples\), which is missing"):
         knowgraft.train(SECOND, from_model="one")
     pasted = knowgraft.train(FIRST + SECOND, from_model="one")
     assert beliefs(pasted) == beliefs(fast(FIRST + SECOND))
@@ -147,9 +145,16 @@ def test_new_classes_are_named(fast, notes, has_record):
     if not has_record:
         Path("one/training.json").unlink()
     rows = [{"text": "frob", "label": "Garden"}, {"text": "blick", "label": "kitchn"}]
-    knowgraft.train(rows, from_model="one")
-    assert "look alike, but are kept apart" in notes.text
-    assert "Garden (is garden meant?), kitchn (is kitchen meant?)" in notes.text
+    assert set(knowgraft.train(rows, from_model="one").labels) == {"garden", "kitchen", "kitchn"}
+    assert "'Garden' and 'garden' are one class" in notes.text
+    assert "new to the model: kitchn (is kitchen meant?)" in notes.text
+
+
+def test_a_test_set_may_write_the_labels_in_another_case(fast):
+    rows = [row | {"label": "garden" if row["label"] < "2" else "kitchen"} for row in FIRST]
+    fast(rows, "one")
+    model, shouted = knowgraft.load("one"), [row | {"label": row["label"].upper()} for row in rows]
+    assert model.evaluate(shouted)["accuracy"] == model.evaluate(rows)["accuracy"] > 50
 
 
 def test_a_taggers_method_names_the_task_that_it_needs():

@@ -28,6 +28,8 @@ TEXT_NAMES = """
     text sentence body message content review utterance tweet comment document input question
     query description abstract
 """.split()
+_TITLES = "title subject headline heading subjectline betreff titel titre objet asunto".split()
+"""Such a column is the start of the text beside it."""
 _PAIRS = [
     ("sentence1", "sentence2"),
     ("sentencea", "sentenceb"),
@@ -183,6 +185,12 @@ def find_texts(table: Table, options: DataOptions, taken: Sequence[int] = ()) ->
     return [first, second] if second else [first]
 
 
+def find_titles(table: Table, taken: Sequence[int]) -> list[int]:
+    """Return the column, if there is one, that holds each text's title or subject line."""
+    headed = (c for c, name in enumerate(table.columns) if is_title_name(name) and c not in taken)
+    return [c for c in headed if is_prose(table, c) and _distinct_share(table, c) > 0.5][:1]
+
+
 def find_arguments(table: Table, taken: Sequence[int]) -> list[int]:
     """Return the two columns, such as head and tail, that name what a text's label is about."""
     for names in _ARGUMENTS:
@@ -257,6 +265,10 @@ def is_prose(table: Table, column: int) -> bool:
     wordy = [text for text in texts if " " in text or (len(text) > 6 and not text.isascii())]
     repeats = len(texts) > 3 and _distinct_share(table, column) <= 0.5
     return len(wordy) > len(texts) / 2 and not (repeats and _mean_length(table, column) < 25)
+
+
+def is_title_name(name: str) -> bool:
+    return plain_name(name) in _TITLES
 
 
 def is_text_name(name: str) -> bool:

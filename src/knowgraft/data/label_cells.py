@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from knowgraft._support.files.cells import as_number, as_structure
 from knowgraft._support.files.table import NumberedCells, Table
 from knowgraft._support.report import log
+from knowgraft.data.columns import FLAGS
 from knowgraft.data.examples import Example
 
 
@@ -68,25 +69,38 @@ def _are_vectors(cells: list[Any]) -> bool:
     return width > 2 or (width == 2 and len({*map(tuple, cells)}) > 1)
 
 
-def merge_spellings(examples: list[Example], name: str) -> None:
-    """Merge labels that differ only in their spaces, and "1" with "1.0", in place.
+def merge_spellings(examples: list[Example], name: str, known: Sequence[str] = ()) -> list[Example]:
+    """Merge labels that differ only in their spaces or their case, and "1" with "1.0".
 
-    Beside a label that is no number, such as V10, 250 and 250.0 are codes, and stay apart.
+    Beside a label that is no number, such as V10, 250 and 250.0 are codes, and stay apart. The
+    spellings that a model already knows are kept, and otherwise the commonest case is.
     """
 
     def labels(example: Example) -> tuple[str, ...]:
         return (*example.label,) if isinstance(example.label, tuple | list) else (example.label,)
 
-    found = {label for example in examples for label in labels(example)}
-    plain = {label: " ".join(str(label).split()) for label in found}
-    if all(as_number(label) is not None for label in found):
+    uses = Counter(label for example in examples for label in labels(example))
+    plain = {label: " ".join(str(label).split()) for label in uses}
+    if all(as_number(label) is not None for label in uses):
         plain = {label: re.sub(r"^(-?\d+)\.0+$", r"\1", text) for label, text in plain.items()}
     counts = Counter(plain.values())
-    changed = {old: new for old, new in plain.items() if counts[new] > 1 and old != new}
-    if not changed:
-        return
-    for example in examples:
-        merged = tuple(dict.fromkeys(changed.get(label, label) for label in labels(example)))
-        example.label = merged if isinstance(example.label, tuple | list) else merged[0]
+    spelt = {old: new if counts[new] > 1 else old for old, new in plain.items()}
+    preferred = [*known, *(spelt[label] for label, _ in uses.most_common())]
+    usual = {_without_case(label): label for label in reversed(preferred)}
+    spelt = {old: new if new in known else usual[_without_case(new)] for old, new in spelt.items()}
+    changed = {old: new for old, new in spelt.items() if old != new}
     for old, new in sorted(changed.items()):
-        log.warning(f"{name}: the label {old!r} is read as {new!r}, which the file also has.")
+        log.warning(f"{name}: the labels {old!r} and {new!r} are one class, {new!r}.")
+
+    def merged(example: Example) -> Example:
+        own = tuple(dict.fromkeys(spelt[label] for label in labels(example)))
+        return replace(example, label=own if isinstance(example.label, tuple | list) else own[0])
+
+    return list(map(merged, examples)) if changed else examples
+
+
+def _without_case(label: str) -> str:
+    """Fold the case of words, and leave that of symbols and codes such as Mg and 1a."""
+    lower = str(label).lower()
+    is_symbol = len(lower) < 4 and lower not in FLAGS
+    return label if is_symbol or re.search(r"[\d:.]", lower) else lower

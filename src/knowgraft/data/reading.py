@@ -1,6 +1,6 @@
 """Read examples from a file, a folder, a table or a list of texts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,16 @@ from knowgraft.data.options import DataOptions
 _SINGLE_TEXT_TASKS = ("classification", "multilabel", "regression", "tagging", *target_spans.ROLES)
 
 
-def read_data(data: Any, options: DataOptions, remembered: ColumnChoices | None = None) -> Data:
-    """Read labelled examples into a list, and check that each has its label."""
+def read_data(
+    data: Any,
+    options: DataOptions,
+    remembered: ColumnChoices | None = None,
+    known: Sequence[str] = (),
+) -> Data:
+    """Read labelled examples into a list, and check that each has its label.
+
+    `known` are a model's labels, whose case the examples' labels take.
+    """
     name = data_name(data)
     opened = open_data(data, options, labelled=True, remembered=remembered)
     examples = list(opened.examples)
@@ -33,7 +41,7 @@ def read_data(data: Any, options: DataOptions, remembered: ColumnChoices | None 
             )
     has_classes = opened.task in ("classification", "multilabel", *target_spans.ROLES)
     if has_classes and opened.layout not in ("", "examples"):
-        merge_spellings(examples, name)
+        examples = merge_spellings(examples, name, known)
     blank = [e for e in examples if not all(text.strip() for text in e.texts)]
     if blank and not isinstance(data, Data):  # that has been read, and reported on, before
         log.warning(f"{len(blank):,} examples have an empty text, the first at {blank[0].where}.")

@@ -10,6 +10,7 @@ from knowgraft._support import processes
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.files import atomic
 from knowgraft._support.report import log
+from knowgraft.data.reading import read_data
 from knowgraft.graph.decision_tables import as_sources
 from knowgraft.graph.decisions import decision_files, with_decisions
 from knowgraft.graph.opening import as_graph_list
@@ -200,6 +201,8 @@ def _read_split(given: Inputs) -> tuple[splits.Split, list[Any]]:
     """Join all the data. Return its split and the graphs, some of which may now be open."""
     settings, dev = given.settings, given.dev
     source = join(given.rounds) if given.rounds else None
+    if source and given.earlier:
+        source = read_data(source, settings.data, known=given.earlier.labels)
     data, task, graphs, scheme, earlier = training_data.read_training_data(
         source, given.graphs, settings, given.earlier.predictor.scheme if given.earlier else None
     )

@@ -100,7 +100,7 @@ class ModelInfo:
         if not labelled:
             opened = open_data(data, chosen, labelled=False, remembered=self.columns, keep=keep)
             return opened.examples
-        examples = list(read_data(data, chosen, self.columns).examples)
+        examples = list(read_data(data, chosen, self.columns, self.task.labels).examples)
         if scheme:
             examples = scheme.normalize_labels(examples)
         self.task.check_test_set(examples)

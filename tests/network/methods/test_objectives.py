@@ -265,7 +265,9 @@ def test_a_graph_with_no_facts_is_refused_by_those_that_learn_from_facts(method,
 
 
 def test_wrap_says_that_it_runs_no_objective(graph, encoder, notes):
-    with pytest.raises(knowgraft.KnowgraftError, match=r"only through its own objective.*Use `train`"):
+    with pytest.raises(
+        knowgraft.KnowgraftError, match=r"only through its own objective.*Use `train`"
+    ):
         knowgraft.wrap(encoder, graphs=graph, method="kepler")
     knowgraft.wrap(encoder, graphs=graph, method="ernie")
     assert "leaves out the pretraining objective of ernie" in notes.text

@@ -36,6 +36,8 @@ def read(given: DataInput) -> Data:
         is_guessed = len(texts) == 1 and not (options.text_columns or given.remembered)
         if is_guessed and (arguments := columns.find_arguments(table, [*texts[0], *labels])):
             texts.append(arguments)
+        elif is_guessed and given.labelled:
+            texts[0][:0] = columns.find_titles(table, [*texts[0], *labels])
         _check_texts(given, texts, labels)
     if given.labelled and len(labels) == 1:
         _warn_of_conflicting_labels(given, texts, labels[0])
@@ -66,14 +68,15 @@ def _check_texts(given: DataInput, texts: list[list[int]], labels: list[int]) ->
     others = [column for column in range(len(table.columns)) if column not in (*used, *labels)]
     spare = [column for column in others if columns.is_prose(table, column)]
     is_usual = all(columns.is_text_name(table.columns[column]) for column in used)
-    if missing and (len(trained) > len(used) or (spare and not is_usual)):
+    needed = [name for name in trained if not columns.is_title_name(name)]
+    if missing and (len(needed) > len(used) or (spare and not is_usual)):
         raise KnowgraftError(
             f"{table.name}: the model was trained on {listing(trained)}, but the columns here are "
             f"{listing(name[:30] for name in table.columns)}. Name the texts with --text-column."
         )
     if spare and len(texts) == 1:
         log.warning(
-            f"{table.name}: only {table.columns[used[0]]} is read, and not "
+            f"{table.name}: only {listing(table.columns[c] for c in used)} is read, and not "
             f"{listing(table.columns[c] for c in spare)}. See --text-column and --pair-column."
         )
 

@@ -124,7 +124,7 @@ def read_held_out(
 ) -> list[Example]:
     """Read a dev or test set in the same way as the training data `like`."""
     options = replace(options, task=like.task, group_column=None)
-    examples = list(read_data(source, options, like.columns).examples)
+    examples = list(read_data(source, options, like.columns, task.labels).examples)
     examples = scheme.normalize_labels(examples) if scheme else examples
     task.check_test_set(examples)
     return examples
