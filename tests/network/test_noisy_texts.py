@@ -71,6 +71,19 @@ def test_a_long_text_does_not_drown_its_one_mention(kinds):
     assert mention["text"] == names[0]
 
 
+def test_the_effects_in_a_long_text_are_those_of_predicting_without_each_link(kinds):
+    model = knowgraft.load(kinds)
+    text = ("we saw one there again " * 40).join(f"{name} " for name in toy.UNSEEN[:3])
+    explained = model.explain(text)
+    answer, mentions = explained["prediction"]["answer"], explained["mentions"]
+    links = [{"start": m["start"], "end": m["end"], "id": m["text"]} for m in mentions]
+    rows = [{"text": text, "mentions": [one for one in links if one is not x]} for x in links]
+    sure = explained["prediction"]["probabilities"][answer]
+    changes = [sure - without.probabilities[answer] for without in model.predict(rows)]
+    assert len(mentions) == 3
+    assert [mention["effect"] for mention in mentions] == pytest.approx(changes, abs=1e-4)
+
+
 def test_a_folder_that_records_neither_rule_has_neither(kinds, tmp_path):
     manifest = shutil.copytree(kinds, tmp_path / "model") / "knowgraft.json"
     content = json.loads(manifest.read_text())

@@ -45,8 +45,7 @@ def browser():
 
 def _checked_page(browser, width):
     """Yield a page, then check that it kept its width, ran no user's markup and stayed local."""
-    media = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
-    context = browser.new_context(viewport={"width": width, "height": 800}, **media)
+    context = browser.new_context(viewport={"width": width, "height": 800})
     page, problems, addresses = context.new_page(), [], []
     page.on("pageerror", lambda error: problems.append(error))
     page.on("request", lambda sent: addresses.append(sent.url))

@@ -82,10 +82,13 @@ class Processor(ModelInfo):
                 channel.prelink(part)
             yield from part
 
-    def rows(self, example: Example, edit: Edit | None = None) -> list[Row]:
-        """Tokenise and link one example. A given `edit` replaces the processor's."""
+    def rows(
+        self, example: Example, edit: Edit | None = None, only: Sequence[int] | None = None
+    ) -> list[Row]:
+        """Tokenise and link one example, or `only` some rows. `edit` replaces the processor's."""
         self.check_texts(example)
         rows = self.task.rows(example, self._row_encoder())
+        rows = rows if only is None else [rows[index] for index in only]
         for row in rows:
             self._link(example, row, edit or self.edit)
             if add_facts(row, self.channels):

@@ -74,7 +74,8 @@ class Service:
 
     def detector(self, graph: KnowledgeGraph | None) -> Detector | None:
         """Return the detector of statuses for a graph's language, unless they are switched off."""
-        language = self.options.language or (graph.about.language if graph else "en")
+        of_model = self.model.about.get("language", "en") if self.model else "en"
+        language = self.options.language or (graph.about.language if graph else of_model)
         return open_detector(language, self.options.cues) if self.options.assertions else None
 
     async def read_corpus(self, work: Callable[[], Any]) -> Any:

@@ -1,6 +1,7 @@
 """Build an explanation. A link's effect is measured by running the model again without it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from knowgraft.network.processor import Processor
 from knowgraft.network.protocol import NetworkOutput, Predictor
 from knowgraft.tasks.base import Prediction
 from knowgraft.tasks.encoding.rows import Row
+
+if TYPE_CHECKING:
+    from knowgraft.network.predictor import NetworkPredictor
 
 _MAX_PAIRS = 20
 _BATCH_SIZE = 32
@@ -62,7 +66,7 @@ def measure(
         network.runner(processor.arrays([row]), trace)
     mentions = _mentions(processor, rows, traces, texts)
     for places in batched(mentions, _BATCH_SIZE):
-        outputs = network.run_rows([processor.rows(example, _without(at)) for at in places])
+        outputs = _outputs_without(network, example, output, places)
         predictions = predictor.predict([example] * len(places), outputs=outputs)
         for place, changed in zip(places, predictions, strict=True):
             mentions[place]["effect"] = info.task.effect(prediction, changed)
@@ -87,6 +91,33 @@ def _gave_answer(row: Row, prediction: Prediction, example: Example) -> bool:
         return row.texts[0] == example.choices[prediction.index]
     starts = row.offsets[row.words(len(row.texts)), 0]
     return prediction.start is not None and prediction.start in starts
+
+
+def _outputs_without(
+    network: "NetworkPredictor", example: Example, output: NetworkOutput, places: Sequence[Place]
+) -> list[NetworkOutput]:
+    """Run the network without each link. Only the windows that hold it are run again."""
+    processor = network.processor
+    if len(output.rows) == 1 or len(places) == 1:
+        return network.run_rows([processor.rows(example, _without(at)) for at in places])
+    holding = [[n for n, row in enumerate(output.rows) if _holds(row, at)] for at in places]
+    pairs = zip(places, holding, strict=True)
+    edited = [row for at, only in pairs for row in processor.rows(example, _without(at), only)]
+    # They run as one long text that still has links, so that they are weighed as its windows are.
+    (rerun,) = network.run_rows([[*edited, output.rows[holding[0][0]]]])
+    results = zip(rerun.rows, rerun.logits, strict=True)
+    outputs = [NetworkOutput([*output.rows], [*output.logits]) for _ in places]
+    for changed, only in zip(outputs, holding, strict=True):
+        for index in only:
+            changed.rows[index], changed.logits[index] = next(results)
+    return outputs
+
+
+def _holds(row: Row, place: Place) -> bool:
+    _, text, start, end = place
+    segments = [segment for segment, other in enumerate(row.texts, 1) if other == text]
+    first, last = row.offsets[np.isin(row.segments, segments)].T
+    return bool(((first <= end) & (start <= last)).any())
 
 
 def _without(place: Place) -> Edit:
