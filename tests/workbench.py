@@ -2,6 +2,7 @@
 
 import csv
 import json
+from functools import partial
 
 from playwright.sync_api import expect
 
@@ -15,11 +16,24 @@ SELECT = """([passage, words]) => {
     getSelection().setBaseAndExtent(node, start, node, start + words.length);
 }"""
 
+KEEP_FILE = """() => {
+    const create = URL.createObjectURL;
+    HTMLAnchorElement.prototype.click = function () { window.saved.name = this.download; };
+    URL.createObjectURL = (blob) => create((window.saved = {blob}).blob);
+    document.getElementById("notice").replaceChildren();
+}"""
+
 
 def visit(page, address):
     page.goto(address)
     expect(page.locator("main")).to_be_visible()
     return page
+
+
+def reload(page):
+    """Reload once the page has saved its changes. A read waits behind them."""
+    page.evaluate("import('./static/records.js').then(({store}) => store.read([]))")
+    return visit(page, page.url)
 
 
 def press(page, name):
@@ -73,11 +87,19 @@ def change_to(page, typed):
     expect(page.locator("#chooser")).to_be_hidden()
 
 
-def downloaded(page, folder, what="corrections"):
-    """Press a download button, and return the file and its rows."""
-    with page.expect_download() as download:
-        press(page, f"Download {what}")
-    download.value.save_as(path := folder / download.value.suggested_filename)
+def downloaded(page, folder, what="corrections", key=None):
+    """Press a download button or its key, and return the file and its rows."""
+    ask = partial(page.keyboard.press, key) if key else partial(press, page, f"Download {what}")
+    if "Firefox" in page.evaluate("navigator.userAgent"):  # its driver tells of no downloads
+        page.evaluate(KEEP_FILE)
+        ask()
+        expect(page.locator("#notice")).to_contain_text(f"{what}.")
+        name, text = page.evaluate("async () => [saved.name, await saved.blob.text()]")
+        (path := folder / name).write_text(text, "utf-8", newline="")
+    else:
+        with page.expect_download() as download:
+            ask()
+        download.value.save_as(path := folder / download.value.suggested_filename)
     with path.open(encoding="utf-8-sig", newline="") as lines:
         return path, [*csv.DictReader(lines)] if path.suffix == ".csv" else [
             *map(json.loads, lines)

@@ -12,6 +12,7 @@ from workbench import (
     marks,
     offer_file,
     press,
+    reload,
     spans_of,
     upload,
     visit,
@@ -63,7 +64,7 @@ def test_a_change_holds_everywhere_and_in_the_download(
     upload(page, ["We saw leaf rust today.", "There is Leaf Rust by the wall.", "No leaf rusts."])
     change_to(page, "apple scab")
     everywhere(page, "2 places in 2 texts")
-    page.reload()
+    reload(page)
     keys(page, "x")
     expect(page.locator(".verdict")).to_contain_text("as decided for all texts")
     keys(page, "dd")
@@ -114,7 +115,7 @@ def test_a_column_of_terms_is_mapped(phone, garden_url, plants, encoder, tmp_pat
     page.locator("#terms .entry", has_text="no wilting").click()
     expect(page.locator("#terms .card")).to_contain_text("This term denies the concept")
     keys(page, "y")
-    keys(visit(page, garden_url), "z")
+    keys(reload(page), "z")
     expect(page.locator("#terms")).to_contain_text("4 distinct terms, 1 to decide")
     rows = downloaded(page, tmp_path, "mapping")[1]
     assert [(row["id"], row["term"], row["concept"], row["negated"]) for row in rows] == [

@@ -7,6 +7,7 @@ from workbench import (
     choose,
     keys,
     press,
+    reload,
     upload,
     visit,
 )
@@ -62,7 +63,7 @@ def test_ten_thousand_texts_are_saved_searched_and_drawn_a_page_at_a_time(deskto
     page = visit(desktop, garden_url)
     upload(page, [{"id": f"n{n}", "text": f"Bed {n} has leaf rust."} for n in range(10_000)])
     keys(page, "d")
-    visit(page, garden_url)
+    reload(page)
     expect(page.locator("#progress")).to_have_text("1 of 10,000 checked")
     keys(page, "ln")
     expect(listed(page)).to_have_text([f"n{n}" for n in range(50, 100)])

@@ -13,6 +13,7 @@ from workbench import (
     keys,
     marks,
     press,
+    reload,
     spans_of,
     upload,
     visit,
@@ -83,7 +84,7 @@ def test_a_tab_that_missed_a_change_does_not_overwrite_it(tabs):
     page, other = tabs
     other.evaluate("BroadcastChannel.prototype.postMessage = () => {}")
     keys(other, "r")
-    other.reload()
+    reload(other)
     expect(marks(other, "rejected")).to_have_text("leaf rust")
     keys(page, "a")
     expect(page.get_by_role("alert")).to_contain_text("Another tab changed this")

@@ -19,6 +19,7 @@ from workbench import (
     offer_file,
     paste,
     press,
+    reload,
     spans_of,
     upload,
     visit,
@@ -60,7 +61,7 @@ def test_correcting_by_mouse_gives_a_file_that_trains_a_better_tagger(
     press(page, "Missed words")
     choose(page, "powdery")
     expect(page.locator("mark.suggested")).to_have_text("grey fuzz")
-    page.reload()
+    reload(page)
     expect(page.locator("mark.rejected")).to_have_text("wilting")
     for checked in range(1, 5):
         page.get_by_role("button", name="Accept the rest").click()
@@ -256,9 +257,7 @@ def test_an_id_with_a_bar_reads_back_from_the_download(desktop, garden_url, tmp_
     page = visit(desktop, garden_url)
     upload(page, ["We saw an aphid."])
     keys(page, "d")
-    with page.expect_download() as download:
-        page.keyboard.press("Control+s")
-    download.value.save_as(path := tmp_path / "by_key.jsonl")
+    path, _ = downloaded(page, tmp_path, key="Control+s")
     (example,) = read_data(path, DataOptions()).examples
     assert [span.ids for span in example.label] == [("A:2|3",)]
 

@@ -10,6 +10,7 @@ from workbench import (
     keys,
     offer_file,
     press,
+    reload,
     spans_of,
     upload,
     visit,
@@ -83,7 +84,7 @@ def test_a_file_twice_adds_nothing_and_an_upload_can_be_undone(page):
     upload(page, [FIRST, "There is root rot.", "There is root rot."])
     expect(page.locator("#progress")).to_have_text("0 of 3 checked")
     keys(page, "u")
-    page.reload()
+    reload(page)
     expect(page.locator("#progress")).to_have_text("0 of 2 checked")
 
 

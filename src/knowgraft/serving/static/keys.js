@@ -5,6 +5,9 @@
 const ALIASES = { ArrowRight: "j", ArrowLeft: "k" };
 const BOXES = "textarea, select, input:not([type=checkbox], [type=file])";
 const ENTRIES = ".entry, #filters [name=words]";
+const DOUBLE_CLICK = { milliseconds: 250, pixels: 8 };
+
+let lastClick = null;
 
 const repeats = (control) => control.matches("[data-repeats]");
 const isShown = (control) => !control.closest("[hidden]");
@@ -14,11 +17,21 @@ export function setUpKeys() {
   document.addEventListener("click", guardClick, { capture: true });
 }
 
+/** Firefox and touch screens start counting clicks anew on a button that was just drawn again. */
+function isSecondClick(event) {
+  if (event.detail === 0) return false; // a key pressed it
+  const last = lastClick;
+  lastClick = event;
+  if (event.detail > 1 || !last) return event.detail > 1;
+  const distance = Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY);
+  return event.timeStamp - last.timeStamp < DOUBLE_CLICK.milliseconds && distance < DOUBLE_CLICK.pixels;
+}
+
 /** Drop the second half of a double click, and any click on an answer that has only just appeared. */
 function guardClick(event) {
   const control = event.target.closest("button");
   if (!control) return;
-  if ((event.detail > 1 && !repeats(control)) || control.closest("[aria-disabled=true]")) {
+  if ((isSecondClick(event) && !repeats(control)) || control.closest("[aria-disabled=true]")) {
     event.preventDefault();
     event.stopPropagation();
   }

@@ -22,10 +22,10 @@ export async function openStore(name, { onElsewhere, onBlocked }) {
   const tabs = new BroadcastChannel(name);
   tabs.onmessage = ({ data }) => onElsewhere(data);
 
+  /** It must commit by itself: after `commit()`, Firefox would keep a write in which a part failed. */
   function write(tables, change) {
     const transaction = database.transaction(tables, "readwrite");
     change((table) => transaction.objectStore(table));
-    transaction.commit(); // at once, so that it outlives a reload
     return finished(transaction, "complete");
   }
 
@@ -46,13 +46,15 @@ export async function openStore(name, { onElsewhere, onBlocked }) {
      * so this fails with a ConstraintError if another tab has changed a record since `before`.
      */
     async replace(changes) {
+      const askFirst = (event) => event.preventDefault(); // leaving now would lose the change
+      addEventListener("beforeunload", askFirst);
       await write(everyTable, (open) => {
         for (const { table, key, before, after } of changes) {
           if (before) open("replaced").add(true, before.revision);
           if (after) open(table).put(after);
           else open(table).delete(key);
         }
-      });
+      }).finally(() => removeEventListener("beforeunload", askFirst));
       tabs.postMessage(changes.map(({ table, key }) => ({ table, key })));
     },
 
