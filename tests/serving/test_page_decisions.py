@@ -44,9 +44,9 @@ def test_a_rejection_holds_everywhere_but_where_the_person_decided(
     keys(page, "n")
     expect(page.locator("#remarks")).to_contain_text("No concept was found")
     keys(page, "n")
-    expect(marks(page, "accepted")).to_have_text("wilting")
+    expect(marks(page, "accepted")).to_have_text(["wilting"])
     upload(page, ["Later wilting, and fire blight."])
-    expect(marks(page)).to_have_text("fire blight")
+    expect(marks(page)).to_have_text(["fire blight"])
 
     keys(page, "f")
     path, rows = downloaded(page, tmp_path, "decisions")

@@ -49,13 +49,13 @@ def test_a_choice_goes_to_the_mark_that_it_was_asked_about(tabs, elsewhere, tmp_
     page, other = tabs
     keys(page, "jjrjc")
     expect(page.locator("#chooser")).to_contain_text("“wilting”")
-    expect(marks(other, "rejected")).to_have_text("apple scab")
+    expect(marks(other, "rejected")).to_have_text(["apple scab"])
     keys(other, elsewhere)
     if elsewhere == "a":
-        expect(marks(page, "accepted")).to_have_text("leaf rust")
+        expect(marks(page, "accepted")).to_have_text(["leaf rust"])
     else:
         expect(page.locator("#progress")).to_have_text("1 of 2 checked")
-    expect(marks(page, "selected")).to_have_text("wilting")
+    expect(marks(page, "selected")).to_have_text(["wilting"])
     choose(page, "damping off")
     expect(page.get_by_role("button", name="wilting: damping off")).to_be_visible()
     keys(page, "d")
@@ -72,7 +72,7 @@ def test_a_choice_for_a_text_that_another_tab_removed_changes_no_other(tabs):
     page, other = tabs
     keys(page, "c")
     press(other, "Remove")
-    expect(marks(page)).to_have_text("fire blight")
+    expect(marks(page)).to_have_text(["fire blight"])
     choose(page, "damping off")
     expect(page.get_by_role("alert")).to_contain_text("removed in another tab")
     expect(marks(page, "accepted")).to_have_count(0)
@@ -85,10 +85,10 @@ def test_a_tab_that_missed_a_change_does_not_overwrite_it(tabs):
     other.evaluate("BroadcastChannel.prototype.postMessage = () => {}")
     keys(other, "r")
     reload(other)
-    expect(marks(other, "rejected")).to_have_text("leaf rust")
+    expect(marks(other, "rejected")).to_have_text(["leaf rust"])
     keys(page, "a")
     expect(page.get_by_role("alert")).to_contain_text("Another tab changed this")
-    expect(marks(page, "rejected")).to_have_text("leaf rust")
+    expect(marks(page, "rejected")).to_have_text(["leaf rust"])
 
 
 def test_deciding_the_repeats_leaves_decided_marks_and_later_texts_alone(desktop, garden_url):
@@ -96,7 +96,7 @@ def test_deciding_the_repeats_leaves_decided_marks_and_later_texts_alone(desktop
     upload(page, ["Leaf rust here, leaf rust there, and leaf rust again.", "leaf rust, leaf rust"])
     keys(page, "ra")
     press(page, "In this text (1)")
-    expect(marks(page, "rejected")).to_have_text("Leaf rust")
+    expect(marks(page, "rejected")).to_have_text(["Leaf rust"])
     expect(marks(page, "accepted")).to_have_count(2)
     keys(page, "xr")
     expect(marks(page, "rejected")).to_have_count(1)
@@ -128,7 +128,7 @@ def test_a_double_click_or_a_held_key_is_one_action_on_one_text(desktop, garden_
     answered(page)
     expect(progress).to_have_text("4 of 8 checked")
     page.get_by_role("button", name="Accept", exact=True).dblclick()
-    expect(marks(page, "accepted")).to_have_text("leaf rust")
+    expect(marks(page, "accepted")).to_have_text(["leaf rust"])
 
 
 def test_typing_on_after_sending_a_text_presses_no_key(desktop, garden_url):
@@ -142,7 +142,7 @@ def test_typing_on_after_sending_a_text_presses_no_key(desktop, garden_url):
     expect(page.get_by_label("Text", exact=True)).to_have_value("and a dry round")
     expect(marks(page, "suggested")).to_have_count(3)
     keys(page, ["Escape", "a"])
-    expect(marks(page, "accepted")).to_have_text("leaf rust")
+    expect(marks(page, "accepted")).to_have_text(["leaf rust"])
 
 
 def test_a_missed_word_that_occurs_twice_says_so_and_selects_the_suggestion(page, garden_url):
@@ -155,7 +155,7 @@ def test_a_missed_word_that_occurs_twice_says_so_and_selects_the_suggestion(page
     expect(page.locator("#offer")).to_contain_text(
         "occurs 1 more time, so this text is not finished"
     )
-    expect(marks(page, "selected")).to_have_text("fuzz")
+    expect(marks(page, "selected")).to_have_text(["fuzz"])
     keys(page, "r")
     expect(marks(page, "accepted")).to_have_text(["Fuzz", "wilting"])
     expect(page.locator("#texts")).to_contain_text("Checked")
@@ -176,10 +176,10 @@ def test_the_saved_work_of_the_first_release_opens_whole(desktop, garden_url, tm
 
     keys(page, "l")
     page.get_by_role("button", name="apple scab").click()
-    expect(marks(page, "rejected")).to_have_text("wilting")
+    expect(marks(page, "rejected")).to_have_text(["wilting"])
     keys(page, "x")
-    expect(marks(page, "accepted")).to_have_text("Grey fuzz")
+    expect(marks(page, "accepted")).to_have_text(["Grey fuzz"])
     expect(marks(page, "suggested")).to_have_text(["root rot", "grey fuzz"])
     keys(page, "d")
-    expect(marks(page)).to_have_text("fire blight")  # the blank text between is passed over
+    expect(marks(page)).to_have_text(["fire blight"])  # the blank text between is passed over
     assert spans_of(downloaded(page, tmp_path)[1][1])[2] == ("grey fuzz", "P:3")

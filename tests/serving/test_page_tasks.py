@@ -233,15 +233,15 @@ def test_a_negated_or_family_mention_looks_different_and_can_be_corrected(
 ):
     page = visit(desktop, garden_url)
     upload(page, ["We saw leaf rust. There is no wilting. Her mother had apple scab. No fuzz."])
-    expect(marks(page, "negated")).to_have_text("wilting")
-    expect(marks(page, "other_person")).to_have_text("apple scab")
+    expect(marks(page, "negated")).to_have_text(["wilting"])
+    expect(marks(page, "other_person")).to_have_text(["apple scab"])
     borders = marks(page).evaluate_all("all => all.map(e => getComputedStyle(e).borderBottom)")
     assert len(set(borders)) == 3
     keys(page, "yjgm")
     choose(page, "fuzz")
     expect(page.locator("#chooser")).to_contain_text("What does “fuzz” mean?")
     choose(page, "powdery")
-    expect(marks(page, "negated")).to_have_text("fuzz")
+    expect(marks(page, "negated")).to_have_text(["fuzz"])
     keys(page, "d")
     (example,) = read_data(downloaded(page, tmp_path)[0], DataOptions()).examples
     holding = [{name for name, holds in span.statuses.items() if holds} for span in example.label]
