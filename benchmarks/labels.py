@@ -147,10 +147,11 @@ def banking77():
 def finnish():
     rows, test = read("makupalat_fi/train", "fields"), read("makupalat_fi/test", "fields")
     options = {"graphs": graph("makupalat_fi/graph", "fields"), "labels": "all"}
+    # The first run embeds the graph and all the texts, and the others find them in the cache.
+    for name in ("cold", "cached"):
+        keep(f"finnish-all-{name}", trained, rows, test, fast=True, **options)
     keep("finnish-graph", trained, None, test, **options)
-    # Each of these embeds only the texts that those before it did not.
-    for size in (3000, len(rows)):
-        keep(f"finnish-{size}", trained, sample(rows, size), test, fast=True, **options)
+    keep("finnish-3000", trained, sample(rows, 3000), test, fast=True, **options)
     for seed in ARGS.seeds:
         keep(f"finnish-300-{seed}", trained, sample(rows, 300, seed), test, fast=True, **options)
 

@@ -6,7 +6,7 @@ import random
 from collections import defaultdict
 from statistics import fmean
 
-BANKING_SHOTS = 8
+BANKING_SHOTS = 5
 
 
 def read(data, name):
