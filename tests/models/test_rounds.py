@@ -1,5 +1,6 @@
 """Training on several files, and in rounds with `--from`, which forgets nothing."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 import knowgraft
 from knowgraft import KnowgraftError
+from knowgraft.cli.demo import shop
 
 import garden
 import helpdesk
@@ -131,6 +133,28 @@ def test_a_folder_does_not_show_whose_home_the_data_was_in(fast, tmp_path, monke
     assert "private-user" not in record and "secret-case" not in record
     model = knowgraft.train(SECOND, from_model=tmp_path / "team" / "m")
     assert beliefs(model) == beliefs(fast(FIRST + SECOND))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_only_its_owner_can_read_the_copy_of_a_table(fast, tmp_path, monkeypatch):
+    monkeypatch.setenv("KNOWGRAFT_CACHE", str(cache := tmp_path / "cache"))
+    fast(FIRST, "one")
+    files = filter(Path.is_file, cache.rglob("*"))
+    (copy,) = (path for path in files if FIRST[0]["text"].encode() in path.read_bytes())
+    assert copy.is_relative_to(cache / "rounds")
+    assert not (copy.stat().st_mode | (cache / "rounds").stat().st_mode) & 0o077
+
+
+@pytest.mark.slow
+def test_a_classifier_with_no_record_keeps_its_examples_through_small_rounds(fast):
+    shop.write_files(Path("data"))
+    before = fast("data/tickets.csv", "0").evaluate("data/tickets.csv")["accuracy"]
+    Path("0/training.json").unlink()
+    new = pd.read_csv("data/new_tickets.csv")
+    knowgraft.train(new[:20], from_model="0", out="1")
+    model = knowgraft.train(new[20:40], from_model="1")
+    assert model.evaluate("data/tickets.csv")["accuracy"] > before - 3 > 80
+    assert model.evaluate(new[:40])["accuracy"] > knowgraft.load("0").evaluate(new[:40])["accuracy"]
 
 
 def test_a_tagger_with_no_record_is_refused(quick_model):

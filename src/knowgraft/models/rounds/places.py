@@ -62,7 +62,8 @@ def keep(key: str, content: bytes) -> None:
     with suppress(OSError, KnowgraftError):
         cache_folder(_KIND).chmod(0o700)
         cached_bytes(_KIND, key, lambda: content)
-        cache_size.keep(cache_path(_KIND, key))  # nothing could make it again
+        cache_size.keep(entry := cache_path(_KIND, key))  # nothing could make it again
+        (entry / BYTES_FILE).chmod(0o600)  # for when it is copied out of that folder
 
 
 def kept(key: str) -> bytes | None:
