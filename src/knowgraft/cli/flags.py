@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from knowgraft._support.errors import KnowgraftError
-from knowgraft.graph.options import DECISIONS_HELP
+from knowgraft.graph.options import DECISIONS_HELP, LANGUAGE_HELP
 
 
 def under(heading: str, *flags: str, help: str) -> Any:
@@ -29,10 +29,7 @@ Graphs = Annotated[
 ]
 Language = Annotated[
     list[str] | None,
-    typer.Option(
-        help="The graph's language, such as en or de. By default it is detected. A built graph "
-        "folder keeps its own."
-    ),
+    typer.Option(help=LANGUAGE_HELP),
 ]
 Out = Annotated[
     Path | None,

@@ -16,6 +16,10 @@ DECISIONS_HELP = (
     'A table that gives each phrase its id, or "no" to never link it. Can be repeated; a later '
     "file wins."
 )
+LANGUAGE_HELP = (
+    "The graph's language, such as en or de. By default it is detected. A built graph folder keeps "
+    "its own."
+)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from knowgraft.linking.bloom import UNKNOWN, BloomFilter, checksums
 from knowgraft.linking.candidates import CandidateTable, Hits
 from knowgraft.linking.memo import GrowingTable
 from knowgraft.linking.mentions import LinkOptions
-from knowgraft.linking.words import WordReader
+from knowgraft.linking.words import FormTable, WordReader
 from knowgraft.text import names
 from knowgraft.text.normalising import fold
 from knowgraft.text.numerals import is_numeral_after
@@ -37,18 +37,8 @@ class StateTable(GrowingTable):
     has_content: np.ndarray
     begins_code: np.ndarray
     first_prefixes: np.ndarray
+    """Its prefixes are the beginnings of longer keys that its words spell, each as a `Form`."""
     prefix_counts: np.ndarray
-
-
-class PrefixTable(GrowingTable):
-    """The beginnings of longer keys that a state's words spell, each as a `Form`."""
-
-    DTYPES = object, float, object, bool, np.int64
-    texts: np.ndarray
-    weights: np.ndarray
-    parts_of_speech: np.ndarray
-    loose: np.ndarray
-    checksums: np.ndarray
 
 
 class _Spellings(NamedTuple):
@@ -76,7 +66,7 @@ class Automaton:
         self._first_steps = array("q")
         self._cached_steps, self._cached_states = np.zeros((2, _STEP_SLOTS), np.int64)
         """A hash table from a later step to its state. An evicted step is computed again."""
-        self._states, self._prefixes = StateTable(), PrefixTable()
+        self._states, self._prefixes = StateTable(), FormTable()
         self._states.extend([["", ""], False, False, 0, [0, 1]])
         self._prefixes.extend([[""], 1.0, None, False, 0])
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
 from knowgraft._support.options import option
 from knowgraft.data.statuses import MaybeAssertion
-from knowgraft.graph.options import DECISIONS_HELP
+from knowgraft.graph.options import DECISIONS_HELP, LANGUAGE_HELP
 from knowgraft.graph.store import Entity, KnowledgeGraph
 from knowgraft.text.language import Languages
 
@@ -113,7 +113,11 @@ class LinkOptions:
     categories: bool | None = option(
         None, "Link only named entities, each to its categories. On by default for NELL."
     )
-    linker: str = option("exact", "The linker: exact, approximate, or one that a plugin registers.")
+    linker: str = option(
+        "exact",
+        "The linker: exact, approximate, or one that a plugin registers. Unless this is given, "
+        "`link` follows --approximate.",
+    )
 
 
 @dataclass(frozen=True)
@@ -141,11 +145,7 @@ class MentionOptions:
     under: tuple[str, ...] = option(
         (), "Keep only this concept and those below it, by id or name. Can be repeated."
     )
-    language: Languages = option(
-        None,
-        "The graph's language, such as en or de. By default it is detected. A built graph folder "
-        "keeps its own.",
-    )
+    language: Languages = option(None, LANGUAGE_HELP)
 
 
 class CandidateRecord(TypedDict):

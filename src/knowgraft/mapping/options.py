@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from knowgraft._support.options import option
-from knowgraft.graph.options import DECISIONS_HELP
+from knowgraft.graph.options import DECISIONS_HELP, LANGUAGE_HELP
 from knowgraft.text.language import Languages
 
 
@@ -22,8 +22,4 @@ class LookupOptions:
         (), "Answer only with this concept or one below it, by id or name. Can be repeated."
     )
     leaves: bool = option(False, "Answer only with concepts that have no children.")
-    language: Languages = option(
-        None,
-        "The graph's language, such as en or de. By default it is detected. A built graph folder "
-        "keeps its own.",
-    )
+    language: Languages = option(None, LANGUAGE_HELP)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from knowgraft._support.options import option
-from knowgraft.graph.options import DECISIONS_HELP
+from knowgraft.graph.options import DECISIONS_HELP, LANGUAGE_HELP
 from knowgraft.text.language import Languages
 
 
@@ -56,8 +56,4 @@ class ServeOptions:
         "Otherwise only words are matched.",
     )
     encoder: str | None = option(None, "The sentence encoder for linking and for searches.")
-    language: Languages = option(
-        None,
-        "The graph's language, such as en or de. By default it is detected. A built graph folder "
-        "keeps its own.",
-    )
+    language: Languages = option(None, LANGUAGE_HELP)

@@ -17,7 +17,7 @@ from knowgraft.network.features.added_facts import FACT_SEGMENT
 from knowgraft.network.features.batch import collate
 from knowgraft.network.features.channel import linked_entities
 from knowgraft.network.layers.losses import ContrastiveHead
-from knowgraft.network.methods.base import Graft
+from knowgraft.network.methods.base import VECTORS_HELP, Graft
 from knowgraft.network.methods.inputs import Inputs, Knowledge
 from knowgraft.network.objectives import Lesson, Material
 from knowgraft.tasks.encoding.rows import Row
@@ -42,9 +42,7 @@ class PracticeOptions:
 
 @dataclass(frozen=True)
 class EntityOptions(PracticeOptions):
-    vectors: str = option(
-        "text", "The entity vectors: distmult, text, or the name of an imported set."
-    )
+    vectors: str = option("text", VECTORS_HELP)
     width: int = option(128, "The width of an entity's state.", low=1)
 
 

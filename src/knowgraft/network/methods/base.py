@@ -14,6 +14,7 @@ from knowgraft.network.objectives import Lesson, Material
 
 ENCODER_HOOKS = ("text", "embeddings", "hidden", "attention")
 """The hooks that act inside the encoder."""
+VECTORS_HELP = "The entity vectors: distmult, text, or the name of an imported set."
 
 
 @dataclass(frozen=True)

@@ -19,15 +19,13 @@ from knowgraft.network.methods.auxiliary import (
     PractisingGraft,
     require_facts,
 )
-from knowgraft.network.methods.base import ExtraTokens
+from knowgraft.network.methods.base import VECTORS_HELP, ExtraTokens
 from knowgraft.network.methods.inputs import EncoderShape, Inputs, Knowledge
 
 
 @dataclass(frozen=True)
 class ColakeOptions(PracticeOptions):
-    vectors: str = option(
-        "text", "The entity vectors: distmult, text, or the name of an imported set."
-    )
+    vectors: str = option("text", VECTORS_HELP)
     neighbours: int = option(2, "The most facts for each mention.", low=1)
     spacing: int = option(16, "Keep at most one mention for this many tokens. 0 keeps all.", low=0)
 

@@ -13,7 +13,7 @@ from knowgraft.network.layers.arbiter import Arbiter, scale_by_belief
 from knowgraft.network.layers.kelm_candidate_attention import CandidateAttention, Scorer
 from knowgraft.network.layers.rgcn import RGCN
 from knowgraft.network.layers.self_matching import SelfMatching
-from knowgraft.network.methods.base import Graft
+from knowgraft.network.methods.base import VECTORS_HELP, Graft
 from knowgraft.network.methods.inputs import EncoderShape, Inputs, arbitrate
 
 _WORDNET_RELATIONS = ("hypernym", "hyponym", "derivationally_related_form", "instance_hypernym")
@@ -22,9 +22,7 @@ _MAX_TYPES_WITHOUT_BASES = 16
 
 @dataclass(frozen=True)
 class SubgraphOptions:
-    vectors: str = option(
-        "auto", "The entity vectors: distmult, text, or the name of an imported set."
-    )
+    vectors: str = option("auto", VECTORS_HELP)
     hops: int = option(1, "The depth of the sub-graph. Each hop adds one graph layer.", low=0)
     wordnet_relations: tuple[str, ...] = option(
         _WORDNET_RELATIONS, "The relations to follow in a wordnet."

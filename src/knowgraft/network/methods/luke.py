@@ -21,15 +21,13 @@ from knowgraft.network.methods.auxiliary import (
     PracticeOptions,
     PractisingGraft,
 )
-from knowgraft.network.methods.base import ExtraTokens
+from knowgraft.network.methods.base import VECTORS_HELP, ExtraTokens
 from knowgraft.network.methods.inputs import EncoderShape, Inputs
 
 
 @dataclass(frozen=True)
 class LukeOptions(PracticeOptions):
-    vectors: str = option(
-        "text", "The entity vectors: distmult, text, or the name of an imported set."
-    )
+    vectors: str = option("text", VECTORS_HELP)
     spacing: int = option(6, "Keep at most one mention for this many tokens. 0 keeps all.", low=0)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from knowgraft._support.options import option
 from knowgraft.data.options import DataOptions
+from knowgraft.graph.options import LANGUAGE_HELP
 from knowgraft.scoring.encoder_config import EncoderConfig
 from knowgraft.tasks.encoding.rows import TokenOptions
 from knowgraft.text.language import Languages
@@ -33,11 +34,7 @@ class ModelOptions:
         DEFAULT_ENCODER, "The pretrained encoder: a name on Hugging Face, or a folder."
     )
     word_vectors: tuple[str, ...] = option((), "A word2vec, GloVe or Numberbatch file, for tdlr.")
-    language: Languages = option(
-        None,
-        "The graph's language, such as en or de. By default it is detected. A built graph folder "
-        "keeps its own.",
-    )
+    language: Languages = option(None, LANGUAGE_HELP)
     pooling: Literal["mean", "cls", "last"] | None = option(
         None,
         "How token states become one vector for a text. The default is mean, or last for a "

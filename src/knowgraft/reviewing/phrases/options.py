@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from knowgraft._support.errors import KnowgraftError
 from knowgraft._support.options import option
+from knowgraft.graph.options import LANGUAGE_HELP
 from knowgraft.text.language import Languages
 
 
@@ -26,11 +27,7 @@ class PhraseOptions:
     under: tuple[str, ...] = option(
         (), "Propose only this concept and those below it, by id or name."
     )
-    language: Languages = option(
-        None,
-        "The graph's language, such as en or de. By default it is detected. A built graph folder "
-        "keeps its own.",
-    )
+    language: Languages = option(None, LANGUAGE_HELP)
     ask: str | None = option(
         None,
         "Let a language model fill in the decisions. Give the URL of its chat-completions "
