@@ -10,10 +10,10 @@ import time
 import traceback
 from pathlib import Path
 
-from knowgraft import KnowgraftError
+from knowgraft import KnowgraftError, open_graph
 from knowgraft._support.files.source import Source
 from knowgraft.data.options import DataOptions
-from knowgraft.data.reading import read_data
+from knowgraft.data.reading import read_data, read_texts
 from knowgraft.graph.assemble import assemble
 from knowgraft.graph.formats import imports
 from knowgraft.graph.options import GraphOptions
@@ -51,6 +51,8 @@ GRAPHS = {
     "levels.csv": "Level 1,Level 2,Note\nTools,Saws,a\n,Files,b\nPaint,,c\n",
     "coded_levels.csv": "Group,Group name,Unit,Unit name\n10,Saws,101,Fret\n10,Saws,102,Bow\n",
     "codes.txt": "A     Tools\n01    Saws\n01.1  Fret saw\n01.2  Bow saw\n",
+    "letters.txt": "NO Norland\nSE Selland\nUI Upper Isles\n",
+    "headed.csv": "wer,was,wen\na,cuts,x\nb,cuts,x\na,needs,y\nb,needs,y\n",
     "fixed.txt": "001 A1   0 Saw      Saw\n002 A11  1 Fret s.  Fret saw\n003 A12  1 Rasp     Rasp\n",
     "outline.txt": "Tools\n  - Saws\n    - Fret saw\n  - Files\n",
     "wide.tsv": "31\tOrby\tOrby,Oerby\t5.1\t\n37\tTarn\t\t6.2\t31\n",
@@ -107,6 +109,8 @@ DATA = {
     "spans.csv": "text,start,end,label\nAna ran,0,3,PER\n",
     "pubtator.txt": "1|t|Gout\n1|a|hurts\n1\t0\t4\tGout\tDisease\tD1\n1\tCID\tD1\tD2\n",
     "fasttext.txt": "__label__a __label__b some text\n",
+    "titled.csv": "subject,body,label\nIt broke,It fell down,Repair\nNo power,It is dead,repair\n",
+    "annif.jsonl": json.dumps({"text": "a cat", "subjects": [{"uri": "u:1"}, {"label": "pets"}]}),
     "trec.txt": "NUM:dist How far ?\n",
     "spans.jsonl": json.dumps(
         {"text": "Ana ran", "spans": [{"start": 0, "end": 2, "label": "PER"}]}
@@ -131,7 +135,15 @@ DATA = {
         }
     ),
 }
-SAMPLES = GRAPHS | DATA
+DECISIONS = {
+    "sheet.csv": 'phrase,proposed,decision,decided_by\npuss,1,yes,\n"a, b",,pet (2),\nc,,no,x\n',
+    "pairs.tsv": "puss\t1\ntom cat\t1 cat\n",
+    "answers.jsonl": json.dumps({"text": "no puss", "answer": "1", "negated": True}),
+}
+DOCUMENTS = {
+    "page.html": "<html><h1>A &amp; b</h1><table><tr><td>c<sup>1</sup></td></tr></table><li>d<br>e"
+}
+SAMPLES = GRAPHS | DATA | DECISIONS | DOCUMENTS
 _INSERTS = [
     *(bytes([byte]) for byte in b"\"'\\\n\r\t,;|:#{}[]<>&\0 -.0\xff"),
     *(
@@ -154,10 +166,15 @@ def mutated(content: bytes, rng: random.Random) -> bytes:
 
 
 def parse(name: str, content: bytes, folder: Path) -> int:
-    """Return the number of entities or examples in the content."""
+    """Return the number of entities, examples or decisions in the content."""
     (path := folder / name).write_bytes(content)
     if name in DATA:
         return len(read_data(path, DataOptions()).examples)
+    if name in DOCUMENTS:
+        return len(read_texts(path))
+    if name in DECISIONS:
+        pets = open_graph([{"id": "1", "name": "cat"}, {"id": "2", "name": "pet"}])
+        return len(list(pets.with_decisions(path).decisions))
     imports.follow([Source(path)])
     builder = read_parts("sample", [Source(path)], GraphOptions())
     count = len(builder.numbers)

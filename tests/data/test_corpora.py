@@ -203,6 +203,13 @@ def test_any_webanno_span_is_found_however_it_is_stacked_and_escaped(write):
         assert (found.texts[0], set(marked(found))) == (text, wanted), seed
 
 
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_webannos_layers_are_found_with_any_line_ends(write, end):
+    content, _, wanted = random_webanno(random.Random(1))
+    (found,) = examples(write("a.tsv", content.replace("\n", end).encode()))
+    assert wanted and set(marked(found)) == wanted
+
+
 LAYERS = """#FORMAT=WebAnno TSV 3.3
 #T_SP=de.tudarmstadt.ukp.dkpro.core.api.lexmorph.type.pos.POS|PosValue
 #T_SP=webanno.custom.Part|

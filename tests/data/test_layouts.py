@@ -146,6 +146,7 @@ def test_a_title_is_read_with_its_text_and_may_be_absent_later(read):
     ("labels", "expected"),
     [
         ("Garden garden garden GARDEN shed", "garden garden garden garden shed"),
+        ("shed shed. shed", "shed shed shed"),
         ("Yes yes Yes No", "Yes Yes Yes No"),
         ("Mg mg Shh SHH type1a type1A", "Mg mg Shh SHH type1a type1A"),
     ],

@@ -483,6 +483,11 @@ def test_an_unknown_header_over_triples_is_no_fact(tmp_path, header, is_stated):
     assert (graph.about.relations, len(names)) == (["cuts", "needs"], 7)
 
 
+def test_an_unknown_header_is_found_beside_a_rare_relation(tmp_path):
+    graph, _ = saved(tmp_path, lines([*USES, "oil,guards,iron"], "Werkzeug,Wirkung,Stoff"))
+    assert graph.about.relations == ["cuts", "guards", "needs"]
+
+
 @pytest.mark.parametrize("first", ["glue,joins,wood", "glue,made of,bone", "T1,joins,T2"])
 def test_an_unusual_first_fact_is_kept(tmp_path, first):
     assert len(saved(tmp_path, lines(USES, first))[0].about.relations) == 3

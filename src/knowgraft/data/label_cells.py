@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 from knowgraft._support.files.cells import as_number, as_structure
 from knowgraft._support.files.table import NumberedCells, Table
@@ -86,8 +87,8 @@ def merge_spellings(examples: list[Example], name: str, known: Sequence[str] = (
     counts = Counter(plain.values())
     spelt = {old: new if counts[new] > 1 else old for old, new in plain.items()}
     preferred = [*known, *(spelt[label] for label, _ in uses.most_common())]
-    usual = {_without_case(label): label for label in reversed(preferred)}
-    spelt = {old: new if new in known else usual[_without_case(new)] for old, new in spelt.items()}
+    usual = {_folded(label): label for label in reversed(preferred)}
+    spelt = {old: new if new in known else usual[_folded(new)] for old, new in spelt.items()}
     changed = {old: new for old, new in spelt.items() if old != new}
     for old, new in sorted(changed.items()):
         log.warning(f"{name}: the labels {old!r} and {new!r} are one class, {new!r}.")
@@ -99,8 +100,8 @@ def merge_spellings(examples: list[Example], name: str, known: Sequence[str] = (
     return list(map(merged, examples)) if changed else examples
 
 
-def _without_case(label: str) -> str:
-    """Fold the case of words, and leave that of symbols and codes such as Mg and 1a."""
-    lower = str(label).lower()
-    is_symbol = len(lower) < 4 and lower not in FLAGS
-    return label if is_symbol or re.search(r"[\d:.]", lower) else lower
+def _folded(label: str) -> str:
+    """Drop a word's case and its full stop. Symbols and codes, such as Mg and 1a, keep theirs."""
+    folded = normalize("NFKC", str(label)).lower().removesuffix(".")
+    is_symbol = len(folded) < 4 and folded not in FLAGS
+    return label if is_symbol or re.search(r"[\d:.]", folded) else folded

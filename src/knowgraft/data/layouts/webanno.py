@@ -97,7 +97,7 @@ def _examples(given: DataInput) -> Iterator[Example]:
 
 def _layers(source: Source) -> Iterator[_Layer]:
     column = 0
-    for kind, line in re.findall(r"(?m)^#T_(SP|CH|RL)=(.*)", source.head):
+    for kind, line in re.findall(r"[\r\n]#T_(SP|CH|RL)=([^\r\n]*)", source.head):
         name, *listed = line.strip().split("|")
         features = [*filter(None, listed)] or [""]  # a layer with no feature has one column
         yield _Layer(kind, name, {feature: column + n for n, feature in enumerate(features)})

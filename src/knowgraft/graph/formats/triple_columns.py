@@ -210,14 +210,16 @@ def by_values(table: Table) -> TripleColumns | None:
 
 
 def without_unknown_header(table: Table, columns: TripleColumns, options: GraphOptions) -> Table:
-    """Leave out a first row none of whose values recurs, where nearly every relation does."""
+    """Leave out a first row none of whose values recurs, where the other rows' mostly do."""
     if table.named or options.header is not None or columns.relation is None:
         return table
     used = [column for column in columns if column is not None]
     rows = [[as_key(cells[column]) for column in used] for cells in table.sample]
     counts = Counter(cell for row in rows for cell in set(row))
     rare = [row for row in rows if counts[row[1]] == 1]
-    if len(rows) < _FEWEST_ROWS or rare[:1] != rows[:1] or len(rare) > max(1, len(rows) / 50):
+    apart = [row for row in rare if all(counts[cell] == 1 for cell in row)]
+    is_odd = apart[:1] == rows[:1] and len(apart) <= max(1, len(rows) / 50)
+    if len(rows) < _FEWEST_ROWS or not is_odd or len(rare) > len(rows) / 3:
         return table
     first = set(rows[0])
     cells = (cell for batch in table.batches() for column in used for cell in batch.keys(column))
