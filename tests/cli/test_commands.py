@@ -178,3 +178,10 @@ def test_help_and_the_numpy_layers_do_not_import_torch():
     printed = python(code)
     assert "--max-examples" in printed
     assert printed.endswith("False\n")
+
+
+def test_link_names_each_concept_before_its_definition(cli, write):
+    graph = write(
+        "faults.csv", "id,name,synonyms,definition\nF1,leak,seepage,An escape of fluid.\n"
+    )
+    assert "leak: An escape of fluid." in cli("link", "--graph", graph, "--text", "Seepage").out

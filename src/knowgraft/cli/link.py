@@ -101,8 +101,8 @@ def _print_candidates(mentions: list[MentionRecord]) -> None:
         cells = [mention["text"], _offsets(mention), mention["graph"], mention["confidence"]]
         cells += [_status(mention)] if has_status else []
         for candidate in mention["candidates"]:
-            meaning = shorten(candidate["definition"] or candidate["label"], 70)
-            rows.append([*cells, candidate["id"], candidate["score"], meaning])
+            meaning = ": ".join(filter(None, [candidate["label"], candidate["definition"]]))
+            rows.append([*cells, candidate["id"], candidate["score"], shorten(meaning, 70)])
             cells = [""] * len(cells)
     print_table([*header, "entity", "score", "meaning"], rows)
 
