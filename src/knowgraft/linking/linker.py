@@ -83,17 +83,17 @@ class Linker:
         return cleaned, edited
 
     def _revised(self, texts: Sequence[str], found: Linked) -> Linked:
-        """Link again, one by one, the few texts that shout, list names or define abbreviations."""
+        """Revise, one by one, the few mentions in lists, abbreviations and shouted texts."""
         lists = coordination.lists(texts, found, self._matcher)
         defined = [abbreviations.defined_in(text, self.graph) for text in texts]
-        special = [
-            n for n, text in enumerate(texts) if n in lists or defined[n] or is_shouted(text)
+        spans = [
+            _spans_to_revise(text, lists.get(n, {}), defined[n]) for n, text in enumerate(texts)
         ]
-        if not special:
+        if not any(spans):
             return found
+        is_revised = found.overlaps(texts, spans)
         revised = []
-        by_text = found.of_texts(np.array(special)).by_text()
-        for number, mentions in zip(special, by_text, strict=True):
+        for number, mentions in enumerate(found.where(is_revised).by_text()):
             text = texts[number]
             if is_shouted(text):
                 mentions = [m for m in mentions if not self._is_stop_word(text[m.start : m.end])]
@@ -102,9 +102,7 @@ class Linker:
                     mentions = coordination.with_lists(mentions, lists[number])
                 mentions = abbreviations.apply(defined[number], text, mentions, self.graph)
             revised.append(mentions)
-        order = np.arange(len(texts))
-        order[special] = len(texts) + np.arange(len(special))
-        return Linked.joined([found, Linked.of(revised)]).of_texts(order)
+        return found.replacing(is_revised, Linked.of(revised))
 
     def nested(self, text: str, outer: Sequence[Mention]) -> list[Mention]:
         """Return the names that begin inside these mentions, as "door" in "revolving door"."""
@@ -170,6 +168,17 @@ class Linker:
             weights = self._categories.weights(Mention(start, end, *ranked(weights, None)))
         most = self.options.max_candidates
         return Mention(start, end, *ranked(weights, most)) if weights else None
+
+
+def _spans_to_revise(
+    text: str, lists: coordination.Lists, defined: abbreviations.Uses
+) -> list[Offsets]:
+    if is_shouted(text):
+        return [(0, len(text))]
+    spans = [(whole.start, whole.end) for whole in lists.values()]
+    for definition, uses in defined.items():
+        spans += [definition.span, definition.long_form, *uses]
+    return spans
 
 
 def _as_given(found: Linked, edited: Mapping[int, CleanText]) -> Linked:

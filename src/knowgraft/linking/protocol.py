@@ -13,6 +13,7 @@ from knowgraft.linking.mentions import Mention
 from knowgraft.text.tokens import Offsets
 
 _EXAMPLES_AT_ONCE = 256
+_OFFSET_BITS = 32
 
 
 class Linked(NamedTuple):
@@ -72,6 +73,14 @@ class Linked(NamedTuple):
             self.offsets + ragged.starts(np.fromiter(map(len, texts), np.int64))[self.owners, None]
         )
 
+    def overlaps(self, texts: Sequence[str], spans: Sequence[Sequence[Offsets]]) -> np.ndarray:
+        """Tell which mentions overlap any of their text's spans, which may be in any order."""
+        origins = ragged.starts(np.fromiter(map(len, texts), np.int64))[:-1]
+        given = np.array([*itertools.chain(*spans)], np.int64).reshape(-1, 2)
+        opened, closed = np.sort(given.T + origins.repeat([*map(len, spans)]))
+        starts, ends = self.places(texts).T
+        return opened.searchsorted(ends) > closed.searchsorted(starts, "right")
+
     def mention(self, row: int) -> Mention:
         rows = slice(*self.first_candidates[row : row + 2])
         entities, priors = tuple(self.entities[rows].tolist()), tuple(self.priors[rows].tolist())
@@ -87,6 +96,13 @@ class Linked(NamedTuple):
         """Select some mentions, and keep all the texts."""
         (rows,) = is_kept.nonzero()
         return self._take(rows.searchsorted(self.first_mentions), rows)
+
+    def replacing(self, is_dropped: np.ndarray, new: Self) -> Self:
+        """Drop some mentions, and add others of the same texts, in the order of their starts."""
+        both, owners = self.joined([self, new]), np.concatenate([self.owners, new.owners])
+        (rows,) = np.append(~is_dropped, np.ones(len(new.offsets), bool)).nonzero()
+        rows = rows[(owners << _OFFSET_BITS | both.offsets[:, 0])[rows].argsort(kind="stable")]
+        return both._take(ragged.offsets(owners[rows], len(self.first_mentions) - 1), rows)
 
     def _take(self, first_mentions: np.ndarray, rows: np.ndarray) -> Self:
         firsts = self.first_candidates[rows]
