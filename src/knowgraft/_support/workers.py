@@ -1,5 +1,6 @@
 """A pool of processes on this machine, each of which loads its graph or its model once."""
 
+import gc
 import itertools
 import multiprocessing
 import os
@@ -105,7 +106,8 @@ class _Pool:
     def _start(self) -> ProcessPoolExecutor:
         # A forked process can hang in torch's threads, and cannot use CUDA.
         context = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(self._count, context, _initialize, (self._packed,))
+        arguments = self._packed, gc.get_threshold()
+        return ProcessPoolExecutor(self._count, context, _initialize, arguments)
 
     def _restart(self) -> None:
         self.close()
@@ -136,9 +138,10 @@ def _interrupt_deferred() -> Iterator[None]:
         signal.raise_signal(signal.SIGINT)
 
 
-def _initialize(packed: bytes) -> None:
+def _initialize(packed: bytes, gc_threshold: tuple[int, int, int]) -> None:
     global _packed
     _packed = packed
+    gc.set_threshold(*gc_threshold)  # the command line raises it, which saves time
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
