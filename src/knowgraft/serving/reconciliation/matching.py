@@ -1,7 +1,8 @@
 """Reconciler: rank the candidate nodes for each query."""
 
 from collections.abc import Mapping
-from statistics import mean
+from functools import lru_cache
+from statistics import fmean
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from knowgraft.serving import nodes
 from knowgraft.serving.finding import Hit, NodeFinder
 from knowgraft.serving.reconciliation import properties
 from knowgraft.serving.reconciliation.messages import (
+    IdAndName,
     PropertyCondition,
     ReconcileCandidate,
     ReconcileQuery,
@@ -19,11 +21,13 @@ from knowgraft.serving.reconciliation.types import ANY_CONCEPT, NodeTypes
 
 MAX_CANDIDATES = 100
 _DEFAULT_CANDIDATES = 10
+_CACHED_NODES = 20_000
 
 
 class Reconciler:
     def __init__(self, finder: NodeFinder) -> None:
         self._finder, self._graph, self.types = finder, finder.graph, NodeTypes(finder)
+        self._described = lru_cache(_CACHED_NODES)(self._describe)
 
     def __call__(self, queries: Mapping[str, ReconcileQuery]) -> dict[str, ReconcileResult]:
         hits: dict[str, list[Hit]] = {}
@@ -58,7 +62,7 @@ class Reconciler:
         met = [self._meets(node, condition) for condition in query.properties]
         if query.type_strict == "should":
             met.append(self._has_types(node, query))
-        return mean(met or [True])
+        return fmean(met or [True])
 
     def _has_types(self, node: int, query: ReconcileQuery) -> bool:
         has = [self.types.members(id)[node] for id in query.types or [ANY_CONCEPT["id"]]]
@@ -82,15 +86,18 @@ class Reconciler:
         return [Hit(node, 1.0, "") for node in found]
 
     def _candidate(self, node: int, score: float, is_match: bool) -> ReconcileCandidate:
-        summary = nodes.summary(self._graph, node)
+        summary, types = self._described(node)
         return {
             "id": summary["id"],
             "name": summary["name"],
             "description": summary["definition"],
-            "type": self.types.of(node),
+            "type": types,
             "score": round(100 * score, 1),
             "match": is_match,
         }
+
+    def _describe(self, node: int) -> tuple[nodes.NodeSummary, list[IdAndName]]:
+        return nodes.summary(self._graph, node), self.types.of(node)
 
 
 def _is_narrowed(query: ReconcileQuery) -> bool:
