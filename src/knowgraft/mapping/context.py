@@ -36,7 +36,7 @@ class Contexts:
     def __init__(self, texts: Sequence[str], analyzer: Analyzer) -> None:
         numbers: dict[str, int] = {}
         self._numbers = np.array([numbers.setdefault(text, len(numbers)) for text in texts])
-        phrases = Phrases.of(numbers, analyzer)
+        phrases = Phrases.of(numbers, analyzer, flagged=False)
         owners, _ = ragged.spread(np.diff(phrases.offsets))
         self._pairs = HashTable.of(np.unique(mix(owners) + phrases.stem_hashes[phrases.words]))
 

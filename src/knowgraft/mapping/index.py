@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +29,7 @@ from knowgraft.mapping.files import load_arrays, save_arrays
 from knowgraft.mapping.name_index import LEARNT, NameIndex, NodeNames, graph_names
 from knowgraft.mapping.node_encodings import NodeEncodings
 from knowgraft.mapping.phrases import has_words
-from knowgraft.mapping.ranking import Matches, Ranker
+from knowgraft.mapping.ranking import BestMatch, Matches, Ranker
 from knowgraft.mapping.terms import Terms
 from knowgraft.mapping.word_embeddings import QuantizedVectors, StemCounts, WordEmbeddings
 from knowgraft.scoring.encoder import SentenceEncoder
@@ -47,6 +47,7 @@ _NEAREST_NAMES, _NEAREST_LEARNT_NAMES, _NEAREST_NODES = 18, 6, 12
 _ENCODED_ON_DEMAND = 8
 _WORK_PER_BATCH, _TERMS_PER_BATCH = 1_100_000, 10_000
 """The work is the terms' characters times their candidates. It bounds the memory of a search."""
+_MOST_REMEMBERED = 300_000
 
 LearntNames = Iterable[tuple[str, int]] | Mapping[tuple[str, int], int]
 
@@ -68,6 +69,10 @@ class TermIndex(Immutable):
     full_ranker: Ranker | None = None
     allowed: frozenset[int] | None = None
     """The nodes that the index is restricted to."""
+    _remembered: dict[str, BestMatch] = field(default_factory=dict, init=False)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_remembered": {}}
 
     @classmethod
     def open(cls, graph: KnowledgeGraph, encoder: str | None = None) -> "TermIndex":
@@ -143,7 +148,7 @@ class TermIndex(Immutable):
 
     def quick(self) -> "TermIndex":
         """Return an index that never runs the encoder."""
-        return replace(self, encodings=None, full_ranker=None)
+        return replace(self, encodings=None, full_ranker=None) if self.encodings else self
 
     def with_names(self, names: LearntNames) -> "TermIndex":
         """Return an index that also knows these (text, node) pairs. A mapping gives counts."""
@@ -223,6 +228,17 @@ class TermIndex(Immutable):
             for rows in batches(readable if readable and self.encodings.is_informative else []):
                 rank(rows, self.full_ranker)
         return found[places]
+
+    def best_matches(self, terms: Iterable[str]) -> dict[str, BestMatch]:
+        """Return each term's first candidate. It is remembered, as a corpus repeats its phrases."""
+        known = {term: self._remembered.get(term) for term in terms}
+        found = {term: match for term, match in known.items() if match}
+        if new := sorted(known.keys() - found.keys()):
+            found |= zip(new, self.search(new, 1).best(), strict=True)
+            if len(self._remembered) > _MOST_REMEMBERED:
+                self._remembered.clear()
+            self._remembered.update(found)
+        return found
 
     def search_spans(
         self, documents: Iterable[tuple[str, Sequence[Offsets]]], k: int = 5

@@ -34,14 +34,16 @@ class Phrases:
     """For each of `words`, the flags of `text.opposites`."""
 
     @classmethod
-    def of(cls, texts: Iterable[str], analyzer: Analyzer) -> "Phrases":
+    def of(cls, texts: Iterable[str], analyzer: Analyzer, flagged: bool = True) -> "Phrases":
+        """Split some texts into words. Unless `flagged`, all flags are 0, which is quicker."""
         numbers: dict[str, int] = {}
         offsets, words, flags = array("q", [0]), array("i"), array("B")
         for text in texts:
             plain = plain_forms(text)[0]
             found = analyzer.words(plain)
             words.extend([numbers.setdefault(word, len(numbers)) for word in found])
-            flags.extend(word_flags(plain, found, analyzer.language) or bytes(len(found)))
+            own_flags = word_flags(plain, found, analyzer.language) if flagged else None
+            flags.extend(own_flags or bytes(len(found)))
             offsets.append(len(words))
         stems = [analyzer.stem(word) for word in numbers]
         return cls(list(numbers), stems, np.array(offsets), np.array(words), np.array(flags))

@@ -62,6 +62,20 @@ class Matches:
         for field in fields(self):
             getattr(self, field.name)[rows] = getattr(other, field.name)
 
+    def best(self) -> list["BestMatch"]:
+        columns = self.nodes[:, 0], self.scores[:, 0], self.similarity, self.broader[:, 0]
+        return list(map(BestMatch, *(column.tolist() for column in (*columns, self.confidence))))
+
+
+class BestMatch(NamedTuple):
+    """A term's first candidate, with the fields that `Matches` describes."""
+
+    node: int
+    score: float
+    similarity: float
+    is_broader: bool
+    confidence: float
+
 
 class Ranker(NamedTuple):
     """A conditional logit that orders candidates, and a logistic model that judges the first."""

@@ -52,11 +52,10 @@ class _Memory:
         self.search = Search(Vocabulary(index), max_candidates)
         self.related_words = RelatedWords(self.search)
         self.meanings: dict[Pair, Features] = {}
-        self.answers: dict[str, rewordings.Answer] = {}
 
     @property
     def size(self) -> int:
-        return self.search.size + 5 * len(self.meanings) + 2 * len(self.answers)
+        return self.search.size + 5 * len(self.meanings)
 
 
 class MatchFinder:
@@ -157,7 +156,7 @@ class MatchFinder:
                 matches += _as_compounds(text, mentions, self._matcher)
             found.append(matches)
         if self.term_index:
-            rewordings.add(self.term_index, texts, tokens, found, memory.answers)
+            rewordings.add(self.term_index, texts, tokens, found)
         if not self._cleans_text:
             return found
         return [

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from knowgraft.linking.approximate.proposals import Match
 from knowgraft.linking.approximate.vocabulary import WordToken
 from knowgraft.text.analyzer import Role
@@ -11,13 +13,15 @@ from knowgraft.text.tokens import Offsets, inside_word
 
 if TYPE_CHECKING:
     from knowgraft.mapping.index import TermIndex
+    from knowgraft.mapping.ranking import BestMatch
 
 Answer = tuple[int, float] | None
 """The ranker's entity for a phrase and its log odds. None if it is unsure, or only broader."""
 
 _MAX_WORDS = 5
 _MIN_CONFIDENCE = 0.5
-_MAX_CONFIDENCE = 0.97
+_MAX_CONFIDENCE = float(np.float32(0.97))
+"""In the precision of the ranker's confidences."""
 
 
 def add(
@@ -25,15 +29,14 @@ def add(
     texts: list[str],
     tokens: Sequence[list[WordToken]],
     found: list[list[Match]],
-    known: dict[str, Answer],
 ) -> None:
-    """Add the ranker's answers to each text's matches. `known` keeps them for later calls."""
+    """Add the ranker's answers to each text's matches."""
     phrases = [
         {span: text[slice(*span)] for span in _spans_to_rank(text, words, matches)}
         for text, words, matches in zip(texts, tokens, found, strict=True)
     ]
-    if new := {phrase for in_text in phrases for phrase in in_text.values()}.difference(known):
-        known |= _rank(index, sorted(new))
+    best = index.best_matches(phrase for in_text in phrases for phrase in in_text.values())
+    known = {phrase: _as_answer(match) for phrase, match in best.items()}
     for text, matches, in_text in zip(texts, found, phrases, strict=True):
         _add_answers(text, matches, {span: known[phrase] for span, phrase in in_text.items()})
 
@@ -49,16 +52,11 @@ def _spans_to_rank(text: str, tokens: Sequence[WordToken], matches: list[Match])
     return spans - {match.span for match in matches if match.kind == "exact"}
 
 
-def _rank(index: "TermIndex", phrases: list[str]) -> dict[str, Answer]:
-    found = index.search(phrases, 1)
-    columns = found.nodes[:, 0], found.confidence.clip(max=_MAX_CONFIDENCE), found.broader[:, 0]
-    answers: dict[str, Answer] = dict.fromkeys(phrases)
-    for phrase, node, chance, is_broader in zip(
-        phrases, *(c.tolist() for c in columns), strict=True
-    ):
-        if node >= 0 and chance >= _MIN_CONFIDENCE and not is_broader:
-            answers[phrase] = node, math.log(chance / (1 - chance))
-    return answers
+def _as_answer(best: "BestMatch") -> Answer:
+    if best.node < 0 or best.confidence < _MIN_CONFIDENCE or best.is_broader:
+        return None
+    chance = min(best.confidence, _MAX_CONFIDENCE)
+    return best.node, math.log(chance / (1 - chance))
 
 
 def _add_answers(text: str, matches: list[Match], answers: dict[Offsets, Answer]) -> None:

@@ -19,7 +19,6 @@ from knowgraft.scoring.encoder import SentenceEncoder
 from knowgraft.tagging.lexicon.span_features import (
     Candidates,
     FoundSpans,
-    NearestName,
     add_second_opinion,
     make_candidates,
 )
@@ -27,12 +26,12 @@ from knowgraft.tagging.lexicon.tokens import TokenizedText
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.tokens import Offsets
 
-_CACHED_TEXTS, _CACHED_TERMS = 1024, 300_000
+_CACHED_TEXTS = 1024
 _BLANK_LINE = re.compile(r"\n\s*\n")
 
 
 class CandidateFinder:
-    """Finds candidate spans. It caches recent texts and terms, which training and explaining reuse.
+    """Finds candidate spans. It caches recent texts, which training and explaining reuse.
 
     `models` are the approximate linker's weights. A model keeps those that it was trained with.
     `encoder` checks what that linker's phrases mean.
@@ -50,9 +49,8 @@ class CandidateFinder:
         self._analyzer = Analyzer(self.graph.about.language, stemmer="dictionary")
         self.doc = lru_cache(_CACHED_TEXTS)(self._tokenize)
         self._proposed: dict[str, list[Proposal]] = {}
-        self._nearest: dict[str, NearestName] = {}
         self._original = self
-        """The finder whose linkers this one uses. Their graphs differ only in decisions."""
+        """The finder whose linkers and index this one uses. Only their decisions differ."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CandidateFinder, (self.index, self.linker, self.models, self.encoder)
@@ -82,8 +80,8 @@ class CandidateFinder:
             pending.append(
                 FoundSpans(doc, {at: doc.term(at) for at in spans}, by_default, proposals)
             )
-        nearest = self._look_up({term for text in pending for term in text.terms.values()})
-        found = make_candidates(pending, nearest)
+        terms = (term for text in pending for term in text.terms.values())
+        found = make_candidates(pending, self._original.index.best_matches(terms))
         if wide and self.models.candidate and isinstance(self._original._linker, ApproximateLinker):
             texts = [e.texts[0] if e.mentions is None else "" for e in examples]
             opinions = self._original._frozen.propose_many(texts, decisions=self.graph.decisions)
@@ -93,7 +91,7 @@ class CandidateFinder:
     def for_index(self, index: TermIndex) -> "CandidateFinder":
         finder = CandidateFinder(index, self.linker, self.models, self.encoder)
         if index.graph.shares_nodes_with(self.graph):
-            finder._original, finder._nearest = self._original, self._nearest
+            finder._original = self._original
         return finder
 
     @cached_property
@@ -141,15 +139,6 @@ class CandidateFinder:
             [_as_proposal(mention, next(confidence)) for mention in mentions]
             for mentions in linked.by_text()
         ]
-
-    def _look_up(self, terms: set[str]) -> dict[str, NearestName]:
-        cache = self._nearest if len(self._nearest) < _CACHED_TERMS else {}
-        new = sorted(terms.difference(cache))
-        found = self.index.search(new, 1)
-        columns = found.nodes[:, 0], found.scores[:, 0], found.similarity, found.broader[:, 0]
-        cache |= zip(new, map(NearestName, *(column.tolist() for column in columns)), strict=True)
-        self._nearest = cache
-        return cache
 
 
 def _as_proposal(mention: Mention, confidence: float) -> Proposal:

@@ -11,6 +11,7 @@ from scipy.special import logit
 from knowgraft._support import ragged
 from knowgraft.linking.approximate import KINDS, Proposal
 from knowgraft.linking.confidence import looks_like_code
+from knowgraft.mapping.ranking import BestMatch
 from knowgraft.scoring.linear import Columns, concatenate
 from knowgraft.tagging.lexicon.tokens import TokenizedText
 from knowgraft.text.tokens import Offsets
@@ -111,15 +112,6 @@ class Candidates:
         return [rows.get(span, -1) for span in spans]
 
 
-class NearestName(NamedTuple):
-    """The index's best match for a span's text."""
-
-    node: int
-    score: float
-    similarity: float
-    is_broader: bool
-
-
 def log_odds(probs: np.ndarray) -> np.ndarray:
     return logit(np.clip(probs, 1 - _MAX_PROBABILITY, _MAX_PROBABILITY))
 
@@ -134,7 +126,7 @@ class FoundSpans(NamedTuple):
     proposals: Sequence[Proposal]
 
 
-def make_candidates(texts: Sequence[FoundSpans], nearest: Mapping[str, NearestName]) -> Candidates:
+def make_candidates(texts: Sequence[FoundSpans], nearest: Mapping[str, BestMatch]) -> Candidates:
     """Compute the features of the spans. `nearest` has the index's match for each term."""
     matching: list[Proposal | None] = []
     for text in texts:
@@ -149,7 +141,7 @@ def make_candidates(texts: Sequence[FoundSpans], nearest: Mapping[str, NearestNa
         return values
 
     found = (nearest[term] for text in texts for term in text.terms.values())
-    near, score, similarity, is_broader = _table(found, 4, float).T
+    near, score, similarity, is_broader, _ = _table(found, len(BestMatch._fields), float).T
     proposed, linked = column(lambda _: 1), column(lambda p: p.entities[0])
     prior = np.where(proposed, log_odds(column(lambda p: p.outermost)), UNPROPOSED)
     kinds = column(lambda p: KINDS.index(p.kind) + 1)
