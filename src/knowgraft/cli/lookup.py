@@ -97,7 +97,7 @@ def lookup(
 
 def _print_candidates(answer: "TermAnswer") -> None:
     if answer["answer"] is None and answer["reason"]:
-        print("It is decided that this term has no answer.")
+        print("Your decisions say that this term has no answer.")
     elif answer["answer"] is None:
         print("Nothing fits. The nearest are:" if answer["candidates"] else "Nothing fits.")
     else:

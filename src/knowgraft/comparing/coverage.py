@@ -28,7 +28,7 @@ def coverage_warnings(arms: Sequence[Arm], folds: Sequence[Fold]) -> Iterator[st
         if min(trained, tested) < _MIN_LINKED_SHARE:
             yield (
                 f"The graph {graph.name} barely links: in {trained:.0%} of the training examples "
-                f"and {tested:.0%} of the tested ones. As an input it can change little. See what "
+                f"and {tested:.0%} of the tested ones. So it can make little difference. See what "
                 "it misses with `knowgraft data info DATA --graph GRAPH`."
             )
 

@@ -85,7 +85,7 @@ def judge(
         return LUCK, f"{main}, but one seed cannot show how much training varies. Add --seeds."
     if over_plain.low > 0 >= paired_gain(arm, plain, min(_TAIL, _FALSE_WINS / methods)).low:
         return LUCK, (
-            f"{main}, but one of {methods} methods may get that far by chance. "
+            f"{main}, but among {methods} methods, one may gain that much by chance. "
             "Confirm it with more --seeds."
         )
     shuffled, unlinked = (paired_gain(arm, c) for c in controls) if controls else (None, None)
@@ -125,7 +125,7 @@ def verdict(
     if rival.gain > over_plain.gain / 2:
         unclear = "The controls vary too much to show the cause. Add --seeds."
         return "it beats plain", f"{main}, {shuffled}, and {unlinked}. {unclear}"
-    hidden = f"A gain from the facts below about {over_shuffled.detectable:.1f} would not show."
+    hidden = f"A gain of under {over_shuffled.detectable:.1f} from the facts would go undetected."
     if over_unlinked.low > 0:
         return "only the mention spans help", f"{main} and {unlinked}, but {shuffled}. {hidden}"
     return "only the extra weights help", f"{main}, but {unlinked}. {hidden}"

@@ -70,7 +70,10 @@ def summarise(
         best = max(baselines, key=lambda name: baselines[name]["mean"])
         mean = baselines[best]["mean"]
         if below := ", ".join(name for name in methods if arms[name]["mean"] < mean):
-            warnings.append(f"Below the {best} ({mean:.1f}), which trains no network: {below}.")
+            warnings.append(
+                f"These methods score lower than the {best} ({mean:.1f}), which trains no network: "
+                f"{below}."
+            )
     summary: ScoreSummary = {
         "metric": metric,
         "examples": len(test),
@@ -85,7 +88,8 @@ def summarise(
         if stated.any():
             warnings.append(
                 f"A graph already joins {stated.sum():,} of the {len(test):,} test pairs, so a "
-                "gain may only be read off it. For new facts, go by the unstated pairs."
+                "model may just be reading their answers from it. To judge how well it finds new "
+                "facts, use the score on the unstated pairs."
             )
     return summary
 
@@ -114,7 +118,7 @@ def _warnings(plain: np.ndarray, test: Sequence[Example], task: Task, metric: st
         )
     if len(plain) < _FEWEST_SEEDS:
         found.append(
-            f"With fewer than {_FEWEST_SEEDS} seeds, little is known of the noise of training, so "
-            "a real gain may get no verdict."
+            f"With fewer than {_FEWEST_SEEDS} seeds, the variation between runs is poorly known, "
+            "so a real gain may go undetected. Raise --seeds."
         )
     return found
