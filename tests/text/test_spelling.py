@@ -9,9 +9,9 @@ from knowgraft.text.hashing import Characters, text_hashes
 from knowgraft.text.spelling import SpellingCorrector, spelling_table
 
 
-def corrections(words, known):
+def corrections(words, known, spares_coinages=False):
     table, words_at = spelling_table(known), lambda rows: [known[row] for row in rows]
-    return SpellingCorrector(table, words_at, Analyzer()).corrections(words)
+    return SpellingCorrector(table, words_at, Analyzer(), spares_coinages).corrections(words)
 
 
 def test_deletions_hash_as_the_shorter_strings_do():
@@ -42,3 +42,9 @@ def test_only_the_nearest_words_are_given():
 
 def test_there_may_be_no_words_on_either_side():
     assert corrections([], ["pneumonia"]) == corrections(["pneumonya", "42", ""], []) == {}
+
+
+def test_a_word_with_an_ending_of_known_words_is_no_slip():
+    known = ["aphasia", "dysphagia", "polyphagia", "persistent", "resistant", "distant"]
+    found = corrections(["aphagia", "aphadia", "persistant"], known, spares_coinages=True)
+    assert {at: near[0].word for at, near in found.items()} == {1: "aphasia", 2: "persistent"}

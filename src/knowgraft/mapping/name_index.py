@@ -19,7 +19,7 @@ from knowgraft.mapping.clusters import Clusters
 from knowgraft.mapping.contrasts import sibling_contrasts
 from knowgraft.mapping.phrases import Phrases, has_words
 from knowgraft.mapping.word_embeddings import QuantizedVectors, WordEmbeddings
-from knowgraft.text import names, opposites
+from knowgraft.text import frozen_stemmers, names, opposites
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.hashing import HashTable, mix, text_hashes
 from knowgraft.text.name_forms import plain_forms
@@ -260,7 +260,10 @@ class NameIndex:
         """Correct words to those of the names, by position. Of several, the commonest wins."""
         vocabulary = self.phrases.vocabulary.words
         corrector = SpellingCorrector(
-            self.by_misspelling, lambda rows: vocabulary.take(rows).to_pylist(), analyzer
+            self.by_misspelling,
+            lambda rows: vocabulary.take(rows).to_pylist(),
+            analyzer,
+            spares_coinages=analyzer.stemmer not in frozen_stemmers.NAMES,
         )
         return {
             position: max(found, key=lambda correction: self.word_counts[correction.row]).word

@@ -4,7 +4,7 @@ An edit is one wrong, missing or extra letter, or two letters that have changed 
 """
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ _OPPOSITES = "hyper hypo, micro macro, inter intra, endo ecto exo, ab ad, in ex,
 _OPPOSITE_PREFIXES = [
     pair for group in _OPPOSITES for pair in itertools.permutations(group.split(), 2)
 ]
+_CONSONANTS = frozenset("bcdfghjklmnpqrstvwxz")
 _NEGATIONS = ("a", "an", "un", "in", "im", "ir", "de")
 
 Hashes = tuple[np.ndarray, np.ndarray]
@@ -44,6 +45,8 @@ class SpellingCorrector(NamedTuple):
     words_at: Callable[[list[int]], list[str]]
     """Gives the vocabulary's words at some positions."""
     analyzer: Analyzer
+    spares_coinages: bool = False
+    """Whether to leave words such as "aphagia" alone. Models of release 0.1 correct them."""
 
     def corrections(self, words: Sequence[str]) -> dict[int, list[Correction]]:
         """Return the nearest known words, by the position in `words` of each word that has any.
@@ -56,6 +59,7 @@ class SpellingCorrector(NamedTuple):
         for at in list(found):
             if len(words[at]) == _SHORTEST and self.analyzer.is_dictionary_word(words[at]):
                 del found[at]
+        coined = self._coinages(words, found) if self.spares_coinages else set()
         long = {
             at: word
             for at, word in correctable.items()
@@ -66,7 +70,23 @@ class SpellingCorrector(NamedTuple):
         if long:
             hashes = _joined(_double_deletion_hashes(long), _edge_hashes(long, spread=2))
             found |= self._within(2, words, hashes)
-        return found
+        return {at: near for at, near in found.items() if at not in coined}
+
+    def _coinages(self, words: Sequence[str], found: dict[int, list[Correction]]) -> set[int]:
+        """Find the words whose one other consonant gives an ending that several known words have.
+
+        Beside "dysphagia" and "polyphagia", "aphagia" is a word, and no slip for "aphasia".
+        """
+        doubtful = [
+            at
+            for at, near in found.items()
+            if all(_ends_with_another_consonant(words[at], one.word) for one in near)
+        ]
+        if not doubtful:
+            return set()
+        hashes = _end_hashes([words[at] for at in doubtful])[:, None] + mix(np.arange(_LONGEST + 1))
+        counts = self.table.counts(hashes.ravel()).reshape(hashes.shape).sum(1)
+        return set(itertools.compress(doubtful, counts > 1))
 
     def _within(
         self, max_edits: int, words: Sequence[str], hashes: Hashes
@@ -115,6 +135,14 @@ def are_opposites(word: str, other: str) -> bool:
     return any(word.startswith(one) and other.startswith(two) for one, two in _OPPOSITE_PREFIXES)
 
 
+def _ends_with_another_consonant(word: str, known: str) -> bool:
+    """Vowels are left aside, as people confuse endings such as "-ant" and "-ent"."""
+    if len(word) != len(known) or len(word) <= _END or word[:-_END] != known[:-_END]:
+        return False
+    changed = [one + other for one, other in zip(word, known, strict=True) if one != other]
+    return len(changed) == 1 and _CONSONANTS.issuperset(changed[0])
+
+
 def similar_names(name: str, names: Sequence[str], limit: int) -> list[int]:
     """Return the positions of the names that are spelt most like one, the nearest first.
 
@@ -152,11 +180,15 @@ def _edge_hashes(words: dict[int, str], spread: int) -> Hashes:
     Two edits usually leave the word's start or its end whole.
     """
     starts = text_hashes([f"<{word[:_START]}" for word in words.values()])
-    ends = text_hashes([f"{word[-_END:]}>" for word in words.values()])
+    ends = _end_hashes(words.values())
     lengths = np.fromiter(map(len, words.values()), np.int64)
     near = mix(lengths[:, None] + np.arange(-spread, spread + 1))
     hashes = np.hstack([starts[:, None] + near, ends[:, None] + near])
     return hashes.ravel(), np.fromiter(words, np.int64).repeat(hashes.shape[1])
+
+
+def _end_hashes(words: Iterable[str]) -> np.ndarray:
+    return text_hashes([f"{word[-_END:]}>" for word in words])
 
 
 def _joined(first: Hashes, second: Hashes) -> Hashes:

@@ -109,7 +109,9 @@ class WordIndex:
         table = HashTable(
             *map(np.asarray, (self._arrays.spelling_keys, self._arrays.spelling_rows))
         )
-        self.corrector = SpellingCorrector(table, partial(_words_at, self.spellings), self.analyzer)
+        self.corrector = SpellingCorrector(
+            table, partial(_words_at, self.spellings), self.analyzer, spares_coinages=shortened
+        )
 
     def are_bags(self, codes: np.ndarray) -> np.ndarray:
         return ragged.among(codes, np.asarray(self._arrays.bag_codes))
