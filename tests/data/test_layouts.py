@@ -143,6 +143,13 @@ def test_a_title_is_read_with_its_text_and_may_be_absent_later(read):
 
 
 @pytest.mark.parametrize(
+    "more", [{"text": "It broke\nIt fell"}, {"text": "It fell", "mentions": []}]
+)
+def test_a_title_is_not_added_twice_nor_before_offsets(read, more):
+    assert pairs(read([{"title": "It broke", "label": "a"} | more])) == [(more["text"], "a")]
+
+
+@pytest.mark.parametrize(
     ("labels", "expected"),
     [
         ("Garden garden garden GARDEN shed", "garden garden garden garden shed"),

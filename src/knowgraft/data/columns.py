@@ -185,10 +185,19 @@ def find_texts(table: Table, options: DataOptions, taken: Sequence[int] = ()) ->
     return [first, second] if second else [first]
 
 
-def find_titles(table: Table, taken: Sequence[int]) -> list[int]:
-    """Return the column, if there is one, that holds each text's title or subject line."""
-    headed = (c for c, name in enumerate(table.columns) if is_title_name(name) and c not in taken)
-    return [c for c in headed if is_prose(table, c) and _distinct_share(table, c) > 0.5][:1]
+def find_titles(table: Table, text: int, labels: Sequence[int]) -> list[int]:
+    """Return the column, if there is one, with a title or a subject line that the text lacks."""
+
+    def holds_titles(column: int) -> bool:
+        if column in (text, *labels) or not is_title_name(table.columns[column]):
+            return False
+        is_in_text = all(
+            as_text(row[text]).startswith(as_text(row[column])) for row in table.sample
+        )
+        return not is_in_text and is_prose(table, column) and _distinct_share(table, column) > 0.5
+
+    has_offsets = table.find("mentions") is not None
+    return [] if has_offsets else [*filter(holds_titles, range(len(table.columns)))][:1]
 
 
 def find_arguments(table: Table, taken: Sequence[int]) -> list[int]:

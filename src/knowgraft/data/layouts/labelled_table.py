@@ -37,7 +37,7 @@ def read(given: DataInput) -> Data:
         if is_guessed and (arguments := columns.find_arguments(table, [*texts[0], *labels])):
             texts.append(arguments)
         elif is_guessed and given.labelled:
-            texts[0][:0] = columns.find_titles(table, [*texts[0], *labels])
+            texts[0][:0] = columns.find_titles(table, texts[0][0], labels)
         _check_texts(given, texts, labels)
     if given.labelled and len(labels) == 1:
         _warn_of_conflicting_labels(given, texts, labels[0])

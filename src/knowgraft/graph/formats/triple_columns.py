@@ -163,7 +163,10 @@ def _holds_edges(table: Table) -> bool:
         log.info(f"{table.name}: reading the columns as the two ends of edges.")
         return True
     if 0 < len(seconds) < 0.8 * len(pairs) and not holds_codes(table, 0):
-        raise KnowgraftError(f"{table.name}: the two columns may hold edges, or names. {_ADVICE}")
+        raise KnowgraftError(
+            f"{table.name}: the two columns may hold edges, or names. For a hierarchy, add the "
+            f"first row `child,parent`. {_ADVICE}"
+        )
     if 0 < len(firsts) < 0.8 * len(pairs) and _could_be_classes(table):
         raise KnowgraftError(
             f"{table.name}: {pairs[0][1]!r} may be a kind of {pairs[0][0]!r}, or another name for "
