@@ -45,6 +45,8 @@ def test_the_answer_covers_neither_its_warning_nor_why(desktop, serve, model_for
     answered(page)
     assert page.locator("#remarks").evaluate(IS_ON_TOP)
     assert page.get_by_role("button", name="Why?").evaluate(IS_ON_TOP)
+    page.evaluate("scrollTo(0, 0)")
+    assert page.locator("#text-id").evaluate(IS_ON_TOP)
 
 
 def test_work_shows_in_place_of_the_old_answer_and_cards_stay(phone, serve, model_for):

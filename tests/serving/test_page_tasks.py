@@ -237,7 +237,9 @@ def test_a_negated_or_family_mention_looks_different_and_can_be_corrected(
     expect(marks(page, "other_person")).to_have_text(["apple scab"])
     borders = marks(page).evaluate_all("all => all.map(e => getComputedStyle(e).borderBottom)")
     assert len(set(borders)) == 3
-    keys(page, "yjgm")
+    keys(page, "l")
+    expect(page.locator("#listed")).to_contain_text("wilting (negated), apple scab (other person)")
+    keys(page, "vyjgm")
     choose(page, "fuzz")
     expect(page.locator("#chooser")).to_contain_text("What does “fuzz” mean?")
     choose(page, "powdery")

@@ -5,26 +5,18 @@
 
 import { button, el, percent } from "./dom.js";
 import { reveal } from "./graph.js";
+import { inWords, statusesOf } from "./marks.js";
 import { slice } from "./offsets.js";
 import { segments, session } from "./session.js";
 import { change, openNextUnchecked } from "./texts.js";
 
 export const wordsOf = (mark) => slice(segments()[mark.segment].text, mark);
 
-/** What a text may assert of a mention, each with its name on the page and its key. */
-export const STATUSES = {
-  negated: { title: "Negated", key: "g" },
-  uncertain: { title: "Uncertain", key: "y" },
-  hypothetical: { title: "Hypothetical", key: "i" },
-  historical: { title: "In the past", key: "h" },
-  other_person: { title: "Other person", key: "o" },
-};
-
 /** Return a mark as a highlight. */
 export function tagged(mark, words) {
   const { node, confidence, start, end } = mark;
-  const statuses = Object.keys(STATUSES).filter((name) => mark.statuses?.[name]);
-  const stated = statuses.map((name) => STATUSES[name].title.toLowerCase());
+  const statuses = statusesOf(mark);
+  const stated = statuses.map(inWords);
   const name = node?.name ?? mark.label;
   const tag = [...stated, name, percent(confidence)].filter(Boolean).join(" · ");
   const title = `${words}: ${[name, node?.id, ...stated, percent(confidence)].filter(Boolean).join(", ")}`;

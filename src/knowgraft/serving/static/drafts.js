@@ -3,7 +3,7 @@
 
 import { post } from "./api.js";
 import { decisionRows, decisionsVersion } from "./decisions.js";
-import { combined, identified } from "./marks.js";
+import { combined, identified, statusesOf } from "./marks.js";
 import { store } from "./records.js";
 import { flawOf, isTagging, items, segments, session } from "./session.js";
 
@@ -67,19 +67,27 @@ function keep(made) {
   store.cache("summaries", made).catch(() => {}); // they can be made again
 }
 
-/** Return {concepts, confidence, isDoubted}: the ids and names in an answer, and its lowest confidence. */
+/**
+ * Return {concepts, confidence, isDoubted}. A concept is [id, name, statuses], with the statuses of
+ * its plainest mention. The confidence is the answer's lowest.
+ */
 function summarised({ marks, options = [], answer, remarks = [] }) {
   const chosen = options.filter(({ label }) => [answer].flat().includes(label));
   const standing = marks.filter((mark) => mark.status !== "rejected");
   const judged = isTagging() ? standing.filter((mark) => !mark.status) : [...chosen, answer];
   const confidences = judged.map((one) => one?.confidence).filter((share) => share != null);
-  const labels = chosen.map(({ label, name, node }) => [node?.id ?? label, name]);
-  const nodes = standing.filter((mark) => mark.node).map(({ node }) => [node.id, node.name]);
+  const labels = chosen.map(({ label, name, node }) => [node?.id ?? label, name, []]);
+  const linked = standing.filter((mark) => mark.node);
   return {
-    concepts: [...new Map([...labels, ...nodes])],
+    concepts: distinct([...labels, ...linked.map((mark) => [mark.node.id, mark.node.name, statusesOf(mark)])]),
     confidence: confidences.length ? Math.min(...confidences) : null,
     isDoubted: !isTagging() && remarks.length > 0,
   };
+}
+
+function distinct(concepts) {
+  const plainest = (best, one) => (one[2].length < best[2].length ? one : best);
+  return [...Map.groupBy(concepts, ([id]) => id).values()].map((same) => same.reduce(plainest));
 }
 
 /** Return the summary of a text's answer, which may be out of date, or nothing if there is none yet. */
@@ -89,7 +97,7 @@ export function summaryOf(item) {
     const work = workOf(item);
     if (work) return summarised(work);
     const [own, drafted] = [summarised(item.work), summaries.get(item.key)];
-    return { ...(drafted ?? own), concepts: [...new Map([...own.concepts, ...(drafted?.concepts ?? [])])] };
+    return { ...(drafted ?? own), concepts: distinct([...own.concepts, ...(drafted?.concepts ?? [])]) };
   }
   if (!ofWork.has(item)) ofWork.set(item, { ...summarised(item.work), confidence: null, isDoubted: false });
   return ofWork.get(item);

@@ -15,6 +15,8 @@ const isShown = (control) => !control.closest("[hidden]");
 export function setUpKeys() {
   document.addEventListener("keydown", onKey);
   document.addEventListener("click", guardClick, { capture: true });
+  for (const between of ["keydown", "input"])
+    document.addEventListener(between, () => (lastClick = null), { capture: true });
 }
 
 /** Firefox and touch screens start counting clicks anew on a button that was just drawn again. */

@@ -6,6 +6,7 @@ import { button, byId, count, el, fill, muted, percent, row, shorten } from "./d
 import { summarise, summaryOf, unsummarised } from "./drafts.js";
 import { clearFilter, filter, filtered, isFiltering, stateOf } from "./filter.js";
 import { undoButton } from "./history.js";
+import { inWords } from "./marks.js";
 import { paged } from "./pager.js";
 import { items, segments, session } from "./session.js";
 import { open, remove } from "./texts.js";
@@ -132,9 +133,12 @@ function removeButton(listed) {
   return button("Remove these", () => confirm(question) && remove(listed), { class: "quiet" });
 }
 
+const withStatuses = ([, name, statuses]) =>
+  statuses.length ? `${name} (${statuses.map(inWords).join(", ")})` : name;
+
 function textRow(item) {
   const [state, summary] = [stateOf(item), summaryOf(item)];
-  const names = summary?.concepts.map(([, name]) => name) ?? [];
+  const names = summary?.concepts.map(withStatuses) ?? [];
   const more = names.length > CONCEPTS_SHOWN && ` and ${names.length - CONCEPTS_SHOWN} more`;
   const face = [
     el("span", { class: "id" }, item.id),

@@ -4,6 +4,17 @@
 // text asserts of it, such as that it is negated. `is_decided` says that a decision on its phrase
 // gave it, and `isOwn` that the person added it.
 
+/** What a text may assert of a mention, each with its name on the page and its key. */
+export const STATUSES = {
+  negated: { title: "Negated", key: "g" },
+  uncertain: { title: "Uncertain", key: "y" },
+  hypothetical: { title: "Hypothetical", key: "i" },
+  historical: { title: "In the past", key: "h" },
+  other_person: { title: "Other person", key: "o" },
+};
+
+export const statusesOf = (mark) => Object.keys(STATUSES).filter((name) => mark.statuses?.[name]);
+export const inWords = (status) => STATUSES[status].title.toLowerCase();
 export const isOpen = (mark) => !mark.status;
 export const samePlace = (one, other) => one.start === other.start && one.end === other.end;
 export const inTextOrder = (marks) => marks.toSorted((a, b) => a.start - b.start || b.end - a.end);

@@ -69,12 +69,9 @@ async function applyEverywhere(offer) {
   const { words, node, found } = offer;
   decide([{ key: offer.phraseKey, phrase: words, node }], () => (session.offer = offer));
   const outcome = node ? `now means ${node.name}` : "is no longer marked";
-  const standing = found.standing > 0 && `Your answers in ${count(found.standing, "other place")} stand.`;
-  session.offer = {
-    note: [`“${words}” ${outcome}: in ${extent(found)}, and in later uploads.`, standing]
-      .filter(Boolean)
-      .join(" "),
-  };
+  const where = found.places ? `${extent(found)}, and in later uploads` : "later uploads";
+  const standing = found.standing ? ` Your answers in ${count(found.standing, "other place")} stand.` : "";
+  session.offer = { note: `“${words}” ${outcome} in ${where}.${standing}` };
   session.draw();
 }
 

@@ -12,7 +12,7 @@ import { paged } from "./pager.js";
 import { session } from "./session.js";
 
 export const outcomeOf = ({ node }) =>
-  node ? [`✓ ${node.name} `, node.id !== node.name && muted(node.id)] : "✕ Never linked";
+  node ? [`✓ ${node.name} `, node.id !== node.name && muted(node.id)] : muted("✕ Never linked");
 
 /**
  * Make the state of one list, and return the function that draws its entries. `never` is the label

@@ -4,6 +4,9 @@ import { get } from "./api.js";
 import { button, el, fill, muted, percent, warning } from "./dom.js";
 
 const PAUSE = 150; // milliseconds after a key, before searching
+const LONG_WAIT = 3000; // milliseconds after which a search says why it is slow
+const SYNONYMS_SHOWN = 5;
+const STILL_SEARCHING = "Still searching. The first search of a graph indexes it, which can take minutes.";
 
 export async function searchNodes(q) {
   const { nodes } = await get("search", { q });
@@ -34,7 +37,10 @@ export function finder({ label, query = "", search, onChoose, valueOf = (node) =
     clearTimeout(timer);
     view.ariaBusy = "true";
     const hadFocus = view.contains(document.activeElement);
+    const sayWhy = () => request === latest && fill(view, el("p", { class: "working" }, STILL_SEARCHING));
+    const waiting = setTimeout(sayWhy, LONG_WAIT);
     const loaded = await load().catch((error) => error);
+    clearTimeout(waiting);
     if (request !== latest) return null;
     const hasFailed = loaded instanceof Error;
     fill(view, hasFailed ? warning(loaded.message) : draw(loaded));
@@ -81,8 +87,8 @@ export function finder({ label, query = "", search, onChoose, valueOf = (node) =
       button("Back to the list", showResults, { class: "quiet" }),
       el("h3", {}, node.name, " ", muted(node.id)),
       node.definition && el("p", {}, node.definition),
-      node.synonyms.length > 0 && el("p", {}, muted("Also called: "), node.synonyms.join("; ")),
       section("Parents", node.parents.map(link)),
+      node.synonyms.length > 0 && [el("h4", {}, "Also called"), synonyms(node.synonyms)],
       section("Children", childLinks(node, 0), node.child_count),
       section("Facts", facts),
     );
@@ -124,6 +130,16 @@ export function finder({ label, query = "", search, onChoose, valueOf = (node) =
 }
 
 const listItem = (content) => el("li", {}, content);
+
+/** Fold a long list, which would push the children out of sight. */
+function synonyms(names) {
+  if (names.length <= SYNONYMS_SHOWN) return el("p", {}, names.join("; "));
+  const rest = names.slice(SYNONYMS_SHOWN);
+  return [
+    synonyms(names.slice(0, SYNONYMS_SHOWN)),
+    el("details", {}, el("summary", { class: "muted" }, `${rest.length} more`), rest.join("; ")),
+  ];
+}
 
 function section(title, entries, total = entries.length) {
   if (!total) return null;

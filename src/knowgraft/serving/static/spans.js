@@ -2,11 +2,11 @@
 // whatever has happened since it was asked for.
 
 import { post } from "./api.js";
-import { selectionButton, STATUSES, tagged, verdict, withWords, wordsOf } from "./controls.js";
+import { selectionButton, tagged, verdict, withWords, wordsOf } from "./controls.js";
 import { chooseNode, chooseWords } from "./dialogs.js";
 import { button, count, el, muted, percent, row } from "./dom.js";
 import { follow } from "./graph.js";
-import { identified, inTextOrder, isOpen, samePlace } from "./marks.js";
+import { identified, inTextOrder, isOpen, samePlace, STATUSES } from "./marks.js";
 import { showProblem } from "./messages.js";
 import { makeOffer, offerLine } from "./offers.js";
 import { occurrences } from "./offsets.js";
