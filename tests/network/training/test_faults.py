@@ -20,10 +20,10 @@ ROWS = toy.kind_rows(toy.SEEN, 1)
 
 KILLED_WHILE_SAVING = """
 import os, signal, sys, knowgraft
-from knowgraft.network.training import checkpoints
+import safetensors.torch
 
 rows, options = eval(sys.argv[1])
-save_file, calls = checkpoints.save_file, []
+save_file, calls = safetensors.torch.save_file, []
 
 def dying(tensors, path):
     save_file(tensors, path)
@@ -31,7 +31,7 @@ def dying(tensors, path):
     if len(calls) == 7:  # the first file of the third checkpoint
         os.kill(os.getpid(), signal.SIGKILL)
 
-checkpoints.save_file = dying
+safetensors.torch.save_file = dying
 knowgraft.train(rows, checkpoint_seconds=0, **options)
 """
 

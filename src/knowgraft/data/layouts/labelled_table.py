@@ -68,7 +68,8 @@ def _check_texts(given: DataInput, texts: list[list[int]], labels: list[int]) ->
     others = [column for column in range(len(table.columns)) if column not in (*used, *labels)]
     spare = [column for column in others if columns.is_prose(table, column)]
     is_usual = all(columns.is_text_name(table.columns[column]) for column in used)
-    needed = [name for name in trained if not columns.is_title_name(name)]
+    # A title may be absent, unless another column of text could be that title under a new name.
+    needed = [name for name in trained if spare or not columns.is_title_name(name)]
     if missing and (len(needed) > len(used) or (spare and not is_usual)):
         raise KnowgraftError(
             f"{table.name}: the model was trained on {listing(trained)}, but the columns here are "

@@ -58,7 +58,7 @@ class RelatedWords:
 
         language = self._vocabulary.analyzer.language
         for first, last in split_compounds([word.folded], language, known_among).values():
-            features = {"derived_word": 1, "other_ending": 1, "longer": last in names}
+            features = {"derived_word": 1, "other_ending": 1, "longer": float(last in names)}
             return (names.get(last) or names[first])._replace(kind="compound", features=features)
         return None
 
