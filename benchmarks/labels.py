@@ -1,4 +1,4 @@
-"""Coding text to a taxonomy: ATT&CK, ESCO, MeSH, banking77, a Finnish library scheme, and TREC.
+"""Coding text to a taxonomy: ATT&CK, ESCO, MeSH, banking77, GS1, a Finnish scheme, and TREC.
 
 Times are CPU seconds, with the graph's vectors cached after the first run of each part. Start with
 an empty KNOWGRAFT_CACHE to count all the embedding. labels_peers.py runs SetFit and Annif.
@@ -24,7 +24,7 @@ from knowgraft.scoring.vector_cache import cached_vectors
 
 from common import command, parser, remembered
 
-PARTS = ("tram", "titles", "skills", "ohsumed", "trec", "banking77", "finnish", "speed")
+PARTS = ("tram", "titles", "skills", "ohsumed", "trec", "banking77", "products", "finnish", "speed")
 ARMS = {"peers": None, "fast": {"fast": True}, "default": {}}
 
 
@@ -138,10 +138,19 @@ def trec():
 def banking77():
     rows, test = read("banking77/train", "fields"), read("banking77/test", "fields")
     options = {"graphs": graph("banking77/graph", "fields"), "labels": "all"}
-    keep("banking77-graph", trained, None, test, **options)
+    without_examples("banking77", options["graphs"], test)
     with_examples(
         "banking77", lambda seed: of_each_class(rows, BANKING_SHOTS, seed), test, **options
     )
+
+
+def products():
+    """No weight or setting of the classifier was chosen on this set."""
+    rows, test = read("products_gpc/train", "fields"), read("products_gpc/test", "fields")
+    classes, test = graph("products_gpc/graph", "fields"), sample(test, 1000)
+    without_examples("products", classes, test)
+    options = {"graphs": classes, "labels": "all"}
+    with_examples("products", lambda seed: sample(rows, 300, seed), test, **options)
 
 
 def finnish():
