@@ -46,19 +46,24 @@ class SpellingLinker(Linker):
         corrections = self._corrections({word for text in texts for word in _WORD.findall(text)})
         if not corrections:
             return exact
-        by_text = exact.by_text()
+        spans = np.split(exact.offsets, exact.first_mentions[1:-1])
         variants = [
             (number, variant)
             for number, text in enumerate(texts)
-            for variant in _variants(text, _misspellings(text, by_text[number], corrections))
+            for variant in _variants(text, _misspellings(text, spans[number], corrections))
         ]
-        relinked = super()._link([variant.text for _, variant in variants], ()).by_text()
-        mended: defaultdict[int, list[Mention]] = defaultdict(list)
-        for (number, variant), mentions in zip(variants, relinked, strict=True):
+        if not variants:
+            return exact
+        corrected = [variant.text for _, variant in variants]
+        relinked = super()._link(corrected, ())
+        edits = [variant.edited_spans for _, variant in variants]
+        relinked = relinked.where(relinked.overlaps(corrected, edits))
+        mended: list[list[Mention]] = [[] for _ in texts]
+        for (number, variant), mentions in zip(variants, relinked.by_text(), strict=True):
             mended[number] += self._mended(texts[number], variant, mentions)
-        for number, mentions in mended.items():
-            by_text[number] = without_overlaps([*by_text[number], *self._merged(mentions)])
-        return Linked.of(by_text)
+        is_revised = np.array([*map(bool, mended)])[exact.owners]
+        pairs = zip(exact.where(is_revised).by_text(), map(self._merged, mended), strict=True)
+        return exact.replacing(is_revised, Linked.of([without_overlaps(a + b) for a, b in pairs]))
 
     def _mended(self, text: str, variant: CleanText, mentions: list[Mention]) -> Iterator[Mention]:
         """Yield the mentions that hold a plausible correction, with offsets into `text`."""
@@ -130,10 +135,10 @@ class SpellingLinker(Linker):
 
 
 def _misspellings(
-    text: str, exact: Sequence[Mention], corrections: dict[str, list[str]]
+    text: str, exact: np.ndarray, corrections: dict[str, list[str]]
 ) -> list[Misspelling]:
-    """Return the words that have corrections, apart from those in an exact mention."""
-    edges = [0, *(edge for mention in exact for edge in mention[:2]), len(text)]
+    """Return the words that have corrections, apart from those in the (M, 2) `exact` spans."""
+    edges = [0, *exact.ravel().tolist(), len(text)]
     gaps = zip(edges[::2], edges[1::2], strict=True)
     words = itertools.chain.from_iterable(_WORD.finditer(text, *gap) for gap in gaps)
     return [(*word.span(), corrections[word[0]]) for word in words if word[0] in corrections]

@@ -80,6 +80,11 @@ class CleanText(NamedTuple):
             start, end = offsets.original_span(start, end)
         return start, end
 
+    @property
+    def edited_spans(self) -> list[Offsets]:
+        """Where the latest edits' replacements stand in this text."""
+        return [*zip(self.maps[0].starts, self.maps[0].ends, strict=True)] if self.maps else []
+
     def edited(self, edits: Iterable[Edit]) -> "CleanText":
         """Apply edits that are in order and do not overlap."""
         offsets = _OffsetMap([], [], [])
