@@ -36,7 +36,7 @@ from timing import Seconds, in_new_process, passages, timed, timed_command
 WARM_UP, ALONE, USUAL, LARGE = 20, 100, 100, 1000
 """How many inputs are used to warm up, given one by one, and given in each of two batches."""
 TRAINING_ROWS, ABSTRACTS, WORKERS_ABSTRACTS, DECISIONS = 300, 800, 4000, 200
-PER_REQUEST = 250
+PER_REQUEST, TURNS = 250, 5
 HPO, INTENTS = "graphs/ontologies/hp.obo.gz", "fields/banking77/graph.jsonl.gz"
 
 os.environ["OMP_NUM_THREADS"] = "1"  # for each process that is started from this one
@@ -215,6 +215,20 @@ def answering(args, job):
     return rows
 
 
+def turns(args):
+    """Time again, in turns, the interfaces that are compared with each other. Keep the medians."""
+    arms = [(job, by) for job in ("exact", "link", "lookup") for by in (by_function, by_object)]
+    runs = {arm: [] for arm in [*arms, ("tag", by_object)]}
+    for arm in [*runs] * TURNS:
+        runs[arm].append(in_new_process(measure_interface, args, *arm))
+    return {
+        f"{job}, {interface.__name__.removeprefix('by_')}": {
+            size: statistics.median_low(run[size] for run in own) for size in own[0]
+        }
+        for (job, interface), own in runs.items()
+    }
+
+
 def phrases(args):
     texts, rows = inputs_of(args, "link"), {"command": {}, "function": {}}
     for count in (USUAL, LARGE):
@@ -325,15 +339,16 @@ def workers(args):
 
 
 PARTS = {job: partial(answering, job=job) for job in INTERFACES}
-PARTS |= {part.__name__: part for part in (phrases, train, matcher, gilda, workers)}
+PARTS |= {part.__name__: part for part in (turns, phrases, train, matcher, gilda, workers)}
 
 
 def prepare(args):
     """Train the models, and run each job once, so that the cache has what it would keep."""
-    for job in {"tag", "classify"}.intersection(args.only):
+    jobs = INTERFACES.keys() if "turns" in args.only else INTERFACES.keys() & args.only
+    for job in jobs & {"tag", "classify"}:
         data, keywords, _ = training(args, job, TRAINING_ROWS)
         knowgraft.train(data, **keywords, out=model_folder(args, job), force=True)
-    for job in INTERFACES.keys() & args.only:
+    for job in jobs:
         with by_object(args, job) as (run, _):
             run(inputs_of(args, job))
     for part in {"phrases", "train"}.intersection(args.only):
@@ -354,10 +369,11 @@ def ratios(results):
 
     for job in ("exact", "link", "lookup"):
         name = f"{job}, a call in a loop beside a reused object"
-        yield from ratio(name, (job, "function", "one"), (job, "object", "one"))
+        rows = (("turns", f"{job}, {side}", "one") for side in ("function", "object"))
+        yield from ratio(name, *rows)
     for size in ("one", LARGE):
         name = f"tag beside link, {size} at a time"
-        yield from ratio(name, ("tag", "object", size), ("link", "object", size))
+        yield from ratio(name, ("turns", "tag, object", size), ("turns", "link, object", size))
     name = "classify's first answer beside exact link's"
     yield from ratio(name, ("classify", "command", "one"), ("exact", "command", "one"))
     for turn in Passes._fields:
