@@ -50,7 +50,11 @@ def rounds(pick, seed):
 def encode_each_text_once():
     """Every round reads the same passages, so prediction takes their vectors from the cache too."""
     vectors = TextEmbedder.vectors
-    TextEmbedder.vectors = lambda reader, texts, cached=False: vectors(reader, texts, True)
+
+    def always_cached(self, texts, cached=False, role="document"):
+        return vectors(self, texts, True, role)
+
+    TextEmbedder.vectors = always_cached
 
 
 if __name__ == "__main__":
