@@ -59,7 +59,7 @@ def encode_each_text_once():
 
 if __name__ == "__main__":
     options = parser(__doc__)
-    options.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    options.add_argument("--seeds", nargs="+", type=int, default=[*range(10)])
     options.add_argument("--count", type=int, default=100, help="passages at first, and each round")
     options.add_argument("--rounds", type=int, default=2)
     options.add_argument("--split", choices=["dev", "test"], default="test")
