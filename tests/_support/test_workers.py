@@ -8,10 +8,11 @@ import sys
 import pytest
 
 SCRIPT = """
-import sys
+import signal, sys
 from knowgraft._support.workers import map_in_workers
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     try:
         list(map_in_workers(abs, range(1000), 2))
     except KeyboardInterrupt:
