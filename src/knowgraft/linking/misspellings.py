@@ -54,6 +54,16 @@ class SpellingLinker(Linker):
         ]
         if not variants:
             return exact
+        mended = self._link_variants(texts, variants)
+        is_revised = np.array([*map(bool, mended)])[exact.owners]
+        pairs = zip(exact.where(is_revised).by_text(), mended, strict=True)
+        revised = [without_overlaps([*found, *more]) for found, more in pairs]
+        return exact.replacing(is_revised, Linked.of(revised))
+
+    def _link_variants(
+        self, texts: list[str], variants: list[tuple[int, CleanText]]
+    ) -> list[list[Mention]]:
+        """Link the corrected copies of the texts, and return the mentions that each text gains."""
         corrected = [variant.text for _, variant in variants]
         relinked = super()._link(corrected, ())
         edits = [variant.edited_spans for _, variant in variants]
@@ -61,9 +71,7 @@ class SpellingLinker(Linker):
         mended: list[list[Mention]] = [[] for _ in texts]
         for (number, variant), mentions in zip(variants, relinked.by_text(), strict=True):
             mended[number] += self._mended(texts[number], variant, mentions)
-        is_revised = np.array([*map(bool, mended)])[exact.owners]
-        pairs = zip(exact.where(is_revised).by_text(), map(self._merged, mended), strict=True)
-        return exact.replacing(is_revised, Linked.of([without_overlaps(a + b) for a, b in pairs]))
+        return [*map(self._merged, mended)]
 
     def _mended(self, text: str, variant: CleanText, mentions: list[Mention]) -> Iterator[Mention]:
         """Yield the mentions that hold a plausible correction, with offsets into `text`."""

@@ -82,7 +82,7 @@ class CleanText(NamedTuple):
 
     @property
     def edited_spans(self) -> list[Offsets]:
-        """Where the latest edits' replacements stand in this text."""
+        """The spans of this text that the last call of `edited` wrote."""
         return [*zip(self.maps[0].starts, self.maps[0].ends, strict=True)] if self.maps else []
 
     def edited(self, edits: Iterable[Edit]) -> "CleanText":

@@ -68,8 +68,8 @@ function keep(made) {
 }
 
 /**
- * Return {concepts, confidence, isDoubted}. A concept is [id, name, statuses], with the statuses of
- * its plainest mention. The confidence is the answer's lowest.
+ * Return {concepts, confidence, isDoubted}. A concept is [id, name, statuses], and takes the
+ * statuses of the mention that has the fewest. The confidence is the answer's lowest.
  */
 function summarised({ marks, options = [], answer, remarks = [] }) {
   const chosen = options.filter(({ label }) => [answer].flat().includes(label));
@@ -86,8 +86,8 @@ function summarised({ marks, options = [], answer, remarks = [] }) {
 }
 
 function distinct(concepts) {
-  const plainest = (best, one) => (one[2].length < best[2].length ? one : best);
-  return [...Map.groupBy(concepts, ([id]) => id).values()].map((same) => same.reduce(plainest));
+  const withFewerStatuses = (best, one) => (one[2].length < best[2].length ? one : best);
+  return [...Map.groupBy(concepts, ([id]) => id).values()].map((same) => same.reduce(withFewerStatuses));
 }
 
 /** Return the summary of a text's answer, which may be out of date, or nothing if there is none yet. */
