@@ -1,6 +1,5 @@
 """Time the review page in Chromium, with 10,000 sentences of abstracts and the HPO."""
 
-import gzip
 import json
 import re
 import shutil
@@ -9,6 +8,7 @@ import sys
 import time
 from statistics import median
 
+import labels_data
 from playwright.sync_api import expect, sync_playwright
 
 from common import arguments, remembered
@@ -23,9 +23,8 @@ UNTIL_DRAWN = """async (action) => {
 
 
 def sentences(data):
-    with gzip.open(data / "tasks/ohsumed/train.jsonl.gz", "rt") as lines:
-        split = (part for line in lines for part in json.loads(line)["text"].split(". "))
-        return [*dict.fromkeys(split)][:TEXTS]
+    abstracts = labels_data.texts(labels_data.read(data, "tasks/ohsumed/train"))
+    return [*dict.fromkeys(part for text in abstracts for part in text.split(". "))][:TEXTS]
 
 
 def seconds(act, locator):
