@@ -1,9 +1,12 @@
 """knowgraft leaves its host's process as it found it."""
 
+import ast
+import gc
 import logging
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 import torch
@@ -37,6 +40,33 @@ ours.setLevel(logging.NOTSET)
 log.info("shown")
 """
     assert python(code).split() == ["40", "30", "shown"]
+
+
+@contextmanager
+def another_parse_at_each_collection():
+    """Do on purpose what another thread can do by chance, which breaks a parse on Python 3.11.7."""
+    threshold = gc.get_threshold()
+    gc.callbacks.append(lambda *_: ast.parse("1"))
+    gc.set_threshold(5, 10**9, 10**9)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*threshold)
+        gc.callbacks.pop()
+
+
+def test_files_are_read_while_another_thread_parses_python(graph, encoder, write):
+    table = write("plants.csv", "id,name,synonyms\nP1,rust,\"['brown rust', 'leaf rust']\"\n")
+
+    def read_all():
+        plants = knowgraft.build_graph(table, table.with_name("plants"), force=True)
+        found = knowgraft.link(f"{TEXT} and leaf rusts", [graph.path, plants.path], encoder=encoder)
+        return [mention["text"] for mention in found]
+
+    assert read_all() == [toy.SEEN[0], "leaf rusts"]
+    with another_parse_at_each_collection():
+        assert read_all() == [toy.SEEN[0], "leaf rusts"]
+    assert gc.isenabled()
 
 
 def test_notes_are_held_back_in_one_thread_only(notes):

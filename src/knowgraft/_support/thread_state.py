@@ -1,5 +1,6 @@
 """Thread-safe switches: those local to one thread, and those that all threads share."""
 
+import gc
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -46,3 +47,20 @@ def shared(change: Change) -> Change:
                     undo.close()
 
     return held
+
+
+@shared
+@contextmanager
+def parsing_python() -> Iterator[None]:
+    """Pause the garbage collector while `ast` parses something, such as a .npy file's header.
+
+    Before Python 3.11.8, all threads share the parser's depth counter. A collection in the middle
+    of a parse can let another thread parse too, and the first then raises a SystemError.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from knowgraft._support import ragged
 from knowgraft._support.errors import KnowgraftError, listing
+from knowgraft._support.files.arrays import load_array
 from knowgraft._support.files.atomic import read_manifest, reading, write_manifest
 from knowgraft._support.migrations import migrate_graph
 from knowgraft._support.reuse import Immutable
@@ -476,11 +477,6 @@ class KnowledgeGraph(Immutable):
         else:
             trie.frombytes((self.path / name).read_bytes())
         return trie
-
-
-def load_array(path: Path, mapped: bool) -> np.ndarray:
-    # A plain view of the mapping: indexing np.memmap itself is several times slower.
-    return np.asarray(np.load(path, mmap_mode="r" if mapped else None))
 
 
 def read_arrays(folder: Path, mapped: bool) -> Arrays:

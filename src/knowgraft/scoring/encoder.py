@@ -19,6 +19,7 @@ from knowgraft._support import pretrained
 from knowgraft._support.batching import slices
 from knowgraft._support.devices import pick_device
 from knowgraft._support.files import atomic, checksums
+from knowgraft._support.files.arrays import load_archive, load_array
 from knowgraft._support.files.cache import digest
 from knowgraft._support.numeric import unit
 from knowgraft._support.report import progress
@@ -114,7 +115,7 @@ class SentenceEncoder:
         """Return a new tokenizer, and each token's embedding."""
         folder = self._files.converted
         if folder and (folder / EMBEDDINGS_FILE).is_file():
-            return self.new_tokenizer(), np.load(folder / EMBEDDINGS_FILE, mmap_mode="r")
+            return self.new_tokenizer(), load_array(folder / EMBEDDINGS_FILE, mapped=True)
         table = self.parts[1].get_input_embeddings().weight
         return self.new_tokenizer(), table.detach().cpu().numpy()
 
@@ -226,8 +227,8 @@ class SentenceEncoder:
     def _dense_weights(self) -> dict[str, np.ndarray]:
         paths = [layer["path"] for layer in self.config.layers if layer["kind"] == "Dense"]
         if paths and (stored := self._files.folder() / _DENSE_FILE).is_file():
-            with atomic.reading(stored.parent, "encoder"), np.load(stored) as weights:
-                return dict(weights)
+            with atomic.reading(stored.parent, "encoder"):
+                return load_archive(stored)
         files = {path: pretrained.weights_file(self.source, path) for path in paths}
         return {
             f"{path}/{name}": values.astype(np.float32)

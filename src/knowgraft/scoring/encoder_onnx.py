@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from knowgraft._support.files.arrays import load_array
 from knowgraft._support.files.atomic import reading
 from knowgraft._support.pretrained import open_session
 
@@ -31,7 +32,7 @@ class OnnxEncoder:
         self.embeddings: np.ndarray | None = None
         if (folder / EMBEDDINGS_FILE).is_file():
             with reading(folder, "encoder"):
-                self.embeddings = np.asarray(np.load(folder / EMBEDDINGS_FILE, mmap_mode="r"))
+                self.embeddings = load_array(folder / EMBEDDINGS_FILE, mapped=True)
         self._session: Any = open_session(graph) if graph.is_file() else None
 
     @cached_property

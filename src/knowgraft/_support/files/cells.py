@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from knowgraft._support.thread_state import parsing_python
 from knowgraft._support.unicode import normalized
 
 # A formula that already starts with apostrophes gets one more, so that removing one restores it.
@@ -70,10 +71,15 @@ def as_structure(cell: Any) -> Any:
     """Parse a cell that holds a list or a dict as JSON or as Python prints it. Keep any other."""
     if not isinstance(cell, str) or not re.fullmatch(r"(?s)\s*[\[{].*[\]}]\s*", cell):
         return cell
-    for parse in (json.loads, ast.literal_eval):
+    for parse in (json.loads, _python_literal):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return parse(cell.strip())
     return cell
+
+
+def _python_literal(text: str) -> Any:
+    with parsing_python():
+        return ast.literal_eval(text)
 
 
 def as_list(cell: Any, separator: str = "|") -> list[str]:

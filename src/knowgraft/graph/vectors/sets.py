@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from knowgraft._support.errors import KnowgraftError
+from knowgraft._support.files.arrays import load_array
 from knowgraft._support.files.atomic import write_manifest
-from knowgraft.graph.store import load_array
 
 MANIFEST = "vectors.json"
 FORMAT_VERSION = 1

@@ -3,8 +3,7 @@
 import os
 from pathlib import Path
 
-import numpy as np
-
+from knowgraft._support.files.arrays import load_array
 from knowgraft._support.files.atomic import new_folder, read_manifest, reading
 from knowgraft._support.files.cache import cache_folder
 from knowgraft.graph.store import KnowledgeGraph
@@ -58,7 +57,8 @@ def open_set(folder: Path, graph: KnowledgeGraph, mapped: bool = True) -> Vector
             return TextVectors(graph, encoder, manifest["width"], table)
         entities, values = sets.read_table(folder, mapped)
         if manifest["kind"] == "distmult":
-            return DistMultVectors(graph, entities, values, np.load(folder / "relations.npy"))
+            relations = load_array(folder / "relations.npy", mapped=False)
+            return DistMultVectors(graph, entities, values, relations)
         return StoredVectors(entities, values)
 
 

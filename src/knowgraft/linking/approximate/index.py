@@ -12,9 +12,10 @@ import marisa_trie
 import numpy as np
 
 from knowgraft._support import ragged
+from knowgraft._support.files.arrays import load_array
 from knowgraft._support.files.atomic import read_manifest, reading, write_manifest
 from knowgraft._support.files.cache import cached_folder, digest
-from knowgraft.graph.store import KnowledgeGraph, load_array
+from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.approximate.stem_bags import (
     ACRONYM,
     INVERTED,
