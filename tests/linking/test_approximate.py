@@ -16,7 +16,7 @@ NAMES = """
     Patellar dysplasia; Wilson disease; Hypertension; Myocardial infarction|MI; Diabetes type 2;
     Breast cancer; Colon cancer; Ovarian cancer; Abnormality of the kidney; Pallor of skin;
     Pallor of hair; Microcephaly; Typical absence; Phenylalanine hydroxylase deficiency;
-    Mitral insufficiency|MI; Halden kettle|HX200; Preauricular tag; Straße
+    Mitral insufficiency|MI; Halden kettle|HX200; Preauricular tag; Straße; Measles vaccine
 """
 
 
@@ -51,6 +51,7 @@ def chosen(linker, text):
         ("myocardial infraction", "Myocardial infarction", "spelling"),
         ("thumbs were absent", "Absent thumb", "reordered"),
         ("cancer of the breast", "Breast cancer", "reordered"),
+        ("vaccine for measles", "Measles vaccine", "reordered"),
         ("kidney abnormalities", "Abnormality of the kidney", "reordered"),
         ("type II diabetes", "Diabetes type 2", "reordered"),
         ("dysplastic patellae", "Patellar dysplasia", "reordered"),

@@ -17,8 +17,11 @@ STEMMERS: dict[str, Callable[[str, str], str]] = {
     "suffix": frozen_stemmers.suffix_stem,
     "dictionary": frozen_stemmers.dictionary_stem,
 }
-_NAME_PARTS = frozenset(["very", "be", "his"])
-"""Fillers that tell names apart, as single letters do: "very long chain", "Be cell", "His tag"."""
+_NAME_PARTS = frozenset(["very", "be", "his", "for"])
+"""Fillers that tell names apart, as single letters do: "very long chain", "Be cell", "His tag".
+
+"For" is among them because the indexes in stored models keep it.
+"""
 _BEFORE_DIGIT = re.compile(r"(?<![^\W\d_])[^\W\d_]+(?=-?\d)")
 _IN_CAPITALS = re.compile(r"\b[A-Z]{2,}\b")
 

@@ -30,7 +30,7 @@ from knowgraft.text.hashing import HashTable
 from knowgraft.text.spelling import SpellingCorrector, is_correctable, spelling_table
 
 MANIFEST = "words.json"
-_VERSION = 5
+_VERSION = 6
 """Part of the cache's key: raise it when the analyzer or the arrays change."""
 _WEAKEST_DROP = 0.3
 _MOST_USES_ALONE = 10
