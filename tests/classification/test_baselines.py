@@ -39,6 +39,13 @@ def test_a_network_that_has_learnt_nothing_does_not_sink_the_model(encoder, cli,
     assert scores[0] > 90 and scores[1] < 60
 
 
+@pytest.mark.slow
+def test_the_linear_models_also_stand_beside_a_network_of_many_examples(encoder):
+    rows = helpdesk.tickets(6000 // len(helpdesk.CLUES))
+    model = knowgraft.train(rows, task="classification", encoder=encoder, steps=1)
+    assert model.evaluate(helpdesk.tickets(seed=1))["score"] > 90
+
+
 def test_fast_trains_no_network_and_keeps_no_word_of_the_data(encoder, tmp_path):
     rows = helpdesk.tagged_tickets()
     trained = knowgraft.train(rows, encoder=encoder, fast=True, out=tmp_path / "m")

@@ -48,6 +48,7 @@ _RUNS_3: Manifest = {
     "frozen_tagger": True,
     "mends_spelling": False,
     "weighs_windows": False,
+    "blends_large_data": False,
     "graft_defaults": {"graft": {"arbiter": False}, "knowbert": {"threshold": -1.0}},
 }
 _RUNS_2 = _RUNS_3 | {

@@ -58,9 +58,8 @@ def fit_start(
             start, task=plan.task, embedder=embedder if wants_baselines else start.embedder
         )
     else:
-        is_few = len(plan.examples) <= MAX_KERNEL_EXAMPLES or not plan.has_network
-        wants_baselines = is_few and plan.only != NETWORK
-        start = _new_classifier(plan, split, embedder, is_few)
+        wants_baselines = _wants_baselines(plan, settings)
+        start = _new_classifier(plan, split, embedder, wants_baselines)
     # Beside a network that answers alone, TF-IDF is the one floor. It needs no text embedded.
     is_floor = plan.network_only and bool(plan.examples)
     if split.unlabelled and start.matcher and not is_floor:
@@ -79,12 +78,23 @@ def fit_start(
     return replace(start, label_counts=dict(Counter(start.label_counts) + counts)), baselines
 
 
-def _new_classifier(plan: Plan, split: Split, embedder: TextEmbedder, is_few: bool) -> Classifier:
+def _wants_baselines(plan: Plan, settings: Settings) -> bool:
+    """Tell whether a new model fits its baselines. With much data, they must be able to answer."""
+    if plan.only == NETWORK:
+        return False
+    if not plan.has_network or len(plan.examples) <= MAX_KERNEL_EXAMPLES:
+        return True
+    return not plan.network_only and settings.rules.blends_large_data
+
+
+def _new_classifier(
+    plan: Plan, split: Split, embedder: TextEmbedder, has_baselines: bool
+) -> Classifier:
     """Return an untrained classifier, with a label matcher if the graph's text may help."""
     scheme = split.scheme
     if scheme is None or plan.only in (TFIDF, FROZEN):
         return Classifier(plan.task, scheme, embedder)
-    may_help = (is_few and not plan.network_only) or bool(split.unlabelled)
+    may_help = (has_baselines and not plan.network_only) or bool(split.unlabelled)
     is_wanted = plan.by_id or (scheme.is_mostly_nodes and may_help)
     matcher = LabelMatcher.of(scheme, embedder) if is_wanted else None
     return Classifier(plan.task, scheme, embedder, matcher)

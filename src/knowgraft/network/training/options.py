@@ -148,6 +148,8 @@ class TrainingRules:
     """Whether `graft` links misspelt names of a graph that is not lexical."""
     weighs_windows: bool = True
     """Whether `graft`, trained on short texts, weighs a long text's windows by their links."""
+    blends_large_data: bool = True
+    """Whether a classifier of over 5,000 examples has linear models beside its network."""
     link_rules: dict[str, bool] = field(default_factory=dict)
     """Overrides the graphs' linking rules, as a graph may be built again before a run resumes."""
     graft_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
