@@ -105,7 +105,7 @@ def test_an_id_of_another_graph_is_not_in_the_branch(signs, write):
 
 
 def test_a_language_with_no_cues_is_not_silently_affirmed(signs, notes, tmp_path):
-    found = knowgraft.link(["ei cough"], signs, language="fi")
+    found = knowgraft.link(["nincs cough"], signs, language="hu")
     assert found[0][0]["negated"] is None
     assert found.to_documents()["concepts"].tolist() == [["S:5"]]
     assert "even those that are negated" in notes.text

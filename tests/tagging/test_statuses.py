@@ -88,7 +88,7 @@ def test_data_with_no_statuses_gets_no_score_for_them(train):
     assert "statuses" not in train().evaluate(garden.documents(2))
 
 
-@pytest.mark.parametrize(("language", "negated"), [(None, True), ("fi", None)])
+@pytest.mark.parametrize(("language", "negated"), [(None, True), ("hu", None)])
 def test_a_tagger_with_no_graph_has_the_rules_of_its_language(encoder, language, negated):
     data = rows({"There is no {} here.": True}, repeats=8)
     model = knowgraft.train(data, encoder=encoder, language=language, steps=20, **BRISK)

@@ -5,6 +5,7 @@ status: negated, uncertain, hypothetical, past (historical) and other person.
 """
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -244,6 +245,8 @@ CASES = [("en", case) for case in STRUCTURE] + [
     for language, lines in {"en": ENGLISH, **OTHER_LANGUAGES}.items()
     for line in lines.strip().splitlines()
 ]
+FURTHER_LANGUAGES = Path(__file__).with_name("assertion_cases.tsv").read_text("utf-8")
+CASES += [tuple(line.split("\t")) for line in FURTHER_LANGUAGES.splitlines()]
 
 
 def marked(case, language, cues=None):
@@ -290,9 +293,9 @@ def test_each_text_is_read_in_the_likeliest_of_several_languages(case, languages
 
 def test_a_language_without_cues_gives_nulls():
     nulls = [dict.fromkeys(STATUSES) | {"cues": []}]
-    assert knowgraft.assertions("Ei kuumetta.", [(3, 11)], "fi") == nulls
-    assert knowgraft.assertions("Ei kuumetta, on yskä.", [(3, 11)], "fi,en") == nulls
-    assert marked("There is no [fever|n].", "fi,en") == "There is no [fever|n]."
+    assert knowgraft.assertions("Nincs láz.", [(6, 9)], "hu") == nulls
+    assert knowgraft.assertions("Nincs láz, van köhögés.", [(6, 9)], "hu,en") == nulls
+    assert marked("There is no [fever|n].", "hu,en") == "There is no [fever|n]."
 
 
 def test_a_language_without_cues_is_noted_once(capsys):
@@ -323,10 +326,10 @@ def test_a_cue_file_adds_cues_and_switches_them_off(tmp_path):
 def test_a_cue_file_brings_a_language_and_only_the_statuses_that_it_lists(tmp_path):
     path = tmp_path / "cues.ini"
     path.write_text(
-        "[fi]\nnegated before = ei\nends clause = mutta\n[zh]\nnegated before = 没有", "utf-8"
+        "[hu]\nnegated before = nincs\nends clause = de\n[zh]\nnegated before = 没有", "utf-8"
     )
     fever, cough = knowgraft.assertions(
-        "Ei kuumetta mutta yskää", [(3, 11), (18, 23)], "fi", [path]
+        "Nincs láz de van köhögés", [(6, 9), (17, 24)], "hu", [path]
     )
     assert (fever["negated"], cough["negated"], cough["uncertain"]) == (True, False, None)
     assert marked("没有[发烧|n]。有[咳嗽]。", "zh", path) == "没有[发烧|n]。有[咳嗽]。"
