@@ -31,6 +31,11 @@ NOT_EVIDENCE = {
         Crème de la Mer; Eau de Parfum Rosé; Pâté de Campagne; Côtes du Rhône; Café au Lait Mug;
         Fleur de Sel; Crêpe Pan; Herbes de Provence; Gruyère Réserve; Purée de Tomates
     """,
+    "towns": "León; Córdoba; Málaga; Cádiz; Almería; Jaén; Ávila; Logroño; Gijón; Mérida; Cáceres",
+    "eponyms": """
+        Sjögren syndrome; Möbius syndrome; Löffler endocarditis; Köhler disease; Schönlein purpura;
+        Münchausen syndrome; Waldenström macroglobulinemia; Kienböck disease
+    """,
     "symbols": ";".join(f"{a}{b}{c}1" for a in "DEL" for b in "AEU" for c in "SNR"),
     "tiny": "pomme de terre; crème brûlée",
 }
@@ -91,6 +96,21 @@ def test_the_language_is_detected_unless_it_is_stated(notes):
     assert graph_of(FRENCH).languages == ("fr",)
     assert "seem to be in the language fr" in notes.text
     assert graph_of(FRENCH, language="en").languages == ("en",)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("language", "names"),
+    [
+        ("de", "Bremsscheibe; Zahnriemen; Ölverlust; Kupplung; Getriebe; Auspuff; Bremsbeläge"),
+        ("sv", "Vindruta; Oljeläckage; Trasig strålkastare; Byte av däck; Koppling; Växellåda"),
+        ("pl", "Przednia szyba; Pasek rozrządu; Wyciek oleju; Sprzęgło; Skrzynia biegów"),
+        ("ru", "Ржавчина; Утечка масла"),
+        ("zh", "糖尿病; 高血压"),
+    ],
+)
+def test_a_short_list_of_capitalised_names_shows_its_language(language, names):
+    assert graph_of(names).languages == (language,)
 
 
 @pytest.mark.parametrize("kind", NOT_EVIDENCE)

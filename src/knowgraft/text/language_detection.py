@@ -7,9 +7,9 @@ simplemma's detector then confirms it. English texts propose none, and load no d
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from knowgraft.text.lemmas import dictionary_shares
+from knowgraft.text.lemmas import dictionary_shares, is_proper_noun
 from knowgraft.text.stop_words import stop_words
 
 _CYRILLIC = "абвгдежзийклмнопрстуфхцчшщьюя"
@@ -39,7 +39,9 @@ _CLUES = {
 # Scripts that show the language by themselves, by the first word of their letters' Unicode names.
 _SCRIPTS = {"HANGUL": "ko", "THAI": "th", "HEBREW": "he", "GEORGIAN": "ka", "ARMENIAN": "hy"}
 _WORD = re.compile(r"[^\W\d_]+")
-_MIN_WORDS, _MIN_ORDINARY_WORDS = 20, 10
+_MIN_ORDINARY_WORDS, _MIN_FOREIGN_WORDS = 7, 3
+"""How many words must be judged. Fewer will do if no word is spelt as an English one can be."""
+_MIN_ORDINARY_SHARE = 0.1
 _MIN_CLUES = 0.05
 """The share of the words that must point to a language before its dictionary is loaded."""
 _MAX_DICTIONARIES = 2
@@ -49,14 +51,14 @@ _MIN_KNOWN, _MIN_LEAD = 0.45, 0.3
 
 def detect_language(texts: Sequence[str]) -> str | None:
     """Return the language of the texts, or None if they are English or the evidence is weak."""
-    text = unicodedata.normalize("NFC", " ".join(texts))
-    words = _WORD.findall(text)
-    if len(set(words)) < _MIN_WORDS:
+    by_text = [_WORD.findall(unicodedata.normalize("NFC", text)) for text in texts]
+    words = [word for own in by_text for word in own]
+    if not words:
         return None
     if language := _language_of_script(words):
         return language
     for language in _proposals(words)[:_MAX_DICTIONARIES]:
-        if _is_confirmed(words, language):
+        if _is_confirmed(list(_without_opening_capitals(by_text, language)), language):
             return language
     return None
 
@@ -88,14 +90,25 @@ def _is_spelt_with(word: str, letters: str) -> bool:
     return not word.isascii() and all(c.isascii() or c in letters for c in word.lower())
 
 
+def _without_opening_capitals(by_text: list[list[str]], language: str) -> Iterator[str]:
+    """Yield the words, with "Brake disc" as "brake disc". "Paris" and "New York" keep theirs."""
+    for first, *others in filter(None, by_text):
+        is_only_capital = first.istitle() and not any(map(str.istitle, others))
+        is_ordinary = is_only_capital and not is_proper_noun(first.lower(), language)
+        yield first.lower() if is_ordinary else first
+        yield from others
+
+
 def _is_confirmed(words: list[str], language: str) -> bool:
     """Ask the dictionaries about the ordinary words, leaving out names of places and products.
 
     Those begin with a capital. So does every German noun, and there all words have to count.
     """
-    distinct = [word for word in dict.fromkeys(words) if len(word) > 3 and not word.isupper()]
-    ordinary = [word for word in distinct if word.islower()]
-    if len(ordinary) < _MIN_ORDINARY_WORDS or sum(map(str.islower, words)) < 0.1 * len(words):
+    ordinary = [word for word in words if word.islower() or (language == "de" and word.istitle())]
+    distinct = [word for word in dict.fromkeys(ordinary) if len(word) > 3]
+    may_be_english = any(map(str.isascii, words))
+    least = _MIN_ORDINARY_WORDS if may_be_english else _MIN_FOREIGN_WORDS
+    if len(distinct) < least or len(ordinary) < _MIN_ORDINARY_SHARE * len(words):
         return False
-    shares = dictionary_shares(distinct if language == "de" else ordinary, (language, "en"))
+    shares = dictionary_shares(distinct, (language, "en"))
     return shares[language] >= max(_MIN_KNOWN, shares["en"] + _MIN_LEAD)
