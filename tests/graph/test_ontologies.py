@@ -232,6 +232,15 @@ def test_rxnorm_has_its_own_names_and_its_history(write, tmp_path):
     assert history(graph) == {"8": (["1", "2"], []), "9": ([], [])}
 
 
+def test_rxnorms_zip_is_read_whole_and_not_as_its_prescribable_subset(tmp_path):
+    row = "{}|ENG||||||1||||RXNORM|IN|1|{}||N||\n".format
+    with zipfile.ZipFile(tmp_path / "RxNorm_full.zip", "w") as archive:
+        archive.writestr("prescribe/rrf/RXNCONSO.RRF", row(1, "drugol"))
+        archive.writestr("rrf/RXNCONSO.RRF", row(1, "drugol") + row(2, "oldamine"))
+    graph = knowgraft.open_graph(tmp_path / "RxNorm_full.zip")
+    assert graph.column("label") == ["drugol", "oldamine"]
+
+
 def test_snomed_links_no_metadata_and_keeps_the_case_of_symbols(write, tmp_path):
     def table(name, header, rows):
         lines = [f"id effectiveTime active {header}".split()]

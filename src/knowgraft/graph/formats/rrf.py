@@ -27,7 +27,10 @@ def detect(source: Source) -> bool:
 
 
 def release_files(path: Path, encoding: str | None) -> list[Source]:
-    """Return the RRF files of a release's folder or zip, without its logs, indexes and scripts."""
+    """Return the RRF files of a release's folder or zip, without its logs, indexes and scripts.
+
+    RxNorm's zip holds the whole release in rrf/, and a subset of it in prescribe/rrf/.
+    """
 
     def parent(file: Source) -> PurePosixPath:
         return PurePosixPath(file.member or "").parent
@@ -35,7 +38,7 @@ def release_files(path: Path, encoding: str | None) -> list[Source]:
     for folder in filter(Path.exists, (path, path / "META", path / "rrf")):
         files = [file for file in expand(folder, encoding) if detect(file)]
         if name_folders := [parent(file) for file in files if "conso" in file.name]:
-            top = min(name_folders, key=str)
+            top = min(name_folders, key=lambda folder: (len(folder.parts), folder))
             return [file for file in files if parent(file) == top]
     return []
 
