@@ -241,11 +241,18 @@ def test_rxnorms_zip_is_read_whole_and_not_as_its_prescribable_subset(tmp_path):
     assert graph.column("label") == ["drugol", "oldamine"]
 
 
-def test_snomed_links_no_metadata_and_keeps_the_case_of_symbols(write, tmp_path):
+@pytest.fixture
+def table(write):
+    """Return a function that writes one file of a SNOMED CT release into the folder s."""
+
     def table(name, header, rows):
         lines = [f"id effectiveTime active {header}".split()]
         write(f"s/{name}_INT.txt", "".join("\t".join(map(str, r)) + "\n" for r in lines + rows))
 
+    return table
+
+
+def test_snomed_links_no_metadata_and_keeps_the_case_of_symbols(table, tmp_path):
     full, synonym, sensitive = "900000000000003001", "900000000000013009", "900000000000017005"
     terms = [
         (1, full, "Millimolar (qualifier value)"),
@@ -253,7 +260,7 @@ def test_snomed_links_no_metadata_and_keeps_the_case_of_symbols(write, tmp_path)
         (1, synonym, "Hill unit"),
     ]
     terms += [(2, full, "Primitive (core metadata concept)"), (2, synonym, "Not defined")]
-    terms += [(1, synonym, "MPL - millimole per litre")]
+    terms += [(1, synonym, "MPL - millimole per litre"), (1, synonym, "LAB - dilute")]
     table(
         "sct2_Concept_Snapshot", "definitionStatusId", [[n, 1, int(n < 3), 0] for n in range(1, 5)]
     )
@@ -268,10 +275,25 @@ def test_snomed_links_no_metadata_and_keeps_the_case_of_symbols(write, tmp_path)
         [["a", 1, 1, "900000000000526001", 3, 1], ["b", 1, 1, "900000000000523009", 4, 1]],
     )
     graph = knowgraft.open_graph(tmp_path / "s")
-    text = "5 mm, 5 mM, 5 MM, a hill unit, MPL, primitive, not defined"
+    text = "5 mm, 5 mM, 5 MM, a hill unit, MPL, primitive, not defined, LAB or dilute"
     assert linked(graph, text) == ["mM", "hill unit", "MPL"]
     assert graph.find("mM") == [0]
     assert history(graph) == {"3": (["1"], []), "4": ([], ["1"])}
+
+
+def test_a_translation_of_snomed_links_no_metadata(table, tmp_path):
+    modules = {1: "900000000000207008", 2: "900000000000012004", 3: "99"}
+    concepts = [[id, 1, 1, module, 0] for id, module in modules.items()]
+    table("sct2_Concept_Snapshot", "moduleId definitionStatusId", concepts)
+    terms = [(1, "es", "calambre (hallazgo)"), (2, "es", "primitivo (metadato del núcleo)")]
+    terms += [(3, "es", "lado (atributo)"), (3, "en", "Side (attribute)")]
+    table(
+        "sct2_Description_Snapshot",
+        "conceptId languageCode term typeId",
+        [[n, 1, 1, *term, "900000000000003001"] for n, term in enumerate(terms)],
+    )
+    graph = knowgraft.open_graph(tmp_path / "s", language="es")
+    assert linked(graph, "un calambre primitivo en un lado") == ["calambre"]
 
 
 def test_stix_keeps_to_live_objects_and_to_their_domain(read):

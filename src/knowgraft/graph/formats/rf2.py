@@ -9,8 +9,10 @@ from knowgraft._support.files.table import Table, plain_name
 from knowgraft._support.files.table_readers import open_table
 from knowgraft._support.report import log
 from knowgraft.graph.builder import GraphBuilder
+from knowgraft.text.abbreviations import short_form_first
 
 _IS_A = "116680003"
+_METADATA_MODULE = "900000000000012004"
 _FULL_NAME, _DEFINITION = "900000000000003001", "900000000000550004"
 _SAME_AS_AND_REPLACED_BY = ("900000000000527005", "900000000000526001")
 _SUGGESTING_ASSOCIATIONS = (
@@ -80,10 +82,12 @@ def read(source: Source, builder: GraphBuilder) -> None:
 
 def _read_concepts(table: Table, builder: GraphBuilder) -> None:
     for row in _latest_rows(table):
-        if row["active"] == "1":
-            builder.entity(row["id"])
-        else:
+        if row["active"] != "1":
             builder.retire(row["id"], reason="inactive concepts")
+        elif row.get("moduleid") == _METADATA_MODULE:
+            builder.value(row["id"])
+        else:
+            builder.entity(row["id"])
 
 
 def _read_descriptions(table: Table, builder: GraphBuilder) -> None:
@@ -94,17 +98,18 @@ def _read_descriptions(table: Table, builder: GraphBuilder) -> None:
     first_synonyms: dict[str, str] = {}
     for row in _active_rows(table, builder, "inactive descriptions"):
         concept, term = row["conceptid"], row["term"]
+        tags = _SEMANTIC_TAG.findall(term) if row["typeid"] == _FULL_NAME else []
+        if any(map(_METADATA_TAG.fullmatch, tags)):  # English tags mark it for every language
+            builder.value(concept)
         if not builder.takes_name(row["languagecode"]):
             continue
         if row["typeid"] == _DEFINITION:
             builder.entity(concept, definition=term)
         elif row["typeid"] == _FULL_NAME:
-            tags, label = _SEMANTIC_TAG.findall(term), _SEMANTIC_TAG.sub("", term)
+            label = _SEMANTIC_TAG.sub("", term)
             builder.entity(concept, label, types=tags)
             if tags == ["attribute"]:
                 builder.about.relation_labels[concept] = label.lower()
-            if any(map(_METADATA_TAG.fullmatch, tags)):
-                builder.value(concept)
         else:
             _add_synonym(row, builder)
             first_synonyms.setdefault(concept, term)
@@ -114,15 +119,19 @@ def _read_descriptions(table: Table, builder: GraphBuilder) -> None:
 
 
 def _add_synonym(row: _Row, builder: GraphBuilder) -> None:
-    """Add a synonym. One in the form "SA - Shin ache" gives both of its parts too."""
     term, significance = row["term"], row.get("casesignificanceid")
-    abbreviated = _ABBREVIATED.fullmatch(term)
-    builder.entity(row["conceptid"], aliases=[term, *(abbreviated.groups() if abbreviated else ())])
+    builder.entity(row["conceptid"], aliases=[term, *_short_and_long_form(term)])
     has_case = significance == _CASE_SENSITIVE or (
         significance == _CASE_SENSITIVE_AFTER_INITIAL and not term[1:].islower()
     )
     if has_case and _SYMBOL.fullmatch(term):
         builder.symbols.add(term)
+
+
+def _short_and_long_form(term: str) -> tuple[str, ...]:
+    """Return the parts of "SA - Shin ache". Those of "ECG - normal" are no names of its concept."""
+    parts = _ABBREVIATED.fullmatch(term)
+    return parts.groups() if parts and any(short_form_first(f"{parts[1]} ({parts[2]})")) else ()
 
 
 def _active_rows(table: Table, builder: GraphBuilder, skip_reason: str) -> Iterator[_Row]:
