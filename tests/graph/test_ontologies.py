@@ -333,3 +333,23 @@ def test_stix_keeps_to_live_objects_and_to_their_domain(read):
     }
     assert (graph["T2"].id, "CAPEC-9" in graph) == ("pry", False)
     assert history(graph) == {"T1": (["pry"], []), "old": (["pry"], []), "gone": ([], [])}
+
+
+def test_a_stix_object_does_not_take_the_number_of_what_it_cites(read):
+    cve = {"source_name": "cve", "external_id": "CVE-2099-0001"}
+    cwe = {"source_name": "cwe", "external_id": "CWE-9"}
+    objects = [
+        {"id": "m", "type": "malware", "name": "Gnaw", "external_references": [cve]},
+        {"id": "v", "type": "vulnerability", "name": "Gap", "external_references": [cwe, cve]},
+    ]
+    graph = read("a.json", json.dumps({"type": "bundle", "objects": objects}))
+    assert (graph["CVE-2099-0001"].id, "CWE-9" in graph) == ("v", False)
+
+
+def test_a_stix_sector_links_without_a_relationship(read):
+    objects = [
+        {"id": "a", "type": "identity", "name": "Acme", "identity_class": "organization"},
+        {"id": "s", "type": "identity", "name": "Shipping", "identity_class": "class"},
+    ]
+    graph = read("a.json", json.dumps({"type": "bundle", "objects": objects}))
+    assert linked(graph, "Acme reports attacks on shipping.") == ["shipping"]

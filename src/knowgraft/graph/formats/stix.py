@@ -12,6 +12,8 @@ from knowgraft.graph.builder import GraphBuilder
 _ID = re.compile(r'"id"\s*:\s*"[a-z][a-z0-9-]{1,60}--[0-9a-fA-F]{8}-')
 _CITATION = re.compile(r" ?\(Citation: [^()]*\)")
 _CATALOGUES = re.compile(r"mitre-.*attack|capec|cve|cwe")
+_NUMBERED_TYPES = {"capec": "attack-pattern", "cve": "vulnerability", "cwe": "weakness"}
+"""The type of object that each catalogue numbers. ATT&CK numbers objects of many types."""
 _BOOKKEEPING_TYPES = """
     marking-definition extension-definition language-content x-mitre-collection x-mitre-matrix
 """.split()
@@ -19,7 +21,7 @@ _ALIAS_FIELDS = ("aliases", "x_mitre_aliases", "x_capec_alternate_terms")
 _USED_FIELDS = """
     id type name value description revoked x_mitre_deprecated x_capec_status external_references
     kill_chain_phases x_mitre_shortname x_mitre_domains x_capec_child_of_refs relationship_type
-    source_ref target_ref modified
+    source_ref target_ref modified identity_class
 """.split()
 
 _Object = Mapping[str, Any]
@@ -40,7 +42,8 @@ def read(source: Source, builder: GraphBuilder) -> None:
     tactics = [o for o in objects.values() if "x_mitre_shortname" in o and not _is_retired(o)]
     related = {item.get(end) for item in objects.values() for end in ("source_ref", "target_ref")}
     for id, item in objects.items():
-        is_author = item["type"] == "identity" and id not in related
+        is_sector = item.get("identity_class") == "class"
+        is_author = item["type"] == "identity" and id not in related and not is_sector
         if item["type"] == "relationship":
             _add_relationship(item, builder)
         elif is_author or item["type"] in _BOOKKEEPING_TYPES:
@@ -94,16 +97,20 @@ def _add_object(item: _Object, tactics: list[_Object], builder: GraphBuilder) ->
 
 
 def _add_catalogue_ids(item: _Object, builder: GraphBuilder) -> None:
-    """Add the first catalogue number as the object's own. The others refer to related entries."""
-    numbers = [
-        reference["external_id"]
-        for reference in item.get("external_references") or ()
-        if "external_id" in reference and _CATALOGUES.fullmatch(reference["source_name"])
-    ]
-    for place, number in enumerate(numbers):
+    """Add the first catalogue number that can be the object's own. The others refer to entries.
+
+    Malware may cite the CVE that it exploits, and a vulnerability its CWE.
+    """
+    kind, has_own = item["type"], False
+    for reference in item.get("external_references") or ():
+        if "external_id" not in reference or not _CATALOGUES.fullmatch(reference["source_name"]):
+            continue
+        number = reference["external_id"]
         # ATT&CK's early mitigations bear the number of their technique.
-        is_borrowed = item["type"] == "course-of-action" and number.startswith("T")
-        (builder.xref if place or is_borrowed else builder.other_id)(item["id"], number)
+        is_borrowed = kind == "course-of-action" and number.startswith("T")
+        fits = _NUMBERED_TYPES.get(reference["source_name"], kind) == kind and not is_borrowed
+        (builder.other_id if fits and not has_own else builder.xref)(item["id"], number)
+        has_own |= fits
 
 
 def _tactic(step: _Object, tactics: list[_Object]) -> str | None:
