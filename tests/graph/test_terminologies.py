@@ -74,6 +74,15 @@ def test_athenas_vocabularies_relations_and_languages_are_chosen(athena):
         knowgraft.open_graph(athena, vocabularies="BILING")
 
 
+@pytest.mark.parametrize(
+    ("language", "names"), [("en", ["Gammy knee", "KNEE1"]), ("it", ["Ginocchio", "KNEE1"])]
+)
+def test_athenas_synonyms_keep_to_their_language_or_belong_to_all(athena, language, names):
+    with (athena / "CONCEPT_SYNONYM.csv").open("a") as file:
+        file.write("1\tGammy knee\t4093769\n1\tGinocchio\t4182507\n1\tKNEE1\t33071\n")
+    assert knowgraft.open_graph(athena, language=language)["1"].aliases == names
+
+
 def test_athenas_other_tables_need_the_concepts(athena):
     with pytest.raises(KnowgraftError, match="folder that also holds CONCEPT"):
         knowgraft.open_graph(athena / "CONCEPT_SYNONYM.csv")

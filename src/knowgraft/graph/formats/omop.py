@@ -22,6 +22,9 @@ _REPLACEMENTS = ("Concept replaced by", "Concept same_as to")
 _LANGUAGES = {
     **{"4180186": "en", "4182511": "es", "4180190": "fr", "4182504": "de", "4182503": "nl"},
     **{"4182948": "zh", "4175771": "ko", "4181536": "pt", "4181524": "ja"},
+    **{"4182507": "it", "4175777": "sv", "4180183": "da", "4180047": "he", "4181374": "ar"},
+    "4093769": "en",  # in early releases
+    "33071": "mul",  # genetic nomenclature
 }
 _NULLS = ("", "NULL", "null", "NA", "\\N")
 _NON_STANDARD_PRIOR = 0.4
