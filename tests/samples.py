@@ -84,6 +84,7 @@ GRAPHS = {
     "obographs.json": json.dumps(
         {"graphs": [{"nodes": [_NODE], "edges": [{"sub": "X:1", "pred": "is_a", "obj": "X:2"}]}]}
     ),
+    "ncit.txt": "C1\t<http://ncicb.nci.nih.gov/T.owl#C1>\tC2\ta|b\tc\t\t\tFinding\t\n",
     "stix.json": json.dumps(
         {"type": "bundle", "objects": [{"type": "tool", "id": "t", "name": "a", "aliases": ["b"]}]}
     ),

@@ -241,6 +241,22 @@ def test_rxnorms_zip_is_read_whole_and_not_as_its_prescribable_subset(tmp_path):
     assert graph.column("label") == ["drugol", "oldamine"]
 
 
+def test_the_flat_file_of_the_nci_thesaurus_gives_names_parents_and_types(read):
+    base = "http://ncicb.nci.nih.gov/xml/owl/EVS/Thesaurus.owl#"
+    rows = {
+        "C3": 'C1|C9\tShin Ache|"Hot" Shin\tAn ache.\tSore Shin\t\tFinding|Sign\tA subset',
+        "C1": "\tAche",
+        "C4": "C1\tOld Ache\t\t\tHeader_Concept|Retired_Concept\tFinding\t",
+    }
+    text = "".join(f"{code}\t<{base}{code}>\t{cells}\r\n" for code, cells in rows.items())
+    graph = read("Thesaurus.txt", text)
+    shin_ache = ("C3", "Shin Ache", "An ache.", "Finding", ['"Hot" Shin', "Sore Shin"])
+    assert graph[f"{base}C3"][:] == shin_ache
+    assert facts(graph) == {("C3", "is_a", "C1"), ("C3", "is_a", "C9")}
+    assert linked(graph, "a sore shin, an old ache and C9") == ["sore shin", "ache"]
+    assert history(graph) == {"C4": ([], [])}
+
+
 @pytest.fixture
 def table(write):
     """Return a function that writes one file of a SNOMED CT release into the folder s."""

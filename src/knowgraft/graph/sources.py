@@ -30,7 +30,7 @@ from knowgraft.graph.store import (
 )
 from knowgraft.version import __version__
 
-_READERS_REVISION = 6
+_READERS_REVISION = 7
 """Raise this when the same sources give another folder, so that cached graphs are built again."""
 _NOT_DATA = "readme licen copying citation changelog thumbs.db desktop.ini ~$ catalog-v0".split()
 _GENERIC_NAMES = ("train", "triples", "data")

@@ -18,8 +18,8 @@ class GraphFormat(Protocol):
 
 
 _DETECTION_ORDER = """
-    wndb fhir lmf obo obographs stix wikidata graphml rdf rrf rf2 conceptnet nell node_link pid2name
-    synonym_map
+    wndb fhir lmf obo obographs stix wikidata graphml rdf rrf rf2 ncit conceptnet nell node_link
+    pid2name synonym_map
 """.split()
 _MODULES: dict[str, Any] = {name: import_module(f"{__name__}.{name}") for name in _DETECTION_ORDER}
 _TABLE_FORMATS = dict.fromkeys(["table", "triples", "terms", *tabular.DIALECTS], tabular)
