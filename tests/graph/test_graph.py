@@ -24,12 +24,10 @@ NAMES = st.sampled_from(["a", "b", "007", "NA", "é", "東 京"])
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(NAMES, st.sampled_from(["r1", "r2"]), NAMES), min_size=1), st.randoms())
 def test_a_graph_holds_its_triples_whatever_their_order(triples, random):
-    graph = knowgraft.open_graph(triples)
+    graph = knowgraft.open_graph(triples, format="triples")  # tails such as 007 may be weights
+    shuffled = knowgraft.open_graph(random.sample(triples, len(triples)), format="triples")
     assert facts(graph) == set(triples)
-    assert (
-        knowgraft.open_graph(random.sample(triples, len(triples))).about.fingerprint
-        == graph.about.fingerprint
-    )
+    assert shuffled.about.fingerprint == graph.about.fingerprint
 
 
 def test_arrays_are_mapped_and_a_pickle_holds_only_the_path():
