@@ -161,3 +161,24 @@ def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
     book.save(tmp_path / "a.xlsx")
     found = {head: tail for head, _, tail in facts(knowgraft.open_graph(tmp_path / "a.xlsx"))}
     assert found == {"fretsaw": "category:saw", "hacksaw": "category:saw", "rasp": "category:file"}
+
+
+@pytest.mark.parametrize("header", ["id,code,name,parent_code", "id,slug,name,parent"])
+def test_parents_may_cite_another_column_than_the_ids(write, header):
+    rows = "1,pl,Plant,\n2,tr,Tree,pl\n3,el,Elm,tr\n"
+    graph = knowgraft.open_graph(write("a.csv", f"{header}\n{rows}"))
+    assert labels(graph) == {"1": "Plant", "2": "Tree", "3": "Elm"}
+    assert facts(graph) == {("2", "is_a", "1"), ("3", "is_a", "2")}
+
+
+@pytest.mark.parametrize("cuis", [("C1", "C2"), ("", "")])
+def test_bioportals_table_has_its_classes_as_ids_and_no_node_for_thing(write, cuis):
+    table = (
+        "Class ID,Preferred Label,Synonyms,Definitions,Obsolete,CUI,Semantic Types,Parents\n"
+        "http://e.org/1,Tree,,,false,{},,http://www.w3.org/2002/07/owl#Thing\n"
+        "http://e.org/2,Elm,,,false,{},,http://e.org/1\n"
+    )
+    graph = knowgraft.open_graph(write("a.csv", table.format(*cuis)))
+    assert graph.ancestors("http://e.org/2") == ["http://e.org/1"]
+    found = knowgraft.link("The thing is an elm.", graph)
+    assert [mention["id"] for mention in found] == ["http://e.org/2"]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import product
 from typing import NamedTuple
 
 from knowgraft._support.errors import listing
@@ -55,6 +56,8 @@ class TermColumns(NamedTuple):
     parents: int | None = None
     obsolete: int | None = None
     prior: int | None = None
+    parent_key: int | None = None
+    """The column whose values the parents are, if they are neither ids nor names."""
 
 
 def is_heading(cell: str) -> bool:
@@ -78,7 +81,8 @@ def find_columns(table: Table, options: GraphOptions) -> TermColumns | None:
     parents = table.pick(options.parents_column, *_PARENTS)
     obsolete = table.find("obsolete", "isobsolete", "deprecated")
     prior = table.find("prior", "frequency", "popularity")
-    id = table.pick(options.id_column, *IDS)
+    is_bioportal = [*map(plain_name, table.columns[:2])] == ["classid", "preferredlabel"]
+    id = table.pick(options.id_column, *(["classid"] if is_bioportal else IDS))
     name = table.pick(options.name_column, *NAMES)
     taken = [id, synonyms, definition, parents, obsolete, prior]
     if name is None:
@@ -102,10 +106,29 @@ def find_columns(table: Table, options: GraphOptions) -> TermColumns | None:
     if not found or (id is None and not options.name_column and not _has_usual_heading(table)):
         return None
     id, name = found[0], found[-1]  # either stands in for the other
-    if parents is None:
-        named_so = (c for c in _with_role(table, "parent") if c not in (id, name))
-        parents = next((c for c in named_so if share_in(table, c, id, name) > 0.5), None)
-    return TermColumns(id, name, synonyms, definition, parents, obsolete, prior)
+    return _with_parents(
+        table, TermColumns(id, name, synonyms, definition, parents, obsolete, prior)
+    )
+
+
+def _with_parents(table: Table, columns: TermColumns) -> TermColumns:
+    """Find the parents, and the column that they cite: parent_code may cite a code beside the id."""
+    keys = [
+        column
+        for column in range(len(table.columns))
+        if column not in columns and distinct_share(table, column) == 1
+    ]
+    if columns.parents is None:
+        candidates = [c for c in _with_role(table, "parent") if c not in (columns.id, columns.name)]
+    else:
+        candidates = [columns.parents] if keys else []
+    for parents in candidates:
+        if share_in(table, parents, columns.id, columns.name) > 0.5:
+            return columns._replace(parents=parents)
+    for parents, key in product(candidates, keys):
+        if parents != key and share_in(table, parents, key) > 0.5:
+            return columns._replace(parents=parents, parent_key=key)
+    return columns
 
 
 def _has_usual_heading(table: Table) -> bool:

@@ -88,12 +88,15 @@ class _RowReader:
         # A cell that holds another row's id, or its name, points at that row.
         self.ids: set[str] = set()
         self.by_name: dict[str, str] = {}
+        self.by_parent_key: dict[str, str] = {}
         self.has_edges = bool(self.attributes) or columns.parents is not None
         if self.has_edges or self.replacement is not None:
             for batch in table.batches():
                 ids = self._ids(batch)
                 self.ids.update(ids)
                 self.by_name.update(zip(map(str.casefold, self._names(batch)), ids, strict=True))
+                if columns.parent_key is not None:
+                    self.by_parent_key.update(zip(batch.keys(columns.parent_key), ids, strict=True))
 
     def add(self, batch: RowBatch) -> None:
         ids = self._ids(batch)
@@ -226,20 +229,24 @@ class _RowReader:
                 return id
         return self.by_name.get(placeholder_names.without_bullets([item])[0].casefold())
 
+    def _find_parent(self, item: str) -> str | None:
+        keyed = self.by_parent_key
+        return keyed.get(item) or keyed.get(item.removesuffix(".0")) or self._find_row(item)
+
     def _parents(self, item: str) -> list[str]:
         """Return the ids of the parents that an item names.
 
         An item that matches no row may list several, divided by commas or spaces, whatever the
         column's separator is.
         """
-        if known := self._find_row(item):
+        if known := self._find_parent(item):
             return [known]
         for parts in ([part.strip() for part in item.split(",")], item.split()):
-            found = [known for part in parts if (known := self._find_row(part))]
+            found = [known for part in parts if (known := self._find_parent(part))]
             is_id_list = "," in item or all(map(self.ids.__contains__, parts))
             if len(found) == len(parts) and is_id_list:
                 return found
-        if item.lower() in NULL_IDS:
+        if item.lower() in NULL_IDS or item.endswith(("owl#Thing", "owl:Thing")):
             return []
         self.unknown_parents[item] = None
         return [id_prefixes.prefixed(item, self.kind if item.isdecimal() else None)]
