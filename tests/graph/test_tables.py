@@ -182,3 +182,17 @@ def test_bioportals_table_has_its_classes_as_ids_and_no_node_for_thing(write, cu
     assert graph.ancestors("http://e.org/2") == ["http://e.org/1"]
     found = knowgraft.link("The thing is an elm.", graph)
     assert [mention["id"] for mention in found] == ["http://e.org/2"]
+
+
+@pytest.mark.parametrize("header", ["id\tnames\n", ""])
+def test_a_column_of_names_may_list_several(write, header):
+    path = write("a.tsv", f"{header}T1\tWych elm|Scots elm\nT2\tRed oak\nT3\tRowan|Mountain ash\n")
+    graph = knowgraft.open_graph(path)
+    assert labels(graph) == {"T1": "Wych elm", "T2": "Red oak", "T3": "Rowan"}
+    assert graph.column("aliases") == [["Scots elm"], [], ["Mountain ash"]]
+    assert knowgraft.open_graph(path, list_separator=";")["T1"].label == "Wych elm|Scots elm"
+
+
+def test_a_title_with_a_spaced_bar_is_one_name(write):
+    graph = knowgraft.open_graph(write("a.csv", "id,name\nP1,Mug | Blue\nP2,Jug | Red\n"))
+    assert labels(graph) == {"P1": "Mug | Blue", "P2": "Jug | Red"}

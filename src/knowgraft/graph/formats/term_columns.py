@@ -313,6 +313,14 @@ def synonym_columns(table: Table, columns: TermColumns) -> list[int]:
     return more if columns.synonyms is None else [columns.synonyms, *more]
 
 
+def lists_names(table: Table, columns: TermColumns, separators: list[str]) -> bool:
+    """Recognise a column of names such as "Saw|Handsaw". A title such as "Saw | Red" is one name."""
+    if columns.name == columns.id or separators[columns.name] != "|":
+        return False
+    names = sample_texts(table, columns.name)
+    return sum(bool(re.search(r"\S\|\S", name)) for name in names) > 0.1 * len(names)
+
+
 def other_id_columns(table: Table) -> list[int]:
     """Return the columns of alternative ids, such as alt_id or AltDiseaseIDs."""
     return [c for c, name in enumerate(table.columns) if _OTHER_IDS.fullmatch(plain_name(name))]

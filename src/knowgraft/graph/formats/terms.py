@@ -76,13 +76,15 @@ class _RowReader:
         self.table, self.columns, self.kind, self.builder = table, columns, kind, builder
         self.separators = term_columns.list_separators(table, columns, builder.options)
         self.attributes = term_columns.attribute_columns(table, columns, self.separators)
+        self.lists_names = term_columns.lists_names(table, columns, self.separators)
         self.types = table.find(*term_columns.TYPES)
         self.status = table.find("status", "termstatus", "conceptstatus")
         self.replacement = table.find(*term_columns.REPLACEMENTS)
         self.other_id_columns = term_columns.other_id_columns(table)
+        synonyms = term_columns.synonym_columns(table, columns)
         self.synonyms = {
             column: placeholder_names.placeholders(map(as_key, table.values(column)))
-            for column in term_columns.synonym_columns(table, columns)
+            for column in ([columns.name, *synonyms] if self.lists_names else synonyms)
         }
         self.unknown_parents: dict[str, None] = {}
         # A cell that holds another row's id, or its name, points at that row.
@@ -143,7 +145,10 @@ class _RowReader:
         return [*map(self._id, batch.keys(self.columns.id))]
 
     def _names(self, batch: RowBatch) -> list[str]:
-        return placeholder_names.without_bullets(batch.keys(self.columns.name))
+        names = batch.keys(self.columns.name)
+        if self.lists_names:
+            names = [name.lstrip("|").partition("|")[0].strip() for name in names]
+        return placeholder_names.without_bullets(names)
 
     def _items(self, batch: RowBatch, column: int | None) -> tuple[list[int], list[str]]:
         """Split a column's lists. Return each item's row, and the items."""
