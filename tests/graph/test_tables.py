@@ -196,3 +196,11 @@ def test_a_column_of_names_may_list_several(write, header):
 def test_a_title_with_a_spaced_bar_is_one_name(write):
     graph = knowgraft.open_graph(write("a.csv", "id,name\nP1,Mug | Blue\nP2,Jug | Red\n"))
     assert labels(graph) == {"P1": "Mug | Blue", "P2": "Jug | Red"}
+
+
+def test_synonyms_may_be_headed_use_for_or_be_arrays_from_postgresql(write):
+    table = (
+        """id\tname\tUse for\n1\tElm\t{ulmus,"elm, \\"wych\\""}\n2\tOak\t{}\n3\tAsh\t{fraxinus}\n"""
+    )
+    graph = knowgraft.open_graph(write("a.tsv", table))
+    assert graph.column("aliases") == [['elm, "wych"', "ulmus"], [], ["fraxinus"]]

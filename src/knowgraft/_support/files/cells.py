@@ -1,6 +1,7 @@
 """Reading a table's cell as a text, a name, a list or a number."""
 
 import ast
+import csv
 import itertools
 import json
 import math
@@ -13,6 +14,9 @@ from knowgraft._support.thread_state import parsing_python
 from knowgraft._support.unicode import normalized
 
 # A formula that already starts with apostrophes gets one more, so that removing one restores it.
+_SQL_ITEM = r"""(?:"(?:[^"\\\r\n]|\\.){0,999}"|[^\s{}"',\\]{1,999})"""
+_SQL_ARRAY = re.compile(rf"\{{(?:{_SQL_ITEM}(?:, ?{_SQL_ITEM})*)?\}}")
+"""An array as PostgreSQL exports it, such as {elm,"red oak"}."""
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -98,6 +102,8 @@ def as_lists(cells: Iterable[Any], separator: str) -> tuple[list[int], list[str]
 def _parts(cell: Any, separator: str) -> Sequence[Any]:
     if isinstance(cell, str) and "[" not in cell and "{" not in cell:
         return cell.strip().split(separator)
+    if isinstance(cell, str) and _SQL_ARRAY.fullmatch(cell.strip()):
+        return next(csv.reader([cell.strip()[1:-1]], escapechar="\\", skipinitialspace=True), [])
     cell = as_structure(cell)
     return cell if isinstance(cell, list | tuple) else as_text(cell).split(separator)
 

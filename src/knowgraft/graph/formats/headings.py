@@ -44,7 +44,7 @@ _PATTERNS = {
 }
 _OTHER_NAME = re.compile(
     r"(alt|alternate|alternative|other|prev|previous|former|short|ascii|entry|nonpreferred|kurz)"
-    r"(name|label|term|title|titel|bezeichnung)s?|usedfor"
+    r"(name|label|term|title|titel|bezeichnung)s?|used?for"
 )
 _ABOUT_A_FIELD = frozenset("date count type source status changed language lang file".split())
 _LEVEL = re.compile(
