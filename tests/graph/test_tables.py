@@ -171,6 +171,11 @@ def test_parents_may_cite_another_column_than_the_ids(write, header):
     assert facts(graph) == {("2", "is_a", "1"), ("3", "is_a", "2")}
 
 
+def test_parents_do_not_cite_positions(write):
+    table = "sku,position,name,parent_id\nP7,1,Mug,2\nP8,2,Jug,1\nP9,3,Cup,1\n"
+    assert knowgraft.open_graph(write("a.csv", table)).ancestors("P9") == ["1"]
+
+
 @pytest.mark.parametrize("cuis", [("C1", "C2"), ("", "")])
 def test_bioportals_table_has_its_classes_as_ids_and_no_node_for_thing(write, cuis):
     table = (

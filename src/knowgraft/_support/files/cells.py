@@ -13,10 +13,10 @@ from typing import Any
 from knowgraft._support.thread_state import parsing_python
 from knowgraft._support.unicode import normalized
 
-# A formula that already starts with apostrophes gets one more, so that removing one restores it.
 _SQL_ITEM = r"""(?:"(?:[^"\\\r\n]|\\.){0,999}"|[^\s{}"',\\]{1,999})"""
 _SQL_ARRAY = re.compile(rf"\{{(?:{_SQL_ITEM}(?:, ?{_SQL_ITEM})*)?\}}")
 """An array as PostgreSQL exports it, such as {elm,"red oak"}."""
+# A formula that already starts with apostrophes gets one more, so that removing one restores it.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 

@@ -14,6 +14,7 @@ from knowgraft.graph.formats.column_values import (
     counts_rows,
     distinct_share,
     holds_codes,
+    holds_numbers,
     holds_words,
     is_code,
     sample_texts,
@@ -112,11 +113,13 @@ def find_columns(table: Table, options: GraphOptions) -> TermColumns | None:
 
 
 def _with_parents(table: Table, columns: TermColumns) -> TermColumns:
-    """Find the parents, and the column that they cite: parent_code may cite a code beside the id."""
+    """Find the parents, and the column that they cite, as parent_code cites code."""
     keys = [
         column
         for column in range(len(table.columns))
         if column not in columns and distinct_share(table, column) == 1
+        # Other numbers, such as positions, would match by chance.
+        if headings.role(table.columns[column]) == "id" or not holds_numbers(table, column)
     ]
     if columns.parents is None:
         candidates = [c for c in _with_role(table, "parent") if c not in (columns.id, columns.name)]
@@ -314,7 +317,7 @@ def synonym_columns(table: Table, columns: TermColumns) -> list[int]:
 
 
 def lists_names(table: Table, columns: TermColumns, separators: list[str]) -> bool:
-    """Recognise a column of names such as "Saw|Handsaw". A title such as "Saw | Red" is one name."""
+    """Recognise a column of lists such as "Saw|Handsaw". The title "Saw | Red" is one name."""
     if columns.name == columns.id or separators[columns.name] != "|":
         return False
     names = sample_texts(table, columns.name)
