@@ -232,11 +232,43 @@ def test_rxnorm_has_its_own_names_and_its_history(write, tmp_path):
     assert history(graph) == {"8": (["1", "2"], []), "9": ([], [])}
 
 
-def test_snomed_links_no_metadata_and_keeps_the_case_of_symbols(write, tmp_path):
+def test_rxnorms_zip_is_read_whole_and_not_as_its_prescribable_subset(tmp_path):
+    row = "{}|ENG||||||1||||RXNORM|IN|1|{}||N||\n".format
+    with zipfile.ZipFile(tmp_path / "RxNorm_full.zip", "w") as archive:
+        archive.writestr("prescribe/rrf/RXNCONSO.RRF", row(1, "drugol"))
+        archive.writestr("rrf/RXNCONSO.RRF", row(1, "drugol") + row(2, "oldamine"))
+    graph = knowgraft.open_graph(tmp_path / "RxNorm_full.zip")
+    assert graph.column("label") == ["drugol", "oldamine"]
+
+
+def test_the_flat_file_of_the_nci_thesaurus_gives_names_parents_and_types(read):
+    base = "http://ncicb.nci.nih.gov/xml/owl/EVS/Thesaurus.owl#"
+    rows = {
+        "C3": 'C1|C9\tShin Ache|"Hot" Shin\tAn ache.\tSore Shin\t\tFinding|Sign\tA subset',
+        "C1": "\tAche",
+        "C4": "C1\tOld Ache\t\t\tHeader_Concept|Retired_Concept\tFinding\t",
+    }
+    text = "".join(f"{code}\t<{base}{code}>\t{cells}\r\n" for code, cells in rows.items())
+    graph = read("Thesaurus.txt", text)
+    shin_ache = ("C3", "Shin Ache", "An ache.", "Finding", ['"Hot" Shin', "Sore Shin"])
+    assert graph[f"{base}C3"][:] == shin_ache
+    assert facts(graph) == {("C3", "is_a", "C1"), ("C3", "is_a", "C9")}
+    assert linked(graph, "a sore shin, an old ache and C9") == ["sore shin", "ache"]
+    assert history(graph) == {"C4": ([], [])}
+
+
+@pytest.fixture
+def table(write):
+    """Return a function that writes one file of a SNOMED CT release into the folder s."""
+
     def table(name, header, rows):
         lines = [f"id effectiveTime active {header}".split()]
         write(f"s/{name}_INT.txt", "".join("\t".join(map(str, r)) + "\n" for r in lines + rows))
 
+    return table
+
+
+def test_snomed_links_no_metadata_and_keeps_the_case_of_symbols(table, tmp_path):
     full, synonym, sensitive = "900000000000003001", "900000000000013009", "900000000000017005"
     terms = [
         (1, full, "Millimolar (qualifier value)"),
@@ -244,7 +276,7 @@ def test_snomed_links_no_metadata_and_keeps_the_case_of_symbols(write, tmp_path)
         (1, synonym, "Hill unit"),
     ]
     terms += [(2, full, "Primitive (core metadata concept)"), (2, synonym, "Not defined")]
-    terms += [(1, synonym, "MPL - millimole per litre")]
+    terms += [(1, synonym, "MPL - millimole per litre"), (1, synonym, "LAB - dilute")]
     table(
         "sct2_Concept_Snapshot", "definitionStatusId", [[n, 1, int(n < 3), 0] for n in range(1, 5)]
     )
@@ -259,10 +291,25 @@ def test_snomed_links_no_metadata_and_keeps_the_case_of_symbols(write, tmp_path)
         [["a", 1, 1, "900000000000526001", 3, 1], ["b", 1, 1, "900000000000523009", 4, 1]],
     )
     graph = knowgraft.open_graph(tmp_path / "s")
-    text = "5 mm, 5 mM, 5 MM, a hill unit, MPL, primitive, not defined"
+    text = "5 mm, 5 mM, 5 MM, a hill unit, MPL, primitive, not defined, LAB or dilute"
     assert linked(graph, text) == ["mM", "hill unit", "MPL"]
     assert graph.find("mM") == [0]
     assert history(graph) == {"3": (["1"], []), "4": ([], ["1"])}
+
+
+def test_a_translation_of_snomed_links_no_metadata(table, tmp_path):
+    modules = {1: "900000000000207008", 2: "900000000000012004", 3: "99"}
+    concepts = [[id, 1, 1, module, 0] for id, module in modules.items()]
+    table("sct2_Concept_Snapshot", "moduleId definitionStatusId", concepts)
+    terms = [(1, "es", "calambre (hallazgo)"), (2, "es", "primitivo (metadato del núcleo)")]
+    terms += [(3, "es", "lado (atributo)"), (3, "en", "Side (attribute)")]
+    table(
+        "sct2_Description_Snapshot",
+        "conceptId languageCode term typeId",
+        [[n, 1, 1, *term, "900000000000003001"] for n, term in enumerate(terms)],
+    )
+    graph = knowgraft.open_graph(tmp_path / "s", language="es")
+    assert linked(graph, "un calambre primitivo en un lado") == ["calambre"]
 
 
 def test_stix_keeps_to_live_objects_and_to_their_domain(read):
@@ -302,3 +349,23 @@ def test_stix_keeps_to_live_objects_and_to_their_domain(read):
     }
     assert (graph["T2"].id, "CAPEC-9" in graph) == ("pry", False)
     assert history(graph) == {"T1": (["pry"], []), "old": (["pry"], []), "gone": ([], [])}
+
+
+def test_a_stix_object_does_not_take_the_number_of_what_it_cites(read):
+    cve = {"source_name": "cve", "external_id": "CVE-2099-0001"}
+    cwe = {"source_name": "cwe", "external_id": "CWE-9"}
+    objects = [
+        {"id": "m", "type": "malware", "name": "Gnaw", "external_references": [cve]},
+        {"id": "v", "type": "vulnerability", "name": "Gap", "external_references": [cwe, cve]},
+    ]
+    graph = read("a.json", json.dumps({"type": "bundle", "objects": objects}))
+    assert (graph["CVE-2099-0001"].id, "CWE-9" in graph) == ("v", False)
+
+
+def test_a_stix_sector_links_without_a_relationship(read):
+    objects = [
+        {"id": "a", "type": "identity", "name": "Acme", "identity_class": "organization"},
+        {"id": "s", "type": "identity", "name": "Shipping", "identity_class": "class"},
+    ]
+    graph = read("a.json", json.dumps({"type": "bundle", "objects": objects}))
+    assert linked(graph, "Acme reports attacks on shipping.") == ["shipping"]

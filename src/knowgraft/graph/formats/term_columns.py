@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import product
 from typing import NamedTuple
 
 from knowgraft._support.errors import listing
@@ -13,6 +14,7 @@ from knowgraft.graph.formats.column_values import (
     counts_rows,
     distinct_share,
     holds_codes,
+    holds_numbers,
     holds_words,
     is_code,
     sample_texts,
@@ -55,6 +57,8 @@ class TermColumns(NamedTuple):
     parents: int | None = None
     obsolete: int | None = None
     prior: int | None = None
+    parent_key: int | None = None
+    """The column whose values the parents are, if they are neither ids nor names."""
 
 
 def is_heading(cell: str) -> bool:
@@ -78,7 +82,8 @@ def find_columns(table: Table, options: GraphOptions) -> TermColumns | None:
     parents = table.pick(options.parents_column, *_PARENTS)
     obsolete = table.find("obsolete", "isobsolete", "deprecated")
     prior = table.find("prior", "frequency", "popularity")
-    id = table.pick(options.id_column, *IDS)
+    is_bioportal = [*map(plain_name, table.columns[:2])] == ["classid", "preferredlabel"]
+    id = table.pick(options.id_column, *(["classid"] if is_bioportal else IDS))
     name = table.pick(options.name_column, *NAMES)
     taken = [id, synonyms, definition, parents, obsolete, prior]
     if name is None:
@@ -102,10 +107,31 @@ def find_columns(table: Table, options: GraphOptions) -> TermColumns | None:
     if not found or (id is None and not options.name_column and not _has_usual_heading(table)):
         return None
     id, name = found[0], found[-1]  # either stands in for the other
-    if parents is None:
-        named_so = (c for c in _with_role(table, "parent") if c not in (id, name))
-        parents = next((c for c in named_so if share_in(table, c, id, name) > 0.5), None)
-    return TermColumns(id, name, synonyms, definition, parents, obsolete, prior)
+    return _with_parents(
+        table, TermColumns(id, name, synonyms, definition, parents, obsolete, prior)
+    )
+
+
+def _with_parents(table: Table, columns: TermColumns) -> TermColumns:
+    """Find the parents, and the column that they cite, as parent_code cites code."""
+    keys = [
+        column
+        for column in range(len(table.columns))
+        if column not in columns and distinct_share(table, column) == 1
+        # Other numbers, such as positions, would match by chance.
+        if headings.role(table.columns[column]) == "id" or not holds_numbers(table, column)
+    ]
+    if columns.parents is None:
+        candidates = [c for c in _with_role(table, "parent") if c not in (columns.id, columns.name)]
+    else:
+        candidates = [columns.parents] if keys else []
+    for parents in candidates:
+        if share_in(table, parents, columns.id, columns.name) > 0.5:
+            return columns._replace(parents=parents)
+    for parents, key in product(candidates, keys):
+        if parents != key and share_in(table, parents, key) > 0.5:
+            return columns._replace(parents=parents, parent_key=key)
+    return columns
 
 
 def _has_usual_heading(table: Table) -> bool:
@@ -288,6 +314,14 @@ def synonym_columns(table: Table, columns: TermColumns) -> list[int]:
 
     more = [c for c in range(len(table.columns)) if c not in columns and holds_synonyms(c)]
     return more if columns.synonyms is None else [columns.synonyms, *more]
+
+
+def lists_names(table: Table, columns: TermColumns, separators: list[str]) -> bool:
+    """Recognise a column of lists such as "Saw|Handsaw". The title "Saw | Red" is one name."""
+    if columns.name == columns.id or separators[columns.name] != "|":
+        return False
+    names = sample_texts(table, columns.name)
+    return sum(bool(re.search(r"\S\|\S", name)) for name in names) > 0.1 * len(names)
 
 
 def other_id_columns(table: Table) -> list[int]:
