@@ -131,7 +131,7 @@ def test_workers_outlive_a_death_and_report_bad_rows(
 
 @pytest.mark.slow
 def test_workers_write_the_same_file_as_one_process(cli, plants, quick_model, write, tmp_path):
-    data = write("in.txt", "".join(f"{number} leaf rust\n" for number in range(300)))
+    data = write("in.txt", "".join(f"{number} leaf rust\n" for number in range(1100)))
     for words in (("link", "--graph", plants.path), ("predict", quick_model("tagging"))):
         for workers in (1, 2):
             flags = "--out", tmp_path / f"{workers}.csv", "--workers", workers, "--keep", "--force"

@@ -130,10 +130,10 @@ def test_a_corpus_is_linked_as_it_is_asked_for(terms, write, monkeypatch):
     monkeypatch.setattr(
         linking.LinkJob, "mentions", lambda job, texts: linked.extend(texts) or mentions(job, texts)
     )
-    stream = knowgraft.link_data(write("many.txt", "flu\n" * 2000), terms)
+    stream = knowgraft.link_data(write("many.txt", "flu\n" * 5000), terms)
     assert next(stream)["mentions"][0]["id"] == "D:1"
-    assert len(linked) < 500
-    assert sum(1 for _ in stream) == 1999
+    assert len(linked) < 1250
+    assert sum(1 for _ in stream) == 4999
 
 
 def test_reading_twice_warns_once(terms, write, notes):

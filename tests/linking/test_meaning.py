@@ -112,7 +112,7 @@ def test_a_network_links_with_fixed_weights_and_no_encoder(monkeypatch):
 
 def test_memory_does_not_grow_with_a_texts_length(monkeypatch):
     monkeypatch.setattr("knowgraft.linking.approximate.linker._LONGEST_PASSAGE", 1000)
-    monkeypatch.setattr("knowgraft.linking.approximate.linker._CHARACTERS_PER_BATCH", 1000)
+    monkeypatch.setattr("knowgraft.linking.approximate.linker.CHARACTERS_PER_BATCH", 1000)
     linker = knowgraft.ApproximateLinker(graph_of("Halden 40"), encoder=None)
 
     def working_memory(times):

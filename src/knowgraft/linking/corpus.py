@@ -18,12 +18,11 @@ from knowgraft.data.options import DataOptions
 from knowgraft.data.results import Pairs, ResultStream, Row
 from knowgraft.data.writing import LabelForm, Mark, MarkedText, format_for
 from knowgraft.data.writing.input_columns import other_cells
+from knowgraft.linking.approximate.linker import CHARACTERS_PER_BATCH, TEXTS_PER_BATCH
 from knowgraft.linking.documents import ConceptResults, ConceptWriter
 from knowgraft.linking.link import MENTION_COLUMNS, MENTIONS_TYPE, LinkJob, join_segments, open_job
 from knowgraft.linking.mentions import LinkOptions, MentionOptions, MentionRecord, MentionRecords
 
-_BATCH_CHARACTERS = 50_000
-_BATCH_EXAMPLES = 256
 _FRAME_COLUMNS = {
     "ids": pa.list_(pa.string()),
     "names": pa.list_(pa.string()),
@@ -115,7 +114,7 @@ def _link_batches(corpus: Corpus, job: LinkJob, workers: int) -> Pairs[MentionRe
     examples, ahead = itertools.tee(corpus)
     inputs = (example.segments for example in ahead)
     batches = batched_by_weight(
-        inputs, lambda texts: sum(map(len, texts)), _BATCH_CHARACTERS, _BATCH_EXAMPLES
+        inputs, lambda texts: sum(map(len, texts)), CHARACTERS_PER_BATCH, TEXTS_PER_BATCH
     )
     with progress("Linking", corpus.size) as advance:
         for batch in map_in_workers(job.by_segment, batches, workers):

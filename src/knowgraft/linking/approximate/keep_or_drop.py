@@ -1,7 +1,6 @@
 """The rule that keeps a mention: first for the outermost matches, then for those inside them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from operator import attrgetter
 
 from knowgraft.linking.approximate.proposals import WHOLE_NAMES, Kind, Match, Proposal
 from knowgraft.linking.confidence import ConfidenceModels
@@ -27,7 +26,8 @@ def overlap_features(matches: Sequence[Match]) -> list[Features]:
 def repeat_support(matches: Sequence[Match]) -> list[float]:
     """Return how surely the text names each match's entity somewhere else, in another way."""
     surest: dict[int, dict[Kind, Match]] = {}
-    for match in sorted(matches, key=attrgetter("strength")):
+    # Rounded, so that a tie is not settled by floating-point noise, which depends on the batch.
+    for match in sorted(matches, key=lambda match: round(match.strength, 3)):
         surest.setdefault(match.entities[0], {})[match.kind] = match
     found = []
     for match in matches:

@@ -25,7 +25,8 @@ from knowgraft.text.tokens import Offsets
 if TYPE_CHECKING:
     from knowgraft.mapping.index import TermIndex
 
-_CHARACTERS_PER_BATCH, _TEXTS_PER_BATCH = 100_000, 5000
+CHARACTERS_PER_BATCH, TEXTS_PER_BATCH = 200_000, 1024
+"""Smaller batches share less of look-up's work. Larger ones only take more memory."""
 _LONGEST_PASSAGE = 200_000
 """A longer text is linked in parts, so that memory does not grow with its length."""
 LIKELY = 0.35
@@ -147,7 +148,7 @@ class ApproximateLinker:
             for passage in split_passages(text)
         )
         for batch in batched_by_weight(
-            passages, lambda p: len(p[2]), _CHARACTERS_PER_BATCH, _TEXTS_PER_BATCH
+            passages, lambda p: len(p[2]), CHARACTERS_PER_BATCH, TEXTS_PER_BATCH
         ):
             cleaned = [clean_text(passage, self.finder.graph) for _, _, passage in batch]
             found = self.finder.find([passage.text for passage in cleaned], penalty)

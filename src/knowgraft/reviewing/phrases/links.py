@@ -10,12 +10,12 @@ from knowgraft._support.batching import batched_by_weight
 from knowgraft._support.report import progress
 from knowgraft._support.workers import map_in_workers
 from knowgraft.graph.store import KnowledgeGraph
+from knowgraft.linking.approximate.linker import CHARACTERS_PER_BATCH, TEXTS_PER_BATCH
 from knowgraft.linking.link import LinkJob
 from knowgraft.linking.mentions import MentionRecord
 from knowgraft.reviewing.phrases.sample import Sample
 
 MAX_CANDIDATES = 5
-_BATCH_CHARACTERS, _BATCH_TEXTS = 50_000, 256
 
 
 class Links(NamedTuple):
@@ -51,7 +51,7 @@ class Links(NamedTuple):
 def link_sample(sample: Sample, job: LinkJob, workers: int) -> Links:
     def mentions() -> Iterator[list[MentionRecord]]:
         texts = (passage.text for passage in sample.passages)
-        batches = batched_by_weight(texts, len, _BATCH_CHARACTERS, _BATCH_TEXTS)
+        batches = batched_by_weight(texts, len, CHARACTERS_PER_BATCH, TEXTS_PER_BATCH)
         with progress("Linking", len(sample.passages)) as advance:
             for found in map_in_workers(job.mentions, batches, workers):
                 yield from found
