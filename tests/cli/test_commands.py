@@ -180,6 +180,12 @@ def test_help_and_the_numpy_layers_do_not_import_torch():
     assert printed.endswith("False\n")
 
 
+def test_link_takes_the_same_flags_with_one_text_as_with_several(cli, write):
+    given = "link", "--graph", write("faults.csv", "id,name\nF1,leak\n"), "--encoding", "cp1252"
+    assert "F1" in cli(*given, "--text", "A leak", "--text", "No leak").out
+    assert "F1" in cli(*given, "--text", "A leak").out
+
+
 def test_link_names_each_concept_before_its_definition(cli, write):
     graph = write(
         "faults.csv", "id,name,synonyms,definition\nF1,leak,seepage,An escape of fluid.\n"

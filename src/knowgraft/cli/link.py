@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import knowgraft
+from knowgraft._support.options import names
 from knowgraft._support.report import shorten
 from knowgraft.cli import parquet
 from knowgraft.cli.command import command
@@ -84,7 +85,9 @@ def link(
         print_written(out, json)
     elif text and len(text) == 1:
         print_text = print_json if json else _print_candidates
-        print_text(knowgraft.link(text[0], graphs, **options))
+        of_files = names(DataOptions)
+        linking = {name: value for name, value in options.items() if name not in of_files}
+        print_text(knowgraft.link(text[0], graphs, **linking))
     else:
         print_corpus = print_json_array if json else _print_mentions
         print_corpus(
