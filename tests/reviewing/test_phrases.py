@@ -146,6 +146,28 @@ def test_a_column_of_terms_has_a_row_for_each_whole_term_the_doubtful_first(plan
     assert "wet root rot" not in by_phrase(knowgraft.phrases(terms, plants, terms=False))
 
 
+@pytest.mark.parametrize("encoding", [{}, {"encoder": "none"}], ids=["encoder", "none"])
+def test_deciding_a_negated_term_leaves_it_negated(tmp_path, encoding):
+    graph = small_graph(tmp_path, ["saddle", "mudguard", "no entry sign"], "en")
+    terms = ["no saddle", "no saddle", "Saddles", "without fender", "no entry sign"]
+    rows = knowgraft.phrases(terms, graph, terms=True, **encoding)
+    counts = {row["phrase"]: row["count"] for row in rows}
+    assert counts == {"Saddles": 3, "fender": 1, "no entry sign": 1}
+    for row in rows:
+        row["decision"] = "N1" if row["phrase"] == "fender" else "yes"
+    linked = knowgraft.link("It has no saddle. It came without fender.", graph, decisions=rows)
+    answers = knowgraft.lookup(["no saddle", "without fender"], graph, decisions=rows)
+    assert [(one["id"], one["negated"]) for one in linked] == [("N0", True), ("N1", True)]
+    assert [(one["answer"], one["negated"]) for one in answers] == [("N0", True), ("N1", True)]
+    assert knowgraft.phrases(terms, graph, terms=True, decisions=rows, **encoding) == []
+
+
+def test_negated_terms_past_the_sample_are_counted_with_what_they_deny(plants, monkeypatch):
+    monkeypatch.setattr(sample, "MAX_CHARACTERS", 1500)
+    (row,) = knowgraft.phrases(["no leaf rust", "leaf rust"] * 200, plants, terms=True)
+    assert (row["phrase"], row["count"]) == ("leaf rust", 400)
+
+
 def test_a_column_called_term_holds_terms_whatever_stands_beside_it(plants, write):
     path = write("terms.csv", "note,term\n" + "Seen by the wall of the shed in May.,tar spot\n" * 2)
     assert [row["phrase"] for row in knowgraft.phrases(path, plants)] == ["tar spot"]
@@ -187,7 +209,7 @@ def test_a_sheet_with_decisions_is_never_replaced(plants, tmp_path, is_passed):
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"])
 def test_users_text_stays_text_and_reads_back_unchanged(plants, tmp_path, suffix):
-    terms = ["=SUM(A1)", "@home", "-ve spot", "007", "NA", 'a "big", spot', "<r>x</r>"]
+    terms = ["=SUM(A1)", "@home", "-1 spot", "007", "NA", 'a "big", spot', "<r>x</r>"]
     rows, path = knowgraft.phrases(terms, plants, terms=True), tmp_path / f"sheet{suffix}"
     for row in rows:
         row["decision"] = "P:5"

@@ -12,6 +12,7 @@ from knowgraft.linking.link import LinkJob
 from knowgraft.linking.mentions import MentionRecord
 from knowgraft.mapping.answers import TermAnswer
 from knowgraft.mapping.lookup import look_up_terms
+from knowgraft.text.opposites import without_denial
 
 _NEAR_A_NAME = 0.3
 """Below this confidence, the graph is taken to lack the phrase."""
@@ -26,12 +27,15 @@ class Nearest(NamedTuple):
     """Whether the first node is good enough to propose."""
     is_broader: bool = False
     """Whether the phrase says all that the first node's name says, and more."""
+    is_negated: bool = False
+    """Whether the phrase denies what it names, as "no seizures" does."""
 
     @classmethod
     def of(cls, answer: TermAnswer, graph: KnowledgeGraph) -> "Nearest":
         candidates, fits = answer["candidates"], answer["answer"] is not None
         is_broader = bool(candidates) and candidates[0]["broader"]
-        return cls(*_scored(candidates, graph), answer["confidence"], fits, is_broader)
+        nodes, scores = _scored(candidates, graph)
+        return cls(nodes, scores, answer["confidence"], fits, is_broader, answer["negated"])
 
     def parent(self, graph: KnowledgeGraph) -> int | None:
         """Suggest where the phrase would go in the graph, unless it is near a name.
@@ -71,12 +75,15 @@ class NodeFinder:
         return [Nearest.of(answer, self.graph) for _, answer in found.pairs]
 
     def _of_mentions(self, phrase: str, mentions: list[MentionRecord]) -> Nearest:
+        denied = without_denial(phrase, self.graph.languages[0])
+        is_negated = denied is not None and all(one["text"] in denied for one in mentions)
         if not mentions:
-            return Nearest([], [])
+            return Nearest([], [], is_negated=is_negated)
         longest = max(reversed(mentions), key=lambda mention: len(mention["text"]))
         share = len(longest["text"]) / len(phrase.strip(" ."))
         confidence = longest["confidence"] * min(share, 1)
-        return Nearest(*_scored(longest["candidates"], self.graph), confidence, True, share < 1)
+        nodes, scores = _scored(longest["candidates"], self.graph)
+        return Nearest(nodes, scores, confidence, True, share < 1, is_negated)
 
 
 def _scored(candidates: Sequence[Any], graph: KnowledgeGraph) -> tuple[list[int], list[float]]:

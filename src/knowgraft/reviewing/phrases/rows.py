@@ -1,7 +1,6 @@
 """`phrases`: list the phrases of a corpus whose decision would change most."""
 
 import operator
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -157,8 +156,7 @@ def _recounted(
     texts = (passage.text for passage in passages)
     for batch in batched_by_weight(texts, len, _BATCH_CHARACTERS, _BATCH_TEXTS):
         if are_terms:
-            by_key = Counter(map(decisions.key, batch))
-            found = [by_key[decisions.key(one.phrase)] for one in ranked]
+            found = columns.count_terms([one.phrase for one in ranked], batch, decisions)
         else:
             words = Words("\n\n".join(batch), decisions.keys)
             found = [len(words.find(one.phrase)) for one in ranked]

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +18,7 @@ from knowgraft.reviewing.phrases.nearest import NodeFinder
 from knowgraft.reviewing.phrases.ranking import Ranked
 from knowgraft.reviewing.phrases.sample import Passage, Sample
 from knowgraft.text.cleaning import CleanText
+from knowgraft.text.opposites import without_denial
 from knowgraft.text.tokens import inside_word, split_words
 
 _SAMPLED_TEXTS = 1000
@@ -73,12 +74,47 @@ def rank_terms(
             spellings[decisions.key(term)][term] += 1
             first_spans.setdefault(term, [start, start + len(passage.text)])
     groups = sorted(spellings.values(), key=Counter.total, reverse=True)
-    undecided = (group for group in groups if group.most_common(1)[0][0] not in decisions)
+    undecided = (g for g in groups if not _is_decided(g.most_common(1)[0][0], decisions))
     groups = list(itertools.islice(undecided, max(_LEAST_SHORTLIST, _SHORTLIST_PER_ROW * count)))
     terms = [group.most_common(1)[0][0] for group in groups]
     ranked = [
         Ranked(term, group.total(), nearest, [first_spans[written] for written in group])
         for term, group, nearest in zip(terms, groups, finder(terms, quick=False), strict=True)
     ]
+    ranked = _without_denials(ranked, decisions)
     ranked.sort(key=lambda one: -one.occurrences * max(1 - one.nearest.confidence, _LEAST_DOUBT))
     return ranked[:count]
+
+
+def count_terms(listed: Sequence[str], terms: Iterable[str], decisions: Decisions) -> list[int]:
+    """Count the terms that each listed one stands for, as `rank_terms` groups them."""
+    counts = dict.fromkeys(map(decisions.key, listed), 0)
+    for term, times in Counter(terms).items():
+        key = decisions.key(term)
+        key = key if key in counts else decisions.key(_affirmed(term, decisions))
+        if key in counts:
+            counts[key] += times
+    return [counts[decisions.key(term)] for term in listed]
+
+
+def _without_denials(ranked: list[Ranked], decisions: Decisions) -> list[Ranked]:
+    """Move each negated term to the row of what it denies, whose decision `lookup` applies to it.
+
+    A decision on "no seizures" itself would make `link` take those words for an affirmed mention.
+    """
+    rows: dict[str, Ranked] = {}
+    for one in sorted(ranked, key=lambda one: one.nearest.is_negated):
+        phrase = _affirmed(one.phrase, decisions) if one.nearest.is_negated else one.phrase
+        row = rows.get(key := decisions.key(phrase)) or Ranked(phrase, 0, one.nearest, [])
+        rows[key] = row._replace(
+            occurrences=row.occurrences + one.occurrences, spans=[*row.spans, *one.spans]
+        )
+    return [*rows.values()]
+
+
+def _affirmed(term: str, decisions: Decisions) -> str:
+    return without_denial(term, decisions.graph.languages[0]) or term
+
+
+def _is_decided(term: str, decisions: Decisions) -> bool:
+    return term in decisions or _affirmed(term, decisions) in decisions
