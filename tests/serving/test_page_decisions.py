@@ -131,6 +131,43 @@ def test_a_column_of_terms_is_mapped(phone, garden_url, plants, encoder, tmp_pat
     assert [(one["answer"], one["negated"]) for one in answers] == [("P:3", False), ("P:8", True)]
 
 
+def test_pasted_terms_keep_their_rows_and_typing_on_decides_none(desktop, garden_url, tmp_path):
+    keys(page := visit(desktop, garden_url), "zt")
+    page.keyboard.insert_text("\nqqq zzz\n\nleaf rust\n\n")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#terms")).to_contain_text("2 distinct terms, 1 to decide")
+    page.keyboard.type("nn")
+    expect(page.get_by_label("Terms, one on each line")).to_have_value("nn")
+    rows = downloaded(page, tmp_path, "mapping")[1]
+    assert [row["term"] for row in rows] == ["", "qqq zzz", "", "leaf rust", ""]
+    keys(page, ["t", "Escape", "n"])
+    expect(page.locator("#terms")).to_contain_text("0 to decide")
+
+
+def test_a_term_that_the_server_rejects_is_decided_already(desktop, serve, plants, tmp_path):
+    keys(page := visit(desktop, serve(plants, decisions={"leaf rust": None})), "z")
+    table = "sku,item\n" + "".join(f"S{n},leaf rust\n" for n in range(10)) + "S10,qqq\n"
+    expect(offer_file(page, "stock.csv", table, "Upload a column")).to_contain_text("Map 11 terms")
+    confirm_upload(page)
+    expect(page.locator("#terms")).to_contain_text("2 distinct terms, 1 to decide")
+    expect(page.locator("#terms h3")).to_contain_text("qqq")
+    row = downloaded(page, tmp_path, "mapping")[1][0]
+    assert (row["id"], row["concept"], row["state"]) == ("S0", "", "decided")
+    keys(page, "j")
+    expect(page.locator("#terms h3")).to_contain_text("Never linked")
+    expect(page.get_by_role("button", name="Yes", exact=True)).to_be_disabled()
+    keys(page, "1")
+    assert downloaded(page, tmp_path, "mapping")[1][0]["concept"] == "P:1"
+
+
+def test_each_bad_row_of_a_file_of_decisions_has_its_own_line(browser, garden_url):
+    with browser.new_context() as context:
+        keys(page := visit(context.new_page(), garden_url), "f")
+        offer_file(page, "bad.csv", "phrase,decision\nfuzz,P:404\nspot,P:405\n", "Load decisions")
+        expect(page.locator("#problem")).to_contain_text("line 3")
+        assert "\nbad.csv, line 3" in page.locator("#problem").inner_text()
+
+
 def test_enter_takes_no_weak_match(desktop, garden_url):
     page, dialog = visit(desktop, garden_url), desktop.locator("#chooser")
     upload(page, ["We saw wilting."])

@@ -87,6 +87,8 @@ class MappedTerm(TypedDict):
     is_sure: bool
     """Whether the first candidate may be taken with no review."""
     negated: bool
+    is_rejected: bool
+    """Whether the server's decisions say that the term has no concept."""
 
 
 class MappedTerms(TypedDict):
@@ -193,11 +195,13 @@ def _mapped(service: Service, terms: list[str]) -> list[MappedTerm]:
     found = dict(zip(short, finder.match(short, _CANDIDATES) if short else [], strict=True))
 
     def mapped(term: str, hits: list[Hit]) -> MappedTerm:
+        decision = service.decisions[0].find(term)
         return {
             "key": _key(service, term),
             "candidates": [nodes.hit_summary(finder.graph, hit) for hit in hits],
             "is_sure": bool(hits) and hits[0].is_sure,
             "negated": bool(hits) and hits[0].is_negated,
+            "is_rejected": decision is not None and decision.id is None,
         }
 
     return [mapped(term, found.get(term, [])) for term in terms]

@@ -113,8 +113,9 @@ def _roles(service: Service, given: DataInput, are_terms: bool) -> dict[int, Rol
         return {term: "text"}
     label = None if are_terms else table.find(*options.label_columns, *sorted(_ANSWER_FIELDS))
     roles: dict[int, Role] = {} if label is None else {label: "label"}
+    id = columns.find_id(table, options) if are_terms else None
     try:
-        first, *second = columns.find_texts(table, options, [*roles])
+        first, *second = columns.find_texts(table, options, [*roles] if id is None else [id])
     except KnowgraftError:
         return roles  # the person chooses
     others = [c for c in range(len(table.columns)) if c not in (*roles, *first)]

@@ -4,6 +4,7 @@ import { chooseOccurrence } from "./dialogs.js";
 import { byId, count, el, fileButton, fill } from "./dom.js";
 import { clearFilter } from "./filter.js";
 import { describeUpload } from "./intake.js";
+import { sendsOnCtrlEnter } from "./keys.js";
 import { showNotice, showProblem } from "./messages.js";
 import { length, occurrences, slice } from "./offsets.js";
 import { items, newKey, session } from "./session.js";
@@ -22,11 +23,7 @@ export function setUpAdding() {
   form.addEventListener("submit", addPasted);
   form.addEventListener("input", () => fill(byId("hint"), tooLong()));
   form.addEventListener("focusout", () => fill(byId("hint"), tooLong()));
-  form.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
-    event.preventDefault();
-    if (!event.repeat) form.requestSubmit();
-  });
+  sendsOnCtrlEnter(form);
 }
 
 function fieldBox(name, place) {

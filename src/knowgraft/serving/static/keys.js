@@ -19,6 +19,14 @@ export function setUpKeys() {
     document.addEventListener(between, () => (lastClick = null), { capture: true });
 }
 
+export function sendsOnCtrlEnter(form) {
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    if (!event.repeat) form.requestSubmit();
+  });
+}
+
 /** Firefox and touch screens start counting clicks anew on a button that was just drawn again. */
 function isSecondClick(event) {
   if (event.detail === 0) return false; // a key pressed it

@@ -1,7 +1,8 @@
 // A list of phrases or terms, to be decided one at a time, each with one key.
 //
 // An entry is {key, phrase, count, candidates}, where a candidate is {id, name} and may have a
-// `definition`, a `score`, `is_weak` and a `note`. `isProposed` says that Yes may take the first.
+// `definition`, a `score`, `is_weak` and a `note`. `isProposed` says that Yes may take the first, and
+// `isRejected` that the server was started with a decision against the phrase.
 
 import { decide, decisionOn } from "./decisions.js";
 import { chooseNode } from "./dialogs.js";
@@ -10,6 +11,12 @@ import { follow } from "./graph.js";
 import { undoButton } from "./history.js";
 import { paged } from "./pager.js";
 import { session } from "./session.js";
+
+/** Return the decision that holds for an entry. The person's own beats the server's. */
+export const decisionFor = ({ key, isRejected }) =>
+  decisionOn(key) ?? (isRejected ? { node: null } : undefined);
+
+const isWaiting = (entry) => !decisionFor(entry);
 
 export const outcomeOf = ({ node }) =>
   node ? [`✓ ${node.name} `, node.id !== node.name && muted(node.id)] : muted("✕ Never linked");
@@ -38,7 +45,6 @@ export function makeQueue({ label, never, details }) {
       [{ key: entry.key, phrase: entry.phrase, node, negated: entry.negated }],
       () => entries.includes(entry) && go(entry),
     );
-    const isWaiting = ({ key }) => !decisionOn(key);
     show(entries.slice(entries.indexOf(entry)).find(isWaiting) ?? entries.find(isWaiting) ?? entry);
   }
 
@@ -62,7 +68,7 @@ export function makeQueue({ label, never, details }) {
   }
 
   function card(entry) {
-    const [place, decision] = [entries.indexOf(entry), decisionOn(entry.key)];
+    const [place, decision] = [entries.indexOf(entry), decisionFor(entry)];
     const move = (face, step, key, name) =>
       button(face, () => show(entries[place + step]), {
         key,
@@ -103,7 +109,7 @@ export function makeQueue({ label, never, details }) {
   }
 
   function entryRow(entry) {
-    const decision = decisionOn(entry.key);
+    const decision = decisionFor(entry);
     const proposal = entry.isProposed
       ? `${entry.candidates[0].name}${entry.isSure ? "" : "?"}`
       : "No good match";
@@ -126,7 +132,7 @@ export function makeQueue({ label, never, details }) {
   return function draw(given) {
     if (given !== entries) {
       entries = given;
-      go(entries.find(({ key }) => !decisionOn(key)) ?? entries[0]);
+      go(entries.find(isWaiting) ?? entries[0]);
     }
     const { shown, controls } = pages.of(entries, { keys: false });
     return (

@@ -3,12 +3,13 @@
 // The one record is {key, file, rows}, where a row is {id, text}. A choice is saved as a decision.
 
 import { post } from "./api.js";
-import { decisionOn, decisions } from "./decisions.js";
+import { decisions } from "./decisions.js";
 import { button, byId, count, el, fileButton, fill, muted, row, warning } from "./dom.js";
 import { downloadDecisions, saveTable } from "./download.js";
 import { commit, undoButton } from "./history.js";
+import { sendsOnCtrlEnter } from "./keys.js";
 import { showNotice, showProblem } from "./messages.js";
-import { makeQueue } from "./queue.js";
+import { decisionFor, makeQueue } from "./queue.js";
 import { record } from "./records.js";
 import { session } from "./session.js";
 import { previewUpload } from "./upload.js";
@@ -22,16 +23,25 @@ let found = null;
 export function setUpTerms() {
   const form = byId("paste-terms");
   fill(byId("terms-file"), fileButton("Upload a column", addFile));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    const lines = form.elements.terms.value.trim().split("\n");
-    if (!lines[0]) return showProblem("Type or paste some terms first.");
-    form.reset();
-    setColumn(
-      null,
-      lines.map((text, at) => ({ id: `${at + 1}`, text })),
-    );
-  });
+  form.addEventListener("submit", addPasted);
+  for (const change of ["input", "focusout"]) form.addEventListener(change, () => fill(byId("terms-hint")));
+  sendsOnCtrlEnter(form);
+}
+
+function addPasted(event) {
+  event.preventDefault();
+  const box = event.target.elements.terms;
+  if (!box.value.trim()) return showProblem("Type or paste some terms first.");
+  // Blank lines keep their rows, so that the mapping lines up with the column that was copied.
+  const lines = box.value.replace(/\n$/, "").split("\n");
+  event.target.reset();
+  // After Ctrl+Enter the focus stays in the box, so that whoever types on decides no term.
+  if (event.submitter) document.activeElement.blur();
+  else fill(byId("terms-hint"), "Press Esc to decide the terms by keyboard.");
+  setColumn(
+    null,
+    lines.map((text, at) => ({ id: `${at + 1}`, text })),
+  );
 }
 
 async function addFile(file) {
@@ -49,7 +59,6 @@ async function addFile(file) {
 
 function setColumn(file, rows) {
   commit([{ table: "terms", key: KEY, after: { file, rows } }]);
-  document.activeElement.blur();
   session.draw();
 }
 
@@ -59,7 +68,7 @@ async function lookUp(column) {
     counts.set(term, (counts.get(term) ?? 0) + 1);
   const [terms, byTerm, size] = [[...counts.keys()], new Map(), session.about.max_inputs];
   const search = (found = { column, done: 0, total: terms.length });
-  byId("adding-terms").open = false;
+  if (!byId("paste-terms").contains(document.activeElement)) byId("adding-terms").open = false;
   try {
     while (search.done < terms.length && found === search) {
       const batch = terms.slice(search.done, search.done + size);
@@ -83,23 +92,24 @@ function tryAgain() {
 /** Return an entry for each phrase, with the doubtful and then the frequent first. */
 function entriesOf(byTerm, counts) {
   const entries = new Map();
-  for (const [phrase, { key, candidates, is_sure, negated }] of byTerm) {
-    const isProposed = candidates.length > 0 && !candidates[0].is_weak;
+  for (const [phrase, { key, candidates, is_sure: isSure, is_rejected: isRejected, negated }] of byTerm) {
+    const isProposed = candidates.length > 0 && !candidates[0].is_weak && !isRejected;
     if (!entries.has(key))
-      entries.set(key, { key, phrase, count: 0, candidates, isProposed, isSure: is_sure, negated });
+      entries.set(key, { key, phrase, count: 0, candidates, isProposed, isSure, isRejected, negated });
     entries.get(key).count += counts.get(phrase);
   }
-  return [...entries.values()].sort((one, other) => one.isSure - other.isSure || other.count - one.count);
+  const isSettled = (entry) => entry.isSure || entry.isRejected;
+  return [...entries.values()].sort(
+    (one, other) => isSettled(one) - isSettled(other) || other.count - one.count,
+  );
 }
 
-function details({ candidates, negated, isProposed, isSure }) {
+const remark = (words) => el("p", { class: "muted" }, words);
+
+function details({ candidates, negated, isProposed, isSure, isRejected }) {
+  if (isRejected) return remark("The server’s decisions give this term no concept, unless you choose one.");
   if (negated) return warning("This term denies the concept below. The mapping marks it as negated.");
-  if (isSure)
-    return el(
-      "p",
-      { class: "muted" },
-      "The first is a sure match, and is mapped unless you choose otherwise.",
-    );
+  if (isSure) return remark("The first is a sure match, and is mapped unless you choose otherwise.");
   return (
     !isProposed &&
     warning(
@@ -119,7 +129,7 @@ export function drawTerms() {
   }
   if (found?.column.revision !== column.revision) lookUp(column);
   const { entries, failure, done, total } = found;
-  const left = entries?.filter(({ key, isSure }) => !isSure && !decisionOn(key)).length;
+  const left = entries?.filter((entry) => !entry.isSure && !decisionFor(entry)).length;
   fill(
     byId("terms"),
     row(
@@ -137,8 +147,8 @@ export function drawTerms() {
 
 /** Return a row of the mapping. Only a decision or a sure match fills `concept`. */
 function mapped({ id, text }) {
-  const { key, candidates = [], is_sure, negated = false } = found.byTerm.get(text.trim()) ?? {};
-  const [decision, first] = [decisionOn(key), candidates[0]];
+  const { key, candidates = [], is_sure, is_rejected, negated = false } = found.byTerm.get(text.trim()) ?? {};
+  const [decision, first] = [decisionFor({ key, isRejected: is_rejected }), candidates[0]];
   const node = decision ? decision.node : is_sure && first;
   const state = decision ? "decided" : is_sure ? "sure" : "undecided";
   const [concept, name] = node ? [node.id, node.name] : ["", ""];
