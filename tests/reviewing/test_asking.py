@@ -94,6 +94,14 @@ def test_the_sheet_is_filled_and_a_persons_decision_beats_it(server, cli, write,
     assert ids({"lead": "M2"}, sheet) == ["M2", "M1"]
 
 
+@pytest.mark.parametrize("ids", [("P1", "no", "M2"), ("P1", "M1", "no")])
+def test_a_node_whose_id_is_no_is_not_confused_with_none(server, ids):
+    nodes = [node | {"id": id} for node, id in zip(NODES, ids, strict=True)]
+    rows = knowgraft.phrases(TEXTS, nodes, ask=server.url, ask_model="small", language="en")
+    found = knowgraft.link("lead mercury", nodes, decisions=rows, language="en")
+    assert [mention["id"] for mention in found] == [ids[1]]
+
+
 def test_nothing_is_sent_without_the_option(server):
     assert all(row["decision"] is None for row in knowgraft.phrases(TEXTS, NODES))
     with pytest.raises(KnowgraftError, match="together"):

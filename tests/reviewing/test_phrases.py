@@ -168,6 +168,13 @@ def test_negated_terms_past_the_sample_are_counted_with_what_they_deny(plants, m
     assert (row["phrase"], row["count"]) == ("leaf rust", 400)
 
 
+def test_the_drop_down_tells_a_node_whose_id_is_no_from_a_rejection(write, tmp_path):
+    graph = write("languages.csv", "id,name\nnb,Norwegian\nno,Norwegian\n")
+    knowgraft.phrases_to(path := tmp_path / "sheet.xlsx", ["Norwegian"], graph, terms=True)
+    assert b"yes,no,no (Norwegian)" in zipfile.ZipFile(path).read("xl/worksheets/sheet1.xml")
+    assert knowgraft.lookup("x", graph, decisions={"x": "no (Norwegian)"})[0]["answer"] == "no"
+
+
 def test_a_column_called_term_holds_terms_whatever_stands_beside_it(plants, write):
     path = write("terms.csv", "note,term\n" + "Seen by the wall of the shed in May.,tar spot\n" * 2)
     assert [row["phrase"] for row in knowgraft.phrases(path, plants)] == ["tar spot"]

@@ -160,6 +160,17 @@ def test_a_term_that_the_server_rejects_is_decided_already(desktop, serve, plant
     assert downloaded(page, tmp_path, "mapping")[1][0]["concept"] == "P:1"
 
 
+def test_a_concept_whose_id_is_no_is_not_downloaded_as_a_rejection(desktop, serve, write, tmp_path):
+    graph = write("languages.csv", "id,name\nno,Norwegian\nsv,Swedish\n")
+    keys(page := visit(desktop, serve(graph)), "zt")
+    page.keyboard.insert_text("norsk")
+    press(page, "Look up")
+    expect(page.locator("#terms h3")).to_contain_text("norsk")
+    change_to(page, "Norwegian")
+    path, _ = downloaded(page, tmp_path, "decisions")
+    assert knowgraft.lookup("norsk", graph, decisions=path)[0]["answer"] == "no"
+
+
 def test_each_bad_row_of_a_file_of_decisions_has_its_own_line(browser, garden_url):
     with browser.new_context() as context:
         keys(page := visit(context.new_page(), garden_url), "f")

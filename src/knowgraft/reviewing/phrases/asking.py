@@ -14,7 +14,7 @@ from knowgraft.graph.decision_tables import NO, YES
 from knowgraft.graph.decisions import MODEL_LABELLED
 from knowgraft.graph.descriptions import GLOSS, descriptions
 from knowgraft.graph.store import KnowledgeGraph
-from knowgraft.reviewing.phrases.sheet import PhraseRow
+from knowgraft.reviewing.phrases.sheet import PhraseRow, as_decision
 
 _REQUESTS_AT_ONCE = 4
 _MAX_QUOTED_CHARACTERS = 300
@@ -54,8 +54,9 @@ class ModelReviewer:
             for row, choice in zip(asked, pool.map(self._choose, questions, counts), strict=True):
                 advance(1)
                 if choice is not None:
-                    decision = [NO, *_candidates(row)][choice]
-                    row["decision"] = YES if decision == row["proposed"] else decision
+                    proposed = [YES] if row["proposed"] else []
+                    others = map(as_decision, row["alternatives"])
+                    row["decision"] = [NO, *proposed, *others][choice]
                     row["decided_by"] = f"{MODEL_LABELLED}: {client.model}"
         if invalid := sum(row["decision"] is None for row in asked):
             log.warning(

@@ -102,8 +102,13 @@ def _cells(row: PhraseRow) -> dict[str, Any]:
 
 
 def _with_drop_down(row: PhraseRow) -> dict[str, Any]:
-    choices = [*([YES] if row["proposed"] else []), NO, *(n["id"] for n in row["alternatives"])]
+    choices = [*([YES] if row["proposed"] else []), NO, *map(as_decision, row["alternatives"])]
     return _cells(row) | {"decision": DropDown(row["decision"] or "", choices)}
+
+
+def as_decision(node: Node) -> str:
+    """Return a node's id, with its name if the id alone would be read as yes or no."""
+    return _label(node) if node["id"] in (YES, NO) else node["id"]
 
 
 def _label(node: Node) -> str:

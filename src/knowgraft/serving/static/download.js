@@ -44,10 +44,13 @@ export function downloadCorrections() {
   showNotice(saved, el("code", {}, trainingCommand()), leftOut);
 }
 
+/** Return a node's id, with its name if the id alone would be read as yes or no. */
+const asDecision = ({ id, name }) => (["yes", "no"].includes(id) ? `${id} (${name})` : id);
+
 export async function downloadDecisions() {
   const rows = decisions().map(({ phrase, node }) => ({
     phrase,
-    decision: node?.id ?? "no",
+    decision: node ? asDecision(node) : "no",
     name: node?.name ?? "",
   }));
   await saveTable(DECISIONS, rows);
