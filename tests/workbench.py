@@ -53,7 +53,9 @@ def answered(page):
 
 
 def paste(page, text):
-    page.get_by_label("Text", exact=True).fill(text)
+    """Insert the text in one step, as Firefox's driver would type it letter by letter."""
+    (box := page.get_by_label("Text", exact=True)).clear()
+    box.evaluate("(_, text) => document.execCommand('insertText', false, text)", text)
     page.locator("#submit").click()
 
 
