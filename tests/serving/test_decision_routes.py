@@ -51,6 +51,13 @@ def test_a_decision_for_a_node_that_is_gone_is_named_and_stops_nothing(client, p
     assert "grey mould" in draft["remarks"][0]
 
 
+def test_a_decision_for_a_replaced_node_follows_its_successor(client, write):
+    server = client(write("faults.csv", "id,name,replaced_by\nF1,Leak,\nF2,Seepage,F1\n"))
+    draft = drafted(server, {"drip": "F2"}, "A drip.")
+    assert (ids_in(draft), draft["remarks"]) == (["F1"], [])
+    assert server.get("node", params={"id": "F2"}).json()["id"] == "F1"
+
+
 def test_phrases_share_a_key_unless_the_graph_tells_them_apart(client, tmp_path):
     more = [{"id": "G:1", "name": "glass"}, {"id": "G:2", "name": "glasses"}]
     server = client(garden.build(tmp_path, [*garden.NODES, *more]))

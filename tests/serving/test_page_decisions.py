@@ -1,6 +1,7 @@
 """Fixing a phrase everywhere, the view of phrases, and mapping a column of terms."""
 
 import pytest
+from fastapi import FastAPI
 from playwright.sync_api import expect
 from workbench import (
     MARKUP,
@@ -169,6 +170,29 @@ def test_a_concept_whose_id_is_no_is_not_downloaded_as_a_rejection(desktop, serv
     change_to(page, "Norwegian")
     path, _ = downloaded(page, tmp_path, "decisions")
     assert knowgraft.lookup("norsk", graph, decisions=path)[0]["answer"] == "no"
+
+
+def test_the_mapping_holds_no_id_that_a_new_release_has_retired(desktop, serve, write, tmp_path):
+    def release(rows):
+        return knowgraft.create_app(write("faults.csv", f"id,name,alt_ids\n{rows}"))
+
+    (site := FastAPI()).mount("/", release("F1,Leak,\nF2,Seepage,\nF3,Gremlin,\n"))
+    keys(page := visit(desktop, serve(site)), "zt")
+    page.keyboard.insert_text("drip\noddity")
+    press(page, "Look up")
+    for term, concept in [("drip", "Seepage"), ("oddity", "Gremlin")]:
+        expect(page.locator("#terms h3")).to_contain_text(term)
+        change_to(page, concept)
+    expect(page.locator("#terms")).to_contain_text("0 to decide")
+    site.routes[-1].app = release("F1,Leak,F2\nF4,Noise,\n")
+    keys(reload(page), "z")
+    expect(page.locator("#terms h3")).to_be_visible()
+    rows = downloaded(page, tmp_path, "mapping")[1]
+    assert [(row["concept"], row["state"]) for row in rows] == [
+        ("F1", "decided"),
+        ("", "undecided"),
+    ]
+    expect(page.locator("#notice")).to_contain_text("you chose for “oddity”")
 
 
 def test_each_bad_row_of_a_file_of_decisions_has_its_own_line(browser, garden_url):

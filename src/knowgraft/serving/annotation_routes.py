@@ -157,8 +157,11 @@ def routes(service: Service) -> APIRouter:
         graph: Annotated[str | None, Query(description="Its name, if several have the id.")] = None,
         skip: Annotated[int, Query(ge=0, description="Children come 50 at a time.")] = 0,
     ) -> AsciiJson:
-        """Describe a node, with its parents, its children and some of its facts."""
-        if (found := service.node(id, graph)) is None:
+        """Describe a node, with its parents, its children and some of its facts.
+
+        An id that was replaced gives the node that replaced it.
+        """
+        if (found := service.node(nodes.current_id(service.graphs, id) or id, graph)) is None:
             raise HTTPException(404, "The graph has no node with this id.")
         return AsciiJson(await service.run(lambda: nodes.card(*found, skip)))
 

@@ -8,6 +8,7 @@ from knowgraft.graph.decisions import DECIDED, Decision, Decisions
 from knowgraft.graph.phrase_keys import spelling
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.decided import DecidedPhrases
+from knowgraft.serving.nodes import current_id
 
 Given = tuple[tuple[str, str | None], ...]
 """Phrases, each with its id, or with None if it is never linked."""
@@ -28,15 +29,18 @@ class Merged(NamedTuple):
 def merged(served: tuple[Decisions, ...], given: Given) -> Merged:
     """Add a request's decisions to those of each served graph, which they beat.
 
-    A browser's decisions can outlive a release of the graph, so an unknown id is no error.
+    A browser's decisions can outlive a release of the graph. So a replaced id follows its
+    replacement, and an unknown id is no error.
     """
     if not given:
         return Merged([*served], [])
-    known = [(phrase, id) for phrase, id in given if id is None or _has_id(served, id)]
+    graphs = [decisions.graph for decisions in served]
+    current = {id: current_id(graphs, id) for _, id in given}
+    known = [(phrase, id) for phrase, id in given if id is None or current[id]]
     by_graph = []
     for earlier in served:
         graph = earlier.graph
-        own = [Decision(phrase, _current_id(graph, id)) for phrase, id in known]
+        own = [Decision(phrase, _own_id(graph, current[id])) for phrase, id in known]
         by_graph.append(Decisions(graph, [earlier, own]))
     return Merged(by_graph, [phrase for phrase, _ in {*given}.difference(known)])
 
@@ -61,11 +65,7 @@ def _matcher(graph: KnowledgeGraph, phrases: tuple[str, ...]) -> DecidedPhrases:
     return DecidedPhrases(Decisions(graph, [[Decision(phrase, any_id) for phrase in phrases]]))
 
 
-def _has_id(served: Sequence[Decisions], id: str) -> bool:
-    return any(_current_id(decisions.graph, id) for decisions in served)
-
-
-def _current_id(graph: KnowledgeGraph, id: str | None) -> str | None:
+def _own_id(graph: KnowledgeGraph, id: str | None) -> str | None:
     """Return the id as this graph has it. A phrase of another graph's is not linked in this one."""
     node = None if id is None else graph.index(id)
     return None if node is None else graph.entity(node).id

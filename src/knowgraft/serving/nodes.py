@@ -1,11 +1,12 @@
 """Describe a graph's nodes for the annotation page and for OpenRefine's previews."""
 
+from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from knowgraft._support.report import shorten
-from knowgraft.graph import hierarchy
+from knowgraft.graph import hierarchy, ids
 from knowgraft.graph.relations import INVERSE, direction
 from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.serving.finding import Hit
@@ -107,3 +108,15 @@ def _facts(graph: KnowledgeGraph, node: int) -> list[NodeFact]:
         }
         for kind, other in zip(kinds.tolist()[:_MAX_FACTS], others.tolist(), strict=False)
     ]
+
+
+def current_id(graphs: Sequence[KnowledgeGraph], id: str | None) -> str | None:
+    """Return the id if a graph has it, or else that of the one node that it stands for now."""
+    if not id:
+        return None
+    if any(graph.index(id) is not None for graph in graphs):
+        return id
+    for graph in graphs:
+        if len(found := ids.resolve(graph, id)) == 1:
+            return graph.entity(found[0]).id
+    return None

@@ -13,9 +13,9 @@ from knowgraft.data.columns import find_id
 from knowgraft.data.detection import read_input
 from knowgraft.data.examples import Example
 from knowgraft.data.terms import read_terms
-from knowgraft.graph import ids
 from knowgraft.serving import files, inputs
 from knowgraft.serving.middleware import file_too_large
+from knowgraft.serving.nodes import current_id
 from knowgraft.serving.preannotation import Draft, DraftMark, empty_draft, make_mark, make_option
 from knowgraft.serving.service import Service
 from knowgraft.serving.upload_columns import FormatQuery, open_upload, table_of
@@ -129,14 +129,7 @@ def _marks(service: Service, example: Example) -> Iterator[DraftMark]:
     for span in example.label:
         fields = {**span._asdict(), **span.statuses}
         for id in span.ids or [None]:
-            mark = make_mark(service, 0, fields | {"id": _canonical_id(service, id)})
+            mark = make_mark(service, 0, fields | {"id": current_id(service.graphs, id)})
             if id and not mark["node"]:
                 mark["node"] = {"graph": "", "id": id, "name": id, "definition": ""}
             yield mark
-
-
-def _canonical_id(service: Service, id: str | None) -> str | None:
-    for graph in service.graphs:
-        if id and len(nodes := ids.resolve(graph, id)) == 1:
-            return graph.entity(nodes[0]).id
-    return None

@@ -2,7 +2,7 @@
 //
 // The one record is {key, file, rows}, where a row is {id, text}. A choice is saved as a decision.
 
-import { post } from "./api.js";
+import { get, post } from "./api.js";
 import { decisions } from "./decisions.js";
 import { button, byId, count, el, fileButton, fill, muted, row, warning } from "./dom.js";
 import { downloadDecisions, saveTable } from "./download.js";
@@ -145,12 +145,32 @@ export function drawTerms() {
   );
 }
 
+/**
+ * Return the decision on each entry's key, with its node as the graph now has it, since a choice can
+ * outlive a release of the graph. One whose node is gone has `isLost`.
+ */
+async function currentDecisions(entries) {
+  const [byKey, nodes] = [new Map(entries.map((entry) => [entry.key, decisionFor(entry)])), new Map()];
+  for (const [key, decision] of byKey) {
+    const id = decision?.node?.id;
+    if (id === undefined) continue;
+    if (!nodes.has(id)) nodes.set(id, await get("node", { id }).catch(nullIfMissing));
+    byKey.set(key, { node: nodes.get(id), isLost: !nodes.get(id) });
+  }
+  return byKey;
+}
+
+function nullIfMissing(error) {
+  if (error.status !== 404) throw error;
+  return null;
+}
+
 /** Return a row of the mapping. Only a decision or a sure match fills `concept`. */
-function mapped({ id, text }) {
-  const { key, candidates = [], is_sure, is_rejected, negated = false } = found.byTerm.get(text.trim()) ?? {};
-  const [decision, first] = [decisionFor({ key, isRejected: is_rejected }), candidates[0]];
+function mapped({ id, text }, byTerm, decided) {
+  const { key, candidates = [], is_sure, negated = false } = byTerm.get(text.trim()) ?? {};
+  const [decision, first] = [decided.get(key), candidates[0]];
   const node = decision ? decision.node : is_sure && first;
-  const state = decision ? "decided" : is_sure ? "sure" : "undecided";
+  const state = decision ? (decision.isLost ? "undecided" : "decided") : is_sure ? "sure" : "undecided";
   const [concept, name] = node ? [node.id, node.name] : ["", ""];
   return {
     id,
@@ -166,11 +186,15 @@ function mapped({ id, text }) {
 
 export async function downloadMapping() {
   if (!found?.entries) return showProblem("The terms have not been looked up yet.");
-  const rows = found.column.rows.map(mapped);
+  const { column, byTerm, entries } = found;
+  const decided = await currentDecisions(entries);
+  const rows = column.rows.map((one) => mapped(one, byTerm, decided));
   await saveTable("mapping.csv", rows);
   const left = rows.filter(({ term, state }) => term.trim() && state === "undecided").length;
+  const lost = entries.filter(({ key }) => decided.get(key)?.isLost).map(({ phrase }) => `“${phrase}”`);
   showNotice(
     `mapping.csv has ${count(rows.length, "row")}.`,
     left > 0 && `Undecided, and so with no concept: ${count(left, "row")}.`,
+    lost.length > 0 && `The graph no longer has the concept that you chose for ${lost.join(", ")}.`,
   );
 }
