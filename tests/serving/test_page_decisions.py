@@ -1,6 +1,7 @@
 """Fixing a phrase everywhere, the view of phrases, and mapping a column of terms."""
 
 import pytest
+from fastapi import FastAPI
 from playwright.sync_api import expect
 from workbench import (
     MARKUP,
@@ -129,6 +130,77 @@ def test_a_column_of_terms_is_mapped(phone, garden_url, plants, encoder, tmp_pat
     path, _ = downloaded(page, tmp_path, "decisions")
     answers = knowgraft.lookup(["=fuzz()", "no wilting"], plants, encoder=encoder, decisions=path)
     assert [(one["answer"], one["negated"]) for one in answers] == [("P:3", False), ("P:8", True)]
+
+
+def test_pasted_terms_keep_their_rows_and_typing_on_decides_none(desktop, garden_url, tmp_path):
+    keys(page := visit(desktop, garden_url), "zt")
+    page.keyboard.insert_text("\nqqq zzz\n\nleaf rust\n\n")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#terms")).to_contain_text("2 distinct terms, 1 to decide")
+    page.keyboard.type("nn")
+    expect(page.get_by_label("Terms, one on each line")).to_have_value("nn")
+    rows = downloaded(page, tmp_path, "mapping")[1]
+    assert [row["term"] for row in rows] == ["", "qqq zzz", "", "leaf rust", ""]
+    keys(page, ["t", "Escape", "n"])
+    expect(page.locator("#terms")).to_contain_text("0 to decide")
+
+
+def test_a_term_that_the_server_rejects_is_decided_already(desktop, serve, plants, tmp_path):
+    keys(page := visit(desktop, serve(plants, decisions={"leaf rust": None})), "z")
+    table = "sku,item\n" + "".join(f"S{n},leaf rust\n" for n in range(10)) + "S10,qqq\n"
+    expect(offer_file(page, "stock.csv", table, "Upload a column")).to_contain_text("Map 11 terms")
+    confirm_upload(page)
+    expect(page.locator("#terms")).to_contain_text("2 distinct terms, 1 to decide")
+    expect(page.locator("#terms h3")).to_contain_text("qqq")
+    row = downloaded(page, tmp_path, "mapping")[1][0]
+    assert (row["id"], row["concept"], row["state"]) == ("S0", "", "decided")
+    keys(page, "j")
+    expect(page.locator("#terms h3")).to_contain_text("Never linked")
+    expect(page.get_by_role("button", name="Yes", exact=True)).to_be_disabled()
+    keys(page, "1")
+    assert downloaded(page, tmp_path, "mapping")[1][0]["concept"] == "P:1"
+
+
+def test_a_concept_whose_id_is_no_is_not_downloaded_as_a_rejection(desktop, serve, write, tmp_path):
+    graph = write("languages.csv", "id,name\nno,Norwegian\nsv,Swedish\n")
+    keys(page := visit(desktop, serve(graph)), "zt")
+    page.keyboard.insert_text("norsk")
+    press(page, "Look up")
+    expect(page.locator("#terms h3")).to_contain_text("norsk")
+    change_to(page, "Norwegian")
+    path, _ = downloaded(page, tmp_path, "decisions")
+    assert knowgraft.lookup("norsk", graph, decisions=path)[0]["answer"] == "no"
+
+
+def test_the_mapping_holds_no_id_that_a_new_release_has_retired(desktop, serve, write, tmp_path):
+    def release(rows):
+        return knowgraft.create_app(write("faults.csv", f"id,name,alt_ids\n{rows}"))
+
+    (site := FastAPI()).mount("/", release("F1,Leak,\nF2,Seepage,\nF3,Gremlin,\n"))
+    keys(page := visit(desktop, serve(site)), "zt")
+    page.keyboard.insert_text("drip\noddity")
+    press(page, "Look up")
+    for term, concept in [("drip", "Seepage"), ("oddity", "Gremlin")]:
+        expect(page.locator("#terms h3")).to_contain_text(term)
+        change_to(page, concept)
+    expect(page.locator("#terms")).to_contain_text("0 to decide")
+    site.routes[-1].app = release("F1,Leak,F2\nF4,Noise,\n")
+    keys(reload(page), "z")
+    expect(page.locator("#terms h3")).to_be_visible()
+    rows = downloaded(page, tmp_path, "mapping")[1]
+    assert [(row["concept"], row["state"]) for row in rows] == [
+        ("F1", "decided"),
+        ("", "undecided"),
+    ]
+    expect(page.locator("#notice")).to_contain_text("you chose for “oddity”")
+
+
+def test_each_bad_row_of_a_file_of_decisions_has_its_own_line(browser, garden_url):
+    with browser.new_context() as context:
+        keys(page := visit(context.new_page(), garden_url), "f")
+        offer_file(page, "bad.csv", "phrase,decision\nfuzz,P:404\nspot,P:405\n", "Load decisions")
+        expect(page.locator("#problem")).to_contain_text("line 3")
+        assert "\nbad.csv, line 3" in page.locator("#problem").inner_text()
 
 
 def test_enter_takes_no_weak_match(desktop, garden_url):
