@@ -54,6 +54,22 @@ def test_the_old_release_shows_that_a_name_became_a_synonym(write, cli):
     assert not any(knowgraft.graph_diff(new, new).values())
 
 
+def test_the_children_of_a_replaced_row_go_to_its_successor(write):
+    old = write("old.csv", "id,name,parent\nF1,Fault,\nF3,Seepage,F1\nF2,Leak,F3\nF4,Drip,F3\n")
+    rows = "F1,Fault,,\nF3,Seepage,F1,F2\nF2,Leak,F1|F3,\nF4,Drip,F3,\n"
+    new = write("new.csv", f"id,name,parent,replaced_by\n{rows}")
+    changes = knowgraft.graph_diff(old, new)
+    assert changes["merged"] == {"F3": "F2"} and [*changes["moved"]] == ["F2"]
+    assert knowgraft.open_graph(new).about.triples == 2
+
+
+def test_a_column_of_old_codes_adds_no_entity(write):
+    old = write("old.csv", "id,name\nF1,Leak\nF2,Seepage\nF4,Noise\n")
+    new = write("new.csv", "id,name,old_codes\nF1,Leak,F2\nF4,Noise,\n")
+    changes = knowgraft.graph_diff(old, new)
+    assert (changes["added"], changes["merged"]) == ([], {"F2": "F1"})
+
+
 @pytest.mark.parametrize(
     ("id", "state", "ids"),
     [

@@ -4,6 +4,7 @@ Each part is written as soon as it is made, and then freed, to keep the peak of 
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -61,6 +62,7 @@ def _write_entities(builder: GraphBuilder, folder: Path) -> tuple[pa.ChunkedArra
     """Write the entities with their ids and edges, and return their names."""
     about = builder.about
     _use_current_ids(builder)
+    _follow_replacements(builder)
     keep = filters.kept_entities(builder, builder.triple_rows())
     if not keep.any():
         raise KnowgraftError(
@@ -231,6 +233,23 @@ def _use_current_ids(builder: GraphBuilder) -> None:
         moved[list(current)] = list(current.values())
         ends = builder.triple_rows()[:, ::2]
         ends[:] = moved[ends]
+
+
+def _follow_replacements(builder: GraphBuilder) -> None:
+    """Point the edges that lead to a retired entity at its successor, if it has just one."""
+    retired = (builder.numbers.keys() & builder.retired).intersection(builder.dropped)
+    if not retired:
+        return
+    is_live = np.ones(len(builder.labels), bool)
+    is_live[[builder.numbers[id] for id in builder.dropped if id in builder.numbers]] = False
+    pairs = [(entity, id) for entity, id in _other_ids(builder, is_live) if id in retired]
+    counts = Counter(id for _, id in pairs)
+    successors = np.arange(len(is_live), dtype=np.int32)
+    for entity, id in pairs:
+        if counts[id] == 1:
+            successors[builder.numbers[id]] = entity
+    heads, _, tails = builder.triple_rows().T
+    np.copyto(tails, successors[tails], where=successors[tails] != heads)
 
 
 def _renumbered_triples(builder: GraphBuilder, renumber: np.ndarray, entities: int) -> np.ndarray:

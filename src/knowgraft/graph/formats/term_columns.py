@@ -377,7 +377,9 @@ def attribute_columns(table: Table, columns: TermColumns, separators: list[str])
     def is_useful(column: int) -> bool:
         found, name = values[column], plain_name(table.columns[column])
         is_constant = len(found) == 1 and uses[column] >= max(rows, 3)
-        holds_other_ids = re.search(r"treenumber|xref|^alt.*ids?$", name)
+        holds_other_ids = re.search(r"treenumber|xref|^alt.*ids?$", name) or (
+            OLD_IDS.match(name) and re.search(r"(id|identifier|code)s?$", name)
+        )
         if not table.named or not found or is_constant or holds_other_ids:
             return False
         if all(as_number(value) is not None for value in found):
@@ -389,7 +391,8 @@ def attribute_columns(table: Table, columns: TermColumns, separators: list[str])
     for column in _with_role(table, "child"):
         if column in others and share_in(table, column, columns.id, columns.name) > 0.9:
             useful[column] = "narrower"
-    if unused := [table.columns[column] for column in others if column not in useful]:
+    used = {*useful, *other_id_columns(table), table.find(*REPLACEMENTS)}
+    if unused := [table.columns[column] for column in others if column not in used]:
         log.info(
             f"{table.name}: no edges come from {listing(unused, 30)}. A column makes no edges if "
             "it holds codes, measurements or free text, or if its values are all the same or all "
