@@ -56,6 +56,14 @@ def test_a_sheet_without_its_words_or_texts_is_refused(tmp_path, deleted):
         spans(path)
 
 
+def test_a_row_that_is_added_with_only_its_text_joins_that_document(tmp_path):
+    path = tmp_path / "sheet.csv"
+    rows = sheet_rows(path, RUST)
+    added = dict.fromkeys(rows[0], "") | {"text": "valve", "label": "Part"}
+    write_records([*rows, added | {"document_text": RUST.text}], path, True)
+    assert spans(path) == [(RUST.text, [(0, 4, "Fault", "F:2"), (12, 17, "Part")])]
+
+
 def test_a_span_added_to_pasted_rounds_never_lands_on_the_wrong_text(tmp_path):
     path = tmp_path / "sheet.csv"
     other = MarkedText("b", "A valve and a pump.", [])

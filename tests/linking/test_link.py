@@ -136,6 +136,18 @@ def test_a_corpus_is_linked_as_it_is_asked_for(terms, write, monkeypatch):
     assert sum(1 for _ in stream) == 4999
 
 
+@pytest.mark.parametrize("header", ["Ticket number,note", "Nr,Beschreibung"])
+@pytest.mark.parametrize(
+    "texts", [["She has had the flu since Monday.", "Nothing was found today."], ["flu", "none"]]
+)
+def test_texts_that_repeat_are_not_taken_for_labels(terms, write, header, texts):
+    rows = "".join(f"A{number},{texts[number % 2]}\n" for number in range(10))
+    found = knowgraft.link_data(write("tickets.csv", f"{header}\n{rows}"), terms)
+    assert [(row["id"], len(row["mentions"])) for row in found] == [
+        (f"A{number}", 1 - number % 2) for number in range(10)
+    ]
+
+
 def test_reading_twice_warns_once(terms, write, notes):
     data = write("notes.txt", "Une sévère pneumonia, déjà très âgée.\n", "cp1252")
     assert len(next(knowgraft.link_data(data, terms))["mentions"]) == 1

@@ -164,6 +164,7 @@ def test_review_draws_at_random_with_repeats(quick_model):
         ("term,id\nrot,P:6\n", ["--precision", "high"], "above 0 and below 1"),
         ("term,id\nrot,P:6\n", ["--precision", 0], "above 0 and below 1"),
         ("term,id\nrot,P:1\n", ["--precision", 0.9], "No answer"),
+        ("start,text,id,document_text\n,,,Some rot.\n", ["--precision", 0.9], "no right mention"),
         ("term\nrot\nwilting\n", [], "no column has ids"),
         ("term,note\nrot,wet\n", [], "no column has ids"),
         ("term,label\nrot,Q:6\n", [], "none of its ids"),

@@ -119,7 +119,7 @@ def test_an_acronym_keeps_the_meaning_that_its_document_gives(lexicon):
 def test_ids_that_the_graph_lacks_are_counted_and_named(train, notes):
     rows = json.loads(json.dumps(TRAIN).replace("P:2", "X:9"))
     train(rows, method="lexicon")
-    assert f"lacks 1 ids, used {json.dumps(rows).count('X:9')} times" in notes.text
+    assert f"lacks 1 of the labels' ids, which {json.dumps(rows).count('X:9')} of the" in notes.text
     assert "X:9" in notes.text and "P:44" not in notes.text
 
 

@@ -174,7 +174,8 @@ def find_texts(table: Table, options: DataOptions, taken: Sequence[int] = ()) ->
         prose.sort(key=lambda column: -_mean_length(table, column))
         if not table.named and not second and 2 in (len(prose), len(free)) and len(prose) != 1:
             return [[column] for column in sorted(prose or free)]
-        lone = free if len(free) == 1 and free[0] != table.find(*ID_NAMES) else []
+        others = free if len(free) == 1 else [c for c in free if not _tells_rows_apart(table, c)]
+        lone = others if len(others) == 1 and others[0] != table.find(*ID_NAMES) else []
         candidates = named or prose or lone
         if not candidates:
             raise KnowgraftError(
@@ -247,6 +248,25 @@ def find_labels(table: Table, options: DataOptions) -> list[int]:
         f"{table.name}: cannot tell which of {listing(table.columns)} is the label. "
         "Name it with --label-column."
     )
+
+
+def find_unwanted_labels(table: Table, options: DataOptions) -> list[int]:
+    """Return the label's columns, if there are any, in data that is read without its labels.
+
+    Texts may repeat as labels do. So a column of no usual name is a label only beside a text.
+    """
+    try:
+        labels = find_labels(table, options)
+    except KnowgraftError:
+        return []
+    is_named = options.label_columns or table.find(*_CLASS_NAMES, *SCORE_NAMES) in labels
+    if is_named or options.text_columns:
+        return labels
+    others = [column for column in range(len(table.columns)) if column not in labels]
+    if any(is_prose(table, column) or is_text_name(table.columns[column]) for column in others):
+        return labels
+    is_text = any(is_prose(table, column) for column in labels)
+    return [] if is_text or all(_tells_rows_apart(table, column) for column in others) else labels
 
 
 def _tells_rows_apart(table: Table, column: int) -> bool:

@@ -40,8 +40,9 @@ def with_graph_ids(examples: Sequence[Example], graph: KnowledgeGraph) -> list[E
     examples = [replace(e, label=tuple(map(respelt, spans_of(e)))) for e in examples]
     if lacking:
         log.warning(
-            f"{graph.name} lacks {len(lacking):,} ids, used {lacking.total():,} times in the "
-            f"labels: {listing(id for id, _ in lacking.most_common())}. No answer can match them."
+            f"{graph.name} lacks {len(lacking):,} of the labels' ids, which {lacking.total():,} of "
+            f"the spans use: {listing(id for id, _ in lacking.most_common())}. No answer can match "
+            "them."
         )
     return examples
 

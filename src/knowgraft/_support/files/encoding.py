@@ -25,7 +25,7 @@ def detect_encoding(chunks: Iterable[bytes], where: str) -> str:
         line = next(itertools.filterfalse(str.isascii, lines), "")
         log.warning(
             f"{where} is not UTF-8, and is read as {encoding}: {line[:200]!r}. "
-            "If that looks wrong, name the encoding with --encoding."
+            "If that looks wrong, save it as UTF-8. For data or a graph, --encoding also works."
         )
     return encoding
 

@@ -1,7 +1,6 @@
 """A text or a pair in each row, with a class, several classes or a number. GLUE is read here."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from knowgraft._support.errors import KnowgraftError, listing
@@ -27,8 +26,7 @@ def read(given: DataInput) -> Data:
     if given.labelled:
         labels = columns.find_labels(table, options)
     elif table.named or len(table.columns) > 2:
-        with suppress(KnowgraftError):
-            labels = columns.find_labels(table, options)
+        labels = columns.find_unwanted_labels(table, options)
     if given.memory and not table.named and not given.labelled:
         texts = [[column] for column in range(len(table.columns))]
     else:

@@ -116,8 +116,10 @@ def _with_texts(given: DataInput) -> Iterator[tuple[Record, str, str]]:
     for _, document, text in rows:
         if text.strip():
             texts[document][text] = None
+    named = {text: document for document, own in texts.items() if document for text in own}
     above: dict[str, str] = {}
     for row, document, text in rows:
+        document = document or named.get(text, "")  # a row that was added may have only the text
         has_span = row.get("text") is not None or row.get("start") is not None
         if text.strip():
             above[document] = text

@@ -56,8 +56,12 @@ def score_graph(
         scores, checked = _score_lookup(source if is_index else graph, graph, examples, settings)
     elif has_ids(examples) or precision is None:
         scores, checked = _score_link(graph, examples, settings)
-    else:
+    elif any(map(spans_of, examples)):
         raise KnowgraftError("The data's spans have no ids, so no link can be checked. Add them.")
+    else:
+        raise KnowgraftError(
+            "The data has no right mention, so no threshold reaches a precision. Check more texts."
+        )
     head = {"score": scores[scores["metric"]], "metric": scores["metric"], "scored_as": job}
     head["examples"] = len(examples)
     return head | scores | (checked.scores(precision) if has_ids(examples) else {})
