@@ -335,7 +335,8 @@ def gilda(args):
 def workers(args):
     data = write_rows(args, abstracts(args, WORKERS_ABSTRACTS))
     words = ["link", data, *graph_flags(args, "link"), *output(args)]
-    return {"link": {count: timed_command(*words, "--workers", count) for count in (1, 2)}}
+    runs = [{n: timed_command(*words, "--workers", n) for n in (1, 2)} for _ in range(3)]
+    return {"link": {n: statistics.median_low(run[n] for run in runs) for n in (1, 2)}}
 
 
 PARTS = {job: partial(answering, job=job) for job in INTERFACES}
