@@ -290,21 +290,23 @@ def names(graph):
 
 def matcher(args):
     """Exact linking beside spaCy's PhraseMatcher: as arrays, as dicts, and with decisions."""
-    hpo, rows = knowgraft.open_graph(args.data / HPO), {}
-    exactly = {"approximate": False, "assertions": False}
-    for name, graph, texts in [
-        ("WordNet", knowgraft.open_graph("wordnet"), passages(args.data)),
-        ("HPO", hpo, abstracts(args, ABSTRACTS)),
-    ]:
-        runs = [in_new_process(linker_passes, graph, texts) for _ in range(3)]
-        rows[f"{name}, link_many"] = Passes(*map(statistics.median_low, zip(*runs, strict=True)))
-        rows[f"{name}, spaCy"] = in_new_process(phrase_matcher_passes, graph, texts)
+    hpo, wordnet = knowgraft.open_graph(args.data / HPO), knowgraft.open_graph("wordnet")
+    texts, paragraphs = abstracts(args, ABSTRACTS), passages(args.data)
     labelled = [m for row in examinations(args) for m in row["mentions"]]
     decided = {m["text"].lower(): m["labels"][0] for m in labelled if m["labels"][0] in hpo}
     decisions = dict(list(decided.items())[:DECISIONS])
-    for name, options in {"link": exactly, "decisions": exactly | {"decisions": decisions}}.items():
-        rows[f"HPO, {name}"] = in_new_process(link_passes, hpo, texts, options)
-    return {name: passes._asdict() for name, passes in rows.items()}
+    exactly = {"approximate": False, "assertions": False}
+    arms = {
+        "WordNet, link_many": (linker_passes, wordnet, paragraphs),
+        "WordNet, spaCy": (phrase_matcher_passes, wordnet, paragraphs),
+        "HPO, link_many": (linker_passes, hpo, texts),
+        "HPO, spaCy": (phrase_matcher_passes, hpo, texts),
+        "HPO, link": (link_passes, hpo, texts, exactly),
+        "HPO, decisions": (link_passes, hpo, texts, exactly | {"decisions": decisions}),
+    }
+    runs = [{name: in_new_process(*arm) for name, arm in arms.items()} for _ in range(TURNS)]
+    by_arm = {name: zip(*(run[name] for run in runs), strict=True) for name in arms}
+    return {name: Passes(*map(statistics.median_low, by_arm[name]))._asdict() for name in arms}
 
 
 def uncached_passes(graph, texts):
