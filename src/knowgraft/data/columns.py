@@ -253,7 +253,8 @@ def find_labels(table: Table, options: DataOptions) -> list[int]:
 def find_unwanted_labels(table: Table, options: DataOptions) -> list[int]:
     """Return the label's columns, if there are any, in data that is read without its labels.
 
-    Texts may repeat as labels do. So a column of no usual name is a label only beside a text.
+    Texts may repeat, as labels do. So unless a column is named like a label, it counts as one only
+    if another column can be the text.
     """
     try:
         labels = find_labels(table, options)

@@ -79,7 +79,10 @@ def fit_start(
 
 
 def _wants_baselines(plan: Plan, settings: Settings) -> bool:
-    """Tell whether a new model fits its baselines. With much data, they must be able to answer."""
+    """Tell whether to fit a new model's baselines.
+
+    If the network answers alone, they give only a score to compare with. Large data skips that.
+    """
     if plan.only == NETWORK:
         return False
     if not plan.has_network or len(plan.examples) <= MAX_KERNEL_EXAMPLES:

@@ -352,6 +352,12 @@ def _has_bare_commas(table: Table, column: int) -> bool:
     return len(re.findall(r"[^\W\d],[^\W\d]", text)) > text.count(",") / 2
 
 
+def _is_named_for_ids(name: str) -> bool:
+    """Recognise a heading such as xrefs or old_codes. "Replaces" may name rows, and make edges."""
+    has_old_ids = OLD_IDS.match(name) and re.search(r"(id|identifier|code)s?$", name)
+    return bool(has_old_ids or re.search(r"treenumber|xref|^alt.*ids?$", name))
+
+
 def attribute_columns(table: Table, columns: TermColumns, separators: list[str]) -> dict[int, str]:
     """Map each remaining column that makes useful edges to its relation.
 
@@ -377,10 +383,7 @@ def attribute_columns(table: Table, columns: TermColumns, separators: list[str])
     def is_useful(column: int) -> bool:
         found, name = values[column], plain_name(table.columns[column])
         is_constant = len(found) == 1 and uses[column] >= max(rows, 3)
-        holds_other_ids = re.search(r"treenumber|xref|^alt.*ids?$", name) or (
-            OLD_IDS.match(name) and re.search(r"(id|identifier|code)s?$", name)
-        )
-        if not table.named or not found or is_constant or holds_other_ids:
+        if not table.named or not found or is_constant or _is_named_for_ids(name):
             return False
         if all(as_number(value) is not None for value in found):
             return len(found) <= min(20, uses[column] / 2)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from knowgraft.mapping.index import TermIndex
 
 CHARACTERS_PER_BATCH, TEXTS_PER_BATCH = 200_000, 1024
-"""Smaller batches share less of look-up's work. Larger ones only take more memory."""
+"""Smaller batches are slower. Larger ones take more memory, and are no faster."""
 _LONGEST_PASSAGE = 200_000
 """A longer text is linked in parts, so that memory does not grow with its length."""
 LIKELY = 0.35
