@@ -10,7 +10,7 @@ import os
 import platform
 from collections.abc import Callable
 from datetime import timedelta
-from functools import cache
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from knowgraft._support.errors import KnowgraftError
@@ -36,8 +36,11 @@ def on_each(work: Callable[[], T]) -> list[T]:
     """Run `work` in every process, and return all the results in the order of their ranks."""
     if count() == 1:
         return [work()]
+    from torch import distributed
+
+    group = _process_group()
     outcomes: list[Any] = [None] * count()
-    _process_group().all_gather_object(outcomes, _result_or_error(work))
+    distributed.all_gather_object(outcomes, _result_or_error(work), group=group)
     return [_raise_if_error(outcome) for outcome in outcomes]
 
 
@@ -45,8 +48,11 @@ def on_first(work: Callable[[], T]) -> T:
     """Run `work` in the first process only, and return its result in all of them."""
     if count() == 1:
         return work()
+    from torch import distributed
+
+    group = _process_group()
     outcome = [_result_or_error(work) if rank() == 0 else None]
-    _process_group().broadcast_object_list(outcome)
+    distributed.broadcast_object_list(outcome, group=group)
     return _raise_if_error(outcome[0])
 
 
@@ -85,9 +91,8 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
-@cache
 def _process_group() -> Any:
-    """Initialise and return torch.distributed. All processes but the first log only errors."""
+    """Return the group through which results are shared. Start torch.distributed if need be."""
     import torch
     from torch import distributed
 
@@ -99,9 +104,23 @@ def _process_group() -> Any:
         atexit.register(
             lambda: distributed.is_initialized() and distributed.destroy_process_group()
         )
+    return _private_group(distributed.group.WORLD)
+
+
+@lru_cache(maxsize=1)
+def _private_group(default_group: Any) -> Any:
+    """Return a group of all the processes, which is made anew only if the default group changes.
+
+    A gloo thread that frees a tensor while Python exits aborts the process, so the threads must
+    end first. They end when the last reference to their group goes. That never happens to the
+    default group, because several of torch's functions keep it as a default argument.
+    """
+    from torch import distributed
+
     if rank():
-        log.setLevel(logging.ERROR)
-    return distributed
+        log.setLevel(logging.ERROR)  # the first process writes the notes for all
+    atexit.register(_private_group.cache_clear)
+    return distributed.new_group(timeout=_TIMEOUT)
 
 
 def _result_or_error(work: Callable[[], T]) -> T | KnowgraftError:

@@ -36,6 +36,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def torchrun(script, *arguments):
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node", 2]
+    launch += ["--master-addr", "127.0.0.1", "--master-port", free_port()]
+    return start(*launch, Path(__file__).with_name(script), *arguments)
+
+
 @pytest.fixture(scope="module")
 def run(graph, encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("processes")
@@ -46,9 +52,7 @@ def run(graph, encoder, tmp_path_factory):
     options = QUICK | {"graphs": str(graph.path), "encoder": str(steady), "method": "kelm"}
     options |= {"batch_size": 6, "accumulation": 2, "epochs": 2, "dev": ROWS[:5], "device": "cpu"}
     (folder / "run.json").write_text(json.dumps([ROWS, options]))
-    script = Path(__file__).with_name("on_two_processes.py")
-    address = ["--master-addr", "127.0.0.1", "--master-port", free_port()]
-    done = start("-m", "torch.distributed.run", "--nproc-per-node", 2, *address, script, folder)
+    done = torchrun("on_two_processes.py", folder)
     seen = [json.loads((folder / f"seen-{rank}.json").read_text()) for rank in (0, 1)]
     return folder, options, seen, done.stderr
 
@@ -82,6 +86,11 @@ def test_a_mistake_that_one_rank_finds_stops_both(run):
         assert "different data, graphs or options" in seen["differ"]
         assert "takes one text" in seen["bad_row"]
         assert seen["alone"] == ["a"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can hold a thread back.")
+def test_processes_that_exit_right_after_sharing_a_result_do_not_abort():
+    assert torchrun("with_late_threads.py").stdout.count("shared") == 2
 
 
 def test_accelerate_gives_every_prediction_once_and_in_order(kind_model, write, tmp_path):
