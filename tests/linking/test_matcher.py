@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -113,6 +114,29 @@ def test_a_batch_is_linked_as_its_texts_are_one_by_one():
         expected.append(inside + in_text)
     assert linker.link_nested(texts).by_text() == expected != outer
     assert linker.link_nested([]).by_text() == []
+
+
+@pytest.mark.parametrize(
+    ("language", "name"),
+    [
+        ("zh", "慢性阻塞性肺疾病伴有急性下呼吸道感染者"),
+        ("th", "โรคติดเชื้อทางเดินหายใจส่วนบน"),
+        ("en", " ".join(["colours leaves"] * 9)),
+    ],
+    ids=["zh", "th", "en"],
+)
+def test_memory_does_not_double_with_each_word_of_a_name(language, name):
+    graph = knowgraft.open_graph([{"id": "A", "name": name}], language=language)
+    linker = knowgraft.Linker(graph)
+    linker(name[: len(name) // 4])  # this loads the dictionary
+    tracemalloc.start()
+    try:
+        mentions = linker(name)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert [(mention.start, mention.end) for mention in mentions] == [(0, len(name))]
+    assert peak < 2_000_000
 
 
 def test_threads_share_a_linker_that_keeps_forgetting(monkeypatch):

@@ -54,6 +54,23 @@ class _Spellings(NamedTuple):
     def at(self, rows: np.ndarray) -> "_Spellings":
         return _Spellings(*[column[rows] for column in self])
 
+    def without_repeats(self) -> "_Spellings":
+        """Keep the heaviest of the rows that differ only in weight.
+
+        Two forms of a word can have the same text, so the rows would double with each word.
+        """
+        (shared,) = (np.bincount(self.steps)[self.steps] > 1).nonzero()
+        if not len(shared):
+            return self
+        lightest_first = shared[self.weights[shared].argsort(kind="stable")]
+        rows = self.at(lightest_first)
+        fields = rows.steps.tolist(), rows.texts, rows.parts_of_speech, rows.loose.tolist()
+        heaviest = dict(zip(zip(*fields, strict=True), lightest_first.tolist(), strict=True))
+        is_kept = np.ones(len(self.steps), bool)
+        is_kept[shared] = False
+        is_kept[list(heaviest.values())] = True
+        return self.at(is_kept)
+
 
 class Automaton:
     def __init__(self, graph: KnowledgeGraph, options: LinkOptions) -> None:
@@ -179,7 +196,7 @@ class Automaton:
         starts.loose[is_joined == 1] = True
         first_keys = map(next, map(self.graph.keys.iterkeys, starts.texts), itertools.repeat(""))
         is_start = np.fromiter(map(bool, first_keys), bool)
-        return starts.at(is_start & self.options.phrases)
+        return starts.at(is_start & self.options.phrases).without_repeats()
 
     def _may_follow(self, state: int, word: int) -> bool:
         """Tell whether keys continue a state with this whole word, or are too many to check."""

@@ -62,8 +62,8 @@ def forms(
         found.append(Form(names.masked_key(folded), loose=True))
     if not folded.isalpha() or is_stop_word:
         return found
-    if not folded.isascii():
-        found.append(Form(unaccented(folded), loose=True))
+    if not folded.isascii() and (bare := unaccented(folded)) != folded:
+        found.append(Form(bare, loose=True))
     if about.exceptions:
         found += _wordnet_lemmas(folded, about)
     elif len(folded) > 2:
