@@ -107,6 +107,14 @@ def test_the_language_is_detected_unless_it_is_stated(notes):
         ("pl", "Przednia szyba; Pasek rozrządu; Wyciek oleju; Sprzęgło; Skrzynia biegów"),
         ("ru", "Ржавчина; Утечка масла"),
         ("zh", "糖尿病; 高血压"),
+        ("ar", "داء السكري; ارتفاع ضغط الدم"),
+        ("fa", "بیماری قند; فشار خون بالا; گرفتگی رگ"),
+        ("hi", "मधुमेह; उच्च रक्तचाप"),
+        ("el", "Διαρροή λαδιού; Σπασμένος καθρέφτης; Αλλαγή ελαστικών"),
+        ("bg", "Теч на масло; Счупено огледало; Смяна на гуми; Повреда в двигателя; Спирачки"),
+        ("nb", "Ødelagt speil; Bytte av dekk; Støy fra kjøretøyet; Feil på lyset; Åpen dør"),
+        ("sk", "Únik oleja; Rozbité zrkadlo; Výmena kolies; Porucha dverí; Poškodené sklo"),
+        ("hr", "Curenje ulja; Oštećeno staklo; Zamjena guma; Kvar kočnica; Pukotina na vratima"),
     ],
 )
 def test_a_short_list_of_capitalised_names_shows_its_language(language, names):
@@ -157,6 +165,30 @@ def test_outside_english_the_default_encoder_is_multilingual(monkeypatch, encode
 def test_every_language_has_its_lemmas():
     mentions = knowgraft.link("chevaux, Häuser", graph_of("Haus;cheval", language="de,fr"))
     assert [mention["text"] for mention in mentions] == ["chevaux", "Häuser"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("approximate", [False, True])
+@pytest.mark.parametrize(
+    ("language", "name", "inflected"),
+    [
+        ("no", "elektrisk motor", "elektriske motoren"),
+        ("hr", "električni motor", "električnog motora"),
+    ],
+)
+def test_a_language_whose_dictionary_has_another_code_is_inflected(
+    language, name, inflected, approximate
+):
+    graph = graph_of(name, language=language)
+    options = {"encoder": "none"} if approximate else {"approximate": False}
+    (mention,) = knowgraft.link(inflected, graph, **options)
+    assert mention["text"] == inflected
+
+
+def test_norwegian_has_its_cues_under_both_tags():
+    for language in ("no", "nb"):
+        (said,) = knowgraft.assertions("Ingen lekkasje.", [(6, 14)], language)
+        assert said["negated"]
 
 
 def test_link_does_not_state_english(write):

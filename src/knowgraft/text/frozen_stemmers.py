@@ -9,7 +9,7 @@ import unicodedata
 from functools import lru_cache
 
 from knowgraft.text import names
-from knowgraft.text.language import base_language
+from knowgraft.text.language import base_language, dictionary_code
 from knowgraft.text.lemmas import lemmatized
 from knowgraft.text.normalising import fold, normal, unaccented
 
@@ -36,9 +36,14 @@ _ENGLISH_ENDINGS = [
 
 
 def language_of(tag: str) -> str:
-    """Return the language that these stemmers take a tag for. To them, "pt_BR" is undetermined."""
+    """Return the language that these stemmers take a tag for.
+
+    To them a tag is undetermined if it has an underscore, as "pt_BR" does, or if its dictionary
+    goes by another code, as that of "no" does.
+    """
     language = base_language(tag)
-    return "und" if tag.startswith("_", len(language)) else language
+    is_known = not tag.startswith("_", len(language)) and dictionary_code(language) == language
+    return language if is_known else "und"
 
 
 def suffix_words(text: str, language: str) -> list[str]:

@@ -11,6 +11,7 @@ Languages = tuple[str, ...] | str | None
 _TAG = re.compile(r"[a-z]{2,3}(-[a-z\d]{1,8})*")
 _WITHOUT_LOCALE = "ab av ay ba bm ch co cu fj gn io jv la na nv qu rm rn sg sn su tw ty vo za"
 _OTHER_CODES = "enm grc hbs und"  # three of simplemma's languages, and "undetermined"
+_DICTIONARY_CODES = {"no": "nb", "bs": "hbs", "hr": "hbs", "sr": "hbs"}
 
 
 def base_languages(tags: str) -> tuple[str, ...]:
@@ -22,6 +23,11 @@ def base_languages(tags: str) -> tuple[str, ...]:
 def base_language(tags: str) -> str:
     """Return the main language without its region: "pt" for "pt-BR" or "PT_br,fr"."""
     return base_languages(tags)[0]
+
+
+def dictionary_code(base: str) -> str:
+    """Return the code under which a language's words are listed: "nb" for Norwegian's "no"."""
+    return _DICTIONARY_CODES.get(base, base)
 
 
 def standard_tags(languages: Languages) -> str | None:

@@ -9,6 +9,7 @@ import marisa_trie
 
 from knowgraft._support.files.cache import cached_bytes
 from knowgraft._support.unicode import normalized
+from knowgraft.text.language import dictionary_code
 from knowgraft.text.normalising import fold
 
 if TYPE_CHECKING:
@@ -22,8 +23,9 @@ _SEPARATOR = "\t"
 @lru_cache(_MOST_REMEMBERED)
 def lemmatized(word: str, language: str) -> str | None:
     """Return a word's lemma without case, or None in a language that simplemma does not know."""
+    code = dictionary_code(language)
     try:
-        return fold(_listed(word, language) or _tools()[0].lemmatize(word, language))
+        return fold(_listed(word, code) or _tools()[0].lemmatize(word, code))
     except ValueError:
         return None
 
@@ -34,7 +36,7 @@ def is_dictionary_word(word: str, language: str) -> bool:
     try:
         if word.isascii() and word.isalpha():
             return _listed(word, language) is not None
-        return _tools()[1].get_lemma(normalized("NFC", word), language) is not None
+        return _tools()[1].get_lemma(normalized("NFC", word), dictionary_code(language)) is not None
     except ValueError:
         return False
 
@@ -50,21 +52,22 @@ def listed_lemma(word: str, language: str) -> str | None:
     return lemma and fold(lemma)
 
 
-def dictionary_shares(words: Sequence[str], languages: tuple[str, ...]) -> dict[str, float]:
-    """Return the share of the words that simplemma's detector recognises in each language."""
+def dictionary_share(words: Sequence[str], language: str) -> float:
+    """Return the share of the words that simplemma's detector recognises in a language."""
     from simplemma import LanguageDetector, RelaxedMostCommonTokenSampler
     from simplemma.strategies import DefaultStrategy
 
     strategy = DefaultStrategy(dictionary_factory=_Dictionaries())
-    detector = LanguageDetector(languages, RelaxedMostCommonTokenSampler(), strategy)
-    return dict.fromkeys(languages, 0.0) | detector.proportion_in_each_language(" ".join(words))
+    code = dictionary_code(language)
+    detector = LanguageDetector(code, RelaxedMostCommonTokenSampler(), strategy)
+    return detector.proportion_in_target_languages(" ".join(words))
 
 
 def _listed(word: str, language: str) -> str | None:
     """Look a plain word up as simplemma first does. Most words then need no import of it."""
     if not (word.isascii() and word.isalpha()):
         return None
-    lemmas = _Dictionaries.get_dictionary(language)
+    lemmas = _Dictionaries.get_dictionary(dictionary_code(language))
     return lemmas.get(word) or lemmas.get(word.lower() if word[0].isupper() else word.capitalize())
 
 

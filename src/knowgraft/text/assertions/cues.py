@@ -11,7 +11,7 @@ from pathlib import Path
 from knowgraft._support.errors import KnowgraftError, LimitError, unknown
 from knowgraft._support.report import shorten
 from knowgraft.text.assertions.statuses import STATUSES
-from knowgraft.text.language import base_language, standard_tags
+from knowgraft.text.language import base_language, dictionary_code, standard_tags
 from knowgraft.text.normalising import fold, unaccented
 from knowgraft.text.stop_words import stop_words
 from knowgraft.text.tokens import split_words
@@ -114,12 +114,13 @@ def phrase_key(text: str) -> Phrase:
 @lru_cache(32)
 def read_lexicon(language: str, user_files: tuple[NamedText, ...]) -> Lexicon:
     """Join a language's shipped cues, if it has any, with those of the user's files."""
-    shipped = files(__package__).joinpath("languages", f"{language}.ini")
+    code = dictionary_code(language)
+    shipped = files(__package__).joinpath("languages", f"{code}.ini")
     sources = [(shipped.name, shipped.read_text("utf-8"))] if shipped.is_file() else []
     phrases: dict[Phrase, set[str]] = {}
     for name, content in (*sources, *user_files):
         for section, role, phrase in _read_phrases(name, content):
-            if section == language:
+            if section in (language, code):
                 phrases.setdefault(phrase, set()).add(role)
     # Writers drop accents, but in the shortest words an accent tells "è" from "e".
     for phrase, roles in list(phrases.items()):
