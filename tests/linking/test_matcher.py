@@ -116,26 +116,29 @@ def test_a_batch_is_linked_as_its_texts_are_one_by_one():
     assert linker.link_nested([]).by_text() == []
 
 
+CHINESE, THAI = "慢性阻塞性肺疾病伴有急性下呼吸道感染者", "โรคติดเชื้อทางเดินหายใจส่วนบน"
+
+
 @pytest.mark.parametrize(
-    ("language", "name"),
+    ("language", "name", "text"),
     [
-        ("zh", "慢性阻塞性肺疾病伴有急性下呼吸道感染者"),
-        ("th", "โรคติดเชื้อทางเดินหายใจส่วนบน"),
-        ("en", " ".join(["colours leaves"] * 9)),
+        ("zh", CHINESE, CHINESE),
+        ("th", THAI, THAI),
+        # Both the dictionary and a rule lead from "tumours" to "tumour".
+        ("en", " ".join(["tumour"] * 18), " ".join(["tumours"] * 18)),
     ],
     ids=["zh", "th", "en"],
 )
-def test_memory_does_not_double_with_each_word_of_a_name(language, name):
-    graph = knowgraft.open_graph([{"id": "A", "name": name}], language=language)
-    linker = knowgraft.Linker(graph)
-    linker(name[: len(name) // 4])  # this loads the dictionary
+def test_memory_does_not_double_with_each_word_of_a_name(language, name, text):
+    linker = knowgraft.Linker(knowgraft.open_graph([{"id": "A", "name": name}], language=language))
+    linker(text[:7])  # this loads the dictionary
     tracemalloc.start()
     try:
-        mentions = linker(name)
+        mentions = linker(text)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert [(mention.start, mention.end) for mention in mentions] == [(0, len(name))]
+    assert [(mention.start, mention.end) for mention in mentions] == [(0, len(text))]
     assert peak < 2_000_000
 
 
