@@ -32,6 +32,7 @@ NOT_EVIDENCE = {
         Fleur de Sel; Crêpe Pan; Herbes de Provence; Gruyère Réserve; Purée de Tomates
     """,
     "towns": "León; Córdoba; Málaga; Cádiz; Almería; Jaén; Ávila; Logroño; Gijón; Mérida; Cáceres",
+    "provinces": "Hà Nội; Đà Nẵng; Hải Phòng; Cần Thơ; Lạng Sơn; Quảng Trị; Bình Dương",
     "eponyms": """
         Sjögren syndrome; Möbius syndrome; Löffler endocarditis; Köhler disease; Schönlein purpura;
         Münchausen syndrome; Waldenström macroglobulinemia; Kienböck disease
@@ -110,6 +111,7 @@ def test_the_language_is_detected_unless_it_is_stated(notes):
         ("ar", "داء السكري; ارتفاع ضغط الدم"),
         ("fa", "بیماری قند; فشار خون بالا; گرفتگی رگ"),
         ("hi", "मधुमेह; उच्च रक्तचाप"),
+        ("vi", "Bệnh tiểu đường; Tăng huyết áp; Viêm phổi"),
         ("el", "Διαρροή λαδιού; Σπασμένος καθρέφτης; Αλλαγή ελαστικών"),
         ("bg", "Теч на масло; Счупено огледало; Смяна на гуми; Повреда в двигателя; Спирачки"),
         ("nb", "Ødelagt speil; Bytte av dekk; Støy fra kjøretøyet; Feil på lyset; Åpen dør"),

@@ -69,7 +69,9 @@ _SCRIPTS = {
     "TELUGU": "te",
     "THAI": "th",
 }
-_PERSIAN_LETTERS = frozenset("پچژگکی")
+_PERSIAN_LETTER = re.compile("[پچژگکی]")
+_VIETNAMESE_LETTER = re.compile("[ơư\u1ea1-\u1ef9]")
+_MIN_VIETNAMESE_SHARE = 0.15
 _WORD = re.compile(r"[^\W\d_]+")
 _MIN_ORDINARY_WORDS, _MIN_FOREIGN_WORDS = 7, 3
 """How many words must be judged. Fewer will do if no word is spelt as an English one can be."""
@@ -114,8 +116,16 @@ def _language_of_script(words: list[str]) -> str | None:
     script, count = scripts.most_common(1)[0]
     if count <= len(words) / 2:
         return None
-    persian = sum(not _PERSIAN_LETTERS.isdisjoint(word) for word in words)
-    return "fa" if script == "ARABIC" and persian > _MIN_CLUES * count else _SCRIPTS.get(script)
+    if script == "ARABIC" and _share_with(_PERSIAN_LETTER, words) > _MIN_CLUES:
+        return "fa"
+    if script == "LATIN" and _share_with(_VIETNAMESE_LETTER, words) > _MIN_VIETNAMESE_SHARE:
+        return "vi"
+    return _SCRIPTS.get(script)
+
+
+def _share_with(letter: re.Pattern[str], words: list[str]) -> float:
+    """Return the share of the words that have such a letter, and no capital as places do."""
+    return sum(word == word.lower() and bool(letter.search(word)) for word in words) / len(words)
 
 
 def _proposals(words: list[str]) -> dict[str, int]:
