@@ -1,5 +1,8 @@
 """A graph's languages: stated, read from tags, or detected."""
 
+import json
+import shutil
+
 import pytest
 
 import knowgraft
@@ -185,6 +188,18 @@ def test_a_language_whose_dictionary_has_another_code_is_inflected(
     options = {"encoder": "none"} if approximate else {"approximate": False}
     (mention,) = knowgraft.link(inflected, graph, **options)
     assert mention["text"] == inflected
+
+
+@pytest.mark.slow
+def test_a_graph_of_format_2_gains_no_inflections_that_its_models_never_saw(write, tmp_path):
+    folder = tmp_path / "graph"
+    knowgraft.build_graph(write("a.csv", "id,name\nA,sprekk\n"), out=folder, language="no")
+    text = "Sprekkene og en sprekk."
+    assert len(knowgraft.link(text, folder, approximate=False)) == 2
+    older = shutil.copytree(folder, tmp_path / "older")
+    manifest = json.loads((older / "graph.json").read_text())
+    (older / "graph.json").write_text(json.dumps(manifest | {"link_rules": 2}))
+    assert [m["text"] for m in knowgraft.link(text, older, approximate=False)] == ["sprekk"]
 
 
 def test_norwegian_has_its_cues_under_both_tags():

@@ -31,6 +31,7 @@ _LINK_RULES_2: Manifest = {
     "cleans_text": False,
     "script_variants": False,
     "prefers_same_case": False,
+    "shared_dictionaries": False,
 }
 _LINK_RULES_1 = _LINK_RULES_2 | {
     "respellings": False,

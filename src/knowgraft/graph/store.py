@@ -78,6 +78,8 @@ class LinkRules(NamedTuple):
     """Arabic links whatever its hamzas, vowel marks and clitics, and Russian without ё."""
     prefers_same_case: bool = True
     """Of names that differ only by case, the one that the text spells comes first."""
+    shared_dictionaries: bool = True
+    """A language is inflected even if its dictionary has another code, as "hr" has "hbs"."""
 
 
 LINK_RULES = LinkRules()

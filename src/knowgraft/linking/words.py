@@ -11,6 +11,7 @@ from knowgraft.graph.store import KnowledgeGraph
 from knowgraft.linking.bloom import UNKNOWN, BloomFilter, checksums
 from knowgraft.linking.memo import GrowingTable, Numbering
 from knowgraft.linking.word_forms import NUMERAL_FORMS, Form, forms, respellings, without_clitics
+from knowgraft.text import frozen_stemmers
 from knowgraft.text.analyzer import Analyzer
 from knowgraft.text.normalising import GREEK_LETTERS, fold
 
@@ -53,6 +54,8 @@ class WordReader:
         self.words, self.forms = WordTable(), FormTable()
         self._graph, self._respells = graph, graph.about.link_rules.respellings
         self._languages = graph.languages
+        if not graph.about.link_rules.shared_dictionaries:
+            self._languages = tuple(map(frozen_stemmers.language_of, graph.languages))
         self._analyzer = Analyzer(graph.about.language)
         self._spellings = BloomFilter(graph.spellings, "") if graph.spellings else None
 
