@@ -41,7 +41,7 @@ from knowgraft.text.tokens import Offsets
 MANIFEST = "lookup.json"
 FORMAT_VERSION = 3
 FOLDER = "lookup"
-_RECIPE = 7
+_RECIPE = 8
 """Raise this when indexes are built differently, so that cached ones are built again."""
 _NEAREST_NAMES, _NEAREST_LEARNT_NAMES, _NEAREST_NODES = 18, 6, 12
 _ENCODED_ON_DEMAND = 8
