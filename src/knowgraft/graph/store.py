@@ -79,7 +79,7 @@ class LinkRules(NamedTuple):
     prefers_same_case: bool = True
     """Of names that differ only by case, the one that the text spells comes first."""
     shared_dictionaries: bool = True
-    """A language is inflected even if its dictionary has another code, as "hr" has "hbs"."""
+    """Inflections link in "no", "bs", "hr" and "sr", whose dictionaries have other codes."""
 
 
 LINK_RULES = LinkRules()

@@ -57,7 +57,8 @@ class _Spellings(NamedTuple):
     def without_repeats(self) -> "_Spellings":
         """Keep the heaviest of the rows that differ only in weight.
 
-        Two forms of a word can have the same text, so the rows would double with each word.
+        Two forms of a word can have the same text. If both were kept, the number of rows would
+        double with each word of a name.
         """
         (shared,) = (np.bincount(self.steps)[self.steps] > 1).nonzero()
         if not len(shared):

@@ -38,8 +38,8 @@ _ENGLISH_ENDINGS = [
 def language_of(tag: str) -> str:
     """Return the language that these stemmers take a tag for.
 
-    To them a tag is undetermined if it has an underscore, as "pt_BR" does, or if its dictionary
-    goes by another code, as that of "no" does.
+    They treat two kinds of tag as undetermined: one with an underscore, such as "pt_BR", and one
+    whose dictionary has another code, such as "hr".
     """
     language = base_language(tag)
     is_known = not tag.startswith("_", len(language)) and dictionary_code(language) == language

@@ -80,7 +80,7 @@ _MIN_CLUES = 0.05
 """The share of the words that must point to a language before its dictionary is loaded."""
 _MAX_DICTIONARIES = 3
 _CLOSE = 0.8
-"""A language rivals a confirmed one only if it has this share of that one's clues."""
+"""Once a language is confirmed, another is tried only if it has nearly as many clues."""
 _CERTAIN = 0.8
 """If a dictionary knows this share of the words, no other is loaded."""
 _MIN_KNOWN, _MIN_LEAD = 0.45, 0.3
@@ -124,7 +124,7 @@ def _language_of_script(words: list[str]) -> str | None:
 
 
 def _share_with(letter: re.Pattern[str], words: list[str]) -> float:
-    """Return the share of the words that have such a letter, and no capital as places do."""
+    """Return the share of the words that have the letter and no capital. Places do not count."""
     return sum(word == word.lower() and bool(letter.search(word)) for word in words) / len(words)
 
 
@@ -158,8 +158,8 @@ def _without_opening_capitals(by_text: list[list[str]], language: str) -> Iterat
 def _confirmed_share(words: list[str], language: str) -> float | None:
     """Return the share of the ordinary words that a dictionary knows, or None if it is too low.
 
-    Names of places and products are left out, which begin with a capital. So does every German
-    noun, and there all words have to count.
+    Words with a capital are left out, because they may name places or products. In German they
+    count, because every noun has a capital.
     """
     ordinary = [word for word in words if word.islower() or (language == "de" and word.istitle())]
     distinct = [word for word in dict.fromkeys(ordinary) if len(word) > 3]

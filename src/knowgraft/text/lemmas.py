@@ -23,9 +23,9 @@ _SEPARATOR = "\t"
 @lru_cache(_MOST_REMEMBERED)
 def lemmatized(word: str, language: str) -> str | None:
     """Return a word's lemma without case, or None in a language that simplemma does not know."""
-    code = dictionary_code(language)
     try:
-        return fold(_listed(word, code) or _tools()[0].lemmatize(word, code))
+        lemma = _listed(word, language) or _tools()[0].lemmatize(word, dictionary_code(language))
+        return fold(lemma)
     except ValueError:
         return None
 
